@@ -1,0 +1,89 @@
+# Shards persist and are keyed by all that affects them, so a stage that runs again trains only
+# what is missing.
+stages:
+  prepare:
+    cmd: fairgain stage prepare --profile ${profile}
+    deps: [data, private, src/fairgain]
+    params:
+      - profiles.${profile}.seed
+      - profiles.${profile}.data
+      - profiles.${profile}.users
+    outs:
+      - results/${profile}/data
+
+  tune:
+    cmd: fairgain stage tune --profile ${profile}
+    deps: ["results/${profile}/data", src/fairgain]
+    params:
+      - profiles.${profile}.seed
+      - profiles.${profile}.learners
+      - profiles.${profile}.tune.models
+      - profiles.${profile}.tune.grids
+      - profiles.${profile}.audit.delta
+      - profiles.${profile}.compute.device
+    outs:
+      - results/${profile}/tune.json: {cache: false}
+      - results/${profile}/shards/tune: {cache: false, persist: true}
+
+  select:
+    cmd: fairgain stage select --profile ${profile}
+    deps: ["results/${profile}/data", "results/${profile}/tune.json", src/fairgain]
+    params:
+      - profiles.${profile}.seed
+      - profiles.${profile}.learners
+      - profiles.${profile}.tune.use_winner
+      - profiles.${profile}.users
+      - profiles.${profile}.compute.device
+    outs:
+      - results/${profile}/select.json: {cache: false}
+      - results/${profile}/shards/select: {cache: false, persist: true}
+
+  play:
+    cmd: fairgain stage play --profile ${profile}
+    deps:
+      - results/${profile}/data
+      - results/${profile}/tune.json
+      - results/${profile}/select.json
+      - src/fairgain
+    params:
+      - profiles.${profile}.seed
+      - profiles.${profile}.learners
+      - profiles.${profile}.tune.use_winner
+      - profiles.${profile}.users
+      - profiles.${profile}.game
+      - profiles.${profile}.audit.delta
+      - profiles.${profile}.compute.device
+    outs:
+      - results/${profile}/play.json: {cache: false}
+      - results/${profile}/shards/play: {cache: false, persist: true}
+
+  audit:
+    cmd: fairgain stage audit --profile ${profile}
+    deps: ["results/${profile}/play.json", "results/${profile}/shards/play", src/fairgain]
+    params:
+      - profiles.${profile}.audit
+    outs:
+      - results/${profile}/summary.json
+      - results/${profile}/users.csv
+
+  report:
+    cmd: fairgain stage report --profile ${profile}
+    deps: ["results/${profile}/summary.json", "results/${profile}/users.csv", src/fairgain]
+    outs:
+      - results/${profile}/report.html
+    metrics:
+      - results/${profile}/metrics.json
+    plots:
+      - results/${profile}/plots/levels.csv: {template: scatter, x: level, y: unfairness}
+      - results/${profile}/plots/users.csv: {template: scatter, x: risk, y: gain}
+
+  # DVC cannot see into an MLflow store, so this always runs. It logs only what the store lacks.
+  track:
+    cmd: fairgain stage track --profile ${profile}
+    deps:
+      - results/${profile}/tune.json
+      - results/${profile}/select.json
+      - results/${profile}/play.json
+      - results/${profile}/summary.json
+      - results/${profile}/users.csv
+    always_changed: true

@@ -1,0 +1,42 @@
+"""Audit what each person risks and gains when their data trains a private model."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from fairgain.errors import InputError
+
+if TYPE_CHECKING:
+    from fairgain.audit.bounds import epsilon_lower_bound
+    from fairgain.audit.fairness import gain_gap_bound, unfairness
+    from fairgain.studies.direct import run_audit
+    from fairgain.studies.result import AuditResult
+
+__version__ = version("fairgain")
+__all__ = [
+    "AuditResult",
+    "InputError",
+    "epsilon_lower_bound",
+    "gain_gap_bound",
+    "run_audit",
+    "unfairness",
+]
+
+# Loaded on first use, so that `fairgain --help` imports no numerical library.
+_HOMES = {
+    "AuditResult": "studies.result",
+    "epsilon_lower_bound": "audit.bounds",
+    "gain_gap_bound": "audit.fairness",
+    "run_audit": "studies.direct",
+    "unfairness": "audit.fairness",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fairgain' has no attribute {name!r}")
+    return getattr(import_module(f"fairgain.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from fairgain.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""From game outcomes to risk, gain and unfairness. Pure functions on arrays."""

@@ -1,0 +1,87 @@
+"""The whole analysis of one series of games."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.audit.fairness import mismatch
+from fairgain.audit.gain import gain, gain_interval
+from fairgain.audit.outcomes import Outcomes
+from fairgain.audit.resampling import interval_around, leak_p_value, unfairness_deviations
+from fairgain.audit.risk import ThresholdAttack, as_sides
+from fairgain.audit.settings import AuditSettings
+from fairgain.errors import InputError
+
+Floats = NDArray[np.float64]
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Arrays have one value for each user, except `deviations`."""
+
+    risk: Floats
+    risk_certified: Floats
+    risk_simultaneous: Floats
+    gain: Floats
+    gain_low: Floats
+    gain_high: Floats
+    d: Floats
+    undefined: str | None
+    """Why d is NaN, if it is."""
+    deviations: Floats
+    leak_p_value: float
+    alpha: float
+
+    @property
+    def leak_detected(self) -> bool:
+        return self.leak_p_value <= self.alpha
+
+    @property
+    def unfairness(self) -> float | None:
+        return None if self.undefined else float(np.abs(self.d).max())
+
+    @property
+    def unfairness_interval(self) -> Interval | None:
+        if self.unfairness is None:
+            return None
+        interval = interval_around(self.unfairness, self.deviations, self.alpha)
+        largest = 2 * (len(self.d) - 1) ** 0.5  # No standardised value exceeds √(n − 1).
+        return interval and (max(interval[0], 0.0), min(interval[1], largest))
+
+    def unfairness_change(self, baseline: "Audit") -> tuple[float | None, Interval | None]:
+        """δ̂ less that of an audit of the same games with the same seed, and a paired interval."""
+        if self.unfairness is None or baseline.unfairness is None:
+            return None, None
+        change = self.unfairness - baseline.unfairness
+        paired = self.deviations - baseline.deviations
+        return change, interval_around(change, paired, self.alpha)
+
+
+def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int) -> Audit:
+    """`seed` fixes the subsamples and the permutations."""
+    alpha = round(1 - settings.confidence, 12)
+    attack = ThresholdAttack(outcomes.score, delta=settings.delta)
+    sides = as_sides(outcomes.member)
+    risk = attack.risk(sides, alpha)
+    gains = gain(outcomes.member, outcomes.correct)
+    low, high = gain_interval(outcomes.member, outcomes.correct, settings.confidence)
+    try:
+        d, undefined = mismatch(risk, gains), None
+    except InputError as error:
+        d, undefined = np.full(len(risk), np.nan), str(error)
+    subsampling, permuting = np.random.default_rng(seed).spawn(2)
+    return Audit(
+        risk=risk,
+        risk_certified=attack.risk_certified(sides, alpha),
+        risk_simultaneous=attack.risk_certified(sides, alpha / len(risk)),
+        gain=gains,
+        gain_low=low,
+        gain_high=high,
+        d=d,
+        undefined=undefined,
+        deviations=unfairness_deviations(outcomes, attack, alpha, subsampling),
+        leak_p_value=leak_p_value(outcomes, attack, alpha, permuting),
+        alpha=alpha,
+    )

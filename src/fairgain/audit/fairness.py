@@ -1,0 +1,53 @@
+"""How far gain is from following risk (the paper's section 3)."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fairgain.errors import InputError
+
+
+def mismatch(risk: ArrayLike, gain: ArrayLike) -> NDArray[np.float64]:
+    """Each user's d: standardised gain less standardised risk. Negative is a bad deal."""
+    risk, gain = np.asarray(risk, dtype=np.float64), np.asarray(gain, dtype=np.float64)
+    if risk.ndim != 1 or risk.shape != gain.shape or len(risk) < 2:
+        raise InputError(
+            "risk and gain need one value for each of at least two users, "
+            f"but have shapes {risk.shape} and {gain.shape}"
+        )
+    risk = _standardised("risk", risk)
+    return _standardised("gain", gain) - risk
+
+
+def unfairness(risk: ArrayLike, gain: ArrayLike) -> float:
+    """The paper's δ̂: the largest gap between a user's standardised gain and standardised risk.
+
+    Raises ValueError where that is undefined, such as when all risks are equal.
+
+    >>> unfairness(risk=[0.0, 2.0], gain=[0.3, 0.1])
+    2.0
+    """
+    return float(np.abs(mismatch(risk, gain)).max())
+
+
+def gain_gap_bound(risk: ArrayLike, gain: ArrayLike, *, risk_gap: float) -> float:
+    """How far apart the gains of two users can be whose risks differ by at most `risk_gap`.
+
+    This is the paper's Proposition 1: (σ_g/σ_r)·risk_gap + 2·σ_g·δ̂.
+
+    >>> round(gain_gap_bound(risk=[0.0, 2.0], gain=[0.1, 0.3], risk_gap=1.0), 6)
+    0.1
+    """
+    if not risk_gap >= 0:
+        raise InputError(f"risk_gap must be at least 0, but is {risk_gap}")
+    worst = unfairness(risk, gain)
+    risk_spread, gain_spread = np.asarray(risk).std(), np.asarray(gain).std()
+    return float(gain_spread / risk_spread * risk_gap + 2 * gain_spread * worst)
+
+
+def _standardised(name: str, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    if not np.isfinite(values).all():
+        raise InputError(f"unfairness is undefined: a {name} is NaN or infinite")
+    # Equal values can have a deviation of one rounding error, which must not be blown up.
+    if np.ptp(values) <= 1e-12 * np.abs(values).max():
+        raise InputError(f"unfairness is undefined: every user has the same {name}")
+    return (values - values.mean()) / values.std()

@@ -1,0 +1,25 @@
+"""What the statistics need to know about a series of games."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Three arrays of shape (games, users). Games are independent of each other.
+
+    `score` is what the attacker sees. Only its order within a user matters, and a higher score
+    points to membership.
+    """
+
+    member: NDArray[np.bool_]
+    score: NDArray[np.float64]
+    correct: NDArray[np.bool_]
+
+    def __post_init__(self) -> None:
+        if not self.member.shape == self.score.shape == self.correct.shape:
+            raise ValueError("member, score and correct must have the same shape")
+        if np.isnan(self.score).any():
+            raise ValueError("scores must not be NaN")

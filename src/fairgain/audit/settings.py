@@ -1,0 +1,17 @@
+"""The settings of the analysis. Changing one of them never trains anything."""
+
+from pydantic import Field, field_validator
+
+from fairgain.audit.defenses import Defense
+from fairgain.settings import Settings, Several
+
+
+class AuditSettings(Settings):
+    defenses: Several[str] = ("none",)
+    delta: float = Field(1e-5, gt=0, lt=1)
+    confidence: float = Field(0.95, ge=0.5, le=0.9999)
+
+    @field_validator("defenses")
+    @classmethod
+    def _none_first(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(Defense.parse(name).name for name in ("none", *names)))

@@ -1,0 +1,40 @@
+"""The command line: parsing and printing only. Commands import their work when they run."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from fairgain import __version__
+from fairgain.cli.audit import audit
+from fairgain.cli.stage import stage
+from fairgain.cli.ui import ui
+from fairgain.errors import InputError, RunError
+
+# A traceback with local variables would print the user's records.
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for _command in (audit, stage, ui):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fairgain {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Audit what each person risks and gains when their data trains a private model."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="fairgain")
+    except (InputError, RunError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,74 @@
+"""`fairgain audit`. Its options are the arguments of `run_audit`, by name."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fairgain.cli.printing import print_results
+
+
+def _option(panel: str, text: str, metavar: str, default: object = False) -> Any:
+    shown = default and str(default)
+    return typer.Option(help=text, metavar=metavar, show_default=shown, rich_help_panel=panel)  # type: ignore[arg-type]
+
+
+def audit(
+    context: typer.Context,
+    data: Annotated[str, typer.Argument(help="A file, a folder or a data set's name.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For the results and the games; reuse it to resume.")
+    ],
+    label: Annotated[str | None, _option("Data", "The column to predict.", "COL")] = None,
+    user: Annotated[
+        str | None, _option("Data", "The column that names each row's person.", "COL")
+    ] = None,
+    train_size: Annotated[
+        str | None, _option("Data", "Most rows to train on; 'all' takes 80%.", "N", 5000)
+    ] = None,
+    learner: Annotated[
+        list[str] | None, _option("Training", "small-fc or fc. May repeat.", "NAME", "small-fc")
+    ] = None,
+    sigma: Annotated[
+        list[float] | None, _option("Training", "Noise multiplier. May repeat.", "S", "0.1, 0.7")
+    ] = None,
+    epsilon: Annotated[
+        list[float] | None, _option("Training", "Solve for the level. May repeat.", "E")
+    ] = None,
+    epochs: Annotated[int | None, _option("Training", "Passes over the data.", "N")] = None,
+    batch_size: Annotated[int | None, _option("Training", "Largest mean batch.", "N")] = None,
+    learning_rate: Annotated[float | None, _option("Training", "Adam's step size.", "R")] = None,
+    clip: Annotated[float | None, _option("Training", "Gradient norm bound.", "C", 1)] = None,
+    engine: Annotated[
+        str | None, _option("Training", "auto, fleet or opacus.", "NAME", "auto")
+    ] = None,
+    games: Annotated[int | None, _option("Game", "Games for each setting.", "N", 1000)] = None,
+    game: Annotated[
+        str | None, _option("Game", "multi-sample or one-sample.", "KIND", "multi-sample")
+    ] = None,
+    users: Annotated[int | None, _option("Game", "Users to audit.", "N", 100)] = None,
+    select: Annotated[
+        str | None, _option("Game", "spread (ordinary to outlier) or random.", "HOW", "spread")
+    ] = None,
+    user_id: Annotated[
+        list[str] | None, _option("Game", "Audit these users instead. Repeat it.", "ID")
+    ] = None,
+    seed: Annotated[int | None, _option("Game", "Fixes every draw.", "N", "0")] = None,
+    defense: Annotated[
+        list[str] | None, _option("Analysis", "Such as top1, round2, temp5. May repeat.", "NAME")
+    ] = None,
+    delta: Annotated[float | None, _option("Analysis", "The δ of DP.", "D", "1e-5")] = None,
+    confidence: Annotated[
+        float | None, _option("Analysis", "Of bounds and intervals.", "P", 0.95)
+    ] = None,
+    device: Annotated[str | None, _option("Machine", "cpu, cuda or cuda:N.", "D", "cpu")] = None,
+    workers: Annotated[
+        int | None, _option("Machine", "Training processes.", "N", "one for each core")
+    ] = None,
+    track: Annotated[bool, typer.Option(help="Log to MLflow, by default in ./mlruns.")] = True,
+) -> None:
+    """Measure each user's privacy risk and gain, and how unfairly the two are matched."""
+    from fairgain.studies.direct import run_audit
+
+    given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    print_results(run_audit(**given).summary, out)

@@ -1,0 +1,55 @@
+"""The short table that ends an audit."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from fairgain.report import wording
+
+_HEADERS = ("ε claimed", "leak", "risk", "gain", "unfairness", "AUC")
+
+
+def print_results(summary: Mapping[str, Any], folder: Path) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    entries = summary["results"]
+    for (dataset, learner), group in groupby(entries, lambda e: (e["dataset"], e["learner"])):
+        own = list(group)
+        figures = (Column(header, justify="right", overflow="fold") for header in _HEADERS)
+        table = Table(
+            own[0]["level_name"],
+            "defense",
+            *figures,
+            box=box.SIMPLE_HEAD,
+            show_edge=False,
+            padding=(0, 1, 0, 0),
+        )
+        for entry in own:
+            table.add_row(
+                f"{entry['level']:g}",
+                entry["defense"],
+                wording.number(entry["epsilon_upper"]),
+                "yes" if entry["leak_detected"] else "no",
+                wording.number(entry["mean_risk"]),
+                wording.number(entry["mean_gain"], 3),
+                wording.with_interval(entry["unfairness"], entry["unfairness_interval"]),
+                wording.number(entry["auc"], 3),
+            )
+        console.print(f"\n{learner} on {dataset}", table)
+    lines = [
+        "\nRisk and gain are means over the audited users.",
+        f"ε covers one model, per record, at δ = {entries[0]['delta']:g}; the report says more.",
+        *dict.fromkeys(
+            f"Where shown so, {entry['unfairness_undefined']}."
+            for entry in entries
+            if entry["unfairness_undefined"]
+        ),
+        *([] if all(entry["leak_detected"] for entry in entries) else [wording.NO_LEAK]),
+        wording.NOT_PRIVATE,
+        f"Report: {folder / 'report.html'}",
+    ]
+    console.print("\n".join(lines), soft_wrap=True)

@@ -1,0 +1,35 @@
+"""`fairgain stage`, which dvc.yaml calls."""
+
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fairgain.cli.printing import print_results
+
+
+class Stage(StrEnum):
+    PREPARE = auto()
+    TUNE = auto()
+    SELECT = auto()
+    PLAY = auto()
+    AUDIT = auto()
+    REPORT = auto()
+    TRACK = auto()
+
+
+def stage(
+    name: Annotated[Stage, typer.Argument(help="The stage to run.")],
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Instead of the one params.yaml chooses.")
+    ] = None,
+) -> None:
+    """Run one stage of the study in ./params.yaml. `dvc repro` runs them all."""
+    from fairgain.progress import Progress
+    from fairgain.studies.params import read_profile
+    from fairgain.studies.pipeline import Pipeline
+
+    pipeline = Pipeline(*read_profile(Path("params.yaml"), profile), Progress())
+    if result := getattr(pipeline, name)():
+        print_results(result.summary, pipeline.root)

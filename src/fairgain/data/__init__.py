@@ -1,0 +1,1 @@
+"""From files to a Dataset. A module for each format."""

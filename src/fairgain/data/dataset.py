@@ -1,0 +1,57 @@
+"""The one form that every reader produces."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.files import digest, read_json, replacing, write_json
+
+Rows = NDArray[np.int64]
+_ARRAYS = ("features", "labels", "users")
+
+
+@dataclass(frozen=True)
+class Records:
+    """Features of shape (rows, ...) and their class numbers."""
+
+    features: NDArray[np.float32]
+    labels: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: NDArray[np.float32]
+    labels: NDArray[np.int64]
+    users: NDArray[np.str_]
+    """For each row, the id of the person it belongs to."""
+    classes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    """What the reader decided that the user should know."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.features, self.labels, self.users)
+
+    def records(self, rows: Rows) -> Records:
+        return Records(np.asarray(self.features[rows]), np.asarray(self.labels[rows]))
+
+    def save(self, folder: Path) -> None:
+        for name in _ARRAYS:
+            with replacing(folder / f"{name}.npy") as path, path.open("wb") as file:
+                np.save(file, getattr(self, name), allow_pickle=False)
+        write_json(folder / "dataset.json", {"classes": self.classes, "notes": self.notes})
+
+    @classmethod
+    def load(cls, folder: Path) -> "Dataset":
+        arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in _ARRAYS}
+        about = read_json(folder / "dataset.json")
+        return cls(**arrays, classes=tuple(about["classes"]), notes=tuple(about["notes"]))

@@ -1,0 +1,102 @@
+"""From a table to features on [0, 1]: numbers min-max scaled, categories one-hot."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairgain.data.dataset import Dataset
+from fairgain.errors import InputError, not_found
+
+MAX_CLASSES = 100
+MAX_CATEGORIES = 1000
+_NO_NUMBER = ("", "?", "na", "n/a", "nan", "null", "none")
+
+
+def encode_table(frame: pd.DataFrame, *, label: str | None, user: str | None) -> Dataset:
+    """Without a `user` column, each row is a person whose id is its position, from 0."""
+    frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
+    _check_columns(frame, label, user)
+    labels, classes = _encode_label(_as_text(frame[label]), str(label))
+    users = np.arange(len(frame)).astype(str)
+    if user is not None:
+        users = _complete(_as_text(frame[user]), f"user column {user!r}").to_numpy(dtype=str)
+    notes: list[str] = []
+    blocks = [
+        _encode_feature(name, frame[name], notes)
+        for name in frame.columns
+        if name not in (label, user)
+    ]
+    if not any(block.shape[1] for block in blocks):
+        raise InputError("; ".join(["the table has no column to learn from", *notes]))
+    return Dataset(np.hstack(blocks, dtype=np.float32), labels, users, classes, tuple(notes))
+
+
+def _check_columns(frame: pd.DataFrame, label: str | None, user: str | None) -> None:
+    if len(frame) == 0:
+        raise InputError("the table has no rows")
+    if len(repeated := frame.columns[frame.columns.duplicated()]):
+        raise InputError(f"the table has two columns named {repeated[0]!r}; rename one")
+    if label is None:
+        names = ", ".join(frame.columns[:30])
+        raise InputError(f"say which column to predict with --label; the columns are {names}")
+    for role, name in (("label", label), ("user", user)):
+        if name is not None and name not in frame.columns:
+            raise not_found(f"{role} column", name, frame.columns)
+    if label == user:
+        raise InputError(f"column {label!r} cannot be both the label and the user")
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.astype(str).where(column.notna(), "").str.strip()
+
+
+def _complete(text: pd.Series, what: str) -> pd.Series:
+    if len(empty := np.flatnonzero(text == "")):
+        raise InputError(
+            f"{what} is empty in {len(empty):,} of the rows, first in data row {empty[0] + 1}; "
+            "fill in or remove those rows"
+        )
+    return text
+
+
+def _encode_label(text: pd.Series, name: str) -> tuple[NDArray[np.int64], tuple[str, ...]]:
+    labels, classes = pd.factorize(_complete(text, f"label column {name!r}"), sort=True)
+    if not 2 <= len(classes) <= min(MAX_CLASSES, max(len(text) // 2, 2)):
+        raise InputError(
+            f"label column {name!r} has {len(classes):,} distinct value(s) in {len(text):,} rows; "
+            f"a label needs 2 to {MAX_CLASSES} classes, with several rows each"
+        )
+    return labels.astype(np.int64), tuple(classes)
+
+
+def _encode_feature(name: str, column: pd.Series, notes: list[str]) -> NDArray[np.float32]:
+    codes, values = pd.factorize(_as_text(column), sort=True)
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=np.float64)
+    is_number = np.isfinite(numbers)
+    is_text = ~is_number & ~values.str.lower().isin(_NO_NUMBER)
+    if is_number.any() and not is_text.any():
+        return _scaled(name, numbers[codes], notes)
+    if is_number[codes].mean() > 0.9:
+        raise InputError(
+            f"column {name!r} holds numbers, but also {values[is_text][0]!r}; "
+            "correct that value or leave its cell empty"
+        )
+    if len(values) > min(MAX_CATEGORIES, max(len(column) // 2, 2)):
+        notes.append(
+            f"column {name!r} is left out: it is text with {len(values):,} distinct values"
+        )
+        return np.empty((len(column), 0), dtype=np.float32)
+    return np.eye(len(values), dtype=np.float32)[codes]
+
+
+def _scaled(name: str, numbers: NDArray[np.float64], notes: list[str]) -> NDArray[np.float32]:
+    missing = np.isnan(numbers)
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    block = [np.where(missing, 0, (numbers - low) / (high - low or 1))]
+    if missing.any():
+        notes.append(
+            f"column {name!r} has no number in {missing.sum():,} of the rows; "
+            "an extra feature marks them"
+        )
+        block.append(missing)
+    return np.stack(block, axis=1).astype(np.float32)

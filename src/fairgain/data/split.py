@@ -1,0 +1,82 @@
+"""Dividing people between the base set and the three held-out parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from fairgain.data.dataset import Dataset, Rows
+from fairgain.errors import InputError
+from fairgain.files import replacing
+
+_BASE_SHARE = 0.8
+_MOST_HELD_OUT_ROWS = 10_000
+"""In each held-out part. Every shadow model is scored on the test rows, so more would cost time."""
+_LEAST_OTHER_USERS = 10
+
+
+@dataclass(frozen=True)
+class Split:
+    """Row numbers, in random order of people. No person has rows in two parts."""
+
+    base: Rows
+    """The base set D0, on which every shadow model trains."""
+    candidates: Rows
+    """The audited users are chosen from these."""
+    test: Rows
+    validation: Rows
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            for part in fields(self):
+                np.save(file, getattr(self, part.name))
+
+    @classmethod
+    def load(cls, path: Path) -> "Split":
+        with path.open("rb") as file:
+            return cls(*(np.load(file) for _ in fields(cls)))
+
+
+def split_dataset(
+    dataset: Dataset,
+    *,
+    train_size: int | Literal["all"],
+    users: int,
+    named: Sequence[str] = (),
+    rng: np.random.Generator,
+) -> Split:
+    """At most 80% of the rows train. The candidates hold `users` people, the `named` among them.
+
+    Of the held-out rows, half are candidates, 30% test and 20% validate.
+    """
+    ids, first_row, person = np.unique(dataset.users, return_index=True, return_inverse=True)
+    if unknown := sorted(set(named) - set(ids.tolist())):
+        raise InputError(f"user {unknown[0]!r} is not in the data")
+    if users > (most := min(len(ids) // 2, len(ids) - _LEAST_OTHER_USERS)):
+        advice = f"pass --users {most} or fewer" if most >= 2 else "an audit needs at least 12"
+        raise InputError(f"cannot audit {users} users of data with {len(ids)} people; {advice}")
+
+    queue = rng.permutation(np.argsort(first_row))
+    queue = queue[np.argsort(~np.isin(ids[queue], list(named)), kind="stable")]
+    rows = np.argsort(np.argsort(queue)[person], kind="stable")
+    ends = np.concatenate([[0], np.cumsum(np.bincount(person)[queue])])
+
+    def after(start: int, size: float, later_parts: int) -> int:
+        """Where a part of about `size` rows ends, leaving a person for each later part."""
+        end = int(np.searchsorted(ends, ends[start] + min(round(size), _MOST_HELD_OUT_ROWS)))
+        return min(max(end, start + 1), len(ids) - later_parts)
+
+    wanted = int(_BASE_SHARE * len(dataset))
+    wanted = wanted if train_size == "all" else min(wanted, train_size)
+    held_out = len(dataset) - wanted
+    candidates = max(after(0, 0.5 * held_out, 3), users)
+    test = after(candidates, 0.3 * held_out, 2)
+    validation = after(test, held_out - round(0.5 * held_out) - round(0.3 * held_out), 1)
+    return Split(
+        base=rows[ends[validation] :][-wanted:],
+        candidates=rows[: ends[candidates]],
+        test=rows[ends[candidates] : ends[test]],
+        validation=rows[ends[test] : ends[validation]],
+    )

@@ -1,0 +1,23 @@
+"""The failures that fairgain explains in one message."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The user's data or settings are wrong. The command line exits with code 2."""
+
+
+class RunError(RuntimeError):
+    """The work failed for a reason outside the input. The command line exits with code 1."""
+
+
+def not_found(what: str, name: object, known: Iterable[object]) -> InputError:
+    """An error for a name that is not among the known ones, with the nearest as a hint."""
+    names = [str(item) for item in known]
+    folded = {item.casefold(): item for item in names}
+    if nearest := get_close_matches(str(name).casefold(), folded, n=1):
+        hint = f"did you mean {folded[nearest[0]]!r}?"
+    else:
+        hint = "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return InputError(f"{what} {name!r} not found; {hint}")

@@ -1,0 +1,92 @@
+"""Writing files so that a kill never leaves half of one, and hashing what goes in them."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from fairgain.errors import InputError
+
+# A spreadsheet runs a cell that starts with one of these as a formula. The apostrophe is the
+# escape, so it is escaped too; a plain negative number is harmless.
+_FORMULA = r"^(?=[=+\-@\t\r'])(?!-\d+(?:\.\d+)?$)"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.tmp")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Create an output folder and hold it against other runs."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"another run is using {folder}; wait for it, or choose another folder"
+        ) from None
+    except OSError as error:
+        reason = "it is a file" if folder.is_file() else os.strerror(error.errno or 0)
+        raise InputError(f"cannot write to the folder {folder}: {reason}") from None
+    with held:
+        yield
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Write strict JSON: a NaN is an error."""
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """Write a table whose text a spreadsheet will not run as a formula."""
+    frame = frame.copy()
+    for name in frame.select_dtypes(include=["object", "string"]):
+        frame[name] = frame[name].astype(object).replace(_FORMULA, "'", regex=True)
+    with replacing(path) as temporary:
+        frame.to_csv(temporary, index=False, lineterminator="\n")
+
+
+def read_csv(path: Path, text: list[str]) -> pd.DataFrame:
+    """Read what `write_csv` wrote. `text` names the columns that are not numbers."""
+    frame = pd.read_csv(path, converters=dict.fromkeys(text, str), float_precision="round_trip")
+    for name in text:
+        frame[name] = frame[name].str.removeprefix("'")
+    return frame
+
+
+def digest(*parts: Any) -> str:
+    """The SHA-256 of arrays and JSON values, in hexadecimal."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype.str}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        else:
+            hasher.update(json.dumps(part, sort_keys=True).encode())
+        hasher.update(b"\0")
+    return hasher.hexdigest()

@@ -1,0 +1,58 @@
+"""Stored shadow models, seen as games."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from fairgain.audit.defenses import Defense
+from fairgain.audit.outcomes import Outcomes
+from fairgain.game.membership import GameSettings
+from fairgain.runs.job import Shard
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    models: Shard
+    settings: GameSettings
+    users: NDArray[np.str_]
+    labels: NDArray[np.int64]
+
+    def outcomes(self, defense: Defense) -> Outcomes:
+        model, user = self._cells()
+        logits = self.models.scores[model, user]
+        return Outcomes(
+            member=self.models.member[model, user],
+            score=defense.score(logits, self.labels),
+            correct=logits.argmax(axis=2) == self.labels,
+        )
+
+    def table(self) -> pd.DataFrame:
+        """A row for each game and user, with the model that decided it and that model's seed."""
+        outcomes, model = self.outcomes(Defense()), self._cells()[0].ravel()
+        return pd.DataFrame(
+            {
+                "game": np.repeat(np.arange(self.settings.games), len(self.users)),
+                "user": np.tile(self.users, self.settings.games),
+                "member": outcomes.member.ravel().astype(int),
+                "loss": np.logaddexp(0, -outcomes.score.ravel()),
+                "correct": outcomes.correct.ravel().astype(int),
+                "model": model,
+                "seed": self.models.seed[model],
+            }
+        )
+
+    def attack_accuracy(self) -> NDArray[np.float64]:
+        """For each model, the share of its games won by an attacker who says "member" when the
+        user's loss is below that user's median. A tie with the median counts as half."""
+        model, user = self._cells()
+        score = self.outcomes(Defense()).score
+        guess = np.sign(rankdata(score, axis=0) - (len(score) + 1) / 2)
+        won = (1 + np.where(self.models.member[model, user], guess, -guess)) / 2
+        return np.bincount(model.ravel(), won.ravel()) / np.bincount(model.ravel())
+
+    def _cells(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        model = self.settings.membership.model_of(self.settings.games, len(self.users))
+        return model, np.arange(len(self.users))

@@ -1,0 +1,1 @@
+"""Neural networks trained with DP-SGD, on two engines."""

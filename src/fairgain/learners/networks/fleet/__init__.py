@@ -1,0 +1,1 @@
+"""The fast engine: the mathematics of Opacus, for many models at once."""

@@ -1,0 +1,70 @@
+"""The fleet as a LightningModule."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from fairgain.learners.networks.fleet.stack import Stack
+from fairgain.learners.networks.fleet.step import Noise, Step
+from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.streams import Streams
+from fairgain.privacy.dpsgd import Schedule
+
+Epoch = tuple[Tensor, Tensor, list[int]]
+"""Rows and presence, of shape (steps, models, batch), and each step's longest batch."""
+
+
+class FleetModule(pl.LightningModule):
+    """A Lightning batch is a whole epoch here: Lightning's own work for a batch takes longer
+    than a small model's step."""
+
+    def __init__(
+        self,
+        networks: Sequence[nn.Module],
+        settings: DPSGD,
+        schedule: Schedule,
+        records: tuple[Tensor, Tensor],
+        included: NDArray[np.bool_],
+        streams: Sequence[Streams],
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self._features, self._labels = records
+        self._schedule, self._included, self._streams = schedule, included, streams
+        device = self._features.device
+        self._stack = Stack(networks, device)
+        self._step = Step(self._stack, settings, schedule.divisor, Noise(streams, device))
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self._step.optimizer
+
+    def train_dataloader(self) -> Iterator[Epoch]:
+        for _ in range(self._schedule.epochs):
+            yield self._padded_epoch()
+
+    def training_step(self, epoch: Epoch) -> None:
+        for padded, present, longest in zip(*epoch, strict=True):
+            rows = padded[:, :longest]
+            features = self._features.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            self._step(features, self._labels[rows], present[:, :longest])
+
+    def networks(self) -> list[nn.Module]:
+        return self._stack.networks()
+
+    def _padded_epoch(self) -> Epoch:
+        """Padding is row 0, of the base set, so a non-member's record is never even read."""
+        steps = self._schedule.steps_per_epoch
+        draws = [
+            streams.epoch(self._schedule, included)
+            for streams, included in zip(self._streams, self._included, strict=True)
+        ]
+        sizes = np.stack([np.bincount(step, minlength=steps) for step, _ in draws], axis=1)
+        present = np.arange(sizes.max()) < sizes[:, :, None]
+        rows = np.zeros(present.shape, dtype=np.int64)
+        for model, (_, row) in enumerate(draws):
+            rows[:, model][present[:, model]] = row
+        return torch.from_numpy(rows), torch.from_numpy(present), sizes.max(axis=1).tolist()

@@ -1,0 +1,69 @@
+"""The reference engine: Opacus's DP-SGD around one network."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from numpy.typing import NDArray
+from opacus.grad_sample import GradSampleModuleFastGradientClipping
+from opacus.optimizers import DPOptimizerFastGradientClipping
+from opacus.utils.fast_gradient_clipping_utils import DPLossFastGradientClipping
+from torch import Tensor, nn
+
+from fairgain.learners.networks.optimizers import make_optimizer
+from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.streams import Streams
+from fairgain.privacy.dpsgd import Schedule
+
+
+class OpacusModule(pl.LightningModule):
+    """Opacus's parts are put together by hand: `make_private` would take the sampling rate and
+    the divisor from a loader's length, and so from who is in."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        settings: DPSGD,
+        schedule: Schedule,
+        records: tuple[Tensor, Tensor],
+        included: NDArray[np.bool_],
+        streams: Streams,
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self._features, self._labels = records
+        self._schedule, self._included, self._streams = schedule, included, streams
+        device = self._features.device
+        self.private = GradSampleModuleFastGradientClipping(
+            network.to(device), max_grad_norm=settings.clip, loss_reduction="mean"
+        )
+        self._optimizer = DPOptimizerFastGradientClipping(
+            make_optimizer(network.parameters(), settings),
+            noise_multiplier=settings.sigma,
+            max_grad_norm=settings.clip,
+            expected_batch_size=schedule.divisor,
+            generator=streams.noise_generator(device),
+        )
+        # Gradients are clipped only if the loss comes from this criterion.
+        self._criterion = DPLossFastGradientClipping(
+            self.private, self._optimizer, nn.CrossEntropyLoss()
+        )
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self._optimizer
+
+    def train_dataloader(self) -> Iterator[Tensor]:
+        for _ in range(self._schedule.epochs):
+            step, row = self._streams.epoch(self._schedule, self._included)
+            sizes = np.bincount(step, minlength=self._schedule.steps_per_epoch)
+            yield from torch.from_numpy(row).split(sizes.tolist())
+
+    def training_step(self, rows: Tensor) -> None:
+        self._optimizer.zero_grad()
+        self._criterion(self.private(self._features[rows]), self._labels[rows]).backward()
+        self._optimizer.step()
+
+    def networks(self) -> list[nn.Module]:
+        self.private.remove_hooks()
+        return [self.private._module]

@@ -1,0 +1,54 @@
+"""A shadow model's three sources of randomness: initial weights, batches and noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from fairgain.privacy.dpsgd import Schedule
+
+
+@dataclass(frozen=True)
+class Streams:
+    weights: np.random.SeedSequence
+    batches: np.random.Generator
+    noise: np.random.SeedSequence
+
+    @classmethod
+    def from_seed(cls, seed: int) -> "Streams":
+        weights, batches, noise = np.random.SeedSequence(seed).spawn(3)
+        return cls(weights, np.random.default_rng(batches), noise)
+
+    def initial_network(self, build: Callable[[], nn.Module]) -> nn.Module:
+        # Layers initialise themselves from torch's global generator, which is the caller's.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(_torch_seed(self.weights))
+            return build()
+
+    def noise_generator(self, device: torch.device) -> torch.Generator:
+        return torch.Generator(device).manual_seed(_torch_seed(self.noise))
+
+    def epoch(
+        self, schedule: Schedule, included: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Poisson batches for one epoch, as (step, row) pairs in order.
+
+        Every row is drawn, included or not, so that nobody's batches depend on who else is in.
+        The gaps between successes of a coin are geometric, which saves tossing it for each row.
+        """
+        rows = len(included)
+        tosses = schedule.steps_per_epoch * rows
+        hits = np.array([-1])
+        while hits[-1] < tosses:
+            gaps = self.batches.geometric(schedule.rate, rows + 4 * int(rows**0.5))
+            hits = np.concatenate([hits, hits[-1] + gaps.cumsum()])
+        step, row = np.divmod(hits[1 : np.searchsorted(hits, tosses)], rows)
+        kept = included[row]
+        return step[kept], row[kept]
+
+
+def _torch_seed(sequence: np.random.SeedSequence) -> int:
+    return int(sequence.generate_state(1, np.uint64)[0])

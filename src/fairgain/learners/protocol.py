@@ -1,0 +1,69 @@
+"""What the game asks of a learner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.data.dataset import Records
+from fairgain.privacy.guarantee import Guarantee
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The base set, followed by one record for each audited user."""
+
+    records: Records
+    base_size: int
+    classes: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one record."""
+        return self.records.features.shape[1:]
+
+    @property
+    def users(self) -> Records:
+        return Records(
+            self.records.features[self.base_size :], self.records.labels[self.base_size :]
+        )
+
+    def included(self, members: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """From (models, users) to (models, records): which records each model may see."""
+        return np.hstack([np.ones((len(members), self.base_size), dtype=np.bool_), members])
+
+
+class Models(Protocol):
+    def scores(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Logits of shape (models, records, classes)."""
+
+
+class Learner(Protocol):
+    """A training algorithm with all its settings, the protection level included."""
+
+    level_name: ClassVar[str]
+    """The setting that holds the protection level, such as `sigma`."""
+
+    @property
+    def level(self) -> float: ...
+
+    def model_dump(self) -> dict[str, Any]:
+        """The settings, from which the registry can build the learner again."""
+
+    def identity(self) -> dict[str, Any]:
+        """Everything about the learner that affects its numbers, as JSON values."""
+
+    def guarantee(self, base_size: int, delta: float) -> Guarantee: ...
+
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+        """The same learner at the weakest level that guarantees `epsilon`."""
+
+    def models_per_shard(self, data: TrainingSet) -> int:
+        """How many models to fit in one call. It divides 10, so that round numbers fit."""
+
+    def fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> Models:
+        """Train a model for each seed, on the base set and its row of `members`."""

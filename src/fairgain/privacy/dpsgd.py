@@ -1,0 +1,61 @@
+"""The constants of a DP-SGD run, and its ε."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import cache
+
+from fairgain.privacy.guarantee import Guarantee
+
+# Opacus's default orders stop at 63, which cannot show an ε below about 0.1.
+_HIGH_ORDERS = [80, 96, 128, 192, 256, 384, 512, 1024]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Sampling rate, step count and gradient divisor, fixed by the base set alone.
+
+    Opacus derives these from the length of its loader. One more record could then change the
+    mechanism itself, which no accountant covers.
+    """
+
+    base_size: int
+    batch_size: int
+    epochs: int
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(self.base_size / self.batch_size)
+
+    @property
+    def rate(self) -> float:
+        return 1 / self.steps_per_epoch
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+    @property
+    def divisor(self) -> float:
+        return self.base_size / self.steps_per_epoch
+
+
+@cache
+def guarantee_dpsgd(schedule: Schedule, sigma: float, delta: float) -> Guarantee:
+    """Account Poisson-sampled Gaussian steps with noise multiplier `sigma`.
+
+    The RDP accountant is used because the PRV one needs tens of gigabytes at small σ.
+    """
+    from opacus.accountants import RDPAccountant
+
+    accountant = RDPAccountant()
+    accountant.history = [(sigma, schedule.rate, schedule.steps)]
+    with warnings.catch_warnings():
+        # An order at the end of the range makes the bound loose, not wrong.
+        warnings.filterwarnings("ignore", "Optimal order is the")
+        epsilon = accountant.get_epsilon(delta, alphas=RDPAccountant.DEFAULT_ALPHAS + _HIGH_ORDERS)
+    method = (
+        f"DP-SGD, σ = {sigma:g}, Poisson rate 1/{schedule.steps_per_epoch}, "
+        f"{schedule.steps:,} steps, Opacus's RDP accountant"
+    )
+    return Guarantee(max(float(epsilon), 0.0), delta, method)

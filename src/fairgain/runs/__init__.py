@@ -1,0 +1,1 @@
+"""Many trainings: shards, their store, and the processes that fill it."""

@@ -1,0 +1,150 @@
+"""An endless, reproducible series of shadow models, and the training of one shard of it."""
+
+import time
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.audit.utility import accuracy, auc
+from fairgain.data.dataset import Records
+from fairgain.errors import InputError
+from fairgain.files import digest
+from fairgain.learners.protocol import Learner, TrainingSet
+
+
+@dataclass(frozen=True)
+class JobData:
+    """All that a worker needs of a data set."""
+
+    training: TrainingSet
+    reference: Records
+    """Records outside every training set, whose scores are stored beside the users'."""
+    test: Records
+    """Records on which accuracy and AUC are measured."""
+
+    @cached_property
+    def digest(self) -> str:
+        parts = (self.training.records, self.reference, self.test)
+        arrays = [array for part in parts for array in (part.features, part.labels)]
+        return digest(self.training.base_size, self.training.classes, *arrays)
+
+
+class Membership(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def draw(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+        """Which users the model with that number trains on."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Consecutive shadow models of one job. The first axis of every array is the model."""
+
+    seed: NDArray[np.int64]
+    member: NDArray[np.bool_]
+    scores: NDArray[np.float32]
+    """Logits on the audited users: (models, users, classes)."""
+    reference_scores: NDArray[np.float32]
+    accuracy: NDArray[np.float64]
+    auc: NDArray[np.float64]
+    seconds: NDArray[np.float64]
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return asdict(self)
+
+    @classmethod
+    def join(cls, shards: list["Shard"], models: int) -> "Shard":
+        """The first `models` models of consecutive shards."""
+        columns = ([getattr(shard, field.name) for shard in shards] for field in fields(cls))
+        return cls(*(np.concatenate(column)[:models] for column in columns))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a job's models are made. It is small, and travels with every task."""
+
+    learner: Learner
+    membership: Membership
+    purpose: str
+    seed: int
+    device_type: str
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where in a store the models of a job are."""
+
+    key: str
+    shards: int
+    models: int
+
+
+@dataclass(frozen=True)
+class Job:
+    data: JobData
+    recipe: Recipe
+    models: int
+    """How many models are wanted. It is no part of the key, so a job can be extended."""
+
+    @property
+    def shard_size(self) -> int:
+        return self.recipe.learner.models_per_shard(self.data.training)
+
+    @property
+    def shards(self) -> int:
+        return -(-self.models // self.shard_size)
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """Everything that affects the job's numbers."""
+        return {
+            "data": self.data.digest,
+            "learner": self.recipe.learner.identity(),
+            "membership": self.recipe.membership.name,
+            "purpose": self.recipe.purpose,
+            "seed": self.recipe.seed,
+            "device": self.recipe.device_type,
+            "shard_size": self.shard_size,
+        }
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.description)[:32]
+
+    @property
+    def stored(self) -> Stored:
+        return Stored(self.key, self.shards, self.models)
+
+    def seeds(self, shard: int) -> dict[int, int]:
+        """The seed of each model in a shard, by the model's number."""
+        numbers = range(shard * self.shard_size, (shard + 1) * self.shard_size)
+        return {number: int(digest(self.key, number)[:16], 16) >> 1 for number in numbers}
+
+
+def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: str) -> Shard:
+    start = time.perf_counter()
+    users = data.training.users
+    # Learners spawn their streams from the seed, so they are independent of this one.
+    member = np.stack(
+        [
+            recipe.membership.draw(number, len(users), np.random.default_rng(seed))
+            for number, seed in seeds.items()
+        ]
+    )
+    models = recipe.learner.fit(data.training, member, list(seeds.values()), device)
+    scores = [models.scores(part.features) for part in (users, data.reference, data.test)]
+    if not all(np.isfinite(part).all() for part in scores):
+        raise InputError("a model diverged: its scores are not finite; lower the learning rate")
+    return Shard(
+        seed=np.array(list(seeds.values())),
+        member=member,
+        scores=scores[0],
+        reference_scores=scores[1],
+        accuracy=np.array([accuracy(logits, data.test.labels) for logits in scores[2]]),
+        auc=np.array([auc(logits, data.test.labels) for logits in scores[2]]),
+        seconds=np.full(len(seeds), (time.perf_counter() - start) / len(seeds)),
+    )

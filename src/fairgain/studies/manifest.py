@@ -1,0 +1,69 @@
+"""What each step hands to the next. With the store, this is all that the analysis needs."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from fairgain.game.membership import GameSettings
+from fairgain.learners.protocol import Learner
+from fairgain.learners.registry import make_learner
+from fairgain.runs.job import Stored
+
+
+class Trial(BaseModel, frozen=True):
+    point: dict[str, Any]
+    score: float
+    stored: Stored
+
+
+class Tuning(BaseModel, frozen=True):
+    dataset: str
+    learner: str
+    level: float
+    metric: str
+    trials: list[Trial]
+
+    @property
+    def winner(self) -> Trial:
+        return max(self.trials, key=lambda trial: trial.score)
+
+
+class Selection(BaseModel, frozen=True):
+    dataset: str
+    rows: list[int]
+    """One record for each audited user."""
+    stored: Stored | None
+    """The models that ranked the candidates, if any were needed."""
+
+
+class DataFacts(BaseModel, frozen=True):
+    dataset: str
+    sha256: str
+    rows: int
+    train_size: int
+    rows_left_out: int
+    classes: list[str]
+    select: str
+    notes: list[str]
+
+
+class Setting(BaseModel, frozen=True):
+    """One data set, learner and level, and where its games are."""
+
+    data: DataFacts
+    name: str
+    kind: str
+    options: dict[str, Any]
+    game: GameSettings
+    users: list[str]
+    labels: list[int]
+    stored: Stored
+
+    @property
+    def learner(self) -> Learner:
+        return make_learner(self.kind, self.options)
+
+    @property
+    def label(self) -> str:
+        learner = self.learner
+        return f"{self.data.dataset} {self.name} {learner.level_name}={learner.level:g}"

@@ -1,0 +1,127 @@
+"""The DVC stages: the steps of a study, joined by files under results/<profile>."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from fairgain.data.sources import load_dataset
+from fairgain.errors import InputError
+from fairgain.files import read_json, write_json
+from fairgain.progress import Progress
+from fairgain.report.metrics import write_metrics
+from fairgain.report.page import write_page
+from fairgain.runs.runner import open_runner
+from fairgain.runs.store import Store
+from fairgain.studies.manifest import Selection, Setting, Tuning
+from fairgain.studies.measure import measure
+from fairgain.studies.plan import describe_plan
+from fairgain.studies.play import play
+from fairgain.studies.prepare import Prepared, prepare
+from fairgain.studies.result import AuditResult, load_result, save_result
+from fairgain.studies.select import select_users
+from fairgain.studies.study import Study
+from fairgain.studies.track import audit_runs, select_runs, tune_runs
+from fairgain.tracking import open_tracker
+
+Item = TypeVar("Item", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    profile: str
+    study: Study
+    progress: Progress
+
+    @property
+    def root(self) -> Path:
+        return Path("results", self.profile)
+
+    def prepare(self) -> None:
+        for name, settings in self.study.data.items():
+            prepare(name, load_dataset(settings), self.study).save(self.root / "data")
+
+    def tune(self) -> None:
+        from fairgain.studies.tune import tune
+
+        folder = self.root / "shards" / "tune"
+        with open_runner(folder, self.study.compute, self.progress) as runner:
+            tunings = [
+                tune(prepared, name, self.study, runner, folder / "optuna.db")
+                for prepared in self._prepared()
+                for name, grid in self.study.tune.grids.items()
+                if grid
+            ]
+        for each in tunings:
+            self.progress.note(
+                f"Best {each.learner} on {each.dataset}: {each.winner.point}, "
+                f"validation {each.metric} {each.winner.score:.4f}"
+            )
+        self._write("tune", tunings)
+
+    def select(self) -> None:
+        study, tunings = self.study, self._read("tune", Tuning)
+        with open_runner(self.root / "shards" / "select", study.compute, self.progress) as runner:
+            chosen = [select_users(each, study, tunings, runner) for each in self._prepared()]
+        self._write("select", chosen)
+
+    def play(self) -> None:
+        study, tunings = self.study, self._read("tune", Tuning)
+        selections = {each.dataset: each for each in self._read("select", Selection)}
+        for prepared in self._prepared():
+            self.progress.note("\n".join(describe_plan(prepared, study, tunings)))
+        settings = []
+        with open_runner(self.root / "shards" / "play", study.compute, self.progress) as runner:
+            for prepared in self._prepared():
+                settings += play(prepared, selections[prepared.name], study, tunings, runner)
+        self._write("play", settings)
+
+    def audit(self) -> None:
+        settings = self._read("play", Setting)
+        result = measure(settings, self._store("play"), self.study.audit, self.progress)
+        save_result(result, self.root)
+
+    def report(self) -> AuditResult:
+        result = self._result()
+        write_metrics(result.summary, result.users, self.root)
+        write_page(result.summary, result.users, self.root / "report.html")
+        return result
+
+    def track(self) -> None:
+        experiments = {
+            f"{self.profile}/tune": tune_runs(self._read("tune", Tuning), self._store("tune")),
+            f"{self.profile}/select": select_runs(
+                self._read("select", Selection), self._store("select")
+            ),
+            self.profile: audit_runs(
+                self._read("play", Setting), self._store("play"), self._result()
+            ),
+        }
+        with open_tracker() as tracker:
+            new = sum(tracker.log(name, runs) for name, runs in experiments.items())
+        self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
+
+    def _store(self, stage: str) -> Store:
+        return Store(self.root / "shards" / stage)
+
+    def _prepared(self) -> list[Prepared]:
+        for name in self.study.data:
+            self._require(f"data/{name}/split.npy", "prepare")
+        return [Prepared.load(self.root / "data", name) for name in self.study.data]
+
+    def _result(self) -> AuditResult:
+        self._require("summary.json", "audit")
+        return load_result(self.root)
+
+    def _write(self, stage: str, items: list[Item]) -> None:
+        write_json(self.root / f"{stage}.json", [item.model_dump() for item in items])
+
+    def _read(self, stage: str, kind: type[Item]) -> list[Item]:
+        path = self._require(f"{stage}.json", stage)
+        return [kind.model_validate(item) for item in read_json(path)]
+
+    def _require(self, name: str, stage: str) -> Path:
+        if not (path := self.root / name).exists():
+            raise InputError(f"{path} is missing; run the {stage} stage first, or `dvc repro`")
+        return path

@@ -1,0 +1,59 @@
+"""A data set with its split, and the parts of it that jobs train and score on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fairgain.data.dataset import Dataset, Rows
+from fairgain.data.split import Split, split_dataset
+from fairgain.errors import InputError
+from fairgain.files import digest
+from fairgain.learners.protocol import TrainingSet
+from fairgain.runs.job import JobData
+from fairgain.studies.study import Study
+
+NO_ROWS = np.empty(0, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    name: str
+    dataset: Dataset
+    split: Split
+
+    def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
+        records, base = self.dataset.records, self.split.base
+        training = TrainingSet(
+            records(np.concatenate([base, users])), len(base), len(self.dataset.classes)
+        )
+        return JobData(training, records(reference), records(test))
+
+    def save(self, root: Path) -> None:
+        self.dataset.save(root / self.name)
+        self.split.save(root / self.name / "split.npy")
+
+    @classmethod
+    def load(cls, root: Path, name: str) -> "Prepared":
+        return cls(name, Dataset.load(root / name), Split.load(root / name / "split.npy"))
+
+
+def prepare(name: str, dataset: Dataset, study: Study) -> Prepared:
+    split = split_dataset(
+        dataset,
+        train_size=study.data[name].train_size,
+        users=study.users.count,
+        named=study.users.ids,
+        rng=generator(study.seed, "split"),
+    )
+    if len(trained := np.unique(dataset.labels[split.base])) < 2:
+        raise InputError(
+            f"all {len(split.base):,} training rows of {name} have the label "
+            f"{dataset.classes[trained[0]]!r}; train on more rows"
+        )
+    return Prepared(name, dataset, split)
+
+
+def generator(seed: int, purpose: str) -> np.random.Generator:
+    """A stream that no other purpose shares."""
+    return np.random.default_rng(int(digest(seed, purpose), 16))

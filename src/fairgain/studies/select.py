@@ -1,0 +1,37 @@
+"""Ranking the candidates with a few shadow models, and choosing the audited users."""
+
+import numpy as np
+
+from fairgain.game.membership import MultiSample
+from fairgain.game.select import choose_users
+from fairgain.runs.job import Job, Recipe
+from fairgain.runs.runner import Runner
+from fairgain.studies.manifest import Selection, Tuning
+from fairgain.studies.play import tuned
+from fairgain.studies.prepare import Prepared, generator
+from fairgain.studies.study import Study
+
+# The paper's appendix B.
+_MODELS = 10
+_SIGMA = 0.1
+
+
+def select_users(
+    prepared: Prepared, study: Study, tunings: list[Tuning], runner: Runner
+) -> Selection:
+    """Every learner and level of a data set audits the same users."""
+    rows = prepared.split.candidates
+    users, labels = prepared.dataset.users[rows], prepared.dataset.labels[rows]
+    accuracy, stored = np.zeros(len(rows)), None
+    by_rank = study.users.select == "spread" and not study.users.ids
+    if by_rank or len(np.unique(users)) < len(users):
+        name = next(iter(study.learners))
+        learner = study.learner(name, tuned(study, tunings, prepared.name, name), _SIGMA)
+        recipe = Recipe(learner, MultiSample(), "select", study.seed, study.compute.device_type)
+        job = Job(prepared.job_data(reference=rows, test=prepared.split.test), recipe, _MODELS)
+        runner.complete([job], f"select {prepared.name}")
+        stored = job.stored
+        predicted = runner.store.load(stored).reference_scores.argmax(axis=2)
+        accuracy = (predicted == labels).mean(axis=0)
+    chosen = choose_users(users, accuracy, study.users, generator(study.seed, "select"))
+    return Selection(dataset=prepared.name, rows=rows[chosen].tolist(), stored=stored)

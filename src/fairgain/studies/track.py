@@ -1,0 +1,101 @@
+"""What goes to MLflow. All of it comes from stored files, so a lost store can be refilled."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairgain.files import digest
+from fairgain.runs.job import Shard, Stored
+from fairgain.runs.store import Store
+from fairgain.studies.manifest import Selection, Setting, Tuning
+from fairgain.studies.measure import game_record
+from fairgain.studies.result import AuditResult
+from fairgain.tracking import Content, Run
+
+_NAMES = ("dataset", "learner", "level", "defense", "attack")
+_PARAMS = (
+    *_NAMES,
+    *("game", "games", "users", "train_size", "delta", "confidence", "epsilon_scope", "key"),
+)
+
+
+def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> list[Run]:
+    """A run for each setting and defense. The undefended one also holds the models and games."""
+    by_name = {(each.data.dataset, each.name, each.learner.level): each for each in settings}
+    users = result.users.groupby(list(_NAMES))
+    runs = []
+    for entry in result.summary["results"]:
+        names = tuple(entry[name] for name in _NAMES)
+        setting = by_name[names[:3]]
+        params = {name: entry[name] for name in _PARAMS}
+        metrics = _metrics(entry) | {entry["level_name"]: entry["level"]}
+        content = partial(_audit_content, setting, store, entry["defense"], users.get_group(names))
+        runs.append(
+            Run(
+                name=f"{setting.label} {entry['defense']}",
+                identity=digest(params, metrics),
+                params=setting.learner.identity() | params,
+                metrics=metrics,
+                content=content,
+            )
+        )
+    return runs
+
+
+def tune_runs(tunings: list[Tuning], store: Store) -> list[Run]:
+    runs = []
+    for tuning in tunings:
+        for trial in tuning.trials:
+            point = " ".join(f"{name}={value}" for name, value in trial.point.items())
+            names = {"dataset": tuning.dataset, "learner": tuning.learner, "level": tuning.level}
+            runs.append(
+                _models_run(
+                    f"{tuning.dataset} {tuning.learner} {point}",
+                    names | trial.point,
+                    {f"validation_{tuning.metric}": trial.score},
+                    trial.stored,
+                    store,
+                )
+            )
+    return runs
+
+
+def select_runs(selections: list[Selection], store: Store) -> list[Run]:
+    return [
+        _models_run(each.dataset, {"dataset": each.dataset}, {}, each.stored, store)
+        for each in selections
+        if each.stored
+    ]
+
+
+def _models_run(
+    name: str, params: dict[str, Any], metrics: dict[str, float], stored: Stored, store: Store
+) -> Run:
+    params = params | {"key": stored.key, "models": stored.models}
+    return Run(name, digest(params), params, metrics, lambda: Content(_steps(store.load(stored))))
+
+
+def _metrics(entry: dict[str, Any]) -> dict[str, float]:
+    metrics = {}
+    for name, value in entry.items():
+        if name.endswith("_interval") and value:
+            stem = name.removesuffix("_interval")
+            metrics[f"{stem}_low"], metrics[f"{stem}_high"] = value
+        elif isinstance(value, int | float) and (name == "level" or name not in _PARAMS):
+            metrics[name] = float(value)
+    return metrics
+
+
+def _steps(models: Shard) -> dict[str, NDArray[np.float64]]:
+    return {f"model/{name}": getattr(models, name) for name in ("accuracy", "auc", "seconds")}
+
+
+def _audit_content(setting: Setting, store: Store, defense: str, users: pd.DataFrame) -> Content:
+    if defense != "none":
+        return Content(tables={"users.csv": users})
+    record = game_record(setting, store)
+    steps = _steps(record.models) | {"model/attack_accuracy": record.attack_accuracy()}
+    return Content(steps, {"users.csv": users, "outcomes.csv": record.table()})
