@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 import pytorch_lightning as pl
 import torch
-from numpy.typing import NDArray
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.learners.networks.fleet.module import FleetModule
