@@ -47,7 +47,7 @@ class Runner:
 
 @contextmanager
 def open_runner(root: Path, compute: ComputeSettings, progress: Progress) -> Iterator[Runner]:
-    with exclusive(root), closing(LocalWorkers(compute.devices())) as workers:
+    with closing(LocalWorkers(compute.devices())) as workers, exclusive(root):
         yield Runner(Store(root), progress, workers)
 
 

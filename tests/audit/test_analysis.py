@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import gaussian_games
+
+from fairgain.audit.analysis import analyze
+from fairgain.audit.settings import AuditSettings
+
+
+def repeated_audits(shift, games, repeats):
+    rng = np.random.default_rng(0)
+    offset = rng.normal(0, 2, len(shift))
+    for seed in range(repeats):
+        outcomes = gaussian_games(rng, shift, games, offset)
+        yield outcomes, analyze(outcomes, AuditSettings(), seed=seed), seed
+
+
+def assert_covers(estimates, intervals):
+    low, high = np.transpose(intervals)
+    assert ((low <= np.mean(estimates)) & (np.mean(estimates) <= high)).mean() >= 0.9
+    assert np.mean(high - low) < 2 * (2 * 1.96 * np.std(estimates))
+
+
+@pytest.mark.parametrize("strongest", [1.0, 3.0])
+def test_intervals_cover_the_mean_of_repeated_audits(strongest):
+    audits, changes = [], []
+    for outcomes, audit, seed in repeated_audits(np.linspace(0, strongest, 30), 400, 120):
+        rounded = replace(outcomes, score=outcomes.score.round())
+        audits.append(audit)
+        changes.append(analyze(rounded, AuditSettings(), seed=seed).unfairness_change(audit))
+    assert all(audit.leak_detected for audit in audits)
+    assert_covers([a.unfairness for a in audits], [a.unfairness_interval for a in audits])
+    assert_covers(*zip(*changes, strict=True))
+
+
+def test_without_a_leak_unfairness_is_large_but_no_leak_is_detected():
+    audits = [audit for _, audit, _ in repeated_audits(np.zeros(100), 300, 100)]
+    assert np.mean([audit.leak_detected for audit in audits]) <= 0.1
+    assert np.median([audit.unfairness for audit in audits if audit.unfairness]) > 5
+    assert np.mean([audit.risk_simultaneous.any() for audit in audits]) <= 0.05
+
+
+def test_one_exposed_user_among_many_is_a_leak():
+    [(_, audit, _)] = repeated_audits(np.eye(100)[0] * 3, 1000, 1)
+    assert audit.leak_detected
+    assert 1 < audit.risk_simultaneous[0] < audit.risk_certified[0] < audit.risk[0]
+
+
+def test_too_few_games_give_no_unfairness_and_say_why():
+    [(_, audit, _)] = repeated_audits(np.ones(5), 4, 1)
+    assert (audit.unfairness, audit.unfairness_interval, audit.leak_detected) == (None, None, False)
+    assert "same risk" in audit.undefined

@@ -1,0 +1,72 @@
+import inspect
+import sys
+from pathlib import Path
+
+import pytest
+from support import run
+
+import fairgain
+from fairgain.cli import main
+from fairgain.cli.audit import audit
+
+
+def call(arguments, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["fairgain", *arguments.split()])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    return stop.value.code
+
+
+def test_help_starts_without_the_heavy_libraries():
+    done = run(sys.executable, "-X", "importtime", "-m", "fairgain", "audit", "--help")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "--sigma" in done.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "pytorch_lightning", "mlflow", "numba", "pandas"}
+
+
+def test_flags_and_python_arguments_are_the_same():
+    flags, arguments = (set(inspect.signature(f).parameters) for f in (audit, fairgain.run_audit))
+    assert flags - {"context"} == arguments - {"progress"}
+
+
+def test_an_audit_prints_its_table(table, monkeypatch, capsys):
+    options = "--label income --out o --games 10 --users 5 --epochs 1 --workers 1 --no-track"
+    assert call(f"audit people.csv {options}", monkeypatch) == 0
+    printed = capsys.readouterr().out
+    assert [line[:3] for line in printed.splitlines() if "none" in line] == ["0.1", "0.7"]
+    assert "unfairness means nothing" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("audit absent.csv --out o", "'absent.csv' not found"),
+        ("audit people.csv --out o", "with --label; the columns are age, job"),
+        ("audit people.csv --out o --label incme", "did you mean 'income'?"),
+        ("audit people.csv --out people.csv --label income", "cannot write to the folder"),
+        *(
+            (f"audit people.csv --out o --label income {option}", message)
+            for option, message in [
+                ("--sigma 0", "sigma: should be greater"),
+                ("--sigma nan", "finite"),
+                ("--epsilon -1", "greater than 0"),
+                ("--games 1", "games: should be greater"),
+                ("--users 300", "--users 200 or fewer"),
+                ("--user-id 3", "at least two users"),
+                ("--learner smallfc", "did you mean 'small-fc'?"),
+                ("--defense top1", "more than 2 classes"),
+                ("--engine fast", "'auto', 'fleet' or 'opacus'"),
+                ("--device cuda:99", "not found"),
+                ("--confidence 95", "confidence"),
+            ]
+        ),
+        ("stage play", "cannot read params.yaml"),
+        ("ui", "no MLflow store"),
+    ],
+)
+def test_bad_input_gets_one_message_and_code_two(arguments, message, table, monkeypatch, capsys):
+    assert call(arguments, monkeypatch) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert list(Path().iterdir()) == [Path(table.name)]

@@ -1,0 +1,108 @@
+"""Both engines against a plain Opacus loop in its default mode, with equal batches and noise."""
+
+import copy
+from functools import partial
+
+import numpy as np
+import opacus
+import pytest
+import torch
+from support import make_training_set
+from torch.nn.utils import parameters_to_vector
+
+from fairgain.learners.networks.fleet.stack import Stack
+from fairgain.learners.networks.fleet.step import Noise, Step
+from fairgain.learners.networks.streams import Streams
+from fairgain.learners.registry import make_learner
+
+pytestmark = pytest.mark.filterwarnings("ignore:Full backward hook")
+CPU = torch.device("cpu")
+
+
+class Reference:
+    def __init__(self, network, learner, divisor, generator=None):
+        self.network = copy.deepcopy(network)
+        self.private = opacus.GradSampleModule(self.network)
+        kind = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}[learner.optimizer]
+        self.optimizer = opacus.optimizers.DPOptimizer(
+            kind(self.network.parameters(), lr=learner.learning_rate),
+            noise_multiplier=learner.sigma,
+            max_grad_norm=learner.clip,
+            expected_batch_size=divisor,
+            generator=generator,
+        )
+
+    def step(self, features, labels):
+        self.optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(self.private(features), labels).backward()
+        self.optimizer.step()
+
+    @property
+    def weights(self):
+        return parameters_to_vector(self.network.parameters()).detach()
+
+
+class GivenNoise:
+    """Hands one standard normal draw to the fleet, and the same to Opacus."""
+
+    def __init__(self, monkeypatch):
+        self._left = torch.empty(0)
+        monkeypatch.setattr("opacus.optimizers.optimizer._generate_noise", self._for_opacus)
+
+    def fill(self, buffer, deviation):
+        self._left = torch.randn(buffer.numel(), dtype=buffer.dtype)
+        buffer.copy_(self._left.view_as(buffer) * deviation)
+
+    def _for_opacus(self, std, reference, **_):
+        taken, self._left = self._left[: reference.numel()], self._left[reference.numel() :]
+        return std * taken.view_as(reference)
+
+
+@pytest.mark.parametrize("clip", [0.01, 1.0, 1000.0], ids=["all", "some", "none"])
+@pytest.mark.parametrize(
+    ("kind", "options", "shape", "classes"),
+    [
+        ("small-fc", {}, (108,), 2),
+        ("small-fc", {"layers": 1, "optimizer": "sgd"}, (5,), 3),
+        ("small-fc", {"activation": "tanh"}, (7,), 10),
+        ("fc", {}, (108,), 2),
+    ],
+)
+def test_the_fleet_equals_opacus_step_for_step(kind, options, shape, classes, clip, monkeypatch):
+    torch.manual_seed(0)
+    learner = make_learner(kind, {**options, "clip": clip, "sigma": 0.002})
+    networks = [learner.build(shape, classes).double() for _ in range(2)]
+    references = [Reference(network, learner, 6.5) for network in networks]
+    stack = Stack(networks, CPU)
+    step = Step(stack, learner, 6.5, GivenNoise(monkeypatch))
+    for sizes in ([7, 4], [0, 5], [0, 0], [1, 1], [6, 9]):
+        features = torch.randn(2, max(sizes), *shape, dtype=torch.float64)
+        labels = torch.randint(classes, (2, max(sizes)))
+        step(features.clone(), labels, torch.arange(max(sizes)) < torch.tensor(sizes)[:, None])
+        for model, (reference, size) in enumerate(zip(references, sizes, strict=True)):
+            reference.step(features[model, :size], labels[model, :size])
+        for network, reference in zip(stack.networks(), references, strict=True):
+            ours = parameters_to_vector(network.parameters())
+            torch.testing.assert_close(ours, reference.weights, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("engine", ["fleet", "opacus"])
+@pytest.mark.parametrize(("base", "batch_size"), [(40, 16), (6, 1)], ids=["usual", "often empty"])
+def test_a_whole_fit_equals_a_plain_opacus_loop(engine, base, batch_size, monkeypatch):
+    options = {"engine": engine, "batch_size": batch_size, "epochs": 3, "sigma": 0.3, "clip": 0.5}
+    learner = make_learner("small-fc", {**options, "optimizer": "sgd", "learning_rate": 0.1})
+    data, members = make_training_set(base), np.array([[True, False, True, True]])
+    features, labels = map(torch.from_numpy, (data.records.features, data.records.labels))
+    streams, schedule = Streams.from_seed(7), learner.schedule(base)
+    network = streams.initial_network(partial(learner.build, data.shape, 2))
+    reference = Reference(network, learner, schedule.divisor, streams.noise_generator(CPU))
+    fleet_noise, given = Noise([streams], CPU), engine == "fleet" and GivenNoise(monkeypatch)
+    for _ in range(3):
+        step, row = streams.epoch(schedule, data.included(members)[0])
+        for number in range(schedule.steps_per_epoch):
+            if given:
+                given._left = torch.empty_like(reference.weights)
+                fleet_noise.fill(given._left[None], 1.0)
+            reference.step(features[row[step == number]], labels[row[step == number]])
+    [trained] = learner.fit(data, members, [7], "cpu").networks
+    torch.testing.assert_close(parameters_to_vector(trained.parameters()), reference.weights)

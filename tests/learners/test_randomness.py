@@ -1,0 +1,59 @@
+"""The sampling and the noise that the accountant assumes are the ones really used."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from support import make_training_set
+from torch.nn.utils import parameters_to_vector
+
+from fairgain.learners.networks.streams import Streams
+from fairgain.learners.registry import make_learner
+from fairgain.privacy.dpsgd import Schedule
+
+ENGINES = pytest.mark.parametrize("engine", ["fleet", "opacus"])
+
+
+def test_batches_are_poisson():
+    streams, schedule = Streams.from_seed(0), Schedule(200, 50, 1)
+    drawn = np.zeros((1000, 4, 200), dtype=int)
+    for epoch in drawn:
+        np.add.at(epoch, streams.epoch(schedule, np.ones(200, dtype=bool)), 1)
+    drawn = drawn.reshape(-1, 200)
+    sizes = drawn.sum(axis=1)
+    assert drawn.max() == 1
+    assert sizes.mean() == pytest.approx(200 / 4, rel=0.01)
+    assert sizes.var() == pytest.approx(200 * 3 / 16, rel=0.07)
+    assert np.abs(drawn.mean(axis=0) - 1 / 4).max() < 0.03
+    assert abs(np.corrcoef(sizes[1:], sizes[:-1])[0, 1]) < 0.05
+
+
+def test_nobodys_batches_depend_on_who_else_is_in():
+    everyone, schedule = np.ones(1025, dtype=bool), Schedule(1024, 512, 1)
+    step, row = Streams.from_seed(0).epoch(schedule, everyone)
+    fewer = Streams.from_seed(0).epoch(schedule, np.arange(1025) < 1024)
+    np.testing.assert_array_equal(fewer, (step[row < 1024], row[row < 1024]))
+
+
+@ENGINES
+def test_the_noise_has_the_right_size_and_is_independent(engine):
+    # Features of 0 give the weights no gradient, so all their movement is noise. Twelve steps
+    # move them √12 times as far as one only if the steps are independent.
+    options = {"layers": 1, "optimizer": "sgd", "learning_rate": 1, "batch_size": 20, "epochs": 3}
+    learner = make_learner("small-fc", {**options, "engine": engine, "sigma": 0.7, "clip": 3})
+    data = make_training_set(base=64, users=40, shape=(20_000,))
+    data.records.features[:] = 0
+    members = np.array([[True], [False], [True]]).repeat(40, axis=1)
+    trained = learner.fit(data, members, [1, 2, 3], "cpu").networks
+    build = partial(learner.build, data.shape, 2)
+    initial = [Streams.from_seed(seed).initial_network(build) for seed in (1, 2, 3)]
+    before, after = (
+        torch.stack([parameters_to_vector(net.parameters())[:-2] for net in nets]).detach().numpy()
+        for nets in (initial, trained)
+    )
+    noise = (after - before) / (12**0.5 * 0.7 * 3 / 16)
+    assert noise.std(axis=1) == pytest.approx(1, abs=0.012)
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 0.001
+    assert np.abs(np.corrcoef([*noise, *before]) - np.eye(6)).max() < 0.02

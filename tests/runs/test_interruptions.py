@@ -1,0 +1,48 @@
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+from support import environment, run, shard_times
+
+
+def command(out, workers):
+    options = f"--label income --games 300 --users 20 --sigma 0.3 --no-track --workers {workers}"
+    return ["fairgain", "audit", "people.csv", "--out", out, *options.split()]
+
+
+def interrupted(out, interrupt):
+    """Start an audit, interrupt it after a few more shards, and wait for all its processes."""
+    enough = len(shard_times(out)) + 3
+    with subprocess.Popen(
+        command(out, 2), env=environment(), stderr=subprocess.PIPE, text=True
+    ) as process:
+        while len(shard_times(out)) < enough:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        interrupt(psutil.Process(process.pid))
+        # The pipe closes only when the workers, which share it, are gone too.
+        messages = process.communicate(timeout=120)[1]
+    assert not Path(out, "users.csv").exists()
+    return process.returncode, messages
+
+
+def kill_the_workers(parent):
+    for child in parent.children():
+        if "resource_tracker" not in " ".join(child.cmdline()):
+            child.kill()
+
+
+def test_workers_and_interruptions_do_not_change_the_result(table):
+    assert interrupted("cut", psutil.Process.kill)[0] == -signal.SIGKILL
+    code, messages = interrupted("cut", lambda parent: parent.send_signal(signal.SIGINT))
+    assert (code, "Traceback" in messages) == (130, False)
+    code, messages = interrupted("cut", kill_the_workers)
+    assert (code, "Traceback" in messages) == (1, False)
+    assert "a worker process died" in messages
+    kept = shard_times("cut")
+    for out, workers in (("cut", 2), ("one", 1), ("two", 2)):
+        run(*command(out, workers))
+    assert kept.items() < shard_times("cut").items()
+    assert len({Path(out, "users.csv").read_bytes() for out in ("cut", "one", "two")}) == 1

@@ -1,0 +1,55 @@
+"""The smoke profile through real DVC and MLflow."""
+
+import json
+import shutil
+from pathlib import Path
+
+from support import ROOT, mlflow_client, run, runs_of, shard_times
+
+
+def copy_project():
+    for name in ("src", "data"):
+        shutil.copytree(ROOT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("dvc.yaml", "params.yaml", "data.dvc", ".dvcignore", ".gitignore", ".dvc/config"):
+        Path(name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, name)
+    Path("private").mkdir()
+    shutil.copy(ROOT / "private/.gitignore", "private")
+    run("git", "init")
+    edit_params("profile: quick", "profile: smoke")
+
+
+def edit_params(old, new):
+    text = Path("params.yaml").read_text()
+    assert old in text
+    Path("params.yaml").write_text(text.replace(old, new))
+
+
+def repro():
+    """The names of the stages that ran."""
+    lines = run("dvc", "repro").stdout.splitlines()
+    return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+
+
+def test_the_smoke_profile():
+    copy_project()
+    assert repro() == ["prepare", "tune", "select", "play", "audit", "report", "track"]
+    assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
+    assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
+    assert len(json.loads(run("dvc", "plots", "show", "--json").stdout)["data"]) == 2
+    client, trained = mlflow_client(), shard_times("results")
+    runs = runs_of(client, "smoke")
+    assert len(runs) == 3 * 2
+    assert {each.data.params["engine"] for each in runs} == {"fleet", "opacus"}
+    assert len(runs_of(client, "smoke/tune")) == 2
+
+    assert repro() == ["track"]
+    assert len(runs_of(client, "smoke")) == 6
+
+    edit_params("defenses: [round1]", "defenses: [round1, temp5, top1]")
+    shutil.rmtree("mlruns")
+    assert repro() == ["audit", "report", "track"]
+    assert shard_times("results") == trained
+    assert "'top1' needs more than 2 classes" in Path("results/smoke/summary.json").read_text()
+    shutil.copytree("mlruns", "copy/mlruns")  # MLflow still holds the deleted file open.
+    assert len(runs_of(mlflow_client("copy"), "smoke")) == 3 * 3

@@ -1,0 +1,70 @@
+"""What several test files share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fairgain.audit.outcomes import Outcomes
+from fairgain.data.dataset import Records
+from fairgain.learners.protocol import TrainingSet
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+TINY = {"games": 20, "users": 10, "epochs": 2, "sigma": 0.1, "workers": 1, "progress": False}
+
+
+def make_table(rows=400, seed=0):
+    rng = np.random.default_rng(seed)
+    age, job = rng.integers(18, 80, rows), rng.choice(["clerk", "cook", "nurse"], rows)
+    rich = (age - 49) / 10 + (job == "nurse") + rng.normal(size=rows) > 0
+    hours = rng.normal(40, 8, rows).round(1)
+    return pd.DataFrame(
+        {"age": age, "job": job, "hours": hours, "income": np.where(rich, "high", "low")}
+    )
+
+
+def make_training_set(base=64, users=4, shape=(6,), classes=2, seed=0):
+    rng = np.random.default_rng(seed)
+    features = rng.random((base + users, *shape), np.float32)
+    labels = (features.reshape(len(features), -1)[:, 0] * classes).astype(np.int64)
+    return TrainingSet(Records(features, labels), base, classes)
+
+
+def gaussian_games(rng, shift, games, offset=0.0):
+    """A mechanism whose score for user i is normal, and `shift[i]` higher when they are in."""
+    member = rng.random((games, len(shift))) < 0.5
+    score = offset + shift * member + rng.normal(size=member.shape)
+    return Outcomes(member, score, score > 0)
+
+
+def environment():
+    """As in an activated environment."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return {**os.environ, "PATH": path, "DVC_NO_ANALYTICS": "1"}
+
+
+def run(*command, check=True):
+    done = subprocess.run(
+        [str(part) for part in command], capture_output=True, text=True, env=environment()
+    )
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def shard_times(folder):
+    return {path: path.stat().st_mtime_ns for path in Path(folder).rglob("shards/**/*.npz")}
+
+
+def mlflow_client(folder="."):
+    from mlflow import MlflowClient
+
+    return MlflowClient(f"sqlite:///{Path(folder).resolve()}/mlruns/mlflow.db")
+
+
+def runs_of(client, experiment):
+    found = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
+    return sorted(found, key=lambda each: each.info.run_name)
