@@ -73,7 +73,7 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 def read_csv(path: Path, text: list[str]) -> pd.DataFrame:
     """Read what `write_csv` wrote. `text` names the columns that are not numbers."""
-    frame = pd.read_csv(path, converters=dict.fromkeys(text, str), float_precision="round_trip")
+    frame = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values="")
     for name in text:
         frame[name] = frame[name].str.removeprefix("'")
     return frame

@@ -46,6 +46,13 @@ def test_every_form_of_a_table_gives_the_same_data(table, tmp_path):
         assert load(path).digest == expected.digest
 
 
+def test_a_stray_spelling_of_a_label_is_no_new_class():
+    frame = pd.DataFrame({"n": range(4), "y": ["Yes", "no", "YES.", "no"]})
+    data = encode_table(frame, label="y", user=None)
+    assert (data.classes, data.labels.tolist()) == (("no", "Yes"), [1, 0, 1, 0])
+    assert "'YES.' and 'Yes'" in data.notes[0]
+
+
 def test_free_text_is_left_out_with_a_note():
     frame = make_table().assign(name=[f"p{row}" for row in range(400)])
     data = encode_table(frame, label="income", user=None)

@@ -27,7 +27,7 @@ def scores(learner, data, members, seeds):
 
 def test_it_learns_and_its_seed_decides_the_model(case):
     learner, data = case
-    first, again, other = scores(learner, data, [[1, 0]] * 3, [1, 1, 2])
+    (first, other), (again, _) = (scores(learner, data, [[1, 0]] * 2, [1, 2]) for _ in range(2))
     assert first.shape == (256, 2)
     assert (first.argmax(axis=1) == data.records.labels[:256]).mean() > 0.8
     np.testing.assert_array_equal(first, again)
@@ -39,4 +39,4 @@ def test_members_reach_the_model_and_nobody_else_does(case):
     before = scores(learner, data, [[1, 0], [0, 0]], [1, 1])
     data.records.features[-1] = np.nan
     np.testing.assert_array_equal(scores(learner, data, [[1, 0], [0, 0]], [1, 1]), before)
-    assert not np.array_equal(*before)
+    assert not np.allclose(*before, atol=1e-4)

@@ -16,7 +16,12 @@ def interrupted(out, interrupt):
     """Start an audit, interrupt it after a few more shards, and wait for all its processes."""
     enough = len(shard_times(out)) + 3
     with subprocess.Popen(
-        command(out, 2), env=environment(), stderr=subprocess.PIPE, text=True
+        command(out, 2),
+        env=environment(),
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background would pass on that Ctrl-C is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while len(shard_times(out)) < enough:
             assert process.poll() is None, process.stderr.read()

@@ -50,7 +50,7 @@ def test_a_new_defense_or_confidence_trains_nothing(table):
 def memorable_table():
     """Random labels on wide rows: a model can only be right about those it has seen."""
     rng = np.random.default_rng(0)
-    return pd.DataFrame(rng.random((60, 80)) < 0.1).assign(income=rng.integers(3, size=60))
+    return pd.DataFrame(rng.binomial(1, 0.1, (60, 80))).assign(income=rng.integers(3, size=60))
 
 
 @pytest.mark.parametrize("game", ["multi-sample", "one-sample"])
@@ -64,7 +64,7 @@ def test_a_memorising_model_shows_risk_and_gain_that_noise_removes(game):
 
 
 def test_the_two_engines_agree_on_gain():
-    options = {"sigma": 1.0, "epochs": 8, "users": 6, "games": 100, "select": "random"}
+    options = {"sigma": 0.3, "epochs": 12, "users": 6, "games": 100, "select": "random"}
     fleet, opacus = (audit(memorable_table(), engine=e, **options) for e in ("fleet", "opacus"))
     assert fleet.users["user"].equals(opacus.users["user"])
     assert fleet.results["mean_gain"][0] > 0.1

@@ -16,11 +16,11 @@ def encode_table(frame: pd.DataFrame, *, label: str | None, user: str | None) ->
     """Without a `user` column, each row is a person whose id is its position, from 0."""
     frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
     _check_columns(frame, label, user)
-    labels, classes = _encode_label(_as_text(frame[label]), str(label))
+    notes: list[str] = []
+    labels, classes = _encode_label(_as_text(frame[label]), str(label), notes)
     users = np.arange(len(frame)).astype(str)
     if user is not None:
         users = _complete(_as_text(frame[user]), f"user column {user!r}").to_numpy(dtype=str)
-    notes: list[str] = []
     blocks = [
         _encode_feature(name, frame[name], notes)
         for name in frame.columns
@@ -59,8 +59,20 @@ def _complete(text: pd.Series, what: str) -> pd.Series:
     return text
 
 
-def _encode_label(text: pd.Series, name: str) -> tuple[NDArray[np.int64], tuple[str, ...]]:
-    labels, classes = pd.factorize(_complete(text, f"label column {name!r}"), sort=True)
+def _encode_label(
+    text: pd.Series, name: str, notes: list[str]
+) -> tuple[NDArray[np.int64], tuple[str, ...]]:
+    text = _complete(text, f"label column {name!r}")
+    # A stray spelling would otherwise become a class of its own.
+    plain = text.str.normalize("NFKC").str.casefold().str.removesuffix(".")
+    spelling = text.groupby(plain.to_numpy()).transform("first")
+    for row in np.flatnonzero(spelling != text)[:1]:
+        notes.append(
+            "labels that differ only in case, character form or a final full stop are one class, "
+            f"such as {text.iloc[row]!r} and {spelling.iloc[row]!r}"
+        )
+    labels, _ = pd.factorize(plain, sort=True)
+    classes = spelling.groupby(labels).first()
     if not 2 <= len(classes) <= min(MAX_CLASSES, max(len(text) // 2, 2)):
         raise InputError(
             f"label column {name!r} has {len(classes):,} distinct value(s) in {len(text):,} rows; "
@@ -74,6 +86,9 @@ def _encode_feature(name: str, column: pd.Series, notes: list[str]) -> NDArray[n
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=np.float64)
     is_number = np.isfinite(numbers)
     is_text = ~is_number & ~values.str.lower().isin(_NO_NUMBER)
+    if values.tolist() == [""]:
+        notes.append(f"column {name!r} is left out: it is empty")
+        return np.empty((len(column), 0), dtype=np.float32)
     if is_number.any() and not is_text.any():
         return _scaled(name, numbers[codes], notes)
     if is_number[codes].mean() > 0.9:

@@ -1,7 +1,10 @@
 """A claimed upper bound on ε, which never travels without its scope."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+
+from scipy.optimize import brentq
 
 from fairgain.errors import InputError
 
@@ -28,7 +31,7 @@ class Guarantee:
 def solve_level(
     epsilon_at: Callable[[float], float], target: float, *, strongest: float, weakest: float
 ) -> float:
-    """The weakest protection level whose ε is at most `target`, to five significant digits.
+    """The weakest protection level whose ε is at most `target`, to one part in 10,000.
 
     `epsilon_at` must be monotone between the two positive levels, in either direction.
     """
@@ -37,9 +40,11 @@ def solve_level(
             f"epsilon {target:g} is out of reach; this training gives between "
             f"{epsilon_at(strongest):.3g} and {epsilon_at(weakest):.3g}"
         )
-    while (middle := float(f"{(strongest * weakest) ** 0.5:.5g}")) not in (strongest, weakest):
-        if epsilon_at(middle) <= target:
-            strongest = middle
-        else:
-            weakest = middle
-    return strongest
+    ends = math.log(strongest), math.log(weakest)
+    root = brentq(
+        lambda x: math.log1p(epsilon_at(math.exp(x))) - math.log1p(target), *ends, xtol=1e-6
+    )
+    level, nudge = float(f"{math.exp(root):.5g}"), 1.0001 if strongest > weakest else 0.9999
+    while epsilon_at(level) > target:
+        level = float(f"{level * nudge:.5g}")
+    return level
