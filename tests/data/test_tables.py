@@ -53,6 +53,13 @@ def test_a_stray_spelling_of_a_label_is_no_new_class():
     assert "'YES.' and 'Yes'" in data.notes[0]
 
 
+def test_a_filtered_frame_keeps_its_ids():
+    frame = make_table().query("age > 50")
+    assert encode_table(frame, label="income", user=None).users.tolist() == list(
+        map(str, frame.index)
+    )
+
+
 def test_free_text_is_left_out_with_a_note():
     frame = make_table().assign(name=[f"p{row}" for row in range(400)])
     data = encode_table(frame, label="income", user=None)

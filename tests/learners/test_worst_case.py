@@ -5,7 +5,7 @@ import pytest
 import torch
 from opacus.grad_sample import GradSampleModuleFastGradientClipping
 
-from fairgain.audit.band import simultaneous_bounds
+from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.defenses import log_odds
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.data.dataset import Records
@@ -51,8 +51,7 @@ def remove_clipping(monkeypatch):
 
 
 def test_these_games_are_enough_to_show_three():
-    rate = simultaneous_bounds(GAMES // 2, ALPHA / 2)[0]
-    assert np.log((1 - DELTA - rate) / rate) > 3
+    assert largest_certified_risk(GAMES, DELTA, 1 - ALPHA) > 3
 
 
 @pytest.mark.parametrize("engine", ["fleet", "opacus"])

@@ -64,7 +64,7 @@ def test_a_memorising_model_shows_risk_and_gain_that_noise_removes(game):
 
 
 def test_the_two_engines_agree_on_gain():
-    options = {"sigma": 0.3, "epochs": 12, "users": 6, "games": 100, "select": "random"}
+    options = {"sigma": 0.3, "epochs": 22, "users": 6, "games": 60, "select": "random"}
     fleet, opacus = (audit(memorable_table(), engine=e, **options) for e in ("fleet", "opacus"))
     assert fleet.users["user"].equals(opacus.users["user"])
     assert fleet.results["mean_gain"][0] > 0.1

@@ -44,9 +44,9 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
         "\nRisk and gain are means over the audited users.",
         f"ε covers one model, per record, at δ = {entries[0]['delta']:g}; the report says more.",
         *dict.fromkeys(
-            f"Where shown so, {entry['unfairness_undefined']}."
+            f"At {wording.level(entry)}, {entry['unfairness_undefined']}."
             for entry in entries
-            if entry["unfairness_undefined"]
+            if entry["unfairness_undefined"] and entry["defense"] == "none"
         ),
         *([] if all(entry["leak_detected"] for entry in entries) else [wording.NO_LEAK]),
         wording.NOT_PRIVATE,

@@ -13,14 +13,18 @@ _NO_NUMBER = ("", "?", "na", "n/a", "nan", "null", "none")
 
 
 def encode_table(frame: pd.DataFrame, *, label: str | None, user: str | None) -> Dataset:
-    """Without a `user` column, each row is a person whose id is its position, from 0."""
+    """Without a `user` column, each row is a person whose id is its entry in the index."""
     frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
     _check_columns(frame, label, user)
     notes: list[str] = []
     labels, classes = _encode_label(_as_text(frame[label]), str(label), notes)
-    users = np.arange(len(frame)).astype(str)
     if user is not None:
         users = _complete(_as_text(frame[user]), f"user column {user!r}").to_numpy(dtype=str)
+    elif frame.index.is_unique:
+        users = np.array([str(entry) for entry in frame.index])
+    else:
+        users = np.arange(len(frame)).astype(str)
+        notes.append("the table's index has repeats, so user ids are row positions, from 0")
     blocks = [
         _encode_feature(name, frame[name], notes)
         for name in frame.columns

@@ -73,6 +73,8 @@ def run_audit(
     """
     if not isinstance(data, pd.DataFrame | str | os.PathLike):
         raise InputError(f"data must be a DataFrame or a path, but is a {type(data).__name__}")
+    if out == "":
+        raise InputError("out is empty; name a folder")
     source = "table" if isinstance(data, pd.DataFrame) else os.fspath(data)
     name = re.sub(r"\W+", "-", Path(source).resolve().name.split(".")[0]).strip("-") or "table"
     entry = _given(
