@@ -3,12 +3,13 @@ import pytest
 
 from fairgain import InputError
 from fairgain.data.dataset import Dataset
+from fairgain.data.schema import Schema
 from fairgain.data.split import split_dataset
 
 
 def split(owners, train_size="all", users=5, seed=0, **more):
     owners = np.asarray(owners).astype(str)
-    data = Dataset(np.zeros((len(owners), 1)), np.zeros(len(owners)), owners, ("a", "b"))
+    data = Dataset(np.zeros((len(owners), 1)), np.zeros(len(owners)), owners, ("a", "b"), Schema())
     rng = np.random.default_rng(seed)
     return split_dataset(data, train_size=train_size, users=users, rng=rng, **more)
 

@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.data.schema import Schema
 from fairgain.files import digest, read_json, replacing, write_json
 
 Rows = NDArray[np.int64]
+Features = NDArray[np.float32] | NDArray[np.uint8]
+"""A table as float32 (rows, features) on [0, 1], or uint8 (rows, channels, height, width)."""
 _ARRAYS = ("features", "labels", "users")
 
 
@@ -17,7 +20,7 @@ _ARRAYS = ("features", "labels", "users")
 class Records:
     """Features of shape (rows, ...) and their class numbers."""
 
-    features: NDArray[np.float32]
+    features: Features
     labels: NDArray[np.int64]
 
     def __len__(self) -> int:
@@ -26,11 +29,12 @@ class Records:
 
 @dataclass(frozen=True)
 class Dataset:
-    features: NDArray[np.float32]
+    features: Features
     labels: NDArray[np.int64]
     users: NDArray[np.str_]
     """For each row, the id of the person it belongs to."""
     classes: tuple[str, ...]
+    schema: Schema
     notes: tuple[str, ...] = ()
     """What the reader decided that the user should know."""
 
@@ -48,10 +52,16 @@ class Dataset:
         for name in _ARRAYS:
             with replacing(folder / f"{name}.npy") as path, path.open("wb") as file:
                 np.save(file, getattr(self, name), allow_pickle=False)
-        write_json(folder / "dataset.json", {"classes": self.classes, "notes": self.notes})
+        about = {"classes": self.classes, "schema": self.schema.model_dump(), "notes": self.notes}
+        write_json(folder / "dataset.json", about)
 
     @classmethod
     def load(cls, folder: Path) -> "Dataset":
         arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in _ARRAYS}
         about = read_json(folder / "dataset.json")
-        return cls(**arrays, classes=tuple(about["classes"]), notes=tuple(about["notes"]))
+        return cls(
+            **arrays,
+            classes=tuple(about["classes"]),
+            schema=Schema(**about["schema"]),
+            notes=tuple(about["notes"]),
+        )

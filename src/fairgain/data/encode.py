@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgain.data.dataset import Dataset
+from fairgain.data.schema import Categories, Numbers, Schema
 from fairgain.errors import InputError, not_found
 
 MAX_CLASSES = 100
@@ -14,7 +15,7 @@ _NO_NUMBER = ("", "?", "na", "n/a", "nan", "null", "none")
 
 def encode_table(frame: pd.DataFrame, *, label: str | None, user: str | None) -> Dataset:
     """Without a `user` column, each row is a person whose id is its entry in the index."""
-    frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
+    frame = _tidy_names(frame)
     _check_columns(frame, label, user)
     notes: list[str] = []
     labels, classes = _encode_label(_as_text(frame[label]), str(label), notes)
@@ -25,14 +26,25 @@ def encode_table(frame: pd.DataFrame, *, label: str | None, user: str | None) ->
     else:
         users = np.arange(len(frame)).astype(str)
         notes.append("the table's index has repeats, so user ids are row positions, from 0")
-    blocks = [
-        _encode_feature(name, frame[name], notes)
-        for name in frame.columns
-        if name not in (label, user)
-    ]
-    if not any(block.shape[1] for block in blocks):
+    names = [name for name in frame.columns if name not in (label, user)]
+    columns = tuple(filter(None, (_describe(name, frame[name], notes) for name in names)))
+    if not columns:
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
-    return Dataset(np.hstack(blocks, dtype=np.float32), labels, users, classes, tuple(notes))
+    schema = Schema(columns=columns)
+    return Dataset(encode_features(frame, schema), labels, users, classes, schema, tuple(notes))
+
+
+def encode_features(frame: pd.DataFrame, schema: Schema) -> NDArray[np.float32]:
+    """Numbers beyond the schema's range are clipped, and an unknown category is all zeros."""
+    frame = _tidy_names(frame)
+    for column in schema.columns:
+        if column.name not in frame.columns:
+            raise not_found("column", column.name, frame.columns)
+    return np.hstack([_encode(column, frame[column.name]) for column in schema.columns])
+
+
+def _tidy_names(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
 
 
 def _check_columns(frame: pd.DataFrame, label: str | None, user: str | None) -> None:
@@ -85,37 +97,53 @@ def _encode_label(
     return labels.astype(np.int64), tuple(classes)
 
 
-def _encode_feature(name: str, column: pd.Series, notes: list[str]) -> NDArray[np.float32]:
+def _describe(name: str, column: pd.Series, notes: list[str]) -> Numbers | Categories | None:
+    """How to encode a column; None to leave it out."""
     codes, values = pd.factorize(_as_text(column), sort=True)
-    numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=np.float64)
+    numbers, is_text = _as_numbers(values)
     is_number = np.isfinite(numbers)
-    is_text = ~is_number & ~values.str.lower().isin(_NO_NUMBER)
     if values.tolist() == [""]:
         notes.append(f"column {name!r} is left out: it is empty")
-        return np.empty((len(column), 0), dtype=np.float32)
+        return None
     if is_number.any() and not is_text.any():
-        return _scaled(name, numbers[codes], notes)
+        if missing := int((~is_number[codes]).sum()):
+            notes.append(
+                f"column {name!r} has no number in {missing:,} of the rows; "
+                "an extra feature marks them"
+            )
+        low, high = np.nanmin(numbers), np.nanmax(numbers)
+        return Numbers(name=name, low=low, high=high, marks_missing=missing > 0)
     if is_number[codes].mean() > 0.9:
-        raise InputError(
-            f"column {name!r} holds numbers, but also {values[is_text][0]!r}; "
-            "correct that value or leave its cell empty"
-        )
+        raise _stray_text(name, values[is_text][0])
     if len(values) > min(MAX_CATEGORIES, max(len(column) // 2, 2)):
         notes.append(
             f"column {name!r} is left out: it is text with {len(values):,} distinct values"
         )
-        return np.empty((len(column), 0), dtype=np.float32)
-    return np.eye(len(values), dtype=np.float32)[codes]
+        return None
+    return Categories(name=name, values=tuple(values))
 
 
-def _scaled(name: str, numbers: NDArray[np.float64], notes: list[str]) -> NDArray[np.float32]:
-    missing = np.isnan(numbers)
-    low, high = np.nanmin(numbers), np.nanmax(numbers)
-    block = [np.where(missing, 0, (numbers - low) / (high - low or 1))]
-    if missing.any():
-        notes.append(
-            f"column {name!r} has no number in {missing.sum():,} of the rows; "
-            "an extra feature marks them"
-        )
-        block.append(missing)
-    return np.stack(block, axis=1).astype(np.float32)
+def _encode(column: Numbers | Categories, cells: pd.Series) -> NDArray[np.float32]:
+    codes, values = pd.factorize(_as_text(cells))
+    if isinstance(column, Categories):
+        position = pd.Index(column.values).get_indexer(values)
+        return (position[codes, None] == np.arange(len(column.values))).astype(np.float32)
+    numbers, is_text = _as_numbers(values)
+    if is_text.any():
+        raise _stray_text(column.name, values[is_text][0])
+    scaled = (numbers[codes] - column.low) / (column.high - column.low or 1)
+    block = np.stack([np.nan_to_num(scaled).clip(0, 1), np.isnan(scaled)], axis=1)
+    return block[:, : len(column.is_indicator)].astype(np.float32)
+
+
+def _as_numbers(values: pd.Index) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The values as numbers, and which of them are neither a number nor a word for "missing"."""
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=np.float64)
+    return numbers, ~np.isfinite(numbers) & ~values.str.lower().isin(_NO_NUMBER)
+
+
+def _stray_text(name: str, value: str) -> InputError:
+    return InputError(
+        f"column {name!r} holds numbers, but also {value!r}; "
+        "correct that value or leave its cell empty"
+    )

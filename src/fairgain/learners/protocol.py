@@ -1,13 +1,14 @@
 """What the game asks of a learner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.data.dataset import Records
+from fairgain.data.dataset import Features, Records
+from fairgain.data.schema import Schema
 from fairgain.privacy.guarantee import Guarantee
 
 
@@ -18,6 +19,7 @@ class TrainingSet:
     records: Records
     base_size: int
     classes: int
+    schema: Schema = field(default_factory=Schema)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,7 +38,7 @@ class TrainingSet:
 
 
 class Models(Protocol):
-    def scores(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+    def scores(self, features: Features) -> NDArray[np.float32]:
         """Logits of shape (models, records, classes)."""
 
 

@@ -29,7 +29,9 @@ class JobData:
     def digest(self) -> str:
         parts = (self.training.records, self.reference, self.test)
         arrays = [array for part in parts for array in (part.features, part.labels)]
-        return digest(self.training.base_size, self.training.classes, *arrays)
+        schema = self.training.schema
+        public = (self.training.classes, schema.indicators, schema.mean, schema.deviation)
+        return digest(self.training.base_size, public, *arrays)
 
 
 class Membership(Protocol):

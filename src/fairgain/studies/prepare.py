@@ -25,7 +25,10 @@ class Prepared:
     def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
         records, base = self.dataset.records, self.split.base
         training = TrainingSet(
-            records(np.concatenate([base, users])), len(base), len(self.dataset.classes)
+            records(np.concatenate([base, users])),
+            len(base),
+            len(self.dataset.classes),
+            self.dataset.schema,
         )
         return JobData(training, records(reference), records(test))
 

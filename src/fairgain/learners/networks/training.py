@@ -13,6 +13,7 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from numpy.typing import NDArray
 from torch import nn
 
+from fairgain.data.dataset import Features
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.opacus_engine import OpacusModule
 from fairgain.learners.networks.settings import DPSGD
@@ -32,7 +33,7 @@ class TrainedNetworks:
         self.networks = [network.to(device).eval() for network in networks]
         self._device = device
 
-    def scores(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+    def scores(self, features: Features) -> NDArray[np.float32]:
         logits = []
         with torch.no_grad(), _one_thread():
             for start in range(0, max(len(features), 1), _SCORING_BATCH):

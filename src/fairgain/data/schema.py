@@ -1,0 +1,41 @@
+"""What is fixed about the features before any game, and so counts as public for ε."""
+
+from pydantic import BaseModel
+
+
+class Numbers(BaseModel, frozen=True):
+    """A column scaled from [low, high] to [0, 1], and perhaps a feature that marks its gaps."""
+
+    name: str
+    low: float
+    high: float
+    marks_missing: bool
+
+    @property
+    def is_indicator(self) -> list[bool]:
+        return [False, True] if self.marks_missing else [False]
+
+
+class Categories(BaseModel, frozen=True):
+    """A column with one feature for each value."""
+
+    name: str
+    values: tuple[str, ...]
+
+    @property
+    def is_indicator(self) -> list[bool]:
+        return [True] * len(self.values)
+
+
+class Schema(BaseModel, frozen=True):
+    columns: tuple[Numbers | Categories, ...] = ()
+    """For a table: where its features come from, in order."""
+    mean: tuple[float, ...] = ()
+    """For images: each channel's mean on the scale of 0 to 255. Networks subtract it."""
+    deviation: tuple[float, ...] = ()
+
+    @property
+    def indicators(self) -> list[int]:
+        """The features that are 0 or 1 by construction."""
+        flags = [flag for column in self.columns for flag in column.is_indicator]
+        return [feature for feature, flag in enumerate(flags) if flag]
