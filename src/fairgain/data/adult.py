@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairgain.data.dataset import Dataset
 from fairgain.data.encode import encode_table
+from fairgain.data.reading import Request
 from fairgain.data.table import read_bytes
 from fairgain.errors import InputError
 
@@ -23,13 +24,13 @@ _SHA256 = {
 }
 
 
-def is_adult(path: Path) -> bool:
-    return path.is_dir() and any(path.glob("adult.data*"))
+def find_adult(files: list[Path]) -> list[Path]:
+    return [path for path in files if path.name in ("adult.data", "adult.data.gz")]
 
 
-def read_adult(folder: Path, *, label: str | None, user: str | None) -> Dataset:
+def read_adult(files: list[Path], request: Request) -> Dataset:
     """Both files as one table. `?` stays a category, which gives the usual 108 features."""
-    parts, notes = [], []
+    folder, parts, notes = files[0].parent, [], []
     for name, checksum in _SHA256.items():
         path = folder / name if (folder / name).exists() else folder / f"{name}.gz"
         content = read_bytes(path)
@@ -38,7 +39,7 @@ def read_adult(folder: Path, *, label: str | None, user: str | None) -> Dataset:
         parts.append(_parse(content, path))
     frame = pd.concat(parts, ignore_index=True)
     frame["income"] = frame["income"].str.strip().str.removesuffix(".")  # As in adult.test.
-    dataset = encode_table(frame, label=label or "income", user=user)
+    dataset = encode_table(frame, label=request.label or "income", user=request.user)
     return replace(dataset, notes=(*notes, *dataset.notes))
 
 

@@ -1,5 +1,7 @@
 """From a table to features on [0, 1]: numbers min-max scaled, categories one-hot."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -13,8 +15,13 @@ MAX_CATEGORIES = 1000
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "null", "none")
 
 
-def encode_table(frame: pd.DataFrame, *, label: str | None, user: str | None) -> Dataset:
-    """Without a `user` column, each row is a person whose id is its entry in the index."""
+def encode_table(
+    frame: pd.DataFrame, *, label: str | None, user: str | None, categories: Collection[str] = ()
+) -> Dataset:
+    """Without a `user` column, each row is a person whose id is its entry in the index.
+
+    `categories` names the columns whose values are codes, even if they look like numbers.
+    """
     frame = _tidy_names(frame)
     _check_columns(frame, label, user)
     notes: list[str] = []
@@ -27,7 +34,8 @@ def encode_table(frame: pd.DataFrame, *, label: str | None, user: str | None) ->
         users = np.arange(len(frame)).astype(str)
         notes.append("the table's index has repeats, so user ids are row positions, from 0")
     names = [name for name in frame.columns if name not in (label, user)]
-    columns = tuple(filter(None, (_describe(name, frame[name], notes) for name in names)))
+    described = (_describe(name, frame[name], name in categories, notes) for name in names)
+    columns = tuple(filter(None, described))
     if not columns:
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
     schema = Schema(columns=columns)
@@ -97,11 +105,13 @@ def _encode_label(
     return labels.astype(np.int64), tuple(classes)
 
 
-def _describe(name: str, column: pd.Series, notes: list[str]) -> Numbers | Categories | None:
+def _describe(
+    name: str, column: pd.Series, coded: bool, notes: list[str]
+) -> Numbers | Categories | None:
     """How to encode a column; None to leave it out."""
     codes, values = pd.factorize(_as_text(column), sort=True)
     numbers, is_text = _as_numbers(values)
-    is_number = np.isfinite(numbers)
+    is_number = np.isfinite(numbers) & (not coded)
     if values.tolist() == [""]:
         notes.append(f"column {name!r} is left out: it is empty")
         return None

@@ -3,19 +3,32 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, PositiveInt
 
-from fairgain.data.adult import is_adult, read_adult
+from fairgain.data.adult import find_adult, read_adult
+from fairgain.data.catalog import CATALOG, folder_of, how_to_get
+from fairgain.data.celeba import find_celeba, read_celeba
 from fairgain.data.dataset import Dataset
 from fairgain.data.encode import encode_table
+from fairgain.data.femnist import find_femnist, read_femnist
+from fairgain.data.idx import find_idx, read_idx
+from fairgain.data.npz import find_npz, read_npz
+from fairgain.data.reading import Request, list_files
 from fairgain.data.table import read_table
+from fairgain.data.texas import find_texas, read_texas
 from fairgain.errors import InputError
+from fairgain.progress import Progress
 from fairgain.settings import Settings
 
-_HERE = Path(__file__).parent
-# The project's folders, then the copy in an installed wheel, then that of an editable install.
-_FOLDERS = (Path("private"), Path("data"), _HERE / "bundled", _HERE.parents[2] / "data")
-_NAMES = ("adult",)
+# For each reader, a function that picks its files among those of a source, and one that reads them.
+_READERS = {
+    "Adult": (find_adult, read_adult),
+    "FEMNIST": (find_femnist, read_femnist),
+    "CelebA": (find_celeba, read_celeba),
+    "Texas": (find_texas, read_texas),
+    "IDX": (find_idx, read_idx),
+    ".npz": (find_npz, read_npz),
+}
 
 
 def _size(value: Any) -> Any:
@@ -32,24 +45,36 @@ class DataSettings(Settings):
     label: str | None = None
     user: str | None = None
     train_size: Annotated[int | Literal["all"], BeforeValidator(_size)] = 5000
+    train_users: PositiveInt | None = None
+    """So many people form the base set. With `train_size: all`, it has all their rows."""
+    min_records: PositiveInt = 1
+    """Only people with at least so many rows are eligible for the base set."""
 
 
-def load_dataset(settings: DataSettings) -> Dataset:
+def load_dataset(settings: DataSettings, progress: Progress | None = None) -> Dataset:
     path = _locate(settings.source)
-    if is_adult(path):
-        return read_adult(path, label=settings.label, user=settings.user)
+    files = list_files(path)
+    found = {name: own for name, (find, _) in _READERS.items() if (own := find(files))}
+    if len(found) > 1:
+        examples = " and ".join(f"{name} ({own[0]})" for name, own in found.items())
+        raise InputError(f"the folder {path} holds {examples}; name one's folder or file")
+    for name, own in found.items():
+        request = Request(settings.label, settings.user, progress or Progress(quiet=True))
+        return _READERS[name][1](own, request)
     if path.is_dir():
-        raise InputError(f"the folder {path} holds no known data set; name the table's file")
+        named = settings.source in CATALOG
+        advice = how_to_get(settings.source) if named else "name the table's file"
+        raise InputError(f"the folder {path} holds no known data set; {advice}")
     return encode_table(read_table(path), label=settings.label, user=settings.user)
 
 
 def _locate(source: str) -> Path:
-    if source in _NAMES:
-        for folder in _FOLDERS:
-            if (folder / source).exists():
-                return folder / source
-    if not (path := Path(source).expanduser()).exists():
-        raise InputError(
-            f"data {source!r} not found; give a file, a folder or one of: {', '.join(_NAMES)}"
-        )
-    return path
+    if source in CATALOG and (folder := folder_of(source)):
+        return folder
+    if (path := Path(source).expanduser()).exists():
+        return path
+    if source in CATALOG:
+        raise InputError(f"the data set {source} is missing; {how_to_get(source)}")
+    raise InputError(
+        f"data {source!r} not found; give a file, a folder or one of: {', '.join(CATALOG)}"
+    )

@@ -43,40 +43,75 @@ def split_dataset(
     dataset: Dataset,
     *,
     train_size: int | Literal["all"],
+    train_users: int | None = None,
+    min_records: int = 1,
     users: int,
     named: Sequence[str] = (),
     rng: np.random.Generator,
 ) -> Split:
-    """At most 80% of the rows train. The candidates hold `users` people, the `named` among them.
+    """The candidates hold `users` people, the `named` among them.
 
+    The base set has at most `train_size` rows, of people with at least `min_records` rows: those
+    of `train_users` such people, or else at most 80% of all rows.
     Of the held-out rows, half are candidates, 30% test and 20% validate.
     """
     ids, first_row, person = np.unique(dataset.users, return_index=True, return_inverse=True)
     if unknown := sorted(set(named) - set(ids.tolist())):
         raise InputError(f"user {unknown[0]!r} is not in the data")
-    if users > (most := min(len(ids) // 2, len(ids) - _LEAST_OTHER_USERS)):
+    most = min(len(ids) // 2, len(ids) - _LEAST_OTHER_USERS)
+    if train_users is None and users > most:
         advice = f"pass --users {most} or fewer" if most >= 2 else "an audit needs at least 12"
         raise InputError(f"cannot audit {users} users of data with {len(ids)} people; {advice}")
 
     queue = rng.permutation(np.argsort(first_row))
     queue = queue[np.argsort(~np.isin(ids[queue], list(named)), kind="stable")]
+    sizes = np.bincount(person)
+    wanted = len(dataset) if train_users else int(_BASE_SHARE * len(dataset))
+    wanted = wanted if train_size == "all" else min(wanted, train_size)
+    held_out, others = len(dataset) - wanted, len(ids) - 1
+    if chosen := train_users is not None or min_records > 1:
+        eligible = queue[(sizes[queue] >= min_records) & ~np.isin(ids[queue], list(named))]
+        trainers = _choose(eligible, sizes, train_users, min_records, wanted, users)
+        queue = np.concatenate([queue[~np.isin(queue, trainers)], trainers])
+        held_out, others = len(dataset) - sizes[trainers].sum(), len(ids) - len(trainers)
     rows = np.argsort(np.argsort(queue)[person], kind="stable")
-    ends = np.concatenate([[0], np.cumsum(np.bincount(person)[queue])])
+    ends = np.concatenate([[0], np.cumsum(sizes[queue])])
 
     def after(start: int, size: float, later_parts: int) -> int:
         """Where a part of about `size` rows ends, leaving a person for each later part."""
         end = int(np.searchsorted(ends, ends[start] + min(round(size), _MOST_HELD_OUT_ROWS)))
-        return min(max(end, start + 1), len(ids) - later_parts)
+        return min(max(end, start + 1), others - later_parts)
 
-    wanted = int(_BASE_SHARE * len(dataset))
-    wanted = wanted if train_size == "all" else min(wanted, train_size)
-    held_out = len(dataset) - wanted
-    candidates = max(after(0, 0.5 * held_out, 3), users)
-    test = after(candidates, 0.3 * held_out, 2)
-    validation = after(test, held_out - round(0.5 * held_out) - round(0.3 * held_out), 1)
+    candidates = max(after(0, 0.5 * held_out, 2), users)
+    test = after(candidates, 0.3 * held_out, 1)
+    validation = after(test, held_out - round(0.5 * held_out) - round(0.3 * held_out), 0)
     return Split(
-        base=rows[ends[validation] :][-wanted:],
+        base=rows[ends[others if chosen else validation] :][-wanted:],
         candidates=rows[: ends[candidates]],
         test=rows[ends[candidates] : ends[test]],
         validation=rows[ends[test] : ends[validation]],
     )
+
+
+def _choose(
+    eligible: Rows, sizes: Rows, train_users: int | None, min_records: int, rows: int, users: int
+) -> Rows:
+    """The last of the eligible people: `train_users` of them, or enough for so many `rows`."""
+    if len(eligible) < (train_users or 1):
+        raise InputError(
+            f"the base set needs {train_users or 1:,} of the people with at least {min_records:,} "
+            f"record(s), but only {len(eligible):,} of {len(sizes):,} are eligible; "
+            "lower train_users or min_records"
+        )
+    room = len(sizes) - users - 2  # The test and validation parts need a person each.
+    if train_users is None:
+        enough = int(np.searchsorted(np.cumsum(sizes[eligible[::-1]]), rows)) + 1
+        return eligible[-min(enough, room) :]
+    if train_users > room:
+        most = len(sizes) - train_users - 2
+        raise InputError(
+            f"cannot audit {users} users when {train_users:,} of {len(sizes):,} people train; "
+            + (f"pass --users {most} or fewer, or " if most >= 2 else "")
+            + "lower train_users"
+        )
+    return eligible[-train_users:]

@@ -3,11 +3,11 @@
 import csv
 import gzip
 import io
-import zlib
 from pathlib import Path
 
 import pandas as pd
 
+from fairgain.data.reading import reading
 from fairgain.errors import InputError
 
 _SEPARATORS = ",\t;|"
@@ -15,11 +15,9 @@ _SEPARATORS = ",\t;|"
 
 def read_bytes(path: Path) -> bytes:
     """A file's content, unpacked if it is gzip."""
-    try:
+    with reading(path):
         content = path.read_bytes()
         return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
 
 
 def read_table(path: Path) -> pd.DataFrame:

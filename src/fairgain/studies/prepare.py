@@ -42,9 +42,12 @@ class Prepared:
 
 
 def prepare(name: str, dataset: Dataset, study: Study) -> Prepared:
+    settings = study.data[name]
     split = split_dataset(
         dataset,
-        train_size=study.data[name].train_size,
+        train_size=settings.train_size,
+        train_users=settings.train_users,
+        min_records=settings.min_records,
         users=study.users.count,
         named=study.users.ids,
         rng=generator(study.seed, "split"),
