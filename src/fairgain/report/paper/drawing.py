@@ -27,7 +27,7 @@ STYLE = {
 }
 D_LABEL = "d (standardised gain less standardised risk)"
 GUIDE = "#777777"
-_MARKERS = "osD^vPXph<>"
+_MARKERS = "osD^v<>pdhX"
 _BIN = 0.25
 
 
@@ -67,7 +67,7 @@ def panels(
 def histograms(
     axes: Axes, samples: Sequence[ArrayLike], labels: Sequence[str], filled: Sequence[bool]
 ) -> None:
-    """A row for each sample of d, from the top down, on one scale.
+    """A row for each sample of d, from the top down, scaled to its own tallest bar.
 
     Each user also gets a tick, since the single user who sets δ̂ makes too low a bar to see.
     """
@@ -75,14 +75,14 @@ def histograms(
     rows = [row[np.isfinite(row)] for row in rows]
     reach = math.ceil(max(np.abs(row).max(initial=1) for row in rows) / _BIN)
     edges = (np.arange(-reach, reach + 2) - 0.5) * _BIN
-    counts = [np.histogram(row, edges)[0] for row in rows]
-    tallest = max(count.max(initial=1) for count in counts)
-    for index, (row, count, fill) in enumerate(zip(rows, counts, filled, strict=True)):
+    for index, (row, fill) in enumerate(zip(rows, filled, strict=True)):
         if not len(row):
             axes.text(0, 0.3 - index, "undefined", ha="center", backgroundcolor="white")
             continue
         colour = COLOURS[0] if fill else GUIDE
-        axes.stairs(0.7 * count / tallest - index, edges, baseline=-index, fill=fill, color=colour)
+        counts = np.histogram(row, edges)[0]
+        tops = 0.6 * counts / counts.max() - index
+        axes.stairs(tops, edges, baseline=-index, fill=fill, color=colour, alpha=0.6)
         axes.plot(row, np.full(len(row), -index - 0.1), "|", color=colour, markersize=4)
     axes.axvline(0, color=GUIDE, linewidth=0.5, zorder=0)
     axes.set_yticks(0.2 - np.arange(len(rows)), labels)

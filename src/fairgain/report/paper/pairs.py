@@ -33,9 +33,9 @@ class Pair:
         return self.entries[0]["level"] is not None
 
     @property
-    def level_name(self) -> str:
+    def level_name(self) -> str | None:
         name = self.entries[0]["level_name"]
-        return {"sigma": "σ", None: "level"}.get(name, name)
+        return "σ" if name == "sigma" else name
 
     @property
     def utility(self) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +16,7 @@ from fairgain.report.charts import COLOURS, Entry
 from fairgain.report.paper.drawing import D_LABEL, GUIDE, histograms, literal, look, panels
 from fairgain.report.paper.pairs import NON_PRIVATE, Pair, level_label, level_value
 
-_KINDS = {"image": "Images", "table": "Tables"}
+_KINDS = {"image": "Image data", "table": "Tabular data"}
 _UTILITIES = {"accuracy": "accuracy", "auc": "AUC"}
 
 
@@ -33,7 +34,8 @@ def by_level(pairs: Sequence[Pair]) -> Figure:
 
 def risk_against_gain(pairs: Sequence[Pair]) -> Figure:
     """Figure 4: each pair at its weakest level."""
-    note = "A point is a user; the ringed one sets δ̂. On the dashed line d = 0. " + wording.NO_LEAK
+    note = "A point is a user; the ringed one sets δ̂. On the dashed line d = 0."
+    note += _caveat([pair.undefended[0] for pair in pairs])
     figure, grid = panels(len(pairs), (3.2, 3), "risk (lower bound on ε)", "gain", note)
     for axes, pair in zip(grid, pairs, strict=True):
         entry = pair.undefended[0]
@@ -46,7 +48,7 @@ def risk_against_gain(pairs: Sequence[Pair]) -> Figure:
             centre, slope = (risk.mean(), gain.mean()), gain.std() / risk.std()
             axes.axline(centre, slope=slope, color=GUIDE, linewidth=0.8, linestyle="--")
         found = "δ̂ " + wording.with_interval(entry["unfairness"], entry["unfairness_interval"])
-        lines = [pair.name, level_label(entry), found + _no_leak(entry, ", ")]
+        lines = [pair.name, level_label(entry), found + _no_leak(entry, ", no leak detected")]
         axes.set_title("\n".join(literal(line, 40) for line in lines))
         axes.margins(0.08)
         axes.locator_params(nbins=5)
@@ -55,19 +57,19 @@ def risk_against_gain(pairs: Sequence[Pair]) -> Figure:
 
 def mismatch_distributions(pairs: Sequence[Pair]) -> Figure:
     """Figure 8: a panel for each pair, and in it a histogram for each level."""
-    note = "Bars count users, on one scale in a panel; a tick is a user. " + wording.NO_LEAK
-    height = 1 + 0.45 * max(len(pair.undefended) for pair in pairs)
+    note = "Each histogram is scaled to its tallest bar; a tick is a user."
+    note += _caveat([entry for pair in pairs for entry in pair.undefended])
+    height = 1 + 0.55 * max(len(pair.undefended) for pair in pairs)
     figure, grid = panels(len(pairs), (3.4, height), D_LABEL, "level, weakest on top", note)
     for axes, pair in zip(grid, pairs, strict=True):
         entries = pair.undefended
         histograms(
             axes,
             [pair.users_at(entry)["d"] for entry in entries],
-            [level_value(entry) + _no_leak(entry, "\n") for entry in entries],
+            [level_value(entry) + _no_leak(entry, "\nno leak\ndetected") for entry in entries],
             [entry["leak_detected"] for entry in entries],
         )
-        axes.set_title(literal(pair.name, 32))
-        axes.set_ylabel(pair.level_name if pair.private else "")
+        axes.set_title(literal(pair.name, 32) + f"\nby {pair.level_name}" * pair.private)
     return figure
 
 
@@ -85,15 +87,15 @@ def _row(part: SubFigure, pairs: Sequence[Pair], letters: str) -> None:
             _spread(entries, "mean_gain", "sd_gain"),
             _spread(entries, pair.utility, f"sd_{pair.utility}"),
         ]
-        style = look(index) | {"markersize": 5, "linewidth": 1}
+        style: dict[str, Any] = look(index) | {"markersize": 5, "linewidth": 1}
         for axes, (y, ends, solid) in zip(grid, series, strict=True):
             axes.plot(x, y, **style, markerfacecolor="white", zorder=3)
             axes.plot(x[solid], y[solid], **style, linestyle="", zorder=4)
             axes.vlines(x, *ends, color=style["color"], linewidth=0.8)
             if not pair.private and np.isfinite(y[0]):
                 axes.axhline(y[0], color=style["color"], linewidth=0.8, linestyle=":")
-        line = "-" if pair.private else ":"
-        handles.append(Line2D([], [], **style, linestyle=line, label=_legend(pair)))
+        style |= {"linestyle": "-" if pair.private else ":", "label": _legend(pair)}
+        handles.append(Line2D([], [], **style))
     hollow = "hollow: no leak detected, so δ̂ means nothing; no marker: δ̂ is undefined"
     handles.append(Line2D([], [], color=GUIDE, marker="o", mfc="white", ls="", label=hollow))
     part.legend(handles=handles, loc="outside lower center", ncols=2)
@@ -135,5 +137,9 @@ def _spread(
     return y, y + np.outer([-1, 1], _column(entries, sd)), np.ones(len(y), dtype=bool)
 
 
-def _no_leak(entry: Entry, separator: str) -> str:
-    return "" if entry["leak_detected"] else f"{separator}no leak"
+def _no_leak(entry: Entry, mark: str) -> str:
+    return "" if entry["leak_detected"] else mark
+
+
+def _caveat(entries: Sequence[Entry]) -> str:
+    return "" if all(entry["leak_detected"] for entry in entries) else f" {wording.NO_LEAK}"

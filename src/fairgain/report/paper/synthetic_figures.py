@@ -10,7 +10,7 @@ from fairgain.report.paper.drawing import D_LABEL, GUIDE, histograms, look, pane
 
 def validation(synthetic: Mapping[str, Any]) -> Figure:
     """Figure 2."""
-    figure = Figure((9, 7.5), layout="constrained")
+    figure = Figure((10, 8), layout="constrained")
     kinds = [
         ("correlated", "correlation of risk and gain, c", "ab"),
         ("mixed", "share of unfair users, a", "cd"),

@@ -82,7 +82,7 @@ def _by_defense(caption: str, pairs: Sequence[Pair], cell: Callable[[Entry, Entr
 
 
 def _unfairness(entry: Entry, undefended: Entry) -> Cell:
-    figures = {}
+    figures: dict[str, Any] = {}
     for key in ("unfairness", "unfairness_change"):
         low, high = entry[f"{key}_interval"] or (None, None)
         figures |= {key: entry[key], f"{key}_low": low, f"{key}_high": high}
