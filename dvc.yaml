@@ -7,6 +7,8 @@ stages:
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.data
+      - profiles.${profile}.learners
+      - profiles.${profile}.only
       - profiles.${profile}.users
     outs:
       - results/${profile}/data
@@ -17,6 +19,7 @@ stages:
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.learners
+      - profiles.${profile}.only
       - profiles.${profile}.tune.models
       - profiles.${profile}.tune.grids
       - profiles.${profile}.audit.delta
@@ -31,6 +34,7 @@ stages:
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.learners
+      - profiles.${profile}.only
       - profiles.${profile}.tune.use_winner
       - profiles.${profile}.users
       - profiles.${profile}.compute.device
@@ -48,6 +52,7 @@ stages:
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.learners
+      - profiles.${profile}.only
       - profiles.${profile}.tune.use_winner
       - profiles.${profile}.users
       - profiles.${profile}.game
@@ -66,10 +71,40 @@ stages:
       - results/${profile}/summary.json
       - results/${profile}/users.csv
 
+  compare:
+    cmd: fairgain stage compare --profile ${profile}
+    deps:
+      - results/${profile}/data
+      - results/${profile}/select.json
+      - results/${profile}/play.json
+      - results/${profile}/shards/play
+      - src/fairgain
+    params:
+      - profiles.${profile}.compare
+      - profiles.${profile}.audit.delta
+      - profiles.${profile}.audit.confidence
+    outs:
+      - results/${profile}/compare.json: {cache: false}
+      - results/${profile}/shards/compare: {cache: false, persist: true}
+
+  synthetic:
+    cmd: fairgain stage synthetic --profile ${profile}
+    deps: [src/fairgain]
+    params:
+      - profiles.${profile}.seed
+    outs:
+      - results/${profile}/synthetic.json
+
   report:
     cmd: fairgain stage report --profile ${profile}
-    deps: ["results/${profile}/summary.json", "results/${profile}/users.csv", src/fairgain]
+    deps:
+      - results/${profile}/summary.json
+      - results/${profile}/users.csv
+      - results/${profile}/compare.json
+      - results/${profile}/synthetic.json
+      - src/fairgain
     outs:
+      - results/${profile}/paper
       - results/${profile}/report.html
     metrics:
       - results/${profile}/metrics.json
@@ -84,6 +119,7 @@ stages:
       - results/${profile}/tune.json
       - results/${profile}/select.json
       - results/${profile}/play.json
+      - results/${profile}/compare.json
       - results/${profile}/summary.json
       - results/${profile}/users.csv
     always_changed: true

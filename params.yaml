@@ -5,12 +5,19 @@ profiles:
   # Shows the effect on real data in a few minutes.
   quick:
     seed: 0
+    only: {data: [], learners: []}
     data:
       adult: {source: adult, train_size: 2000}
     learners:
       small-fc:
         levels: [0.1, 0.3, 0.5, 0.7]
         settings: {engine: auto, clip: 1.0, batch_size: 256, epochs: 30, learning_rate: 0.01}
+      dpboost:
+        levels: [100, 50, 10, 5]
+        settings: {gradients: clip}
+      dpxgboost:
+        levels: [100, 10, 1, 0.1]
+        settings: {min_child_weight: 50}
     tune:
       use_winner: false
       models: 2
@@ -18,6 +25,7 @@ profiles:
         small-fc: {learning_rate: [0.003, 0.01, 0.03], units: [32, 64]}
     users: {count: 100, select: spread}
     game: {kind: multi-sample, games: 1000}
+    compare: [small-fc]
     audit:
       defenses: [round1, round2, round3, temp5, temp15]
       delta: 1.0e-5
@@ -27,6 +35,7 @@ profiles:
   # Checks the installation. It is too small to measure anything.
   smoke:
     seed: 0
+    only: {data: [], learners: []}
     data:
       adult: {source: adult, train_size: 200}
     learners:
@@ -44,8 +53,68 @@ profiles:
         small-fc: {learning_rate: [0.01, 0.1]}
     users: {count: 10, select: spread}
     game: {kind: multi-sample, games: 20}
+    compare: [small-fc]
     audit:
       defenses: [round1]
       delta: 1.0e-5
       confidence: 0.95
     compute: {device: cpu, workers: 1}
+
+  # The paper's whole study, with the settings of its appendix B. It needs GPUs, and the data sets
+  # that `fairgain data` lists. Name some data sets or learners under `only` to run a part of it.
+  paper:
+    seed: 0
+    only: {data: [], learners: []}
+    data:
+      femnist: {source: femnist, train_size: all, train_users: 500, min_records: 101}
+      celeba: {source: celeba, train_size: all, train_users: 2000, min_records: 11}
+      adult: {source: adult, train_size: all}
+      texas: {source: texas, train_size: 50000}
+    learners:
+      convnet:
+        data: [femnist, celeba]
+        levels: [0.1, 0.3, 0.5, 0.7]
+        settings: {kernel: 5, channels: 64, units: 512, batch_size: 512, epochs: 50}
+      resnet18:
+        data: [femnist, celeba]
+        levels: [0.1, 0.3, 0.5, 0.7]
+        settings: {batch_size: 512, epochs: 50}
+      fc:
+        data: [adult, texas]
+        levels: [0.1, 0.3, 0.5, 0.7]
+        settings: {layers: 5, units: 500, batch_size: 512, epochs: 50}
+      dpboost:
+        data: [adult, texas]
+        levels: [100, 50, 10, 5]
+        game: one-sample
+        settings:
+          {num_leaves: 30, max_depth: 10, my_n_trees: 50, inner_boost_round: 50, gradients: filter}
+      dpxgboost:
+        data: [adult, texas]
+        levels: [100, 10, 1, 0.1]
+        game: one-sample
+        settings: {n_trees: 20, subsample: 0.2, max_depth: 6, gradients: filter}
+    tune:
+      use_winner: false
+      models: 1
+      grids:
+        convnet:
+          kernel: [3, 5]
+          channels: [32, 64, 128]
+          units: [256, 512, 1024]
+          batch_size: [64, 128, 512]
+        fc: {layers: [3, 5, 10], units: [100, 500, 1000]}
+        dpboost:
+          num_leaves: [20, 30, 50, 100]
+          max_depth: [3, 6, 10]
+          my_n_trees: [20, 30, 50]
+          inner_boost_round: [20, 30, 50]
+        dpxgboost: {n_trees: [10, 20, 30], subsample: [0.1, 0.2, 0.3], max_depth: [3, 6, 10]}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: [convnet, resnet18, fc]
+    audit:
+      defenses: [top1, top2, round1, round2, round3, temp5, temp15]
+      delta: 1.0e-5
+      confidence: 0.95
+    compute: {device: cpu, workers: null}

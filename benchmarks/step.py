@@ -19,6 +19,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from fairgain.data.dataset import Records
 from fairgain.learners.networks.fleet.module import FleetModule
+from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
@@ -40,6 +41,7 @@ def fleet(learner, data):
         (torch.from_numpy(data.records.features), torch.from_numpy(data.records.labels)),
         np.ones((models, data.base_size), dtype=bool),
         streams,
+        measure_footprint(build, data.shape).fleet_chunk(models),
     )
     epochs = module.train_dataloader()
     return lambda: module.training_step(next(epochs)), models * schedule.steps_per_epoch

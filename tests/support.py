@@ -30,6 +30,8 @@ def make_table(rows=400, seed=0):
 def make_training_set(base=64, users=4, shape=(6,), classes=2, seed=0):
     rng = np.random.default_rng(seed)
     features = rng.random((base + users, *shape), np.float32)
+    if len(shape) == 3:  # Brightness tells the class.
+        features = (features + 4 * features[:, :1, :1, :1]) / 5
     labels = (features.reshape(len(features), -1)[:, 0] * classes).astype(np.int64)
     return TrainingSet(Records(features, labels), base, classes)
 

@@ -10,24 +10,29 @@ if TYPE_CHECKING:
     from fairgain.audit.bounds import epsilon_lower_bound
     from fairgain.audit.fairness import gain_gap_bound, unfairness
     from fairgain.studies.direct import run_audit
+    from fairgain.studies.export import TreeModel, train_trees
     from fairgain.studies.result import AuditResult
 
 __version__ = version("fairgain")
 __all__ = [
     "AuditResult",
     "InputError",
+    "TreeModel",
     "epsilon_lower_bound",
     "gain_gap_bound",
     "run_audit",
+    "train_trees",
     "unfairness",
 ]
 
 # Loaded on first use, so that `fairgain --help` imports no numerical library.
 _HOMES = {
     "AuditResult": "studies.result",
+    "TreeModel": "studies.export",
     "epsilon_lower_bound": "audit.bounds",
     "gain_gap_bound": "audit.fairness",
     "run_audit": "studies.direct",
+    "train_trees": "studies.export",
     "unfairness": "audit.fairness",
 }
 

@@ -12,6 +12,7 @@ from torch.nn.utils import parameters_to_vector
 
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Noise, Step
+from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 
@@ -45,17 +46,20 @@ class Reference:
 class GivenNoise:
     """Hands one standard normal draw to the fleet, and the same to Opacus."""
 
-    def __init__(self, monkeypatch):
-        self._left = torch.empty(0)
+    def __init__(self, stack, monkeypatch):
+        self._stack, self._draws = stack, []
         monkeypatch.setattr("opacus.optimizers.optimizer._generate_noise", self._for_opacus)
 
     def fill(self, buffer, deviation):
-        self._left = torch.randn(buffer.numel(), dtype=buffer.dtype)
-        buffer.copy_(self._left.view_as(buffer) * deviation)
+        self.hand_over(buffer.normal_().clone())
+        buffer.mul_(deviation)
+
+    def hand_over(self, buffer):
+        parameters = self._stack.unflatten(buffer)
+        self._draws = [each[model] for model in range(len(buffer)) for each in parameters]
 
     def _for_opacus(self, std, reference, **_):
-        taken, self._left = self._left[: reference.numel()], self._left[reference.numel() :]
-        return std * taken.view_as(reference)
+        return std * self._draws.pop(0).view_as(reference)
 
 
 @pytest.mark.parametrize("clip", [0.01, 1.0, 1000.0], ids=["all", "some", "none"])
@@ -66,19 +70,37 @@ class GivenNoise:
         ("small-fc", {"layers": 1, "optimizer": "sgd"}, (5,), 3),
         ("small-fc", {"activation": "tanh"}, (7,), 10),
         ("fc", {}, (108,), 2),
+        ("convnet", {"channels": 8, "units": 16}, (1, 28, 28), 10),
+        ("convnet", {"channels": 8, "units": 16, "kernel": 3}, (3, 64, 64), 2),
     ],
 )
 def test_the_fleet_equals_opacus_step_for_step(kind, options, shape, classes, clip, monkeypatch):
-    torch.manual_seed(0)
     learner = make_learner(kind, {**options, "clip": clip, "sigma": 0.002})
-    networks = [learner.build(shape, classes).double() for _ in range(2)]
+    batches = ([7, 4], [0, 5], [0, 0], [1, 1], [6, 9])
+    assert_equal_steps(learner, shape, classes, batches, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("shape", "batches"), [((1, 28, 28), [[3, 1], [0, 2]]), ((3, 64, 64), [[2]])]
+)
+def test_the_fleet_equals_opacus_on_resnet18(shape, batches, monkeypatch):
+    learner = make_learner("resnet18", {"sigma": 0.002, "optimizer": "sgd", "learning_rate": 1})
+    assert_equal_steps(learner, shape, 10, batches, monkeypatch)
+
+
+def assert_equal_steps(learner, shape, classes, batches, monkeypatch):
+    torch.manual_seed(0)
+    models = len(batches[0])
+    networks = [learner.build(shape, classes).double() for _ in range(models)]
     references = [Reference(network, learner, 6.5) for network in networks]
     stack = Stack(networks, CPU)
-    step = Step(stack, learner, 6.5, GivenNoise(monkeypatch))
-    for sizes in ([7, 4], [0, 5], [0, 0], [1, 1], [6, 9]):
-        features = torch.randn(2, max(sizes), *shape, dtype=torch.float64)
-        labels = torch.randint(classes, (2, max(sizes)))
-        step(features.clone(), labels, torch.arange(max(sizes)) < torch.tensor(sizes)[:, None])
+    step = Step(stack, learner, 6.5, GivenNoise(stack, monkeypatch), chunk=4)
+    for sizes in batches:
+        features = torch.randn(models, max(sizes), *shape, dtype=torch.float64)
+        labels = torch.randint(classes, (models, max(sizes)))
+        rows = torch.arange(labels.numel()).view(labels.shape)
+        present = torch.arange(max(sizes)) < torch.tensor(sizes)[:, None]
+        step(features.flatten(0, 1), labels.flatten(), rows, present)
         for model, (reference, size) in enumerate(zip(references, sizes, strict=True)):
             reference.step(features[model, :size], labels[model, :size])
         for network, reference in zip(stack.networks(), references, strict=True):
@@ -96,13 +118,16 @@ def test_a_whole_fit_equals_a_plain_opacus_loop(engine, base, batch_size, monkey
     streams, schedule = Streams.from_seed(7), learner.schedule(base)
     network = streams.initial_network(partial(learner.build, data.shape, 2))
     reference = Reference(network, learner, schedule.divisor, streams.noise_generator(CPU))
-    fleet_noise, given = Noise([streams], CPU), engine == "fleet" and GivenNoise(monkeypatch)
+    stack, fleet_noise = Stack([network], CPU), Noise([streams], CPU)
+    given = engine == "fleet" and GivenNoise(stack, monkeypatch)
+    for method in ("fleet_chunk", "opacus_chunk"):  # Most batches then take several chunks.
+        monkeypatch.setattr(Footprint, method, lambda *_: 7)
     for _ in range(3):
         step, row = streams.epoch(schedule, data.included(members)[0])
         for number in range(schedule.steps_per_epoch):
             if given:
-                given._left = torch.empty_like(reference.weights)
-                fleet_noise.fill(given._left[None], 1.0)
+                fleet_noise.fill(stack.gradients, 1.0)
+                given.hand_over(stack.gradients)
             reference.step(features[row[step == number]], labels[row[step == number]])
     [trained] = learner.fit(data, members, [7], "cpu").networks
     torch.testing.assert_close(parameters_to_vector(trained.parameters()), reference.weights)

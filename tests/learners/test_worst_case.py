@@ -1,4 +1,4 @@
-"""The auditor turned on the engines: a sound one stays below its claim, a broken one does not."""
+"""The auditor turned on the learners: a sound one stays below its claim, a broken one does not."""
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.data.dataset import Records
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
+from fairgain.privacy.trees import TreeBudget
 
 GAMES, ALPHA, DELTA = 600, 0.001, 1e-5
 FLEET = "fairgain.learners.networks.fleet.step"
@@ -52,6 +53,29 @@ def remove_clipping(monkeypatch):
 
 def test_these_games_are_enough_to_show_three():
     assert largest_certified_risk(GAMES, DELTA, 1 - ALPHA) > 3
+
+
+def trees_and_canary(kind, gradients):
+    """The canary is the only record, and there is one tree: its leaf is the Laplace mechanism."""
+    one_tree = {
+        "dpboost": {"my_n_trees": 1, "inner_boost_round": 1},
+        "dpxgboost": {"n_trees": 1, "subsample": 0.99, "min_child_weight": 0},
+    }
+    learner = make_learner(kind, {**one_tree[kind], "max_depth": 1, "gradients": gradients})
+    data = TrainingSet(Records(np.ones((1, 1), dtype=np.float32), np.array([1])), 0, 2)
+    return learner.with_epsilon(1, 0, DELTA), data
+
+
+@pytest.mark.parametrize("kind", ["dpboost", "dpxgboost"])
+@pytest.mark.parametrize("gradients", ["clip", "filter"])
+@pytest.mark.parametrize("noise", [True, False])
+def test_only_trees_without_noise_exceed_their_claim(kind, gradients, noise, monkeypatch):
+    learner, data = trees_and_canary(kind, gradients)
+    claim = learner.guarantee(0, DELTA).epsilon
+    assert claim <= 1
+    if not noise:
+        monkeypatch.setattr(TreeBudget, "laplace_scale", lambda *_: 0.0)
+    assert (certified_risk(learner, data) <= claim) == noise
 
 
 @pytest.mark.parametrize("engine", ["fleet", "opacus"])

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import TINY, make_table, shard_times
+from support import TINY, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
 from fairgain.studies.result import load_result
@@ -70,6 +70,18 @@ def test_the_two_engines_agree_on_gain():
     assert fleet.results["mean_gain"][0] > 0.1
     assert (fleet.users["gain_low"] < opacus.users["gain_high"]).all()
     assert (opacus.users["gain_low"] < fleet.users["gain_high"]).all()
+
+
+@pytest.mark.parametrize("game", ["multi-sample", "one-sample"])
+def test_trees_and_the_baseline_share_a_report(table, game):
+    options = {"sigma": None, "epochs": None, "epsilon": 3, "budget": 100, "track": True}
+    learners, settings = ["dpboost", "dpxgboost", "xgboost"], {"gradients": "filter"}
+    result = audit(table, out="out", learner=learners, game=game, settings=settings, **options)
+    claims = [entry["epsilon_upper"] for entry in result.summary["results"]]
+    assert claims == pytest.approx([100, 3, 1967.8, 3, None], rel=1e-3)
+    assert result.summary["results"][-1]["level"] is None
+    assert "No ε is claimed" in Path("out/report.html").read_text()
+    assert len(runs_of(mlflow_client(), "people")) == 5
 
 
 def test_epsilon_solves_for_the_level(table):

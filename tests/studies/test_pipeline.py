@@ -33,7 +33,8 @@ def repro():
 
 def test_the_smoke_profile():
     copy_project()
-    assert repro() == ["prepare", "tune", "select", "play", "audit", "report", "track"]
+    stages = "prepare tune select play audit compare synthetic report track"
+    assert repro() == stages.split()
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
     assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
     assert len(json.loads(run("dvc", "plots", "show", "--json").stdout)["data"]) == 2
@@ -42,6 +43,7 @@ def test_the_smoke_profile():
     assert len(runs) == 3 * 2
     assert {each.data.params["engine"] for each in runs} == {"fleet", "opacus"}
     assert len(runs_of(client, "smoke/tune")) == 2
+    assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 
     assert repro() == ["track"]
     assert len(runs_of(client, "smoke")) == 6

@@ -61,7 +61,7 @@ class Audit:
 
 def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int) -> Audit:
     """`seed` fixes the subsamples and the permutations."""
-    alpha = round(1 - settings.confidence, 12)
+    alpha = settings.alpha
     attack = ThresholdAttack(outcomes.score, delta=settings.delta)
     sides = as_sides(outcomes.member)
     risk = attack.risk(sides, alpha)

@@ -11,6 +11,10 @@ class AuditSettings(Settings):
     delta: float = Field(1e-5, gt=0, lt=1)
     confidence: float = Field(0.95, ge=0.5, le=0.9999)
 
+    @property
+    def alpha(self) -> float:
+        return round(1 - self.confidence, 12)
+
     @field_validator("defenses")
     @classmethod
     def _none_first(cls, names: tuple[str, ...]) -> tuple[str, ...]:

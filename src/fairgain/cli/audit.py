@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from fairgain.cli.printing import print_results
+from fairgain.errors import InputError
 
 
 def _option(panel: str, text: str, metavar: str, default: object = False) -> Any:
@@ -27,20 +28,40 @@ def audit(
         str | None, _option("Data", "Most rows to train on; 'all' takes 80%.", "N", 5000)
     ] = None,
     learner: Annotated[
-        list[str] | None, _option("Training", "small-fc or fc. May repeat.", "NAME", "small-fc")
+        list[str] | None,
+        _option(
+            "Training",
+            "small-fc, fc, convnet, resnet18, dpboost, dpxgboost or xgboost. May repeat.",
+            "NAME",
+            "small-fc; for images, convnet",
+        ),
     ] = None,
     sigma: Annotated[
-        list[float] | None, _option("Training", "Noise multiplier. May repeat.", "S", "0.1, 0.7")
+        list[float] | None,
+        _option("Training", "Networks' noise multiplier. May repeat.", "S", "0.1, 0.7"),
+    ] = None,
+    budget: Annotated[
+        list[float] | None,
+        _option("Training", "Trees' total_budget or dp_epsilon_per_tree. May repeat.", "B"),
     ] = None,
     epsilon: Annotated[
         list[float] | None, _option("Training", "Solve for the level. May repeat.", "E")
     ] = None,
     epochs: Annotated[int | None, _option("Training", "Passes over the data.", "N")] = None,
     batch_size: Annotated[int | None, _option("Training", "Largest mean batch.", "N")] = None,
-    learning_rate: Annotated[float | None, _option("Training", "Adam's step size.", "R")] = None,
+    learning_rate: Annotated[float | None, _option("Training", "The step size.", "R")] = None,
     clip: Annotated[float | None, _option("Training", "Gradient norm bound.", "C", 1)] = None,
     engine: Annotated[
         str | None, _option("Training", "auto, fleet or opacus.", "NAME", "auto")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Any other setting of the learners. May repeat.",
+            rich_help_panel="Training",
+        ),
     ] = None,
     games: Annotated[int | None, _option("Game", "Games for each setting.", "N", 1000)] = None,
     game: Annotated[
@@ -71,4 +92,8 @@ def audit(
     from fairgain.studies.direct import run_audit
 
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    if settings:
+        if wrong := [each for each in settings if "=" not in each]:
+            raise InputError(f"--set takes KEY=VALUE, but got {wrong[0]!r}")
+        given["settings"] = dict(each.split("=", 1) for each in settings)
     print_results(run_audit(**given).summary, out)

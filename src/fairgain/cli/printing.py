@@ -21,7 +21,7 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
         own = list(group)
         figures = (Column(header, justify="right", overflow="fold") for header in _HEADERS)
         table = Table(
-            own[0]["level_name"],
+            "level",
             "defense",
             *figures,
             box=box.SIMPLE_HEAD,
@@ -30,7 +30,7 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
         )
         for entry in own:
             table.add_row(
-                f"{entry['level']:g}",
+                f"{entry['level']:g}" if entry["level"] else "–",
                 entry["defense"],
                 wording.number(entry["epsilon_upper"]),
                 "yes" if entry["leak_detected"] else "no",
@@ -39,12 +39,13 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
                 wording.with_interval(entry["unfairness"], entry["unfairness_interval"]),
                 wording.number(entry["auc"], 3),
             )
-        console.print(f"\n{learner} on {dataset}", table)
+        levels = f", by {own[0]['level_name']}" if own[0]["level_name"] else ""
+        console.print(f"\n{learner} on {dataset}{levels}", table)
     lines = [
         "\nRisk and gain are means over the audited users.",
-        f"ε covers one model, per record, at δ = {entries[0]['delta']:g}; the report says more.",
+        f"ε covers one model, per record, at δ ≤ {entries[0]['delta']:g}; the report says more.",
         *dict.fromkeys(
-            f"At {wording.level(entry)}, {entry['unfairness_undefined']}."
+            f"{entry['learner']}, {wording.level(entry)}: {entry['unfairness_undefined']}."
             for entry in entries
             if entry["unfairness_undefined"] and entry["defense"] == "none"
         ),

@@ -15,6 +15,8 @@ class Stage(StrEnum):
     SELECT = auto()
     PLAY = auto()
     AUDIT = auto()
+    COMPARE = auto()
+    SYNTHETIC = auto()
     REPORT = auto()
     TRACK = auto()
 

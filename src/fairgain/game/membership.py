@@ -8,6 +8,8 @@ from pydantic import Field
 
 from fairgain.settings import Settings
 
+GameKind = Literal["multi-sample", "one-sample"]
+
 
 class MultiSample:
     """Each game is one model, and every user is in it by their own fair coin."""
@@ -46,7 +48,7 @@ class OneSample:
 
 
 class GameSettings(Settings):
-    kind: Literal["multi-sample", "one-sample"] = "multi-sample"
+    kind: GameKind = "multi-sample"
     games: int = Field(1000, ge=2)
 
     @property

@@ -45,11 +45,15 @@ class Models(Protocol):
 class Learner(Protocol):
     """A training algorithm with all its settings, the protection level included."""
 
-    level_name: ClassVar[str]
-    """The setting that holds the protection level, such as `sigma`."""
+    level_name: ClassVar[str | None]
+    """The setting that holds the protection level, such as `sigma`; None without protection."""
+    default_levels: ClassVar[tuple[float, ...]]
 
     @property
-    def level(self) -> float: ...
+    def level(self) -> float | None: ...
+
+    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
+        """Why it cannot learn from records of that shape with that many classes, if so."""
 
     def model_dump(self) -> dict[str, Any]:
         """The settings, from which the registry can build the learner again."""
@@ -57,7 +61,7 @@ class Learner(Protocol):
     def identity(self) -> dict[str, Any]:
         """Everything about the learner that affects its numbers, as JSON values."""
 
-    def guarantee(self, base_size: int, delta: float) -> Guarantee: ...
+    def guarantee(self, base_size: int, delta: float) -> Guarantee | None: ...
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
         """The same learner at the weakest level that guarantees `epsilon`."""

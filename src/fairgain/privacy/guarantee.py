@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 
 from fairgain.errors import InputError
 
+NO_GUARANTEE = "No ε is claimed: this learner is not differentially private."
 _NOT_COVERED = (
     "feature scaling, category lists, the choice of hyperparameters and this audit's own outputs"
 )

@@ -89,7 +89,7 @@ def _reach(entry: Entry) -> tuple[float, float]:
 def _undefended(entries: Sequence[Entry], users: pd.DataFrame) -> list[tuple[Entry, pd.DataFrame]]:
     users = users[users["defense"] == "none"]
     return [
-        (entry, users[users["level"] == entry["level"]])
+        (entry, users[users["level"] == entry["level"]] if entry["level"] else users)
         for entry in entries
         if entry["defense"] == "none"
     ]

@@ -14,7 +14,8 @@ _METRICS = ("unfairness", "leak_detected", "mean_risk", "mean_gain", "accuracy",
 def write_metrics(summary: Mapping[str, Any], users: pd.DataFrame, folder: Path) -> None:
     metrics: dict[str, Any] = {}
     for entry in summary["results"]:
-        setting = f"{entry['dataset']}/{entry['learner']}/{entry['level']:g}"
+        setting = f"{entry['dataset']}/{entry['learner']}"
+        setting += f"/{entry['level']:g}" if entry["level"] else ""
         if entry["defense"] == "none":
             metrics[setting] = {name: entry[name] for name in _METRICS}
         else:

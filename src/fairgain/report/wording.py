@@ -27,5 +27,7 @@ def with_interval(value: float | None, interval: Sequence[float] | None) -> str:
 
 
 def level(entry: Mapping[str, Any]) -> str:
+    if entry["level"] is None:
+        return "no privacy"
     name = "σ" if entry["level_name"] == "sigma" else entry["level_name"]
     return f"{name} = {entry['level']:g}"

@@ -3,21 +3,21 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fairgain.audit.defenses import Defense
-from fairgain.data.encode import encode_table
-from fairgain.data.sources import load_dataset
-from fairgain.errors import InputError
+from fairgain.errors import InputError, not_found
+from fairgain.learners.registry import learner_type, setting_names
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
 from fairgain.runs.runner import open_runner
+from fairgain.studies.given import Given, load_given, source_of
+from fairgain.studies.learners import default_learner
 from fairgain.studies.measure import measure
 from fairgain.studies.plan import describe_plan
 from fairgain.studies.play import play
@@ -28,17 +28,16 @@ from fairgain.studies.study import Study
 from fairgain.studies.track import audit_runs, select_runs
 from fairgain.tracking import open_tracker
 
-_DEFAULT_SIGMAS = (0.1, 0.7)
-
 
 def run_audit(
-    data: pd.DataFrame | str | os.PathLike[str],
+    data: Given,
     *,
     label: str | None = None,
     user: str | None = None,
     out: str | os.PathLike[str] | None = None,
     learner: str | Sequence[str] | None = None,
     sigma: float | Sequence[float] | None = None,
+    budget: float | Sequence[float] | None = None,
     epsilon: float | Sequence[float] | None = None,
     defense: str | Sequence[str] | None = None,
     games: int | None = None,
@@ -52,6 +51,7 @@ def run_audit(
     learning_rate: float | None = None,
     clip: float | None = None,
     engine: str | None = None,
+    settings: Mapping[str, Any] | None = None,
     delta: float | None = None,
     confidence: float | None = None,
     device: str | None = None,
@@ -60,10 +60,11 @@ def run_audit(
     track: bool = True,
     progress: bool = True,
 ) -> AuditResult:
-    """Play the membership game on a table, and measure each audited user's risk and gain.
+    """Play the membership game on a data set, and measure each audited user's risk and gain.
 
     `data` is a DataFrame, a file, a folder or a data set's name. The other arguments are the
     options of `fairgain audit`, and None stands for an option's default.
+    `settings` holds what `--set` gives.
 
     With `out`, that folder gets summary.json, users.csv, report.html and the games, so that a
     later call resumes or extends them; and unless `track` is false, the audit is logged to MLflow.
@@ -71,45 +72,60 @@ def run_audit(
 
     Raises InputError, a ValueError, for bad data or settings.
     """
-    if not isinstance(data, pd.DataFrame | str | os.PathLike):
-        raise InputError(f"data must be a DataFrame or a path, but is a {type(data).__name__}")
     if out == "":
         raise InputError("out is empty; name a folder")
-    source = "table" if isinstance(data, pd.DataFrame) else os.fspath(data)
+    source = source_of(data)
     name = re.sub(r"\W+", "-", Path(source).resolve().name.split(".")[0]).strip("-") or "table"
-    entry = _given(
-        levels=_DEFAULT_SIGMAS if sigma is None and epsilon is None else sigma,
-        epsilons=epsilon,
-        settings=_given(
-            epochs=epochs,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            clip=clip,
-            engine=engine,
-        ),
+    options = _given(
+        epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, clip=clip, engine=engine
     )
-    study = Study.parse(
-        _given(
-            seed=seed,
-            data={name: _given(source=source, label=label, user=user, train_size=train_size)},
-            learners=dict.fromkeys(np.atleast_1d(learner or "small-fc").tolist(), entry),
-            users=_given(count=users, select=select, ids=user_id),
-            game=_given(games=games, kind=game),
-            audit=_given(defenses=defense, delta=delta, confidence=confidence),
-            compute=_given(device=device, workers=workers),
+    levels = _given(sigma=sigma, budget=budget, epsilon=epsilon)
+
+    def study_of(learners: str | Sequence[str]) -> Study:
+        return Study.parse(
+            _given(
+                seed=seed,
+                data={name: _given(source=source, label=label, user=user, train_size=train_size)},
+                learners=_entries(learners, levels, {**(settings or {}), **options}),
+                users=_given(count=users, select=select, ids=user_id),
+                game=_given(games=games, kind=game),
+                audit=_given(defenses=defense, delta=delta, confidence=confidence),
+                compute=_given(device=device, workers=workers),
+            )
         )
-    )
-    wanted = study.data[name]
-    if isinstance(data, pd.DataFrame):
-        dataset = encode_table(data, label=wanted.label, user=wanted.user)
-    else:
-        dataset = load_dataset(wanted)
+
+    # The options are checked before a long read, although the default learner depends on the data.
+    study, shown = study_of(learner or ("small-fc", "convnet")), Progress(quiet=not progress)
+    dataset = load_given(data, study.data[name], shown)
+    study = study_of(learner or default_learner(dataset))
     for each in study.audit.defenses:
         if obstacle := Defense.parse(each).obstacle(len(dataset.classes)):
             raise InputError(obstacle)
-    prepared = prepare(name, dataset, study)
     folder = None if out is None else Path(out)
-    return _run(prepared, study, folder, track, Progress(quiet=not progress))
+    return _run(prepare(name, dataset, study), study, folder, track, shown)
+
+
+def _entries(
+    learners: str | Sequence[str], levels: dict[str, Any], settings: dict[str, Any]
+) -> dict[str, Any]:
+    """Give each learner the levels and settings that it knows; each must suit one of them."""
+    entries, unused = {}, {*levels, *settings}
+    for name in np.atleast_1d(learners).tolist():
+        level_name = learner_type(name).level_name
+        flags = ["sigma" if level_name == "sigma" else "budget", "epsilon"] if level_name else []
+        own = {key: value for key, value in settings.items() if key in setting_names(name)}
+        stated = dict(zip(("levels", "epsilons"), map(levels.get, flags), strict=False))
+        entries[name] = _given(**stated, settings=own)
+        unused -= {*flags, *own}
+    for key in sorted(unused):
+        if key in levels:
+            raise InputError(
+                f"{key} sets no level of {' or '.join(entries)}; "
+                "networks take sigma, private trees take budget, and both take epsilon"
+            )
+        known = sorted({each for name in entries for each in setting_names(name)})
+        raise not_found(f"{' or '.join(entries)}: setting", key, known)
+    return entries
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -19,7 +19,7 @@ class Trial(BaseModel, frozen=True):
 class Tuning(BaseModel, frozen=True):
     dataset: str
     learner: str
-    level: float
+    level: float | None
     metric: str
     trials: list[Trial]
 
@@ -32,12 +32,15 @@ class Selection(BaseModel, frozen=True):
     dataset: str
     rows: list[int]
     """One record for each audited user."""
+    least_accurate: int
+    """A position in `rows`; the last, if nobody was ranked."""
     stored: Stored | None
     """The models that ranked the candidates, if any were needed."""
 
 
 class DataFacts(BaseModel, frozen=True):
     dataset: str
+    kind: str
     sha256: str
     rows: int
     train_size: int
@@ -66,4 +69,21 @@ class Setting(BaseModel, frozen=True):
     @property
     def label(self) -> str:
         learner = self.learner
-        return f"{self.data.dataset} {self.name} {learner.level_name}={learner.level:g}"
+        level = f" {learner.level_name}={learner.level:g}" if learner.level else ""
+        return f"{self.data.dataset} {self.name}{level}"
+
+
+class Comparison(BaseModel, frozen=True):
+    """One user's risk in the two games."""
+
+    dataset: str
+    learner: str
+    level: float | None
+    level_name: str | None
+    user: str
+    games: int
+    one_sample: float
+    multi_sample: float
+    one_sample_certified: float
+    multi_sample_certified: float
+    stored: Stored

@@ -1,6 +1,5 @@
 """From stored games to an audit's result. Nothing here trains."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from fairgain.audit.bounds import largest_risk
 from fairgain.audit.defenses import Defense
 from fairgain.audit.settings import AuditSettings
 from fairgain.game.record import GameRecord
+from fairgain.privacy.guarantee import NO_GUARANTEE
 from fairgain.progress import Progress
 from fairgain.runs.store import Store
 from fairgain.studies.manifest import Setting
@@ -58,7 +58,7 @@ def measure(
         "notes": list(skipped),
         "results": entries,
     }
-    return AuditResult(summary, pd.concat(tables, ignore_index=True))
+    return AuditResult(summary, pd.concat(tables, ignore_index=True).astype({"level": float}))
 
 
 def _names(setting: Setting, defense: str) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _names(setting: Setting, defense: str) -> dict[str, Any]:
 
 def _facts(setting: Setting, record: GameRecord, audit: AuditSettings) -> dict[str, Any]:
     guarantee = setting.learner.guarantee(setting.data.train_size, audit.delta)
-    auc = float(record.models.auc.mean())
+    accuracy, auc = record.models.accuracy, record.models.auc
     return {
         "level_name": setting.learner.level_name,
         "game": setting.game.kind,
@@ -82,11 +82,13 @@ def _facts(setting: Setting, record: GameRecord, audit: AuditSettings) -> dict[s
         "train_size": setting.data.train_size,
         "delta": audit.delta,
         "confidence": audit.confidence,
-        "epsilon_upper": guarantee.epsilon,
-        "epsilon_scope": guarantee.scope(setting.data.train_size),
+        "epsilon_upper": guarantee and guarantee.epsilon,
+        "epsilon_scope": guarantee.scope(setting.data.train_size) if guarantee else NO_GUARANTEE,
         "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
-        "accuracy": float(record.models.accuracy.mean()),
-        "auc": None if math.isnan(auc) else auc,
+        "accuracy": float(accuracy.mean()),
+        "sd_accuracy": float(accuracy.std()),
+        "auc": None if np.isnan(auc).any() else float(auc.mean()),
+        "sd_auc": None if np.isnan(auc).any() else float(auc.std()),
         "key": setting.stored.key,
     }
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from fairgain.audit.synthetic import validate
 from fairgain.data.sources import load_dataset
 from fairgain.errors import InputError
 from fairgain.files import read_json, write_json
@@ -14,15 +15,17 @@ from fairgain.report.metrics import write_metrics
 from fairgain.report.page import write_page
 from fairgain.runs.runner import open_runner
 from fairgain.runs.store import Store
-from fairgain.studies.manifest import Selection, Setting, Tuning
+from fairgain.studies.compare import compare_games
+from fairgain.studies.learners import fitting
+from fairgain.studies.manifest import Comparison, Selection, Setting, Tuning
 from fairgain.studies.measure import measure
 from fairgain.studies.plan import describe_plan
 from fairgain.studies.play import play
-from fairgain.studies.prepare import Prepared, prepare
+from fairgain.studies.prepare import Prepared, generator, prepare
 from fairgain.studies.result import AuditResult, load_result, save_result
 from fairgain.studies.select import select_users
 from fairgain.studies.study import Study
-from fairgain.studies.track import audit_runs, select_runs, tune_runs
+from fairgain.studies.track import audit_runs, compare_runs, select_runs, tune_runs
 from fairgain.tracking import open_tracker
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -39,8 +42,11 @@ class Pipeline:
         return Path("results", self.profile)
 
     def prepare(self) -> None:
-        for name, settings in self.study.data.items():
-            prepare(name, load_dataset(settings), self.study).save(self.root / "data")
+        for name in self.study.datasets:
+            prepared = prepare(name, load_dataset(self.study.data[name], self.progress), self.study)
+            for each in self.study.learners_of(name):
+                fitting(prepared, each, self.study.learner(each, {}))
+            prepared.save(self.root / "data")
 
     def tune(self) -> None:
         from fairgain.studies.tune import tune
@@ -50,8 +56,8 @@ class Pipeline:
             tunings = [
                 tune(prepared, name, self.study, runner, folder / "optuna.db")
                 for prepared in self._prepared()
-                for name, grid in self.study.tune.grids.items()
-                if grid
+                for name in self.study.learners_of(prepared.name)
+                if self.study.tune.grids.get(name)
             ]
         for each in tunings:
             self.progress.note(
@@ -82,8 +88,31 @@ class Pipeline:
         result = measure(settings, self._store("play"), self.study.audit, self.progress)
         save_result(result, self.root)
 
+    def compare(self) -> None:
+        study, played = self.study, self._store("play")
+        prepared = {each.name: each for each in self._prepared()}
+        selections = {each.dataset: each for each in self._read("select", Selection)}
+        first_levels: dict[tuple[str, str], Setting] = {}
+        for setting in self._read("play", Setting):
+            first_levels.setdefault((setting.data.dataset, setting.name), setting)
+        with open_runner(self.root / "shards" / "compare", study.compute, self.progress) as runner:
+            comparisons = [
+                compare_games(prepared[data], selections[data], setting, played, study, runner)
+                for (data, learner), setting in first_levels.items()
+                if learner in study.compare
+            ]
+        self._write("compare", comparisons)
+
+    def synthetic(self) -> None:
+        write_json(self.root / "synthetic.json", validate(generator(self.study.seed, "synthetic")))
+
     def report(self) -> AuditResult:
+        from fairgain.report.paper import write_paper
+
         result = self._result()
+        synthetic = read_json(self._require("synthetic.json", "synthetic"))
+        comparisons = read_json(self._require("compare.json", "compare"))
+        write_paper(result.summary, result.users, synthetic, comparisons, self.root / "paper")
         write_metrics(result.summary, result.users, self.root)
         write_page(result.summary, result.users, self.root / "report.html")
         return result
@@ -93,6 +122,9 @@ class Pipeline:
             f"{self.profile}/tune": tune_runs(self._read("tune", Tuning), self._store("tune")),
             f"{self.profile}/select": select_runs(
                 self._read("select", Selection), self._store("select")
+            ),
+            f"{self.profile}/compare": compare_runs(
+                self._read("compare", Comparison), self._store("compare")
             ),
             self.profile: audit_runs(
                 self._read("play", Setting), self._store("play"), self._result()
@@ -106,9 +138,9 @@ class Pipeline:
         return Store(self.root / "shards" / stage)
 
     def _prepared(self) -> list[Prepared]:
-        for name in self.study.data:
+        for name in self.study.datasets:
             self._require(f"data/{name}/split.npy", "prepare")
-        return [Prepared.load(self.root / "data", name) for name in self.study.data]
+        return [Prepared.load(self.root / "data", name) for name in self.study.datasets]
 
     def _result(self) -> AuditResult:
         self._require("summary.json", "audit")

@@ -6,14 +6,12 @@ from fairgain.game.membership import MultiSample
 from fairgain.game.select import choose_users
 from fairgain.runs.job import Job, Recipe
 from fairgain.runs.runner import Runner
+from fairgain.studies.learners import ranking_learner
 from fairgain.studies.manifest import Selection, Tuning
-from fairgain.studies.play import tuned
 from fairgain.studies.prepare import Prepared, generator
 from fairgain.studies.study import Study
 
-# The paper's appendix B.
-_MODELS = 10
-_SIGMA = 0.1
+_MODELS = 10  # The paper's appendix B.
 
 
 def select_users(
@@ -25,8 +23,7 @@ def select_users(
     accuracy, stored = np.zeros(len(rows)), None
     by_rank = study.users.select == "spread" and not study.users.ids
     if by_rank or len(np.unique(users)) < len(users):
-        name = next(iter(study.learners))
-        learner = study.learner(name, tuned(study, tunings, prepared.name, name), _SIGMA)
+        learner = ranking_learner(prepared, study, tunings)
         recipe = Recipe(learner, MultiSample(), "select", study.seed, study.compute.device_type)
         job = Job(prepared.job_data(reference=rows, test=prepared.split.test), recipe, _MODELS)
         runner.complete([job], f"select {prepared.name}")
@@ -34,4 +31,7 @@ def select_users(
         predicted = runner.store.load(stored).reference_scores.argmax(axis=2)
         accuracy = (predicted == labels).mean(axis=0)
     chosen = choose_users(users, accuracy, study.users, generator(study.seed, "select"))
-    return Selection(dataset=prepared.name, rows=rows[chosen].tolist(), stored=stored)
+    worst = len(chosen) - 1 - int(accuracy[chosen][::-1].argmin())
+    return Selection(
+        dataset=prepared.name, rows=rows[chosen].tolist(), least_accurate=worst, stored=stored
+    )

@@ -1,6 +1,7 @@
 """A whole study as one settings object, whether it came from params.yaml, flags or Python."""
 
 import re
+from collections.abc import Collection
 from typing import Any, Self
 
 from pydantic import Field, PositiveFloat, model_validator
@@ -8,7 +9,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from fairgain.audit.settings import AuditSettings
 from fairgain.data.sources import DataSettings
 from fairgain.errors import InputError, not_found
-from fairgain.game.membership import GameSettings
+from fairgain.game.membership import GameKind, GameSettings
 from fairgain.game.select import UserSettings
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import learner_type, make_learner
@@ -19,9 +20,13 @@ from fairgain.settings import Settings, Several
 class LearnerEntry(Settings):
     kind: str | None = None
     """By default, the entry's name."""
+    data: Several[str] = ()
+    """The data sets that it learns; by default, all."""
     levels: Several[float] = ()
     epsilons: Several[PositiveFloat] = ()
     """Further levels, given by the ε that they should guarantee."""
+    game: GameKind | None = None
+    """In place of the study's."""
     settings: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -33,36 +38,86 @@ class TuneSettings(Settings):
     use_winner: bool = False
 
 
+class Narrowing(Settings):
+    """The part of the study to run. An empty list means all."""
+
+    data: Several[str] = ()
+    learners: Several[str] = ()
+
+
 class Study(Settings):
     seed: int = Field(0, ge=0)
+    only: Narrowing = Narrowing()
     data: dict[str, DataSettings] = Field(min_length=1)
     learners: dict[str, LearnerEntry] = Field(min_length=1)
     tune: TuneSettings = TuneSettings()
     users: UserSettings = UserSettings()
     game: GameSettings = GameSettings()
+    compare: Several[str] = ()
+    """The learners whose least accurate user also plays the one-sample game."""
     audit: AuditSettings = AuditSettings()
     compute: ComputeSettings = ComputeSettings()
 
+    @property
+    def datasets(self) -> list[str]:
+        """The data sets that are run."""
+        wanted = self.only.data or self.data
+        return [name for name in self.data if name in wanted and self.learners_of(name)]
+
+    def learners_of(self, dataset: str, *, narrowed: bool = True) -> list[str]:
+        wanted = (narrowed and self.only.learners) or self.learners
+        return [
+            name
+            for name, entry in self.learners.items()
+            if name in wanted and dataset in (entry.data or self.data)
+        ]
+
     def kind(self, learner: str) -> str:
         return self.learners[learner].kind or learner
+
+    def game_of(self, learner: str) -> GameSettings:
+        return self.game.model_copy(update={"kind": self.learners[learner].game or self.game.kind})
 
     def learner(self, name: str, changes: dict[str, Any], level: float | None = None) -> Learner:
         """An entry's learner with some settings changed; at its default level if none is given."""
         options = {**self.learners[name].settings, **changes}
         if level is not None:
-            options[learner_type(self.kind(name)).level_name] = level
+            options[str(learner_type(self.kind(name)).level_name)] = level
         return make_learner(self.kind(name), options, name)
 
     @model_validator(mode="after")
-    def _check_before_any_training(self) -> Self:
+    def _check_names(self) -> Self:
         for name in self.data:
             if not re.fullmatch(r"\w[\w.\- ]*", name):
                 raise InputError(f"data set name {name!r} must be usable as a folder's name")
+        references: list[tuple[str, Collection[str], Collection[str]]] = [
+            ("only.data: data set", self.only.data, self.data),
+            ("only.learners: learner", self.only.learners, self.learners),
+            ("tune.grids: learner", self.tune.grids, self.learners),
+            ("compare: learner", self.compare, self.learners),
+            *((f"{name}: data set", each.data, self.data) for name, each in self.learners.items()),
+        ]
+        for what, names, known in references:
+            for name in names:
+                if name not in known:
+                    raise not_found(what, name, known)
+        if not self.datasets:
+            raise InputError("only: none of these learners learns any of these data sets")
+        for name in self.compare:
+            if self.game_of(name).kind != "multi-sample":
+                raise InputError(f"compare: {name} must play the multi-sample game to be compared")
+        return self
+
+    @model_validator(mode="after")
+    def _check_learners(self) -> Self:
+        """Build each learner in all its forms, so that a mistake shows before any training."""
         for name, entry in self.learners.items():
             level_name = learner_type(self.kind(name)).level_name
             grid = self.tune.grids.get(name, {})
-            if level_name in (*entry.settings, *grid) or not (entry.levels or entry.epsilons):
-                raise InputError(f"{name}: list {level_name} under 'levels', and only there")
+            if level_name is None and (entry.levels or entry.epsilons):
+                raise InputError(f"{name} is not private, so it has no levels")
+            if level_name in (*entry.settings, *grid):
+                raise InputError(f"{name}: {level_name} is its level, and cannot be set here")
             for level in entry.levels or [None]:
                 self.learner(name, {}, level)
             for setting, values in grid.items():
@@ -70,6 +125,4 @@ class Study(Settings):
                     raise InputError(f"{name}: the grid has no values for {setting!r}")
                 for value in values:
                     self.learner(name, {setting: value})
-        for name in self.tune.grids.keys() - self.learners.keys():
-            raise not_found("tune.grids: learner", name, self.learners)
         return self

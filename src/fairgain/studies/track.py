@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fairgain.files import digest
 from fairgain.runs.job import Shard, Stored
 from fairgain.runs.store import Store
-from fairgain.studies.manifest import Selection, Setting, Tuning
+from fairgain.studies.manifest import Comparison, Selection, Setting, Tuning
 from fairgain.studies.measure import game_record
 from fairgain.studies.result import AuditResult
 from fairgain.tracking import Content, Run
@@ -25,14 +25,18 @@ _PARAMS = (
 def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> list[Run]:
     """A run for each setting and defense. The undefended one also holds the models and games."""
     by_name = {(each.data.dataset, each.name, each.learner.level): each for each in settings}
-    users = result.users.groupby(list(_NAMES))
+    # The users' rows are in the order of the entries.
+    users = result.users.groupby(list(_NAMES), sort=False, dropna=False).ngroup()
     runs = []
-    for entry in result.summary["results"]:
-        names = tuple(entry[name] for name in _NAMES)
-        setting = by_name[names[:3]]
+    for number, entry in enumerate(result.summary["results"]):
+        setting = by_name[entry["dataset"], entry["learner"], entry["level"]]
         params = {name: entry[name] for name in _PARAMS}
-        metrics = _metrics(entry) | {entry["level_name"]: entry["level"]}
-        content = partial(_audit_content, setting, store, entry["defense"], users.get_group(names))
+        metrics = _metrics(entry)
+        if entry["level_name"]:
+            metrics[entry["level_name"]] = entry["level"]
+        content = partial(
+            _audit_content, setting, store, entry["defense"], result.users[users == number]
+        )
         runs.append(
             Run(
                 name=f"{setting.label} {entry['defense']}",
@@ -71,11 +75,23 @@ def select_runs(selections: list[Selection], store: Store) -> list[Run]:
     ]
 
 
+def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
+    runs = []
+    for each in comparisons:
+        metrics = each.model_dump(exclude={"stored"})
+        params = {name: metrics.pop(name) for name in (*_NAMES[:3], "level_name", "user", "games")}
+        name = f"{each.dataset} {each.learner}"
+        runs.append(_models_run(name, params, metrics, each.stored, store))
+    return runs
+
+
 def _models_run(
     name: str, params: dict[str, Any], metrics: dict[str, float], stored: Stored, store: Store
 ) -> Run:
     params = params | {"key": stored.key, "models": stored.models}
-    return Run(name, digest(params), params, metrics, lambda: Content(_steps(store.load(stored))))
+    return Run(
+        name, digest(params, metrics), params, metrics, lambda: Content(_steps(store.load(stored)))
+    )
 
 
 def _metrics(entry: dict[str, Any]) -> dict[str, float]:

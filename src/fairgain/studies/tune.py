@@ -15,8 +15,8 @@ from fairgain.game.membership import MultiSample
 from fairgain.learners.networks.learner import Network
 from fairgain.runs.job import Job, Recipe
 from fairgain.runs.runner import Runner
+from fairgain.studies.learners import fitting, levels
 from fairgain.studies.manifest import Trial, Tuning
-from fairgain.studies.play import levels
 from fairgain.studies.prepare import Prepared
 from fairgain.studies.study import Study
 
@@ -26,12 +26,12 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     grid = study.tune.grids[name]
     data = prepared.job_data(test=prepared.split.validation)
     metric = "auc" if data.training.classes == 2 else "accuracy"
-    level = levels(study, name, {}, data.training.base_size)[0].level
+    level = levels(prepared, study, name, {})[0].level
     engine = {"engine": "opacus"} if isinstance(study.learner(name, {}), Network) else {}
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
     def job(point: dict[str, Any]) -> Job:
-        learner = study.learner(name, {**point, **engine}, level)
+        learner = fitting(prepared, name, study.learner(name, {**point, **engine}, level))
         recipe = Recipe(learner, MultiSample(), "tune", study.seed, study.compute.device_type)
         return Job(data, recipe, study.tune.models)
 

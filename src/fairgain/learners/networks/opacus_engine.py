@@ -29,11 +29,13 @@ class OpacusModule(pl.LightningModule):
         records: tuple[Tensor, Tensor],
         included: NDArray[np.bool_],
         streams: Streams,
+        chunk: int,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self._features, self._labels = records
         self._schedule, self._included, self._streams = schedule, included, streams
+        self._chunk = chunk
         device = self._features.device
         self.private = GradSampleModuleFastGradientClipping(
             network.to(device), max_grad_norm=settings.clip, loss_reduction="mean"
@@ -60,9 +62,13 @@ class OpacusModule(pl.LightningModule):
             yield from torch.from_numpy(row).split(sizes.tolist())
 
     def training_step(self, rows: Tensor) -> None:
-        self._optimizer.zero_grad()
-        self._criterion(self.private(self._features[rows]), self._labels[rows]).backward()
-        self._optimizer.step()
+        # Opacus's BatchMemoryManager would do this, but Lightning cuts its loader short.
+        parts = rows.split(self._chunk)
+        for part in parts:
+            self._optimizer.signal_skip_step(do_skip=part is not parts[-1])
+            self._optimizer.zero_grad()
+            self._criterion(self.private(self._features[part]), self._labels[part]).backward()
+            self._optimizer.step()
 
     def networks(self) -> list[nn.Module]:
         self.private.remove_hooks()

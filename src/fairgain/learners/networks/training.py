@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 import numpy as np
 import pytorch_lightning as pl
@@ -15,12 +14,12 @@ from torch import nn
 
 from fairgain.data.dataset import Features
 from fairgain.learners.networks.fleet.module import FleetModule
+from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.opacus_engine import OpacusModule
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.protocol import TrainingSet
 
-_SCORING_BATCH = 1024
 _HARMLESS_WARNINGS = (
     "Full backward hook is firing",  # Opacus hooks the first layer, whose input has no gradient.
     ".*LeafSpec",
@@ -29,23 +28,24 @@ _HARMLESS_WARNINGS = (
 
 
 class TrainedNetworks:
-    def __init__(self, networks: list[nn.Module], device: torch.device) -> None:
+    def __init__(self, networks: list[nn.Module], device: torch.device, chunk: int) -> None:
         self.networks = [network.to(device).eval() for network in networks]
-        self._device = device
+        self._device, self._chunk = device, chunk
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         logits = []
         with torch.no_grad(), _one_thread():
-            for start in range(0, max(len(features), 1), _SCORING_BATCH):
-                batch = torch.tensor(features[start : start + _SCORING_BATCH], device=self._device)
+            for start in range(0, max(len(features), 1), self._chunk):
+                batch = torch.tensor(features[start : start + self._chunk], device=self._device)
                 logits.append(torch.stack([network(batch) for network in self.networks]))
         return torch.cat(logits, dim=1).cpu().numpy()
 
 
 def train(
-    build: Callable[[tuple[int, ...], int], nn.Module],
+    build: Callable[[], nn.Module],
     settings: DPSGD,
     engine: str,
+    footprint: Footprint,
     data: TrainingSet,
     members: NDArray[np.bool_],
     seeds: Sequence[int],
@@ -53,7 +53,7 @@ def train(
 ) -> TrainedNetworks:
     place = torch.device(device)
     streams = [Streams.from_seed(seed) for seed in seeds]
-    networks = [each.initial_network(partial(build, data.shape, data.classes)) for each in streams]
+    networks = [each.initial_network(build) for each in streams]
     features, labels = (
         torch.as_tensor(array, device=place)
         for array in (data.records.features, data.records.labels)
@@ -62,16 +62,20 @@ def train(
     included = data.included(members)
     modules: list[FleetModule] | list[OpacusModule]
     if engine == "fleet":
-        modules = [FleetModule(networks, *shared, included, streams)]
+        modules = [
+            FleetModule(networks, *shared, included, streams, footprint.fleet_chunk(len(seeds)))
+        ]
     else:
         modules = [
-            OpacusModule(network, *shared, rows, own)
+            OpacusModule(network, *shared, rows, own, footprint.opacus_chunk())
             for network, rows, own in zip(networks, included, streams, strict=True)
         ]
     with _one_thread(), _quiet():
         for module in modules:
             _trainer(place).fit(module)
-    return TrainedNetworks([net for module in modules for net in module.networks()], place)
+    return TrainedNetworks(
+        [net for module in modules for net in module.networks()], place, footprint.fleet_chunk(1)
+    )
 
 
 def _trainer(device: torch.device) -> pl.Trainer:

@@ -30,6 +30,7 @@ class FleetModule(pl.LightningModule):
         records: tuple[Tensor, Tensor],
         included: NDArray[np.bool_],
         streams: Sequence[Streams],
+        chunk: int,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
@@ -37,7 +38,7 @@ class FleetModule(pl.LightningModule):
         self._schedule, self._included, self._streams = schedule, included, streams
         device = self._features.device
         self._stack = Stack(networks, device)
-        self._step = Step(self._stack, settings, schedule.divisor, Noise(streams, device))
+        self._step = Step(self._stack, settings, schedule.divisor, Noise(streams, device), chunk)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self._step.optimizer
@@ -47,10 +48,8 @@ class FleetModule(pl.LightningModule):
             yield self._padded_epoch()
 
     def training_step(self, epoch: Epoch) -> None:
-        for padded, present, longest in zip(*epoch, strict=True):
-            rows = padded[:, :longest]
-            features = self._features.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-            self._step(features, self._labels[rows], present[:, :longest])
+        for rows, present, longest in zip(*epoch, strict=True):
+            self._step(self._features, self._labels, rows[:, :longest], present[:, :longest])
 
     def networks(self) -> list[nn.Module]:
         return self._stack.networks()

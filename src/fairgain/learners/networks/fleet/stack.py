@@ -1,51 +1,61 @@
-"""Several networks of one architecture, as two flat buffers and a list of layers."""
+"""Several networks of one architecture, as two flat buffers and one network of stacked layers."""
 
+import copy
 from collections.abc import Sequence
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from fairgain.learners.networks.fleet.layers import Layer, Linear, ReLU, Stacked, Tanh, Trainable
+from fairgain.learners.networks.fleet.layers import Conv2d, GroupNorm, Layer, Linear, Stacked
 
-_ACTIVATIONS: dict[type, type[Layer]] = {nn.ReLU: ReLU, nn.Tanh: Tanh}
+LAYERS: dict[type, type[Layer]] = {nn.Linear: Linear, nn.Conv2d: Conv2d, nn.GroupNorm: GroupNorm}
+_ALIGNMENT = 16
+"""Each parameter starts on a cache line. The gaps are never read."""
 
 
 class Stack:
     def __init__(self, networks: Sequence[nn.Module], device: torch.device) -> None:
         self._networks = list(networks)
-        with torch.no_grad():
-            rows = [parameters_to_vector(network.parameters()) for network in networks]
-        self.weights = torch.stack(rows).to(device)
-        """Of shape (models, parameters), like `gradients`."""
+        parameters = list(networks[0].parameters())
+        self._shapes = [parameter.shape for parameter in parameters]
+        sizes = (-(-shape.numel() // _ALIGNMENT) * _ALIGNMENT for shape in self._shapes)
+        self._starts = [0, *accumulate(sizes)]
+        self.weights = parameters[0].new_zeros(len(networks), self._starts[-1], device=device)
+        """A row for each model, like `gradients`."""
         self.gradients = torch.zeros_like(self.weights)
-        self._taken = 0
-        self._layers = [self._layer(module) for module in networks[0].children()]
-        self.trainable = [layer for layer in self._layers if isinstance(layer, Trainable)]
+        values = self.unflatten(self.weights)
+        for model, network in enumerate(networks):
+            for value, parameter in zip(values, network.parameters(), strict=True):
+                value[model] = parameter.detach()
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        for layer in self._layers:
-            inputs = layer.forward(inputs)
-        return inputs
+        stacked = map(Stacked, values, self.unflatten(self.gradients))
+        of = dict(zip(map(id, parameters), stacked, strict=True))
+        layers = {
+            id(module): LAYERS[type(module)](module, of[id(module.weight)], of.get(id(module.bias)))
+            for module in networks[0].modules()
+            if type(module) in LAYERS and module.weight is not None
+        }
+        self.layers = list(layers.values())
+        # The copy takes whatever its memo holds for an object in that object's place.
+        self.network = copy.deepcopy(networks[0], layers).to(device)
 
-    def backward(self, gradient: Tensor) -> None:
-        for layer in reversed(self._layers):
-            gradient = layer.backward(gradient)
+    def unflatten(self, buffer: Tensor) -> list[Tensor]:
+        """Views of shape (models, ...), one for each parameter of the network."""
+        views = []
+        for start, shape in zip(self._starts, self._shapes, strict=False):
+            flat = buffer[:, start : start + shape.numel()]
+            if len(shape) == 4:  # Channels-last.
+                stored = (shape[0], shape[2], shape[3], shape[1])
+                views.append(flat.unflatten(1, stored).permute(0, 1, 4, 2, 3))
+            else:
+                views.append(flat.unflatten(1, shape))
+        return views
 
     def networks(self) -> list[nn.Module]:
         """The networks that were stacked, now holding the current weights."""
-        for network, weights in zip(self._networks, self.weights.detach(), strict=True):
-            vector_to_parameters(weights, network.parameters())
+        values = self.unflatten(self.weights)
+        for model, network in enumerate(self._networks):
+            for value, parameter in zip(values, network.parameters(), strict=True):
+                parameter.detach().copy_(value[model])
         return self._networks
-
-    def _layer(self, module: nn.Module) -> Layer:
-        if type(module) is nn.Linear:
-            first = self._taken == 0
-            return Linear(self._take(module.weight), self._take(module.bias), first=first)
-        return _ACTIVATIONS[type(module)]()
-
-    def _take(self, parameter: Tensor) -> Stacked:
-        span = slice(self._taken, self._taken + parameter.numel())
-        self._taken = span.stop
-        buffers = (self.weights, self.gradients)
-        return Stacked(*(flat[:, span].unflatten(1, parameter.shape) for flat in buffers))

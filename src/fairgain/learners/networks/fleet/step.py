@@ -28,29 +28,39 @@ class Noise:
 
 
 class Step:
-    def __init__(self, stack: Stack, settings: DPSGD, divisor: float, noise: Noise) -> None:
+    def __init__(
+        self, stack: Stack, settings: DPSGD, divisor: float, noise: Noise, chunk: int
+    ) -> None:
+        """`chunk` is how many examples of each model go through the network at once."""
         self._stack, self._settings, self._divisor, self._noise = stack, settings, divisor, noise
+        self._chunk = chunk
         stack.weights.grad = stack.gradients
         self.optimizer = make_optimizer([stack.weights], settings)
 
-    @torch.no_grad()
-    def __call__(self, features: Tensor, labels: Tensor, present: Tensor) -> None:
-        """Each argument has shape (models, batch, ...); `present` is 0 on padding, else 1."""
-        stack, clip = self._stack, self._settings.clip
-        self._noise.fill(stack.gradients, self._settings.sigma * clip / self._divisor)
-        stack.backward(_cross_entropy_gradient(stack.forward(features), labels))
-        squares = stack.trainable[0].squared_norms()
-        for layer in stack.trainable[1:]:
-            squares += layer.squared_norms()
-        factors = clip_factors(squares.sqrt_(), clip).mul_(present).div_(self._divisor)
-        for layer in stack.trainable:
-            layer.accumulate(factors)
+    def __call__(self, features: Tensor, labels: Tensor, rows: Tensor, present: Tensor) -> None:
+        """`rows` and `present` have shape (models, batch); `present` is false on padding."""
+        deviation = self._settings.sigma * self._settings.clip / self._divisor
+        self._noise.fill(self._stack.gradients, deviation)
+        if chunks := -(-rows.shape[1] // self._chunk):
+            parts = (each.tensor_split(chunks, dim=1) for each in (rows, present))
+            for part, there in zip(*parts, strict=True):
+                part = part.flatten()
+                self._add_clipped(features.index_select(0, part), labels[part], there)
         self.optimizer.step()
+
+    def _add_clipped(self, features: Tensor, labels: Tensor, present: Tensor) -> None:
+        layers = self._stack.layers
+        logits = self._stack.network(features)
+        logits.backward(_cross_entropy_gradient(logits.detach(), labels))
+        with torch.no_grad():
+            norms = torch.stack([layer.squared_norms for layer in layers]).sum(dim=0).sqrt_()
+            factors = clip_factors(norms, self._settings.clip).mul_(present).div_(self._divisor)
+            for layer in layers:
+                layer.accumulate(factors)
 
 
 def _cross_entropy_gradient(logits: Tensor, labels: Tensor) -> Tensor:
-    # Softmax over a short last axis is slow on a CPU; over the middle one it is vectorised.
-    gradient = logits.mT.softmax(dim=1)
-    labels = labels.unsqueeze(1)
-    gradient.scatter_add_(1, labels, gradient.new_full((), -1).expand(labels.shape))
-    return gradient.mT.contiguous()
+    # Softmax over a short last axis is slow on a CPU; over the first one it is vectorised.
+    gradient = logits.T.softmax(dim=0)
+    gradient.scatter_add_(0, labels[None], gradient.new_full((), -1).expand(1, len(labels)))
+    return gradient.T.contiguous()

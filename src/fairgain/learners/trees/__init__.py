@@ -1,0 +1,1 @@
+"""Gradient-boosted trees: two private learners and a plain baseline."""

@@ -1,0 +1,81 @@
+"""Stock XGBoost: the baseline without any protection, for which no ε is claimed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from fairgain.data.dataset import Features
+from fairgain.errors import InputError
+from fairgain.learners.protocol import TrainingSet
+from fairgain.learners.trees.private import NEEDS_A_TABLE
+from fairgain.settings import Settings
+
+if TYPE_CHECKING:
+    import xgboost
+
+_VERSION = 1
+
+
+class XGBoost(Settings):
+    """The defaults give DP-XGBoost's number, depth and sampling of trees."""
+
+    level_name: ClassVar[None] = None
+    default_levels: ClassVar[tuple[float, ...]] = ()
+    level: ClassVar[None] = None
+
+    n_trees: int = Field(20, ge=1)
+    subsample: float = Field(0.2, gt=0, le=1)
+    max_depth: int = Field(6, ge=1)
+    learning_rate: float = Field(0.3, gt=0, le=1)
+
+    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
+        return None if len(shape) == 1 else NEEDS_A_TABLE
+
+    def identity(self) -> dict[str, Any]:
+        return {**self.model_dump(), "algorithm": type(self).__name__, "version": _VERSION}
+
+    def guarantee(self, base_size: int, delta: float) -> None:
+        return None
+
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+        raise InputError("xgboost is not private, so no level gives it an ε")
+
+    def models_per_shard(self, data: TrainingSet) -> int:
+        return 10
+
+    def fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> "Boosters":
+        import xgboost
+
+        params = self.model_dump(exclude={"n_trees"}) | {"nthread": 1}
+        if data.classes == 2:
+            params |= {"objective": "binary:logistic"}
+        else:
+            params |= {"objective": "multi:softprob", "num_class": data.classes}
+        features, labels = data.records.features, data.records.labels
+        return Boosters(
+            [
+                xgboost.train(
+                    params | {"seed": seed},
+                    xgboost.QuantileDMatrix(features[rows], labels[rows], nthread=1),
+                    self.n_trees,
+                )
+                for rows, seed in zip(data.included(members), seeds, strict=True)
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Boosters:
+    members: list["xgboost.Booster"]
+
+    def scores(self, features: Features) -> NDArray[np.float32]:
+        margins = np.stack(
+            [each.inplace_predict(features, predict_type="margin") for each in self.members]
+        )
+        return margins if margins.ndim == 3 else np.stack([np.zeros_like(margins), margins], axis=2)

@@ -1,0 +1,90 @@
+"""Trained private trees: only drawn splits and noisy leaves."""
+
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from fairgain.data.dataset import Features
+from fairgain.learners.trees.kernels import add_trees
+
+if TYPE_CHECKING:
+    import xgboost
+
+_LEAST_PROBABILITY = 1e-6
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Heaps as in `kernels`. Their leaves add up to the second class's probability, less ½."""
+
+    feature: NDArray[np.int32]
+    threshold: NDArray[np.float32]
+    leaves: NDArray[np.float32]
+
+    def probability(self, features: Features) -> NDArray[np.float64]:
+        """A regression on labels 0 and 1, so it can leave [0, 1]."""
+        rows, scores = np.arange(len(features)), np.full(len(features), 0.5)
+        trees = (self.feature, self.threshold, self.leaves)
+        add_trees(features, rows, *trees, scores, np.zeros_like(rows))
+        return scores
+
+    def to_xgboost(self, width: int) -> "xgboost.Booster":
+        """A booster whose `predict` is `probability`, for records of `width` features."""
+        import xgboost
+
+        trees = len(self.leaves)
+        model = {
+            "gbtree_model_param": {"num_trees": str(trees), "num_parallel_tree": "1"},
+            "tree_info": [0] * trees,
+            "trees": [self._xgboost_tree(tree, width) for tree in range(trees)],
+        }
+        learner = {
+            "attributes": {},
+            "gradient_booster": {"name": "gbtree", "model": model},
+            "learner_model_param": {
+                "base_score": "0.5",
+                "num_class": "0",
+                "num_feature": str(width),
+            },
+            "objective": {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}},
+        }
+        content = json.dumps({"learner": learner, "version": [2, 1, 0]})
+        return xgboost.Booster(model_file=bytearray(content.encode()))
+
+    def _xgboost_tree(self, tree: int, width: int) -> dict[str, Any]:
+        splits = self.feature.shape[1]
+        nodes, no_child = np.arange(2 * splits + 1), [-1] * (splits + 1)
+        # XGBoost keeps gains and row counts here. Ours would be unnoised, so they are zeros.
+        withheld = dict.fromkeys(
+            ("base_weights", "loss_changes", "sum_hessian"), [0.0] * len(nodes)
+        )
+        return withheld | {
+            "id": tree,
+            "tree_param": {
+                "num_nodes": str(len(nodes)),
+                "num_feature": str(width),
+                "size_leaf_vector": "1",
+            },
+            "left_children": nodes[1::2].tolist() + no_child,
+            "right_children": nodes[2::2].tolist() + no_child,
+            "parents": [2**31 - 1, *((nodes[1:] - 1) // 2).tolist()],
+            "split_indices": self.feature[tree].tolist() + [0] * (splits + 1),
+            "split_conditions": self.threshold[tree].tolist() + self.leaves[tree].tolist(),
+            "default_left": [1] * len(nodes),
+        }
+
+
+@dataclass(frozen=True)
+class Ensembles:
+    members: list[Ensemble]
+
+    def scores(self, features: Features) -> NDArray[np.float32]:
+        probability = np.stack([each.probability(features) for each in self.members])
+        inside = probability.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        # What lies beyond the clamp is added back, or the most confident scores would tie.
+        log_odds = (logit(inside) + probability - inside).astype(np.float32)
+        return np.stack([np.zeros_like(log_odds), log_odds], axis=2)

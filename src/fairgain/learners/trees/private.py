@@ -1,0 +1,137 @@
+"""What the two private tree learners share: the boosting loop and its two mechanisms."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from fairgain.data.dataset import Records, Rows
+from fairgain.learners.protocol import TrainingSet
+from fairgain.learners.trees.grid import Grid
+from fairgain.privacy.guarantee import Guarantee, solve_level
+from fairgain.privacy.trees import TreeBudget, leaf_sensitivity
+from fairgain.settings import Settings
+
+if TYPE_CHECKING:
+    from fairgain.learners.trees.ensemble import Ensemble, Ensembles
+
+_VERSION = 1
+"""Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
+NEEDS_A_TABLE = "it needs a table, and these are images"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The constants of one learner's trees, none of which depends on the data."""
+
+    trees: int
+    leaves: int
+    epsilon_per_tree: float
+    target: float
+    """Labels are ± this and scores start at 0, so it is also the first gradients' size."""
+    floor: int = 0
+
+
+class PrivateTrees(Settings):
+    level_name: ClassVar[str]
+
+    lambda_l2: float = Field(0.1, gt=0)
+    learning_rate: float
+    gradients: Literal["clip", "filter"] = "clip"
+    """What happens to a gradient beyond ±1: it is cut to that, or its row sits this tree out."""
+
+    @abstractmethod
+    def plan(self) -> Plan: ...
+
+    @abstractmethod
+    def rounds(self, rows: int, rng: np.random.Generator) -> Iterator[tuple[Rows, float]]:
+        """For each tree, the rows drawn for it, each by its own coin, and its bound on leaves."""
+
+    @abstractmethod
+    def guarantee(self, base_size: int, delta: float) -> Guarantee: ...
+
+    @property
+    def level(self) -> float:
+        return getattr(self, self.level_name)
+
+    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
+        if len(shape) != 1:
+            return NEEDS_A_TABLE
+        return None if classes == 2 else f"it needs two classes, and the data has {classes}"
+
+    def identity(self) -> dict[str, Any]:
+        return {**self.model_dump(), "algorithm": type(self).__name__, "version": _VERSION}
+
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+        def epsilon_at(level: float) -> float:
+            return self._at(level).guarantee(base_size, delta).epsilon
+
+        return self._at(solve_level(epsilon_at, epsilon, strongest=1e-6, weakest=1e6))
+
+    def _at(self, level: float) -> Self:
+        return self.model_copy(update={self.level_name: level})
+
+    def models_per_shard(self, data: TrainingSet) -> int:
+        return 10
+
+    def fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> "Ensembles":
+        """Trees train on the CPU, whatever the device."""
+        from fairgain.learners.trees.ensemble import Ensembles
+
+        grid = Grid.for_features(data.shape[0], data.schema.indicators)
+        cells = grid.cells(data.records.features)
+        return Ensembles(
+            [
+                self._boost(data.records, grid, cells, included, np.random.SeedSequence(seed))
+                for included, seed in zip(data.included(members), seeds, strict=True)
+            ]
+        )
+
+    def _boost(
+        self,
+        records: Records,
+        grid: Grid,
+        cells: tuple[NDArray[np.int64], NDArray[np.uint32]],
+        included: NDArray[np.bool_],
+        seed: np.random.SeedSequence,
+    ) -> "Ensemble":
+        from fairgain.learners.trees.ensemble import Ensemble
+        from fairgain.learners.trees.kernels import add_trees, grow
+
+        sampling, splitting, noising = map(np.random.default_rng, seed.spawn(3))
+        plan = self.plan()
+        budget = TreeBudget(plan.epsilon_per_tree, levels=(plan.leaves - 1).bit_length())
+        feature = np.zeros((plan.trees, plan.leaves - 1), dtype=np.int32)
+        threshold = np.zeros(feature.shape, dtype=np.float32)
+        leaves = np.zeros((plan.trees, plan.leaves), dtype=np.float32)
+        # A row's score is only brought up to date when the row is drawn.
+        scores, applied = np.zeros(len(records)), np.zeros(len(records), dtype=np.int64)
+        targets = plan.target * (2 * records.labels - 1)
+        for tree, (drawn, bound) in enumerate(self.rounds(len(records), sampling)):
+            rows = drawn[included[drawn]]
+            so_far = (feature[:tree], threshold[:tree], leaves[:tree])
+            add_trees(records.features, rows, *so_far, scores, applied)
+            gradients = scores[rows] - targets[rows]
+            kept = np.abs(gradients) <= 1 if self.gradients == "filter" else slice(None)
+            chosen, exact = grow(
+                records.features,
+                cells,
+                (grid.feature, grid.threshold),
+                rows[kept],
+                gradients[kept].clip(-1, 1),
+                splitting.random(plan.leaves - 1),
+                budget.utility_weight,
+                plan.floor,
+                self.lambda_l2,
+            )
+            scale = budget.laplace_scale(leaf_sensitivity(self.lambda_l2, plan.floor, bound))
+            noisy = exact.clip(-bound, bound) + noising.laplace(0, scale, plan.leaves)
+            feature[tree], threshold[tree] = grid.feature[chosen], grid.threshold[chosen]
+            leaves[tree] = self.learning_rate * noisy
+        return Ensemble(feature, threshold, leaves / np.float32(2 * plan.target))

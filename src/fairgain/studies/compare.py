@@ -1,0 +1,53 @@
+"""The paper's check of the multi-sample game against the one-sample game (its table 5)."""
+
+import numpy as np
+
+from fairgain.audit.defenses import Defense
+from fairgain.audit.risk import ThresholdAttack, as_sides
+from fairgain.game.membership import GameSettings
+from fairgain.game.record import GameRecord
+from fairgain.runs.job import Job, Recipe
+from fairgain.runs.runner import Runner
+from fairgain.runs.store import Store
+from fairgain.studies.manifest import Comparison, Selection, Setting
+from fairgain.studies.measure import game_record
+from fairgain.studies.prepare import Prepared
+from fairgain.studies.study import Study
+
+
+def compare_games(
+    prepared: Prepared,
+    selection: Selection,
+    setting: Setting,
+    played: Store,
+    study: Study,
+    runner: Runner,
+) -> Comparison:
+    """The risk of the least accurate user in a setting's games, and in as many of their own."""
+    user, learner = selection.least_accurate, setting.learner
+    game = GameSettings(kind="one-sample", games=setting.game.games)
+    data = prepared.job_data(users=np.array([selection.rows[user]]), test=prepared.split.test)
+    recipe = Recipe(learner, game.membership, "compare", study.seed, study.compute.device_type)
+    job = Job(data, recipe, game.membership.models(game.games, 1))
+    runner.complete([job], f"compare {setting.label}")
+    together = game_record(setting, played)
+    alone = GameRecord(
+        runner.store.load(job.stored), game, together.users[[user]], together.labels[[user]]
+    )
+    risks = {}
+    for name, record, column in (("one_sample", alone, 0), ("multi_sample", together, user)):
+        outcomes = record.outcomes(Defense())
+        attack = ThresholdAttack(outcomes.score, delta=study.audit.delta)
+        sides, alpha = as_sides(outcomes.member), study.audit.alpha
+        risks[name] = attack.risk(sides, alpha)[column]
+        risks[f"{name}_certified"] = attack.risk_certified(sides, alpha)[column]
+    return Comparison(
+        dataset=prepared.name,
+        learner=setting.name,
+        level=learner.level,
+        level_name=learner.level_name,
+        user=setting.users[user],
+        games=game.games,
+        stored=job.stored,
+        **risks,
+    )

@@ -1,0 +1,49 @@
+import json
+
+import numpy as np
+import pytest
+import xgboost
+from support import make_table, make_training_set
+
+import fairgain
+from fairgain.learners.registry import make_learner
+
+
+@pytest.mark.parametrize("kind", ["dpboost", "dpxgboost"])
+def test_a_booster_predicts_the_same_and_holds_only_splits_and_noisy_leaves(kind):
+    data = make_training_set(base=500, users=0)
+    features = data.records.features
+    features[:250] = (features[:250] * 32).round() / 32  # Right on the thresholds.
+    [ensemble] = make_learner(kind, {}).fit(data, np.zeros((1, 0), bool), [0], "cpu").members
+    ensemble.to_xgboost(6).save_model("model.json")
+    booster = xgboost.Booster(model_file="model.json")
+    predicted = booster.predict(xgboost.DMatrix(features))
+    assert predicted == pytest.approx(ensemble.probability(features), abs=2e-6)
+    saved = json.loads(booster.save_raw("json"))["learner"]
+    assert saved["attributes"] == {}
+    for tree in saved["gradient_booster"]["model"]["trees"]:
+        assert not any(tree["base_weights"] + tree["loss_changes"] + tree["sum_hessian"])
+
+
+def test_a_model_for_use_has_fresh_noise_and_serves_new_rows():
+    table, new = make_table(4000), make_table(seed=1)
+    first, second = (fairgain.train_trees(table, label="income", budget=20) for _ in range(2))
+    assert first.booster.save_raw() != second.booster.save_raw()
+    assert first.epsilon_upper == 20
+    assert "4,000 rows" in first.epsilon_scope
+    second_class = first.booster.inplace_predict(first.encode(new.drop(columns="income"))) > 0.5
+    assert (np.array(first.classes)[second_class.astype(int)] == new["income"]).mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seed": 1}, "setting 'seed' not found"),
+        ({"learner": "xgboost"}, "dpboost or dpxgboost"),
+        ({"label": "job"}, "two classes"),
+        ({"budget": 0}, "total_budget"),
+    ],
+)
+def test_what_cannot_be_private_is_refused(options, message):
+    with pytest.raises(fairgain.InputError, match=message):
+        fairgain.train_trees(make_table(), **{"label": "income", "budget": 1, **options})
