@@ -74,9 +74,10 @@ def latex(table: Table) -> str:
     def row(cells: Sequence[str]) -> str:
         return " & ".join(_cells(cells, _latex_text, r"\textbf{%s}")) + r" \\"
 
-    columns = ("l" * table.text_columns).ljust(len(table.header), "r")
+    rest = ("l" * (table.text_columns - 1)).ljust(len(table.header) - 1, "r")
+    columns = r">{\raggedright}p{0.25\linewidth}" + rest
     lines = [
-        r"% Needs \usepackage{booktabs,longtable}.",
+        r"% Needs \usepackage{array,booktabs,longtable}.",
         r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}",
         rf"\begin{{longtable}}{{{columns}}}",
         rf"\caption{{{_latex_text(table.caption)}}} \\",
