@@ -31,15 +31,17 @@ def find_celeba(files: list[Path]) -> list[Path]:
 def read_celeba(files: list[Path], request: Request) -> Dataset:
     request.refuse("user", "CelebA's users are the people shown")
     label, first = request.label or _LABEL, files[0]
-    if first.suffix == ".parquet":
+    if first.suffix.lower() == ".parquet":
         batches = _from_parquet(files, label, request.progress)
     else:
-        people, labels = _from_leaf(files) if first.suffix == ".json" else (_identities(first), {})
+        people, labels = (
+            _from_leaf(files) if first.suffix.lower() == ".json" else (_identities(first), {})
+        )
         if label != _LABEL or not labels:
             labels = _attribute(path := _near(first, _ATTRIBUTES), label)
             if unlabelled := people.keys() - labels.keys():
                 raise InputError(f"{path} has no line for {min(unlabelled)}; is it cut short?")
-            if first.suffix != ".json" and (unowned := labels.keys() - people.keys()):
+            if first.suffix.lower() != ".json" and (unowned := labels.keys() - people.keys()):
                 path = _near(first, _IDENTITIES)
                 raise InputError(f"{path} has no line for {min(unowned)}; is it cut short?")
         batches = _from_folder(_near(first, min(people)).parent, people, labels, request.progress)

@@ -1,8 +1,11 @@
 """The one form that every reader produces."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,12 +49,13 @@ class Dataset:
         return digest(self.features, self.labels, self.users)
 
     def records(self, rows: Rows) -> Records:
-        return Records(np.asarray(self.features[rows]), np.asarray(self.labels[rows]))
+        features = cast(Features, np.asarray(self.features[rows]))
+        return Records(features, np.asarray(self.labels[rows]))
 
     def save(self, folder: Path) -> None:
         for name in _ARRAYS:
-            with replacing(folder / f"{name}.npy") as path, path.open("wb") as file:
-                np.save(file, getattr(self, name), allow_pickle=False)
+            with replacing(folder / f"{name}.npy") as path:
+                _save_array(path, getattr(self, name))
         about = {"classes": self.classes, "schema": self.schema.model_dump(), "notes": self.notes}
         write_json(folder / "dataset.json", about)
 
@@ -65,3 +69,18 @@ class Dataset:
             schema=Schema(**about["schema"]),
             notes=tuple(about["notes"]),
         )
+
+
+def _save_array(path: Path, array: NDArray[Any]) -> None:
+    """Where the system allows, the file has no name until it is whole: a kill leaves no copy."""
+    with (
+        suppress(AttributeError, OSError),
+        os.fdopen(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as file,
+    ):
+        np.save(file, array, allow_pickle=False)
+        file.flush()
+        # Python follows the link only when given a folder's descriptor, which is itself unused.
+        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
+        return
+    with path.open("wb") as file:
+        np.save(file, array, allow_pickle=False)

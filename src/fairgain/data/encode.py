@@ -125,7 +125,7 @@ def _describe(
         return Numbers(name=name, low=low, high=high, marks_missing=missing > 0)
     if is_number[codes].mean() > 0.9:
         raise _stray_text(name, values[is_text][0])
-    if len(values) > min(MAX_CATEGORIES, max(len(column) // 2, 2)):
+    if not coded and len(values) > min(MAX_CATEGORIES, max(len(column) // 2, 2)):
         notes.append(
             f"column {name!r} is left out: it is text with {len(values):,} distinct values"
         )

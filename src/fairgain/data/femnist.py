@@ -27,7 +27,7 @@ def find_femnist(files: list[Path]) -> list[Path]:
 def read_femnist(files: list[Path], request: Request) -> Dataset:
     request.refuse("label", "FEMNIST's label is the digit")
     request.refuse("user", "FEMNIST's users are its writers")
-    read = _from_leaf if files[0].suffix == ".json" else _from_parquet
+    read = _from_leaf if files[0].suffix.lower() == ".json" else _from_parquet
     return collect(read(files, request.progress), _DIGITS, files[0])
 
 

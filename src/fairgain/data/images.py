@@ -37,7 +37,7 @@ def decode(content: bytes, mode: Literal["L", "RGB"], side: int, name: str) -> P
         except (UnidentifiedImageError, SyntaxError, Image.DecompressionBombError):
             raise ValueError("it is damaged or in no known format") from None
     image = image.resize((side, side), Image.Resampling.BILINEAR)
-    return np.atleast_3d(image).transpose(2, 0, 1)
+    return np.atleast_3d(np.asarray(image, np.uint8)).transpose(2, 0, 1)
 
 
 def spool(batches: Iterable[Pixels], source: object) -> Pixels:
@@ -74,7 +74,7 @@ def collect(batches: Iterable[Batch], classes: tuple[str, ...], source: object) 
     keys = (hashes, np.array(labels, np.int64), np.array(users))
     order = np.lexsort(keys)
     _permute(pixels, order)
-    ordered = [key[order] for key in keys]
+    ordered: list[NDArray[Any]] = [key[order] for key in keys]
     repeats = np.all([key[1:] == key[:-1] for key in ordered], axis=0).sum()
     notes = (f"{repeats:,} of the images repeat another of the same person",) if repeats else ()
     return Dataset(pixels, ordered[1], ordered[2], classes, _describe(pixels), notes)

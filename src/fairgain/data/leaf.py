@@ -16,7 +16,7 @@ _KEYS = re.compile(rb'\s*\{\s*"(users|num_samples|user_data|hierarchies)"')
 
 def find_leaf(files: list[Path]) -> list[Path]:
     """LEAF keeps a copy from each step of its preprocessing, of which one must be chosen."""
-    files = [path for path in files if path.suffix == ".json"]
+    files = [path for path in files if path.suffix.lower() == ".json"]
     folders = {
         path.parent
         for path in files
@@ -43,7 +43,7 @@ def read_people(path: Path) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]]:
                 x, y = content["user_data"][user]["x"], content["user_data"][user]["y"]
                 if not len(x) == len(y) == count:
                     raise ValueError(
-                        f"user {user!r} has {len(x)} x and {len(y)} y, but num_samples is {count}"
+                        f"user {user!r} has {len(x)} x and {len(y)} y, but num_samples is {count!r}"
                     )
                 if count:
                     yield user, x, y

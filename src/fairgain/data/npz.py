@@ -20,7 +20,7 @@ _CHANNELS = (1, 3)
 
 
 def find_npz(files: list[Path]) -> list[Path]:
-    return [path for path in files if path.suffix == ".npz"]
+    return [path for path in files if path.suffix.lower() == ".npz"]
 
 
 def read_npz(files: list[Path], request: Request) -> Dataset:

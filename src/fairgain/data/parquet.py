@@ -19,7 +19,7 @@ def column_names(path: Path) -> list[str]:
 
 
 def find_parquet(files: list[Path], *columns: str) -> list[Path]:
-    files = [path for path in files if path.suffix == ".parquet"]
+    files = [path for path in files if path.suffix.lower() == ".parquet"]
     return [path for path in files if {"image", *columns} <= set(column_names(path))]
 
 

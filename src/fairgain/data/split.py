@@ -15,6 +15,8 @@ _BASE_SHARE = 0.8
 _MOST_HELD_OUT_ROWS = 10_000
 """In each held-out part. Every shadow model is scored on the test rows, so more would cost time."""
 _LEAST_OTHER_USERS = 10
+_CANDIDATES_PER_USER = 5
+"""Where people have many rows each, the limit on rows alone would leave nobody to choose from."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def split_dataset(
         return min(max(end, start + 1), others - later_parts)
 
     candidates = max(after(0, 0.5 * held_out, 2), users)
+    if chosen:
+        candidates = max(candidates, min(_CANDIDATES_PER_USER * users, others // 2))
     test = after(candidates, 0.3 * held_out, 1)
     validation = after(test, held_out - round(0.5 * held_out) - round(0.3 * held_out), 0)
     return Split(

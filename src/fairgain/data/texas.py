@@ -18,10 +18,16 @@ from fairgain.data.encode import encode_table
 from fairgain.data.reading import Request, open_unpacked, reading
 from fairgain.errors import InputError, not_found
 
-_CODES = (
-    *("DISCHARGE", "TYPE_OF_ADMISSION", "PAT_STATE", "PAT_STATUS", "SEX_CODE", "RACE"),
-    *("ETHNICITY", "ADMIT_WEEKDAY"),
-)
+_CODES = {
+    "DISCHARGE": r"\d{4}Q[1-4]",
+    "TYPE_OF_ADMISSION": r"\d",
+    "PAT_STATE": "[A-Z]{2}",
+    "PAT_STATUS": r"\d\d?",
+    "SEX_CODE": "[MFU]",
+    "RACE": r"\d",
+    "ETHNICITY": r"\d",
+    "ADMIT_WEEKDAY": "[1-7]",
+}
 _LARGEST = {"PAT_AGE": 26, "RISK_MORTALITY": 4, "ILLNESS_SEVERITY": 4, "LENGTH_OF_STAY": 9999}
 _CHARGES, _RECORD = "TOTAL_CHARGES", "RECORD_ID"
 _COLUMNS = (*_CODES, *_LARGEST, _CHARGES)
@@ -43,10 +49,12 @@ def read_texas(files: list[Path], request: Request) -> Dataset:
     # A quarter that lies beside its own zip is read once.
     unpacked = {path.name for path in files}
     parts = [(p, m) for p in files for m in _members(p) if Path(m).name not in unpacked]
-    frames, notes = [], []
+    parts.sort(key=lambda part: (part[0] / part[1]).name)
+    frames = []
+    notes: list[str] = []
     with request.progress.task("Reading Texas's files", len(parts)) as advance:
         for path, member in parts:
-            frames.append(_read(path, member, columns))
+            frames.append(_read(path, member, columns, notes))
             advance(1)
     frame = pd.concat(frames, ignore_index=True)
     if _RECORD in frame and frame[_RECORD].notna().all() and frame[_RECORD].is_unique:
@@ -101,7 +109,7 @@ def _header(file: IO[bytes]) -> tuple[list[str], str, str]:
     return [name.strip('" ').upper() for name in header.split(separator)], separator, row
 
 
-def _read(path: Path, member: str, columns: list[str]) -> pd.DataFrame:
+def _read(path: Path, member: str, columns: list[str], notes: list[str]) -> pd.DataFrame:
     with _open(path, member) as file:
         names, separator, row = _header(file)
         if names == [""]:
@@ -143,10 +151,23 @@ def _read(path: Path, member: str, columns: list[str]) -> pd.DataFrame:
                 ),
             )
         except pa.ArrowInvalid as error:
-            raise ValueError(f"{ragged[0]}; is it cut short?" if ragged else error) from None
+            raise ValueError(
+                f"{ragged[0]}; it is cut short or damaged" if ragged else error
+            ) from None
         if not len(table):
             raise InputError(f"{path / member} has no rows")
-        return pd.DataFrame({name: _clean(name, table[name].to_pandas()) for name in wanted})
+        frame = pd.DataFrame({name: _clean(name, table[name].to_pandas()) for name in wanted})
+    for name, pattern in _CODES.items():
+        if odd := [
+            code for code in frame[name].dropna().unique() if not re.fullmatch(pattern, code)
+        ]:
+            stray = frame[name].isin(odd)
+            frame[name] = frame[name].mask(stray)
+            notes.append(
+                f"{name} is no code in {stray.sum():,} of the rows of {path / member}, "
+                f"such as {odd[0]!r}; these count as missing"
+            )
+    return frame
 
 
 def _clean(name: str, cells: pd.Series) -> pd.Series:
@@ -154,7 +175,7 @@ def _clean(name: str, cells: pd.Series) -> pd.Series:
     codes, values = pd.factorize(cells)
     text = values.str.strip().str.strip('"').str.strip()
     text = text.where(~text.str.upper().isin(_MISSING))
-    if name in _CODES:
+    if name in (*_CODES, _RECORD):
         text = text.str.upper().str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True)
     elif name in _COLUMNS:
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=np.float64)
