@@ -11,7 +11,8 @@ stages:
       - profiles.${profile}.only
       - profiles.${profile}.users
     outs:
-      - results/${profile}/data
+      # These are the records themselves, which a data set's terms may forbid passing on.
+      - results/${profile}/data: {push: false}
 
   tune:
     cmd: fairgain stage tune --profile ${profile}

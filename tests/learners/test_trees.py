@@ -12,6 +12,7 @@ from fairgain.data.schema import Categories, Schema
 from fairgain.data.sources import DataSettings, load_dataset
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
+from fairgain.learners.trees.grid import to_bins
 
 
 def fit(kind, data, models, **options):
@@ -86,6 +87,28 @@ def test_the_root_is_drawn_by_the_exponential_mechanism(kind, options, target, f
     assert expected.max() > 5 * expected.mean()
 
 
+def test_with_almost_no_noise_every_node_takes_its_best_split():
+    data = make_training_set(base=400, users=0, shape=(3,))
+    data.records.labels[::3] ^= 1
+    options = {"n_trees": 1, "subsample": 1, "max_depth": 4, "min_child_weight": 0}
+    [model] = fit("dpxgboost", data, 1, dp_epsilon_per_tree=1e6, **options)
+    features, gradient = data.records.features, 0.5 - data.records.labels
+
+    def sides(rows, feature, threshold):
+        left = features[:, feature] < threshold
+        return rows & left, rows & ~left
+
+    def utility(*split):
+        return sum(gradient[side].sum() ** 2 / (side.sum() + 0.1) for side in sides(*split))
+
+    nodes = [np.ones(400, dtype=bool)]
+    for rows, *split in zip(nodes, model.feature[0], model.threshold[0], strict=False):
+        best = max(utility(rows, feature, j / 32) for feature in range(3) for j in range(1, 32))
+        assert utility(rows, *split) == pytest.approx(best, abs=1e-3)
+        nodes += sides(rows, *split)
+    assert len(nodes) == 31
+
+
 @pytest.mark.parametrize("gradients", ["clip", "filter"])
 def test_with_almost_no_noise_leaves_are_those_of_a_slow_boosting_loop(gradients):
     data = make_training_set(base=300, users=0)
@@ -93,7 +116,9 @@ def test_with_almost_no_noise_leaves_are_those_of_a_slow_boosting_loop(gradients
     options = {"my_n_trees": 6, "inner_boost_round": 1, "num_leaves": 6, "learning_rate": 0.5}
     [model] = fit("dpboost", data, 1, total_budget=1e6, gradients=gradients, **options)
     features, score = data.records.features, np.zeros(300)
-    for feature, threshold, leaves in zip(*vars(model).values(), strict=True):
+    for feature, threshold, leaves in zip(
+        model.feature, model.threshold, model.leaves, strict=True
+    ):
         leaf = []
         for row in features:
             node = 0
@@ -131,5 +156,6 @@ def test_auc_on_full_adult(kind, options, least):
     adult = load_dataset(DataSettings(source="adult"))
     order = np.random.default_rng(0).permutation(len(adult))
     data, test = TrainingSet(adult.records(order[:39_073]), 39_073, 2, adult.schema), order[39_073:]
-    scores = [each.probability(adult.features[test]) for each in fit(kind, data, 10, **options)]
+    bins = to_bins(adult.features[test])
+    scores = [each.probability(bins) for each in fit(kind, data, 10, **options)]
     assert np.mean([roc_auc_score(adult.labels[test], each) for each in scores]) >= least

@@ -78,7 +78,8 @@ def test_trees_and_the_baseline_share_a_report(table, game):
     learners, settings = ["dpboost", "dpxgboost", "xgboost"], {"gradients": "filter"}
     result = audit(table, out="out", learner=learners, game=game, settings=settings, **options)
     claims = [entry["epsilon_upper"] for entry in result.summary["results"]]
-    assert claims == pytest.approx([100, 3, 1967.8, 3, None], rel=1e-3)
+    assert claims[:-1] == pytest.approx([100, 3, 1967.8, 3], rel=1e-3)
+    assert claims[-1] is None
     assert result.summary["results"][-1]["level"] is None
     assert "No ε is claimed" in Path("out/report.html").read_text()
     assert len(runs_of(mlflow_client(), "people")) == 5

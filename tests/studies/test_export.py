@@ -7,6 +7,7 @@ from support import make_table, make_training_set
 
 import fairgain
 from fairgain.learners.registry import make_learner
+from fairgain.learners.trees.grid import to_bins
 
 
 @pytest.mark.parametrize("kind", ["dpboost", "dpxgboost"])
@@ -18,7 +19,7 @@ def test_a_booster_predicts_the_same_and_holds_only_splits_and_noisy_leaves(kind
     ensemble.to_xgboost(6).save_model("model.json")
     booster = xgboost.Booster(model_file="model.json")
     predicted = booster.predict(xgboost.DMatrix(features))
-    assert predicted == pytest.approx(ensemble.probability(features), abs=2e-6)
+    assert predicted == pytest.approx(ensemble.probability(to_bins(features)), abs=2e-6)
     saved = json.loads(booster.save_raw("json"))["learner"]
     assert saved["attributes"] == {}
     for tree in saved["gradient_booster"]["model"]["trees"]:

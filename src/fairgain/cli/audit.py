@@ -27,6 +27,12 @@ def audit(
     train_size: Annotated[
         str | None, _option("Data", "Most rows to train on; 'all' takes 80%.", "N", 5000)
     ] = None,
+    train_users: Annotated[
+        int | None, _option("Data", "Train on all rows of this many people instead.", "N")
+    ] = None,
+    min_records: Annotated[
+        int | None, _option("Data", "Train only on people with at least this many rows.", "N")
+    ] = None,
     learner: Annotated[
         list[str] | None,
         _option(

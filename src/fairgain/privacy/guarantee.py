@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
+import numpy as np
 from scipy.optimize import brentq
 
 from fairgain.errors import InputError
@@ -36,12 +38,15 @@ def solve_level(
 
     `epsilon_at` must be monotone between the two positive levels, in either direction.
     """
-    if not epsilon_at(strongest) <= target <= epsilon_at(weakest):
+    # The strong end can be slow to account, so it is approached in steps.
+    for ends in pairwise(np.linspace(math.log(weakest), math.log(strongest), 15)):
+        if epsilon_at(math.exp(ends[1])) <= target <= epsilon_at(math.exp(ends[0])):
+            break
+    else:
         raise InputError(
             f"epsilon {target:g} is out of reach; this training gives between "
             f"{epsilon_at(strongest):.3g} and {epsilon_at(weakest):.3g}"
         )
-    ends = math.log(strongest), math.log(weakest)
     root = brentq(
         lambda x: math.log1p(epsilon_at(math.exp(x))) - math.log1p(target), *ends, xtol=1e-6
     )

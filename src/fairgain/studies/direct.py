@@ -46,6 +46,8 @@ def run_audit(
     select: str | None = None,
     user_id: Sequence[str | int] | None = None,
     train_size: int | str | None = None,
+    train_users: int | None = None,
+    min_records: int | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
@@ -81,11 +83,20 @@ def run_audit(
     )
     levels = _given(sigma=sigma, budget=budget, epsilon=epsilon)
 
+    part = _given(
+        source=source,
+        label=label,
+        user=user,
+        train_size="all" if train_users and train_size is None else train_size,
+        train_users=train_users,
+        min_records=min_records,
+    )
+
     def study_of(learners: str | Sequence[str]) -> Study:
         return Study.parse(
             _given(
                 seed=seed,
-                data={name: _given(source=source, label=label, user=user, train_size=train_size)},
+                data={name: part},
                 learners=_entries(learners, levels, {**(settings or {}), **options}),
                 users=_given(count=users, select=select, ids=user_id),
                 game=_given(games=games, kind=game),

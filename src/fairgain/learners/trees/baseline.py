@@ -57,12 +57,13 @@ class XGBoost(Settings):
             params |= {"objective": "binary:logistic"}
         else:
             params |= {"objective": "multi:softprob", "num_class": data.classes}
-        features, labels = data.records.features, data.records.labels
+        # As with sparse input, zeros count as absent, which makes one-hot rows much faster.
+        everyone = xgboost.DMatrix(data.records.features, data.records.labels, missing=0, nthread=1)
         return Boosters(
             [
                 xgboost.train(
                     params | {"seed": seed},
-                    xgboost.QuantileDMatrix(features[rows], labels[rows], nthread=1),
+                    everyone.slice(np.flatnonzero(rows)),
                     self.n_trees,
                 )
                 for rows, seed in zip(data.included(members), seeds, strict=True)
@@ -76,6 +77,9 @@ class Boosters:
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         margins = np.stack(
-            [each.inplace_predict(features, predict_type="margin") for each in self.members]
+            [
+                each.inplace_predict(features, predict_type="margin", missing=0)
+                for each in self.members
+            ]
         )
         return margins if margins.ndim == 3 else np.stack([np.zeros_like(margins), margins], axis=2)

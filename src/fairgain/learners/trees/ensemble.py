@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from fairgain.data.dataset import Features
-from fairgain.learners.trees.kernels import add_trees
+from fairgain.learners.trees.grid import BINS, to_bins
+from fairgain.learners.trees.kernels import add_tree
 
 if TYPE_CHECKING:
     import xgboost
@@ -21,15 +22,19 @@ _LEAST_PROBABILITY = 1e-6
 class Ensemble:
     """Heaps as in `kernels`. Their leaves add up to the second class's probability, less ½."""
 
-    feature: NDArray[np.int32]
-    threshold: NDArray[np.float32]
+    feature: NDArray[np.uint32]
+    cut: NDArray[np.uint8]
     leaves: NDArray[np.float32]
 
-    def probability(self, features: Features) -> NDArray[np.float64]:
+    @property
+    def threshold(self) -> NDArray[np.float64]:
+        return self.cut / BINS
+
+    def probability(self, bins: NDArray[np.uint8]) -> NDArray[np.float64]:
         """A regression on labels 0 and 1, so it can leave [0, 1]."""
-        rows, scores = np.arange(len(features)), np.full(len(features), 0.5)
-        trees = (self.feature, self.threshold, self.leaves)
-        add_trees(features, rows, *trees, scores, np.zeros_like(rows))
+        scores = np.full(bins.shape[1], 0.5)
+        for tree in zip(self.feature, self.cut, self.leaves, strict=True):
+            add_tree(bins, *tree, scores)
         return scores
 
     def to_xgboost(self, width: int) -> "xgboost.Booster":
@@ -83,7 +88,8 @@ class Ensembles:
     members: list[Ensemble]
 
     def scores(self, features: Features) -> NDArray[np.float32]:
-        probability = np.stack([each.probability(features) for each in self.members])
+        bins = to_bins(features)
+        probability = np.stack([each.probability(bins) for each in self.members])
         inside = probability.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
         # What lies beyond the clamp is added back, or the most confident scores would tie.
         log_odds = (logit(inside) + probability - inside).astype(np.float32)

@@ -11,43 +11,39 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fairgain.data.dataset import Features
+from fairgain.learners.trees.grid import Binned, Grid
 
 Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
 
 @njit(cache=True)
-def add_trees(
-    features: Features,
-    rows: Ints,
-    feature: NDArray[np.int32],
-    threshold: Singles,
-    leaves: Singles,
+def add_tree(
+    bins: Bytes,
+    feature: NDArray[np.uint32],
+    cut: Bytes,
+    leaves: NDArray[np.float32],
     scores: Floats,
-    applied: Ints,
 ) -> None:
-    """Bring the rows' scores up to date; `applied` counts the trees that each already holds.
+    """Add a tree's output to the scores of all rows; `bins` has shape (features, rows).
 
-    `feature` and `threshold` have shape (trees, splits), and `leaves` (trees, splits + 1).
+    One vectorised pass over a column for each node beats walking each row down the tree.
     """
-    trees, splits = feature.shape
-    for row in rows:
-        record = features[row]
-        for tree in range(applied[row], trees):
-            node = 0
-            while node < splits:
-                node = 2 * node + 1 + (record[feature[tree, node]] >= threshold[tree, node])
-            scores[row] += leaves[tree, node - splits]
-        applied[row] = trees
+    at = np.zeros(len(scores), dtype=np.uint16)
+    for node in range(len(feature)):
+        column, here, limit = bins[feature[node]], np.uint16(node), cut[node]
+        for row in range(len(at)):
+            step = np.uint16(here + np.uint16(1) + np.uint16(column[row] >= limit))
+            at[row] += step * np.uint16(at[row] == here)
+    for row in range(len(at)):
+        scores[row] += leaves[np.uint16(at[row] - len(feature))]
 
 
 @njit(cache=True)
 def grow(
-    features: Features,
-    cells: tuple[Ints, NDArray[np.uint32]],
-    grid: tuple[NDArray[np.int32], Singles],
+    data: Binned,
+    grid: Grid,
     rows: Ints,
     gradients: Floats,
     uniforms: Floats,
@@ -58,49 +54,51 @@ def grow(
     """Draw a candidate for each split, one for each uniform. Also return the leaves' exact
     values, which the caller must noise."""
     splits = len(uniforms)
-    rows, gradients = rows.copy(), gradients.copy()
+    # Unsigned indices spare numba its check for negative ones.
+    members, gradients = rows.astype(np.uint64), gradients.copy()
     chosen, values = np.empty(splits, dtype=np.int64), np.empty(splits + 1)
-    spans = np.zeros((2 * splits + 1, 2), dtype=np.int64)
-    spans[0, 1] = len(rows)
-    right, weights = np.empty((len(grid[0]), 2)), np.empty(len(grid[0]))
-    for node in range(2 * splits + 1):
-        start, stop = spans[node]
-        own_rows, own_gradients = rows[start:stop], gradients[start:stop]
-        total = own_gradients.sum()
+    weights = np.empty(len(grid.cut))
+    # A stack of nodes with their spans of `members`, and beside it their sums.
+    pending = [(0, 0, len(rows))]
+    sums = np.empty((math.ceil(math.log2(splits + 1)) + 1, len(weights), 2))
+    _sum_right_sides(data, grid, members, gradients, sums[0])
+    while pending:
+        node, start, stop = pending.pop()
+        right, total = sums[len(pending)], gradients[start:stop].sum()
         if node >= splits:
             values[node - splits] = -total / (max(stop - start, floor) + l2)
             continue
-        _sum_right_sides(cells, grid[0], own_rows, own_gradients, right)
         for candidate in range(len(weights)):
             summed, count = right[candidate, 0], right[candidate, 1]
             utility = summed**2 / (max(count, floor) + l2)
             utility += (total - summed) ** 2 / (max(stop - start - count, floor) + l2)
             weights[candidate] = utility_weight * utility
         chosen[node] = split = _draw(weights, uniforms[node])
-        middle = start + _partition(
-            features[:, grid[0][split]], grid[1][split], own_rows, own_gradients
-        )
-        spans[2 * node + 1] = start, middle
-        spans[2 * node + 2] = middle, stop
+        column, cut = data.bins[grid.feature[split]], grid.cut[split]
+        middle = start + _partition(column, cut, members[start:stop], gradients[start:stop])
+        large, small = (2 * node + 1, start, middle), (2 * node + 2, middle, stop)
+        if middle - start < stop - middle:
+            large, small = small, large
+        pending.extend([large, small])
+        if 2 * node + 1 < splits:  # The larger child's sums are what the smaller leaves over.
+            span, own = slice(small[1], small[2]), sums[len(pending) - 1]
+            _sum_right_sides(data, grid, members[span], gradients[span], own)
+            right -= own
     return chosen, values
 
 
 @njit(cache=True)
 def _sum_right_sides(
-    cells: tuple[Ints, NDArray[np.uint32]],
-    feature: NDArray[np.int32],
-    rows: Ints,
-    gradients: Floats,
-    right: Floats,
+    data: Binned, grid: Grid, rows: NDArray[np.uint64], gradients: Floats, right: Floats
 ) -> None:
     """For each candidate, the gradient sum and the count of the rows that it sends right."""
-    starts, cell = cells
     right[:] = 0
+    cells, starts, feature = data.cells, data.starts, grid.feature
     for position, row in enumerate(rows):
         gradient = gradients[position]
-        for candidate in cell[starts[row] : starts[row + 1]]:
-            right[candidate, 0] += gradient
-            right[candidate, 1] += 1
+        for cell in range(starts[row], starts[row + np.uint64(1)]):
+            right[cells[cell], 0] += gradient
+            right[cells[cell], 1] += 1
     for candidate in range(len(feature) - 2, -1, -1):
         if feature[candidate] == feature[candidate + 1]:
             right[candidate, 0] += right[candidate + 1, 0]
@@ -118,12 +116,12 @@ def _draw(log_weights: Floats, uniform: float) -> int:
 
 
 @njit(cache=True)
-def _partition(column: Features, threshold: float, rows: Ints, gradients: Floats) -> int:
+def _partition(column: Bytes, cut: int, rows: NDArray[np.uint64], gradients: Floats) -> int:
     """Move the rows that go left to the front, and count them."""
     left = 0
     for position in range(len(rows)):
         row = rows[position]
         rows[position], rows[left] = rows[left], row
         gradients[position], gradients[left] = gradients[left], gradients[position]
-        left += column[row] < threshold
+        left += column[row] < cut
     return left

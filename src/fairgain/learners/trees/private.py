@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from fairgain.data.dataset import Records, Rows
+from fairgain.data.dataset import Rows
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.trees.grid import Grid
+from fairgain.learners.trees.grid import Binned, Grid, bin_records, make_grid
 from fairgain.privacy.guarantee import Guarantee, solve_level
 from fairgain.privacy.trees import TreeBudget, leaf_sensitivity
 from fairgain.settings import Settings
@@ -84,45 +84,41 @@ class PrivateTrees(Settings):
         """Trees train on the CPU, whatever the device."""
         from fairgain.learners.trees.ensemble import Ensembles
 
-        grid = Grid.for_features(data.shape[0], data.schema.indicators)
-        cells = grid.cells(data.records.features)
+        grid = make_grid(data.shape[0], data.schema.indicators)
+        binned, labels = bin_records(data.records.features, grid), data.records.labels
         return Ensembles(
             [
-                self._boost(data.records, grid, cells, included, np.random.SeedSequence(seed))
+                self._boost(binned, labels, grid, included, np.random.SeedSequence(seed))
                 for included, seed in zip(data.included(members), seeds, strict=True)
             ]
         )
 
     def _boost(
         self,
-        records: Records,
+        binned: Binned,
+        labels: NDArray[np.int64],
         grid: Grid,
-        cells: tuple[NDArray[np.int64], NDArray[np.uint32]],
         included: NDArray[np.bool_],
         seed: np.random.SeedSequence,
     ) -> "Ensemble":
         from fairgain.learners.trees.ensemble import Ensemble
-        from fairgain.learners.trees.kernels import add_trees, grow
+        from fairgain.learners.trees.kernels import add_tree, grow
 
         sampling, splitting, noising = map(np.random.default_rng, seed.spawn(3))
         plan = self.plan()
         budget = TreeBudget(plan.epsilon_per_tree, levels=(plan.leaves - 1).bit_length())
-        feature = np.zeros((plan.trees, plan.leaves - 1), dtype=np.int32)
-        threshold = np.zeros(feature.shape, dtype=np.float32)
+        feature = np.zeros((plan.trees, plan.leaves - 1), dtype=np.uint32)
+        cut = np.zeros(feature.shape, dtype=np.uint8)
         leaves = np.zeros((plan.trees, plan.leaves), dtype=np.float32)
-        # A row's score is only brought up to date when the row is drawn.
-        scores, applied = np.zeros(len(records)), np.zeros(len(records), dtype=np.int64)
-        targets = plan.target * (2 * records.labels - 1)
-        for tree, (drawn, bound) in enumerate(self.rounds(len(records), sampling)):
+        scores = np.zeros(len(labels))
+        targets = plan.target * (2 * labels - 1)
+        for tree, (drawn, bound) in enumerate(self.rounds(len(labels), sampling)):
             rows = drawn[included[drawn]]
-            so_far = (feature[:tree], threshold[:tree], leaves[:tree])
-            add_trees(records.features, rows, *so_far, scores, applied)
             gradients = scores[rows] - targets[rows]
             kept = np.abs(gradients) <= 1 if self.gradients == "filter" else slice(None)
             chosen, exact = grow(
-                records.features,
-                cells,
-                (grid.feature, grid.threshold),
+                binned,
+                grid,
                 rows[kept],
                 gradients[kept].clip(-1, 1),
                 splitting.random(plan.leaves - 1),
@@ -132,6 +128,7 @@ class PrivateTrees(Settings):
             )
             scale = budget.laplace_scale(leaf_sensitivity(self.lambda_l2, plan.floor, bound))
             noisy = exact.clip(-bound, bound) + noising.laplace(0, scale, plan.leaves)
-            feature[tree], threshold[tree] = grid.feature[chosen], grid.threshold[chosen]
+            feature[tree], cut[tree] = grid.feature[chosen], grid.cut[chosen]
             leaves[tree] = self.learning_rate * noisy
-        return Ensemble(feature, threshold, leaves / np.float32(2 * plan.target))
+            add_tree(binned.bins, feature[tree], cut[tree], leaves[tree], scores)
+        return Ensemble(feature, cut, leaves / np.float32(2 * plan.target))
