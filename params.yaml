@@ -17,7 +17,7 @@ profiles:
         settings: {gradients: clip}
       dpxgboost:
         levels: [100, 10, 1, 0.1]
-        settings: {min_child_weight: 50}
+        settings: {gradients: clip}
     tune:
       use_winner: false
       models: 2

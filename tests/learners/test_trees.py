@@ -38,7 +38,7 @@ def test_dpboost_leaf_noise_decays_and_ensembles_share_the_budget():
 @pytest.mark.parametrize(("floor", "sensitivity"), [(500, 2 / 501.1), (0, 1 / 1.1)])
 def test_dpxgboost_leaf_noise(floor, sensitivity):
     trained = fit("dpxgboost", NOTHING, 30, dp_epsilon_per_tree=3, min_child_weight=floor)
-    noise = np.ravel([each.leaves for each in trained]) / (0.2 * sensitivity / 1.5)
+    noise = np.ravel([each.leaves for each in trained]) / (0.3 * sensitivity / 1.5)
     assert stats.kstest(noise, "laplace").pvalue > 0.001
 
 
@@ -139,6 +139,8 @@ def test_rows_are_drawn_as_the_accounting_assumes():
     shares = 0.1 * 0.9 ** np.arange(50) / (1 - 0.9**50)
     assert sorted(np.concatenate(drawn)) == list(range(rows))
     assert stats.chisquare(list(map(len, drawn)), rows * shares).pvalue > 0.001
+    short = make_learner("dpboost", {"my_n_trees": 5}).rounds(rows, rng)
+    assert sum(len(each) for each, _ in short) == rows
     drawn = [each for each, _ in make_learner("dpxgboost", {}).rounds(rows, rng)]
     uses = np.bincount(np.concatenate(drawn), minlength=rows)
     assert (uses.mean(), uses.var()) == pytest.approx((20 * 0.2, 20 * 0.2 * 0.8), rel=0.02)

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from support import make_table, make_training_set
@@ -31,9 +32,18 @@ def test_a_model_for_use_has_fresh_noise_and_serves_new_rows():
     first, second = (fairgain.train_trees(table, label="income", budget=20) for _ in range(2))
     assert first.booster.save_raw() != second.booster.save_raw()
     assert first.epsilon_upper == 20
-    assert "4,000 rows" in first.epsilon_scope
+    assert "per record" in first.epsilon_scope
+    assert "4,000" not in first.epsilon_scope
     second_class = first.booster.inplace_predict(first.encode(new.drop(columns="income"))) > 0.5
     assert (np.array(first.classes)[second_class.astype(int)] == new["income"]).mean() > 0.7
+
+
+def test_a_file_encodes_the_same_once_pandas_has_retyped_it():
+    table = make_table().replace({"job": {"cook": "NA"}}).assign(owns=["true", "false"] * 200)
+    table.to_csv("t.csv", index=False)
+    model = fairgain.train_trees("t.csv", label="income", learner="dpxgboost", epsilon=2)
+    assert 1.99 < model.epsilon_upper <= 2
+    np.testing.assert_array_equal(model.encode(pd.read_csv("t.csv")), model.encode("t.csv"))
 
 
 @pytest.mark.parametrize(
@@ -42,6 +52,8 @@ def test_a_model_for_use_has_fresh_noise_and_serves_new_rows():
         ({"seed": 1}, "setting 'seed' not found"),
         ({"learner": "xgboost"}, "dpboost or dpxgboost"),
         ({"label": "job"}, "two classes"),
+        ({"total_budget": 0.1}, "state the privacy once"),
+        ({"epsilon": 1}, "state the privacy once"),
         ({"budget": 0}, "total_budget"),
     ],
 )

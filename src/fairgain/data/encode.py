@@ -136,7 +136,10 @@ def _describe(
 def _encode(column: Numbers | Categories, cells: pd.Series) -> NDArray[np.float32]:
     codes, values = pd.factorize(_as_text(cells))
     if isinstance(column, Categories):
-        position = pd.Index(column.values).get_indexer(values)
+        # pandas reads `true` as True and `NA` as nothing, so a near match beats none.
+        near = {_loosely(value): place for place, value in enumerate(column.values)}
+        known = near | {value: place for place, value in enumerate(column.values)}
+        position = np.array([known.get(v, near.get(_loosely(v), -1)) for v in values], dtype=int)
         return (position[codes, None] == np.arange(len(column.values))).astype(np.float32)
     numbers, is_text = _as_numbers(values)
     if is_text.any():
@@ -144,6 +147,10 @@ def _encode(column: Numbers | Categories, cells: pd.Series) -> NDArray[np.float3
     scaled = (numbers[codes] - column.low) / (column.high - column.low or 1)
     block = np.stack([np.nan_to_num(scaled).clip(0, 1), np.isnan(scaled)], axis=1)
     return block[:, : len(column.is_indicator)].astype(np.float32)
+
+
+def _loosely(value: str) -> str:
+    return "" if value.lower() in _NO_NUMBER else value.casefold()
 
 
 def _as_numbers(values: pd.Index) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

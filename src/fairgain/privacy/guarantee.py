@@ -11,9 +11,7 @@ from scipy.optimize import brentq
 from fairgain.errors import InputError
 
 NO_GUARANTEE = "No ε is claimed: this learner is not differentially private."
-_NOT_COVERED = (
-    "feature scaling, category lists, the choice of hyperparameters and this audit's own outputs"
-)
+_NOT_COVERED = "Not covered: feature scaling, category lists, the choice of hyperparameters"
 
 
 @dataclass(frozen=True)
@@ -25,10 +23,19 @@ class Guarantee:
     method: str
 
     def scope(self, train_size: int) -> str:
+        """For an audit."""
         return (
-            f"One model trained on {train_size:,} rows, per record added or removed, at "
-            f"δ = {self.delta:g} ({self.method}). Not covered: {_NOT_COVERED}."
+            f"One model trained on {train_size:,} rows, {self._unit}. "
+            f"{_NOT_COVERED} and this audit's own outputs."
         )
+
+    def scope_of_release(self) -> str:
+        """To publish with a model. It leaves out the row count, which no noise covers."""
+        return f"This model, {self._unit}. {_NOT_COVERED}."
+
+    @property
+    def _unit(self) -> str:
+        return f"per record added or removed, at δ = {self.delta:g} ({self.method})"
 
 
 def solve_level(

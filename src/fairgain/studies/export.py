@@ -1,7 +1,8 @@
 """Training private trees for use, not for an audit."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from fairgain.data.encode import encode_features
 from fairgain.data.schema import Schema
 from fairgain.data.sources import DataSettings
+from fairgain.data.table import read_table
 from fairgain.errors import InputError
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.registry import learner_type, make_learner
+from fairgain.learners.registry import make_learner
 from fairgain.learners.trees.private import PrivateTrees
 from fairgain.studies.given import Given, load_given, source_of
 
@@ -30,11 +32,14 @@ class TreeModel:
     classes: tuple[str, ...]
     epsilon_upper: float
     epsilon_scope: str
-    _schema: Schema
+    notes: tuple[str, ...]
+    """How the table was read, such as the columns that were left out."""
+    _schema: Schema = field(repr=False)
 
-    def encode(self, table: pd.DataFrame) -> NDArray[np.float32]:
+    def encode(self, table: Given) -> NDArray[np.float32]:
         """The booster's input. The ranges and category lists behind it are outside ε."""
-        return encode_features(table, self._schema)
+        frame = table if isinstance(table, pd.DataFrame) else read_table(Path(source_of(table)))
+        return encode_features(frame, self._schema)
 
 
 def train_trees(
@@ -42,18 +47,15 @@ def train_trees(
     *,
     label: str | None = None,
     learner: str = "dpboost",
-    budget: float,
+    budget: float | None = None,
+    epsilon: float | None = None,
     **settings: Any,
 ) -> TreeModel:
-    """Train `dpboost` or `dpxgboost` on every row of a table, at the level `budget`.
+    """Train `dpboost` or `dpxgboost` on a table, at the level `budget` or to a total `epsilon`.
 
     There is no seed: the noise comes from the operating system's entropy, which is never stored.
     """
-    kind: Any = learner_type(learner)
-    if not issubclass(kind, PrivateTrees):
-        raise InputError(f"learner must be dpboost or dpxgboost, but is {learner!r}")
-    trees = make_learner(learner, {**settings, kind.level_name: budget}, learner)
-    assert isinstance(trees, PrivateTrees)
+    trees = _private_trees(learner, budget, epsilon, settings)
     dataset = load_given(data, DataSettings.parse({"source": source_of(data), "label": label}))
     rows, classes = len(dataset), len(dataset.classes)
     training = TrainingSet(dataset.records(np.arange(rows)), rows, classes, dataset.schema)
@@ -61,8 +63,25 @@ def train_trees(
         raise InputError(f"{learner} cannot learn this data: {obstacle}")
     nobody = np.zeros((1, 0), dtype=np.bool_)
     [ensemble] = trees.fit(training, nobody, [secrets.randbits(256)], "cpu").members
-    guarantee = trees.guarantee(rows, 0.0)
-    booster = ensemble.to_xgboost(training.shape[0])
+    claim = trees.guarantee(0, 0.0)
     return TreeModel(
-        booster, dataset.classes, guarantee.epsilon, guarantee.scope(rows), dataset.schema
+        booster=ensemble.to_xgboost(training.shape[0]),
+        classes=dataset.classes,
+        epsilon_upper=claim.epsilon,
+        epsilon_scope=claim.scope_of_release(),
+        notes=dataset.notes,
+        _schema=dataset.schema,
     )
+
+
+def _private_trees(
+    learner: str, budget: float | None, epsilon: float | None, settings: dict[str, Any]
+) -> PrivateTrees:
+    trees = make_learner(learner, settings, learner)
+    if not isinstance(trees, PrivateTrees):
+        raise InputError(f"learner must be dpboost or dpxgboost, but is {learner!r}")
+    if (budget is None) == (epsilon is None) or trees.level_name in settings:
+        raise InputError(f"state the privacy once: budget (its {trees.level_name}) or epsilon")
+    if epsilon is not None:
+        return trees.with_epsilon(epsilon, 0, 0.0)
+    return trees.parse({**settings, trees.level_name: budget}, learner)

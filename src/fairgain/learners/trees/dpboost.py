@@ -41,5 +41,6 @@ class DPBoost(PrivateTrees):
         for tree in range(self.my_n_trees):
             if (k := tree % self.inner_boost_round) == 0:
                 # Subsets of fixed size would let one row push another into a different tree.
-                choice = rng.choice(len(decay), rows, p=decay / decay.sum())
+                shares = decay[: self.my_n_trees - tree]  # The last ensemble may be short.
+                choice = rng.choice(len(shares), rows, p=shares / shares.sum())
             yield np.flatnonzero(choice == k), float(decay[k])

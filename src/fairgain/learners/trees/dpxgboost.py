@@ -20,8 +20,8 @@ class DPXGBoost(PrivateTrees):
     n_trees: int = Field(20, ge=1)
     subsample: float = Field(0.2, gt=0, le=1)
     max_depth: int = Field(6, ge=1, le=14)
-    learning_rate: float = Field(0.2, gt=0, le=1)
-    min_child_weight: int = Field(500, ge=0)
+    learning_rate: float = Field(0.3, gt=0, le=1)
+    min_child_weight: int = Field(100, ge=0)
     """A floor under a node's row count. As a constraint on splits it would not be private."""
 
     def guarantee(self, base_size: int, delta: float) -> Guarantee:
