@@ -30,7 +30,7 @@ profiles:
       defenses: [round1, round2, round3, temp5, temp15]
       delta: 1.0e-5
       confidence: 0.95
-    compute: {device: cpu, workers: null}
+    compute: {device: auto, workers: null, scheduler: null}
 
   # Checks the installation. It is too small to measure anything.
   smoke:
@@ -117,4 +117,4 @@ profiles:
       defenses: [top1, top2, round1, round2, round3, temp5, temp15]
       delta: 1.0e-5
       confidence: 0.95
-    compute: {device: cpu, workers: null}
+    compute: {device: auto, workers: null, scheduler: null}

@@ -1,7 +1,8 @@
 """Milliseconds for one DP-SGD step of one model: the fleet against Opacus and plain PyTorch.
 
-    python benchmarks/step.py [NETWORK ...]
+    python benchmarks/step.py [NETWORK ...] [--device cuda]
 
+Tables are rows of Adult; images are Gaussian noise.
 All run in float32 on one thread, with Adam. The peers get a ready batch of exactly the nominal
 size. The fleet runs as in an audit: it also draws its Poisson batches, gathers and pads them.
 """
@@ -12,104 +13,148 @@ import warnings
 from functools import partial
 
 import numpy as np
+import psutil
 import torch
 from opacus import PrivacyEngine
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from fairgain.data.dataset import Records
+from fairgain.data.sources import DataSettings, load_dataset
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import measure_footprint
+from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.streams import Streams
-from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
 
 # Record shape, classes, batch size, and steps in an epoch.
-CASES = {"small-fc": ((108,), 2, 256, 8), "fc": ((108,), 2, 512, 8)}
-ROUNDS = 5
+CASES = {
+    "small-fc": ((108,), 2, 256, 8),
+    "fc": ((108,), 2, 512, 8),
+    "convnet": ((1, 28, 28), 10, 512, 2),
+    "resnet18": ((1, 28, 28), 10, 128, 2),
+}
+PEERS = {"Opacus default": "hooks", "Opacus ghost": "ghost", "no DP": None}
 
 
-def fleet(learner, data):
-    models = learner.models_per_shard(data)
+def fleet(learner, build, records, footprint):
+    """A function that does some steps and returns their number, in nominal batches."""
+    rows, device = len(records[1]), records[1].device
+    models = footprint.fleet_size(device.type)
     streams = [Streams.from_seed(seed) for seed in range(models)]
-    build = partial(learner.build, data.shape, data.classes)
-    schedule = learner.schedule(data.base_size)
     module = FleetModule(
         [each.initial_network(build) for each in streams],
         learner,
-        schedule,
-        (torch.from_numpy(data.records.features), torch.from_numpy(data.records.labels)),
-        np.ones((models, data.base_size), dtype=bool),
+        learner.schedule(rows),
+        records,
+        np.ones((models, rows), dtype=bool),
         streams,
-        measure_footprint(build, data.shape).fleet_chunk(models),
+        footprint.chunk("fleet", models, device.type),
     )
     epochs = module.train_dataloader()
-    return lambda: module.training_step(next(epochs)), models * schedule.steps_per_epoch
+
+    def epoch():
+        drawn, present, longest = next(epochs)
+        module.training_step((drawn.to(device), present.to(device), longest))
+        return int(present.sum()) / learner.batch_size
+
+    return epoch
 
 
-def peer(learner, data, mode):
-    features = torch.from_numpy(data.records.features)
-    labels = torch.from_numpy(data.records.labels)
-    network = learner.build(data.shape, data.classes)
+def peer(learner, build, records, footprint, mode):
+    device = records[1].device
+    network, criterion = build().to(device), nn.CrossEntropyLoss()
     optimizer = torch.optim.Adam(network.parameters(), lr=learner.learning_rate)
-    criterion = nn.CrossEntropyLoss()
+    size = learner.batch_size
     if mode:
         network, optimizer, *rest = PrivacyEngine(accountant="rdp").make_private(
             module=network,
             optimizer=optimizer,
             criterion=criterion,
-            data_loader=DataLoader(TensorDataset(features, labels), learner.batch_size),
+            data_loader=DataLoader(TensorDataset(*records), size),
             noise_multiplier=learner.sigma,
             max_grad_norm=learner.clip,
             grad_sample_mode=mode,
         )
         criterion = rest[0] if mode == "ghost" else criterion
+        # Where the per-example gradients would not fit, split the batch as BatchMemoryManager does.
+        free = (
+            torch.cuda.mem_get_info(device)[0]
+            if device.type == "cuda"
+            else psutil.virtual_memory().available
+        )
+        size = min(size, free // (3 * 4 * footprint.weights))
+    parts = list(zip(*(each[: learner.batch_size].split(size) for each in records), strict=True))
 
     def step():
-        optimizer.zero_grad()
-        criterion(network(features[: learner.batch_size]), labels[: learner.batch_size]).backward()
-        optimizer.step()
+        for part in parts:
+            if len(parts) > 1:
+                optimizer.signal_skip_step(do_skip=part is not parts[-1])
+            optimizer.zero_grad()
+            criterion(network(part[0]), part[1]).backward()
+            optimizer.step()
+        return 1
 
-    return step, 1
-
-
-def milliseconds(work, steps, seconds=0.3):
-    start, calls = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - start) < seconds or not calls:
-        work()
-        calls += 1
-    return 1000 * elapsed / calls / steps
+    return step
 
 
-def measure(name):
+def milliseconds(work, device):
+    start, steps = time.perf_counter(), 0
+    while time.perf_counter() - start < 0.5:
+        steps += work()
+        if device.type == "cuda":
+            torch.cuda.synchronize(device)
+    return 1000 * (time.perf_counter() - start) / steps
+
+
+def measure(name, device, rounds):
     shape, classes, batch, steps = CASES[name]
-    rng = np.random.default_rng(0)
+    learner = make_learner(name, {"batch_size": batch, "epochs": 10**9})
+    build = partial(learner.build, shape, classes)
+    footprint = measure_footprint(build, shape)
     rows = batch * steps
-    records = Records(rng.random((rows, *shape), np.float32), rng.integers(classes, size=rows))
-    data = TrainingSet(records, rows, classes)
-    learner = make_learner(name, {"batch_size": batch, "epochs": 10**6})
+    if len(shape) == 1:
+        adult = load_dataset(DataSettings(source="adult"))
+        records = torch.tensor(adult.features[:rows]), torch.tensor(adult.labels[:rows])
+    else:
+        records = torch.randn(rows, *shape), torch.randint(classes, (rows,))
+    records = tuple(each.to(device) for each in records)
+    square = torch.rand((8192, 8192) if device.type == "cuda" else (1024, 1024), device=device)
+    setup = (learner, build, records, footprint)
     contenders = {
-        "fleet": fleet(learner, data),
-        "Opacus default": peer(learner, data, "hooks"),
-        "Opacus ghost": peer(learner, data, "ghost"),
-        "no DP": peer(learner, data, None),
+        "product": lambda: len(square @ square) ** 3,
+        "fleet": fleet(*setup),
+        **{who: peer(*setup, mode) for who, mode in PEERS.items()},
     }
     # The contenders take turns, so that a busy spell slows them all. The first round warms up.
-    rounds = [[milliseconds(*each) for each in contenders.values()] for _ in range(ROUNDS + 1)]
-    return dict(zip(contenders, np.median(rounds[1:], axis=0), strict=True))
+    times = [
+        [milliseconds(work, device) for work in contenders.values()] for _ in range(rounds + 1)
+    ]
+    product, ours, *peers = np.median(times[1:], axis=0)
+    # Forward, input gradient and weight gradient; the first layer needs no input gradient.
+    needed = batch * (3 * footprint.multiplications - footprint.products[0].multiplications)
+    against = (
+        f"{who} {ms:.2f} ms ({ms / ours:.2f}×)" for who, ms in zip(PEERS, peers, strict=True)
+    )
+    print(
+        f"{name}, batch {batch}: fleet {ours:.3f} ms, {needed * product / ours:.0%} of "
+        f"{2e-6 / product:.0f} GFLOP/s; {', '.join(against)}",
+        flush=True,
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", default=list(CASES))
+    parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    if arguments.device.type == "cuda" and not torch.cuda.is_available():
+        parser.error("torch sees no GPU")
     warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    for name in parser.parse_args().networks:
-        times = measure(name)
-        ours = times.pop("fleet")
-        peers = ", ".join(f"{who} {ms:.2f} ms ({ms / ours:.1f}×)" for who, ms in times.items())
-        print(f"{name}, batch {CASES[name][2]}: fleet {ours:.3f} ms; {peers}", flush=True)
+    torch.manual_seed(0)
+    with exact_arithmetic():
+        for name in arguments.networks:
+            measure(name, arguments.device, arguments.rounds)
 
 
 if __name__ == "__main__":

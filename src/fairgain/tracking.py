@@ -5,9 +5,11 @@ import os
 import sqlite3
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -119,12 +121,11 @@ def tracking_uri() -> str:
 @contextmanager
 def open_tracker() -> Iterator[Tracker]:
     """The store that MLFLOW_TRACKING_URI names, or else the one in ./mlruns."""
-    os.environ.update(_ENVIRONMENT)
+    _import_mlflow()
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
     database = _database()
     try:
         if database is None:
@@ -144,6 +145,16 @@ def open_tracker() -> Iterator[Tracker]:
         raise RunError(f"the results are saved, but logging to MLflow failed: {cause}") from error
 
 
+def opening_seconds() -> float:
+    """Time the slow start of logging: importing MLflow and, if need be, making a store."""
+    start = time.perf_counter()
+    _import_mlflow()
+    if (database := _database()) and not database.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            _create(Path(folder, database.name))
+    return time.perf_counter() - start
+
+
 def ui_command(port: int) -> tuple[list[str], dict[str, str]]:
     """The arguments and environment that serve the store on this machine alone."""
     if database := _database():
@@ -155,6 +166,12 @@ def ui_command(port: int) -> tuple[list[str], dict[str, str]]:
     arguments = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", tracking_uri()]
     arguments += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     return arguments, {**os.environ, **_ENVIRONMENT, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+
+
+def _import_mlflow() -> None:
+    os.environ.update(_ENVIRONMENT)
+    import_module("mlflow")
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
 
 
 def _local_uri() -> str:

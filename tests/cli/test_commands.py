@@ -27,7 +27,7 @@ def test_help_starts_without_the_heavy_libraries():
 
 def test_flags_and_python_arguments_are_the_same():
     flags, arguments = (set(inspect.signature(f).parameters) for f in (audit, fairgain.run_audit))
-    assert flags - {"context"} == arguments - {"progress"}
+    assert flags - {"context", "plan"} == arguments - {"progress"}
 
 
 def test_an_audit_prints_its_table(table, monkeypatch, capsys):
@@ -57,6 +57,8 @@ def test_an_audit_prints_its_table(table, monkeypatch, capsys):
                 ("--learner dpboost --set gradient=clip", "did you mean 'gradients'?"),
                 ("--learner dpboost --set filter", "KEY=VALUE"),
                 ("--learner convnet", "convnet cannot learn people: it needs images"),
+                ("--learner absent:build", "No module named 'absent'"),
+                ("--scheduler nonsense://127.0.0.1:1", "cannot use the scheduler"),
                 ("--games 1", "games: should be greater"),
                 ("--users 300", "--users 200 or fewer"),
                 ("--user-id 3", "at least two users"),
@@ -67,6 +69,7 @@ def test_an_audit_prints_its_table(table, monkeypatch, capsys):
                 ("--confidence 95", "confidence"),
             ]
         ),
+        ("audit people.csv --label income", "--out DIR"),
         ("stage play", "cannot read params.yaml"),
         ("ui", "no MLflow store"),
     ],

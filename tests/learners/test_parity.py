@@ -10,8 +10,10 @@ import torch
 from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
+from fairgain.learners.networks.fleet.noise import HostNoise
+from fairgain.learners.networks.fleet.sparse import multiply
 from fairgain.learners.networks.fleet.stack import Stack
-from fairgain.learners.networks.fleet.step import Noise, Step
+from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
@@ -72,6 +74,7 @@ class GivenNoise:
         ("fc", {}, (108,), 2),
         ("convnet", {"channels": 8, "units": 16}, (1, 28, 28), 10),
         ("convnet", {"channels": 8, "units": 16, "kernel": 3}, (3, 64, 64), 2),
+        ("learners.own_networks:varied", {}, (2, 7, 6), 3),
     ],
 )
 def test_the_fleet_equals_opacus_step_for_step(kind, options, shape, classes, clip, monkeypatch):
@@ -88,15 +91,36 @@ def test_the_fleet_equals_opacus_on_resnet18(shape, batches, monkeypatch):
     assert_equal_steps(learner, shape, 10, batches, monkeypatch)
 
 
-def assert_equal_steps(learner, shape, classes, batches, monkeypatch):
+@pytest.mark.parametrize("clip", [0.01, 1000.0])
+@pytest.mark.parametrize(
+    ("kind", "shape", "batches", "kernel"),
+    [
+        ("small-fc", (108,), [[70, 150], [64, 3]], "products"),
+        ("fc", (108,), [[70], [65]], "products"),
+        ("convnet", (1, 28, 28), [[5], [2]], "taps"),
+        ("learners.own_networks:padded", (3, 9, 8), [[5], [1]], "taps"),
+    ],
+)
+def test_the_sparse_kernels_equal_opacus_too(kind, shape, batches, kernel, clip, monkeypatch):
+    learner, calls = make_learner(kind, {"clip": clip, "sigma": 0.002}), []
+    monkeypatch.setattr(
+        f"fairgain.learners.networks.fleet.{kernel}.multiply",
+        lambda *given: calls.append(multiply(*given)),
+    )
+    assert_equal_steps(learner, shape, 3, batches, monkeypatch, chunk=100, zeros=len(shape) == 1)
+    assert calls
+
+
+def assert_equal_steps(learner, shape, classes, batches, monkeypatch, chunk=4, zeros=False):
     torch.manual_seed(0)
     models = len(batches[0])
     networks = [learner.build(shape, classes).double() for _ in range(models)]
     references = [Reference(network, learner, 6.5) for network in networks]
     stack = Stack(networks, CPU)
-    step = Step(stack, learner, 6.5, GivenNoise(stack, monkeypatch), chunk=4)
+    step = Step(stack, learner, 6.5, GivenNoise(stack, monkeypatch), chunk)
     for sizes in batches:
         features = torch.randn(models, max(sizes), *shape, dtype=torch.float64)
+        features *= features > 1 if zeros else 1
         labels = torch.randint(classes, (models, max(sizes)))
         rows = torch.arange(labels.numel()).view(labels.shape)
         present = torch.arange(max(sizes)) < torch.tensor(sizes)[:, None]
@@ -118,10 +142,9 @@ def test_a_whole_fit_equals_a_plain_opacus_loop(engine, base, batch_size, monkey
     streams, schedule = Streams.from_seed(7), learner.schedule(base)
     network = streams.initial_network(partial(learner.build, data.shape, 2))
     reference = Reference(network, learner, schedule.divisor, streams.noise_generator(CPU))
-    stack, fleet_noise = Stack([network], CPU), Noise([streams], CPU)
+    stack, fleet_noise = Stack([network], CPU), HostNoise([streams])
     given = engine == "fleet" and GivenNoise(stack, monkeypatch)
-    for method in ("fleet_chunk", "opacus_chunk"):  # Most batches then take several chunks.
-        monkeypatch.setattr(Footprint, method, lambda *_: 7)
+    monkeypatch.setattr(Footprint, "chunk", lambda *_: 7)  # Most batches then take several.
     for _ in range(3):
         step, row = streams.epoch(schedule, data.included(members)[0])
         for number in range(schedule.steps_per_epoch):

@@ -9,6 +9,7 @@ from scipy import stats
 from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
+from fairgain.learners.networks.fleet.gaussian import box_muller
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 from fairgain.privacy.dpsgd import Schedule
@@ -35,6 +36,21 @@ def test_nobodys_batches_depend_on_who_else_is_in():
     step, row = Streams.from_seed(0).epoch(schedule, everyone)
     fewer = Streams.from_seed(0).epoch(schedule, np.arange(1025) < 1024)
     np.testing.assert_array_equal(fewer, (step[row < 1024], row[row < 1024]))
+
+
+def test_the_fast_transform_is_box_muller():
+    bits = np.random.default_rng(0).integers(2**32, size=2_000_000, dtype=np.uint32)
+    bits[:3], bits[-2:] = (0, 2**31 - 1, 2**31), (2**31, 2**31 - 1)  # The ends of each range.
+    radii, angles = np.split(bits, 2)
+    uniform = (np.float32(radii % 2**31) + np.float32(0.5)).astype(float) / 2**31
+    radius = 3 * np.sqrt(-2 * np.log(uniform))
+    angle = np.pi * (angles.view(np.int32) / 2**32 + radii // 2**31)
+    drawn = np.empty(len(bits), dtype=np.float32)
+    box_muller(bits, 3, drawn)
+    exact = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])
+    np.testing.assert_allclose(drawn, exact, atol=1e-5)
+    assert stats.kstest(drawn / 3, "norm").pvalue > 0.001
+    assert drawn[0] ** 2 + drawn[len(radii)] ** 2 > (3 * 6.6) ** 2
 
 
 @ENGINES

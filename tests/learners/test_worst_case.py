@@ -14,7 +14,7 @@ from fairgain.learners.registry import make_learner
 from fairgain.privacy.trees import TreeBudget
 
 GAMES, ALPHA, DELTA = 600, 0.001, 1e-5
-FLEET = "fairgain.learners.networks.fleet.step"
+FLEET = "fairgain.learners.networks.fleet"
 
 
 def certified_risk(learner, data):
@@ -35,7 +35,9 @@ def network_and_canary(engine):
 
 
 def remove_noise(monkeypatch):
-    monkeypatch.setattr(f"{FLEET}.Noise.fill", lambda _, buffer, deviation: buffer.zero_())
+    monkeypatch.setattr(
+        f"{FLEET}.noise.HostNoise.fill", lambda _, buffer, deviation: buffer.zero_()
+    )
     monkeypatch.setattr(
         "opacus.optimizers.optimizer_fast_gradient_clipping._generate_noise",
         lambda reference, **_: torch.zeros_like(reference),
@@ -43,7 +45,7 @@ def remove_noise(monkeypatch):
 
 
 def remove_clipping(monkeypatch):
-    monkeypatch.setattr(f"{FLEET}.clip_factors", lambda norms, clip: torch.ones_like(norms))
+    monkeypatch.setattr(f"{FLEET}.step.clip_factors", lambda norms, clip: torch.ones_like(norms))
     monkeypatch.setattr(
         GradSampleModuleFastGradientClipping,
         "get_clipping_coef",

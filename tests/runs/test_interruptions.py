@@ -8,7 +8,7 @@ from support import environment, run, shard_times
 
 
 def command(out, workers):
-    options = f"--label income --games 300 --users 20 --sigma 0.3 --no-track --workers {workers}"
+    options = f"--label income --games 400 --users 20 --sigma 0.3 --no-track --workers {workers}"
     return ["fairgain", "audit", "people.csv", "--out", out, *options.split()]
 
 

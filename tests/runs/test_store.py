@@ -15,7 +15,7 @@ from fairgain.runs.job import Job, JobData, Recipe
 from fairgain.runs.runner import open_runner
 
 
-def make_job(models=20, data_seed=0, users=4, **options):
+def make_job(models=40, data_seed=0, users=4, **options):
     training, test = make_training_set(users=users, seed=data_seed), make_training_set(seed=9)
     learner = make_learner("small-fc", {"epochs": 1, **options})
     recipe = Recipe(learner, MultiSample(), "audit", 0, "cpu")
@@ -37,16 +37,16 @@ def test_all_that_affects_the_numbers_changes_the_key_and_the_seeds():
     seeds = [seed for each in jobs for shard in (0, 1) for seed in each.seeds(shard).values()]
     assert len({each.key for each in jobs}) == len(jobs)
     assert len(set(seeds)) == len(seeds)
-    assert make_job(models=2000).key == make_job(engine="fleet").key == job.key
+    assert make_job(models=4000).key == make_job(engine="fleet").key == job.key
 
 
 def test_more_games_train_only_the_new_ones(runner, capsys):
     runner.complete([make_job(15)], "play")
     first = runner.store.load(make_job(15).stored)
-    runner.complete([make_job(50)], "play")
-    assert "20 models are stored, 30 to train" in capsys.readouterr().err
+    runner.complete([make_job(60)], "play")
+    assert "20 models are stored, 40 to train" in capsys.readouterr().err
     assert len(first.scores) == 15
-    np.testing.assert_array_equal(runner.store.load(make_job(50).stored).scores[:15], first.scores)
+    np.testing.assert_array_equal(runner.store.load(make_job(60).stored).scores[:15], first.scores)
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "empty", "misplaced"])
@@ -55,7 +55,7 @@ def test_a_damaged_shard_is_reported_and_trained_again(damage, runner, capsys):
     runner.complete([job], "play")
     before, path = runner.store.load(job.stored), runner.store.path(job.key, 1)
     content = path.read_bytes()
-    at = content.index(before.scores[10:].tobytes())
+    at = content.index(before.scores[20:].tobytes())
     path.write_bytes(
         {
             "cut": content[:-40],

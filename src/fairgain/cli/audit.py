@@ -18,8 +18,12 @@ def audit(
     context: typer.Context,
     data: Annotated[str, typer.Argument(help="A file, a folder or a data set's name.")],
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="For the results and the games; reuse it to resume.")
-    ],
+        str | None,
+        typer.Option(metavar="DIR", help="For the results and the games; reuse it to resume."),
+    ] = None,
+    plan: Annotated[
+        bool, typer.Option("--plan", help="Only estimate time, memory and disk; needs no --out.")
+    ] = False,
     label: Annotated[str | None, _option("Data", "The column to predict.", "COL")] = None,
     user: Annotated[
         str | None, _option("Data", "The column that names each row's person.", "COL")
@@ -37,7 +41,8 @@ def audit(
         list[str] | None,
         _option(
             "Training",
-            "small-fc, fc, convnet, resnet18, dpboost, dpxgboost or xgboost. May repeat.",
+            "small-fc, fc, convnet, resnet18, dpboost, dpxgboost, xgboost, "
+            "or module:factory. May repeat.",
             "NAME",
             "small-fc; for images, convnet",
         ),
@@ -88,18 +93,31 @@ def audit(
     confidence: Annotated[
         float | None, _option("Analysis", "Of bounds and intervals.", "P", 0.95)
     ] = None,
-    device: Annotated[str | None, _option("Machine", "cpu, cuda or cuda:N.", "D", "cpu")] = None,
+    device: Annotated[
+        str | None, _option("Machine", "auto, cpu, cuda or cuda:N.", "D", "auto")
+    ] = None,
     workers: Annotated[
-        int | None, _option("Machine", "Training processes.", "N", "one for each core")
+        int | None, _option("Machine", "Training processes.", "N", "one for each GPU or core")
+    ] = None,
+    scheduler: Annotated[
+        str | None, _option("Machine", "Train on this Dask scheduler's workers.", "ADDRESS")
     ] = None,
     track: Annotated[bool, typer.Option(help="Log to MLflow, by default in ./mlruns.")] = True,
 ) -> None:
     """Measure each user's privacy risk and gain, and how unfairly the two are matched."""
-    from fairgain.studies.direct import run_audit
-
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
     if settings:
         if wrong := [each for each in settings if "=" not in each]:
             raise InputError(f"--set takes KEY=VALUE, but got {wrong[0]!r}")
         given["settings"] = dict(each.split("=", 1) for each in settings)
-    print_results(run_audit(**given).summary, out)
+    if given.pop("plan"):
+        from fairgain.progress import Progress
+        from fairgain.studies.estimate import plan_audit
+
+        print("\n".join(plan_audit(given, Progress())))
+    elif out is None:
+        raise InputError("say where the results go with --out DIR")
+    else:
+        from fairgain.studies.direct import run_audit
+
+        print_results(run_audit(**given).summary, Path(out))

@@ -42,12 +42,23 @@ class Models(Protocol):
         """Logits of shape (models, records, classes)."""
 
 
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    """What one call of `fit` would take."""
+    warm_up_seconds: float
+    """What the first call in a process takes on top."""
+    models: Models
+    """Models of the real size, however briefly trained."""
+
+
 class Learner(Protocol):
     """A training algorithm with all its settings, the protection level included."""
 
     level_name: ClassVar[str | None]
     """The setting that holds the protection level, such as `sigma`; None without protection."""
     default_levels: ClassVar[tuple[float, ...]]
+    uses_gpu: ClassVar[bool]
 
     @property
     def level(self) -> float | None: ...
@@ -66,10 +77,15 @@ class Learner(Protocol):
     def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
         """The same learner at the weakest level that guarantees `epsilon`."""
 
-    def models_per_shard(self, data: TrainingSet) -> int:
-        """How many models to fit in one call. It divides 10, so that round numbers fit."""
+    def models_per_shard(self, data: TrainingSet, device_type: str) -> int:
+        """How many models to fit in one call. It divides 1,000, the usual number of games."""
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> Models:
         """Train a model for each seed, on the base set and its row of `members`."""
+
+    def time_fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> Timing:
+        """Estimate `fit` in a few seconds."""

@@ -2,7 +2,6 @@
 
 import re
 
-import loky
 from pydantic import Field, field_validator
 
 from fairgain.errors import InputError
@@ -10,27 +9,30 @@ from fairgain.settings import Settings
 
 
 class ComputeSettings(Settings):
-    device: str = "cpu"
+    device: str = "auto"
     workers: int | None = Field(None, ge=1)
-    """By default, one for each core, or one on a GPU."""
+    """By default, one for each GPU, or else for each core."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers take the place of this machine's."""
 
     @field_validator("device")
     @classmethod
     def _known_device(cls, device: str) -> str:
-        if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
-            raise ValueError(f"should be cpu, cuda or cuda:N, but is {device!r}")
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+            raise ValueError(f"should be auto, cpu, cuda or cuda:N, but is {device!r}")
         return device
 
-    @property
-    def device_type(self) -> str:
-        return self.device.partition(":")[0]
+    def gpus(self, visible: int) -> list[str]:
+        """The GPUs to use, when a worker can see that many."""
+        present = [f"cuda:{index}" for index in range(visible)]
+        if self.device in ("cpu", "auto"):
+            return present if self.device == "auto" else []
+        if chosen := [gpu for gpu in present if self.device in ("cuda", gpu)]:
+            return chosen
+        raise InputError(f"device {self.device!r} not found: torch sees {visible} GPU(s)")
 
-    def devices(self) -> list[str]:
-        """The device of each worker."""
-        if self.device == "cpu":
-            return ["cpu"] * (self.workers or loky.cpu_count())
-        import torch
 
-        if int(self.device.partition(":")[2] or 0) >= (visible := torch.cuda.device_count()):
-            raise InputError(f"device {self.device!r} not found: torch sees {visible} GPU(s)")
-        return [self.device] * (self.workers or 1)
+def visible_gpus() -> int:
+    import torch
+
+    return torch.cuda.device_count()

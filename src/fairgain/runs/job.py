@@ -92,9 +92,9 @@ class Job:
     models: int
     """How many models are wanted. It is no part of the key, so a job can be extended."""
 
-    @property
+    @cached_property
     def shard_size(self) -> int:
-        return self.recipe.learner.models_per_shard(self.data.training)
+        return self.recipe.learner.models_per_shard(self.data.training, self.recipe.device_type)
 
     @property
     def shards(self) -> int:
@@ -127,16 +127,20 @@ class Job:
         return {number: int(digest(self.key, number)[:16], 16) >> 1 for number in numbers}
 
 
-def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: str) -> Shard:
-    start = time.perf_counter()
-    users = data.training.users
+def draw_members(data: JobData, recipe: Recipe, seeds: dict[int, int]) -> NDArray[np.bool_]:
     # Learners spawn their streams from the seed, so they are independent of this one.
-    member = np.stack(
+    return np.stack(
         [
-            recipe.membership.draw(number, len(users), np.random.default_rng(seed))
+            recipe.membership.draw(number, len(data.training.users), np.random.default_rng(seed))
             for number, seed in seeds.items()
         ]
     )
+
+
+def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: str) -> Shard:
+    start = time.perf_counter()
+    users = data.training.users
+    member = draw_members(data, recipe, seeds)
     models = recipe.learner.fit(data.training, member, list(seeds.values()), device)
     scores = [models.scores(part.features) for part in (users, data.reference, data.test)]
     if not all(np.isfinite(part).all() for part in scores):

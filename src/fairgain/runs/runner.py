@@ -3,36 +3,46 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from fairgain.files import exclusive
+from fairgain.learners.protocol import Learner
 from fairgain.progress import Progress
+from fairgain.runs.cluster import ClusterWorkers
 from fairgain.runs.compute import ComputeSettings
-from fairgain.runs.job import Job
+from fairgain.runs.job import Job, train_shard
+from fairgain.runs.local import LocalWorkers
 from fairgain.runs.store import DamagedShard, Store
-from fairgain.runs.workers import LocalWorkers, Task
+from fairgain.runs.workers import Task, Workers
 
 
 @dataclass(frozen=True)
 class Runner:
     store: Store
     progress: Progress
-    _workers: LocalWorkers
+    workers: Workers
+
+    def device_type(self, learner: Learner) -> str:
+        return self.workers.device_type if learner.uses_gpu else "cpu"
+
+    def missing(self, jobs: Sequence[Job]) -> list[Task]:
+        return [task for task in _tasks(jobs) if not self._is_stored(task)]
 
     def complete(self, jobs: Sequence[Job], label: str) -> None:
         """Bring every job to its number of models."""
-        distinct = {(job.key, number): job for job in jobs for number in range(job.shards)}
-        tasks = [(job, number) for (_, number), job in distinct.items()]
-        missing = [task for task in tasks if not self._is_stored(task)]
-        if stored := _models(tasks) - _models(missing):
-            rest = f"{_models(missing):,} to train" if missing else "nothing to train"
+        missing = self.missing(jobs)
+        if stored := count_models(_tasks(jobs)) - count_models(missing):
+            rest = f"{count_models(missing):,} to train" if missing else "nothing to train"
             self.progress.note(f"{label}: {stored:,} models are stored, {rest}")
-        if not missing:
-            return
-        with self.progress.task(label, _models(missing)) as advance:
-            for (job, number), shard in self._workers.train(missing):
-                self.store.write(job, number, shard)
-                advance(job.shard_size)
+        # Each kind of learner gets its own bar, as its pace says nothing about the next one's.
+        for (_, _, kind), group in groupby(missing, _kind):
+            tasks = list(group)
+            name = f"{label}, {kind}" if len(tasks) < len(missing) else label
+            with self.progress.task(name, count_models(tasks)) as advance:
+                for (job, number), shard in self.workers.run(train_shard, tasks):
+                    self.store.write(job, number, shard)
+                    advance(job.shard_size)
 
     def _is_stored(self, task: Task) -> bool:
         try:
@@ -45,11 +55,27 @@ class Runner:
         return True
 
 
+def open_workers(compute: ComputeSettings, progress: Progress) -> closing[Workers]:
+    return closing(
+        ClusterWorkers(compute, progress) if compute.scheduler else LocalWorkers(compute)
+    )
+
+
 @contextmanager
 def open_runner(root: Path, compute: ComputeSettings, progress: Progress) -> Iterator[Runner]:
-    with closing(LocalWorkers(compute.devices())) as workers, exclusive(root):
+    with open_workers(compute, progress) as workers, exclusive(root):
         yield Runner(Store(root), progress, workers)
 
 
-def _models(tasks: Sequence[Task]) -> int:
+def count_models(tasks: Sequence[Task]) -> int:
     return sum(job.shard_size for job, _ in tasks)
+
+
+def _tasks(jobs: Sequence[Job]) -> list[Task]:
+    distinct = {(job.key, number): job for job in jobs for number in range(job.shards)}
+    return [(job, number) for (_, number), job in distinct.items()]
+
+
+def _kind(task: Task) -> tuple[str, str, str]:
+    job = task[0]
+    return job.data.digest, job.recipe.device_type, type(job.recipe.learner).__name__

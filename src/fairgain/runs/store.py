@@ -10,6 +10,7 @@ from fairgain.files import digest, replacing, write_json
 from fairgain.runs.job import Job, Shard, Stored
 
 FORMAT = 1
+_HEADER_BYTES = 2500
 
 
 class DamagedShard(RunError):
@@ -56,3 +57,10 @@ class Store:
         except FileNotFoundError as error:
             raise InputError(f"shard {error.filename} is missing; play the games first") from None
         return Shard.join(shards, stored.models)
+
+
+def shard_bytes(job: Job) -> int:
+    """About the size of one of the job's files."""
+    users, classes = len(job.data.training.users), job.data.training.classes
+    model = users + 4 * classes * (users + len(job.data.reference)) + 4 * 8
+    return job.shard_size * model + _HEADER_BYTES

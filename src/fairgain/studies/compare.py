@@ -27,7 +27,7 @@ def compare_games(
     user, learner = selection.least_accurate, setting.learner
     game = GameSettings(kind="one-sample", games=setting.game.games)
     data = prepared.job_data(users=np.array([selection.rows[user]]), test=prepared.split.test)
-    recipe = Recipe(learner, game.membership, "compare", study.seed, study.compute.device_type)
+    recipe = Recipe(learner, game.membership, "compare", study.seed, runner.device_type(learner))
     job = Job(data, recipe, game.membership.models(game.games, 1))
     runner.complete([job], f"compare {setting.label}")
     together = game_record(setting, played)

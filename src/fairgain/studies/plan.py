@@ -1,7 +1,11 @@
 """What the user is told before anything trains."""
 
+from collections.abc import Iterator
+
 from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.bounds import largest_risk
+from fairgain.learners.networks.learner import Network
+from fairgain.learners.protocol import Learner
 from fairgain.report.wording import about_rows
 from fairgain.studies.learners import learners_for
 from fairgain.studies.manifest import Tuning
@@ -24,6 +28,7 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
         f"{models:,} shadow models.",
         f"The largest risk that {games:,} games can show is about {ceiling:.2f} "
         f"({provable:.2f} certified).",
+        *_fallbacks(prepared, dict(learners)),
         "Claimed ε of one model, per record:",
     ]
     for name, learner in learners:
@@ -36,3 +41,10 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
             f"{claim.epsilon:,.2f} at δ = {claim.delta:g}{beyond}"
         )
     return lines
+
+
+def _fallbacks(prepared: Prepared, learners: dict[str, Learner]) -> Iterator[str]:
+    shape, classes = prepared.dataset.features.shape[1:], len(prepared.dataset.classes)
+    for name, learner in learners.items():
+        if isinstance(learner, Network) and (reason := learner.engine_for(shape, classes)[1]):
+            yield f"Note: {name} trains on the slower Opacus engine: {reason}."

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairgain.data.dataset import Rows
 from fairgain.runs.job import Job, Recipe
 from fairgain.runs.runner import Runner
 from fairgain.studies.learners import learners_for
@@ -27,29 +28,38 @@ def data_facts(prepared: Prepared, study: Study) -> DataFacts:
     )
 
 
+def play_jobs(
+    prepared: Prepared, users: Rows, study: Study, tunings: list[Tuning], runner: Runner
+) -> list[tuple[str, Job]]:
+    """A job for each setting, with its learner's name."""
+    split = prepared.split
+    data = prepared.job_data(
+        users=users, reference=split.validation[:_REFERENCE_RECORDS], test=split.test
+    )
+    jobs = []
+    for name, learner in learners_for(prepared, study, tunings):
+        game = study.game_of(name)
+        recipe = Recipe(learner, game.membership, "audit", study.seed, runner.device_type(learner))
+        jobs.append((name, Job(data, recipe, game.membership.models(game.games, len(users)))))
+    return jobs
+
+
 def play(
     prepared: Prepared, selection: Selection, study: Study, tunings: list[Tuning], runner: Runner
 ) -> list[Setting]:
-    rows, split = np.array(selection.rows), prepared.split
-    data = prepared.job_data(
-        users=rows, reference=split.validation[:_REFERENCE_RECORDS], test=split.test
-    )
-    jobs, settings = [], []
-    for name, learner in learners_for(prepared, study, tunings):
-        game = study.game_of(name)
-        recipe = Recipe(learner, game.membership, "audit", study.seed, study.compute.device_type)
-        jobs.append(Job(data, recipe, game.membership.models(game.games, len(rows))))
-        settings.append(
-            Setting(
-                data=data_facts(prepared, study),
-                name=name,
-                kind=study.kind(name),
-                options=learner.model_dump(),
-                game=game,
-                users=prepared.dataset.users[rows].tolist(),
-                labels=prepared.dataset.labels[rows].tolist(),
-                stored=jobs[-1].stored,
-            )
+    rows = np.array(selection.rows)
+    jobs = play_jobs(prepared, rows, study, tunings, runner)
+    runner.complete([job for _, job in jobs], f"play {prepared.name}")
+    return [
+        Setting(
+            data=data_facts(prepared, study),
+            name=name,
+            kind=study.kind(name),
+            options=job.recipe.learner.model_dump(),
+            game=study.game_of(name),
+            users=prepared.dataset.users[rows].tolist(),
+            labels=prepared.dataset.labels[rows].tolist(),
+            stored=job.stored,
         )
-    runner.complete(jobs, f"play {prepared.name}")
-    return settings
+        for name, job in jobs
+    ]

@@ -14,6 +14,19 @@ from fairgain.studies.study import Study
 _MODELS = 10  # The paper's appendix B.
 
 
+def ranking_job(
+    prepared: Prepared, study: Study, tunings: list[Tuning], runner: Runner
+) -> Job | None:
+    """None if neither the users nor their records are chosen by accuracy."""
+    rows = prepared.split.candidates
+    by_rank = study.users.select == "spread" and not study.users.ids
+    if not by_rank and len(np.unique(prepared.dataset.users[rows])) == len(rows):
+        return None
+    learner = ranking_learner(prepared, study, tunings)
+    recipe = Recipe(learner, MultiSample(), "select", study.seed, runner.device_type(learner))
+    return Job(prepared.job_data(reference=rows, test=prepared.split.test), recipe, _MODELS)
+
+
 def select_users(
     prepared: Prepared, study: Study, tunings: list[Tuning], runner: Runner
 ) -> Selection:
@@ -21,11 +34,7 @@ def select_users(
     rows = prepared.split.candidates
     users, labels = prepared.dataset.users[rows], prepared.dataset.labels[rows]
     accuracy, stored = np.zeros(len(rows)), None
-    by_rank = study.users.select == "spread" and not study.users.ids
-    if by_rank or len(np.unique(users)) < len(users):
-        learner = ranking_learner(prepared, study, tunings)
-        recipe = Recipe(learner, MultiSample(), "select", study.seed, study.compute.device_type)
-        job = Job(prepared.job_data(reference=rows, test=prepared.split.test), recipe, _MODELS)
+    if job := ranking_job(prepared, study, tunings, runner):
         runner.complete([job], f"select {prepared.name}")
         stored = job.stored
         predicted = runner.store.load(stored).reference_scores.argmax(axis=2)

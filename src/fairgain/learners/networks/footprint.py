@@ -6,7 +6,25 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-_CHUNK_VALUES = 2**27
+_COPIES = 5
+"""Of each weight: the network's, the stack's, the gradient and Adam's two moments."""
+
+
+@dataclass(frozen=True)
+class _Budget:
+    values: int
+    """Floats for a chunk, and as many again for the weights."""
+    cached: int
+    """Floats that the processor's cache holds."""
+    multiplications: int
+    """For one example of every model: beyond this, more models in a stack gain nothing."""
+    fleet_sizes: tuple[int, ...]
+
+
+_BUDGETS = {
+    "cpu": _Budget(2**26, 3 * 2**22, 500_000, (1, 4, 10, 20)),
+    "cuda": _Budget(2**30, 2**30, 50_000_000, (1, 10, 50, 250)),
+}
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,10 @@ class Product:
     positions: int
     inputs: int
     outputs: int
+
+    @property
+    def multiplications(self) -> int:
+        return self.positions * self.inputs * self.outputs
 
     @property
     def keeps_gradients(self) -> bool:
@@ -33,30 +55,45 @@ class Footprint:
     weights: int
     activations: int
     products: tuple[Product, ...]
+    reuses_layers: bool
 
     @property
     def multiplications(self) -> int:
-        return sum(each.positions * each.inputs * each.outputs for each in self.products)
+        return sum(each.multiplications for each in self.products)
 
-    def fleet_chunk(self, models: int) -> int:
-        """The fleet holds activations, their gradients, patches and per-example gradients."""
+    def fleet_size(self, device_type: str) -> int:
+        """How many models to stack. It is part of a shard's key, so it ignores the real memory."""
+        budget = _BUDGETS[device_type]
+        fitting = min(
+            budget.multiplications // max(self.multiplications, 1),
+            budget.values // (_COPIES * self.weights),
+        )
+        return max(size for size in budget.fleet_sizes if size <= max(fitting, 1))
+
+    def chunk(self, engine: str, models: int, device_type: str) -> int:
+        """How many examples of each model to take through the network at once."""
+        budget = _BUDGETS[device_type]
+        if engine == "opacus":  # It builds one layer's per-example gradients at a time, twice.
+            widest = max((p.inputs * (p.positions + p.outputs) for p in self.products), default=0)
+            return max(budget.values // (3 * (self.activations + widest)), 1)
+        # The fleet holds activations, their gradients, patches and per-example gradients.
         example = 2 * self.activations + sum(
             each.inputs * (each.positions + each.keeps_gradients * each.outputs)
             for each in self.products
         )
-        return max(_CHUNK_VALUES // (models * example), 1)
-
-    def opacus_chunk(self) -> int:
-        """Opacus builds the per-example gradients of one layer at a time, and copies them."""
-        widest = max((p.inputs * (p.positions + p.outputs) for p in self.products), default=0)
-        return max(_CHUNK_VALUES // (3 * (self.activations + widest)), 1)
+        # A chunk should stay in cache, unless reading the weights for it would then dominate.
+        values = min(max(budget.cached, _COPIES * models * self.weights), budget.values)
+        return max(values // (models * example), 1)
 
 
 def measure_footprint(build: Callable[[], nn.Module], shape: tuple[int, ...]) -> Footprint:
-    activations, products = [], []
+    activations: list[int] = []
+    products: list[Product] = []
+    used: list[int] = []
 
     def record(module: nn.Module, _: object, output: object) -> None:
         if isinstance(output, Tensor) and not list(module.children()):
+            used.extend(map(id, module.parameters()))
             activations.append(output.numel())
             if isinstance(module, nn.Linear | nn.Conv2d):
                 outputs, inputs = module.weight.flatten(1).shape
@@ -68,4 +105,4 @@ def measure_footprint(build: Callable[[], nn.Module], shape: tuple[int, ...]) ->
             module.register_forward_hook(record)
         network(torch.zeros(1, *shape))
     weights = sum(parameter.numel() for parameter in network.parameters())
-    return Footprint(weights, sum(activations), tuple(products))
+    return Footprint(weights, sum(activations), tuple(products), len(set(used)) < len(used))

@@ -2,15 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema
 from fairgain.learners.networks.settings import DPSGD
-from fairgain.learners.protocol import Models, TrainingSet
+from fairgain.learners.protocol import Models, Timing, TrainingSet
+from fairgain.learners.timing import time_by_rounds
 from fairgain.privacy.dpsgd import guarantee_dpsgd
 from fairgain.privacy.guarantee import Guarantee, solve_level
 
@@ -21,13 +24,13 @@ if TYPE_CHECKING:
 
 _VERSION = 1
 """Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
-_SMALL_NETWORK = 50_000
-"""Up to this many multiplications for an example, stacking models saves time."""
+_TIMED_STEPS = 8
 
 
 class Network(DPSGD):
     level_name: ClassVar[str | None] = "sigma"
     default_levels: ClassVar[tuple[float, ...]] = (0.1, 0.7)
+    uses_gpu: ClassVar[bool] = True
 
     engine: Literal["auto", "fleet", "opacus"] = "auto"
 
@@ -59,9 +62,14 @@ class Network(DPSGD):
         )
         return self.model_copy(update={"sigma": sigma})
 
-    def models_per_shard(self, data: TrainingSet) -> int:
-        small = _footprint(self, data.shape, data.classes).multiplications <= _SMALL_NETWORK
-        return 10 if small and self.engine != "opacus" else 1
+    def engine_for(self, shape: tuple[int, ...], classes: int) -> tuple[str, str | None]:
+        """The engine that trains it, and the reason if that is a fallback."""
+        return "opacus" if self.engine == "opacus" else "fleet", None
+
+    def models_per_shard(self, data: TrainingSet, device_type: str) -> int:
+        if self.engine_for(data.shape, data.classes)[0] == "opacus":
+            return 1
+        return _footprint(self, data.shape, data.classes).fleet_size(device_type)
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
@@ -71,13 +79,30 @@ class Network(DPSGD):
         return train(
             lambda: self.build_for(data.shape, data.classes, data.schema),
             self,
-            self.identity()["engine"],
+            self.engine_for(data.shape, data.classes)[0],
             _footprint(self, data.shape, data.classes),
             data,
             members,
             seeds,
             device,
         )
+
+    def time_fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> Timing:
+        """Time short epochs on a part of the rows, with batches of the real size."""
+        schedule = self.schedule(data.base_size)
+        # Stacked models need real sampling, as their batches are padded to the longest.
+        steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
+        rows = round((data.base_size + members.sum() / len(seeds)) * schedule.rate * steps)
+        records = Records(data.records.features[:rows], data.records.labels[:rows])
+        part = replace(data, records=records, base_size=rows)
+
+        def fit(epochs: int) -> Models:
+            short = self.model_copy(update={"epochs": epochs, "batch_size": -(-rows // steps)})
+            return short.fit(part, members[:, :0], seeds, device)
+
+        return time_by_rounds(fit, schedule.steps / steps)
 
     def build_for(self, shape: tuple[int, ...], classes: int, schema: Schema) -> "nn.Module":
         """The network, taking records as they are stored."""

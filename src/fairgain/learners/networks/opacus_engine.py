@@ -17,6 +17,18 @@ from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
 
 
+def with_norms(
+    network: nn.Module, clip: float, *, ghost: bool
+) -> GradSampleModuleFastGradientClipping:
+    """The network under Opacus's hooks, which work out each example's gradient norm.
+
+    Ghost clipping is faster for linear layers, but cannot follow one that is used twice.
+    """
+    return GradSampleModuleFastGradientClipping(
+        network, max_grad_norm=clip, use_ghost_clipping=ghost
+    )
+
+
 class OpacusModule(pl.LightningModule):
     """Opacus's parts are put together by hand: `make_private` would take the sampling rate and
     the divisor from a loader's length, and so from who is in."""
@@ -30,6 +42,8 @@ class OpacusModule(pl.LightningModule):
         included: NDArray[np.bool_],
         streams: Streams,
         chunk: int,
+        *,
+        ghost: bool,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
@@ -37,9 +51,7 @@ class OpacusModule(pl.LightningModule):
         self._schedule, self._included, self._streams = schedule, included, streams
         self._chunk = chunk
         device = self._features.device
-        self.private = GradSampleModuleFastGradientClipping(
-            network.to(device), max_grad_norm=settings.clip, loss_reduction="mean"
-        )
+        self.private = with_norms(network.to(device), settings.clip, ghost=ghost)
         self._optimizer = DPOptimizerFastGradientClipping(
             make_optimizer(network.parameters(), settings),
             noise_multiplier=settings.sigma,

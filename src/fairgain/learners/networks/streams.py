@@ -1,6 +1,7 @@
-"""A shadow model's three sources of randomness: initial weights, batches and noise."""
+"""A shadow model's sources of randomness: initial weights, batches, noise and dropout."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,17 +17,30 @@ class Streams:
     weights: np.random.SeedSequence
     batches: np.random.Generator
     noise: np.random.SeedSequence
+    layers: np.random.SeedSequence
 
     @classmethod
     def from_seed(cls, seed: int) -> "Streams":
-        weights, batches, noise = np.random.SeedSequence(seed).spawn(3)
-        return cls(weights, np.random.default_rng(batches), noise)
+        weights, batches, noise, layers = np.random.SeedSequence(seed).spawn(4)
+        return cls(weights, np.random.default_rng(batches), noise, layers)
 
     def initial_network(self, build: Callable[[], nn.Module]) -> nn.Module:
         # Layers initialise themselves from torch's global generator, which is the caller's.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(_torch_seed(self.weights))
             return build()
+
+    @contextmanager
+    def layer_randomness(self, device: torch.device) -> Iterator[None]:
+        """Seed what layers such as dropout draw from. Stacked models get disjoint draws of it."""
+        gpus = [device.index or 0] if device.type == "cuda" else []
+        with torch.random.fork_rng(devices=gpus):
+            for generator in [
+                torch.default_generator,
+                *(torch.cuda.default_generators[i] for i in gpus),
+            ]:
+                generator.manual_seed(_torch_seed(self.layers))
+            yield
 
     def noise_generator(self, device: torch.device) -> torch.Generator:
         return torch.Generator(device).manual_seed(_torch_seed(self.noise))

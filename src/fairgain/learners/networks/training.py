@@ -1,9 +1,7 @@
 """Running an engine under Lightning, and scoring with the networks that it trained."""
 
-import logging
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import gc
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pytorch_lightning as pl
@@ -13,18 +11,16 @@ from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.data.dataset import Features
+from fairgain.errors import RunError
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.opacus_engine import OpacusModule
+from fairgain.learners.networks.process import exact_arithmetic, quiet_lightning
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.protocol import TrainingSet
 
-_HARMLESS_WARNINGS = (
-    "Full backward hook is firing",  # Opacus hooks the first layer, whose input has no gradient.
-    ".*LeafSpec",
-    "GPU available but not used",
-)
+_COLLECTED_WEIGHTS = 500_000
 
 
 class TrainedNetworks:
@@ -34,7 +30,7 @@ class TrainedNetworks:
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         logits = []
-        with torch.no_grad(), _one_thread():
+        with torch.no_grad(), exact_arithmetic():
             for start in range(0, max(len(features), 1), self._chunk):
                 batch = torch.tensor(features[start : start + self._chunk], device=self._device)
                 logits.append(torch.stack([network(batch) for network in self.networks]))
@@ -51,31 +47,43 @@ def train(
     seeds: Sequence[int],
     device: str,
 ) -> TrainedNetworks:
+    """When a GPU runs out of memory, training starts again from the seeds with smaller chunks."""
     place = torch.device(device)
-    streams = [Streams.from_seed(seed) for seed in seeds]
-    networks = [each.initial_network(build) for each in streams]
     features, labels = (
         torch.as_tensor(array, device=place)
         for array in (data.records.features, data.records.labels)
     )
     shared = (settings, settings.schedule(data.base_size), (features, labels))
     included = data.included(members)
-    modules: list[FleetModule] | list[OpacusModule]
-    if engine == "fleet":
-        modules = [
-            FleetModule(networks, *shared, included, streams, footprint.fleet_chunk(len(seeds)))
-        ]
-    else:
-        modules = [
-            OpacusModule(network, *shared, rows, own, footprint.opacus_chunk())
-            for network, rows, own in zip(networks, included, streams, strict=True)
-        ]
-    with _one_thread(), _quiet():
-        for module in modules:
-            _trainer(place).fit(module)
-    return TrainedNetworks(
-        [net for module in modules for net in module.networks()], place, footprint.fleet_chunk(1)
-    )
+
+    def fit(chunk: int) -> list[nn.Module]:
+        streams = [Streams.from_seed(seed) for seed in seeds]
+        networks = [each.initial_network(build) for each in streams]
+        modules: list[FleetModule] | list[OpacusModule]
+        if engine == "fleet":
+            modules = [FleetModule(networks, *shared, included, streams, chunk)]
+        else:
+            modules = [
+                OpacusModule(network, *shared, rows, own, chunk, ghost=not footprint.reuses_layers)
+                for network, rows, own in zip(networks, included, streams, strict=True)
+            ]
+        for module, own in zip(modules, streams, strict=False):
+            with own.layer_randomness(place):
+                _trainer(place).fit(module)
+        return [network for module in modules for network in module.networks()]
+
+    chunk = min(footprint.chunk(engine, len(seeds), place.type), 2 * settings.batch_size + 16)
+    with exact_arithmetic(), quiet_lightning():
+        while chunk:
+            try:
+                return TrainedNetworks(fit(chunk), place, footprint.chunk("fleet", 1, "cpu"))
+            except torch.OutOfMemoryError:
+                chunk //= 2
+            finally:
+                # Lightning's objects refer to each other, and would pile up with their buffers.
+                if place.type != "cpu" or footprint.weights * len(seeds) > _COLLECTED_WEIGHTS:
+                    gc.collect()
+    raise RunError(f"{device} runs out of memory, even with one example at a time")
 
 
 def _trainer(device: torch.device) -> pl.Trainer:
@@ -87,36 +95,3 @@ def _trainer(device: torch.device) -> pl.Trainer:
         max_epochs=1,  # The modules' loaders run through all epochs.
         barebones=True,
     )
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """A process for each core beats threads, and sums then add up in one order everywhere."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    # Confident predictions give denormal gradients, which are many times slower to multiply.
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Lightning would introduce itself once for every shadow model."""
-    disabled = logging.root.manager.disable
-    logging.disable(max(disabled, logging.INFO))
-    try:
-        with warnings.catch_warnings():
-            for message in _HARMLESS_WARNINGS:
-                warnings.filterwarnings("ignore", message)
-            yield
-    except SystemExit as stop:
-        # Lightning turns Ctrl-C into exit code 1.
-        if isinstance(stop.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise
-    finally:
-        logging.disable(disabled)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +11,13 @@ from pydantic import Field
 from fairgain.data.dataset import Features
 from fairgain.errors import InputError
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.trees.private import NEEDS_A_TABLE
-from fairgain.settings import Settings
+from fairgain.learners.trees.learner import Trees
 
 if TYPE_CHECKING:
     import xgboost
 
-_VERSION = 1
 
-
-class XGBoost(Settings):
+class XGBoost(Trees):
     """The defaults give DP-XGBoost's number, depth and sampling of trees."""
 
     level_name: ClassVar[None] = None
@@ -32,20 +29,11 @@ class XGBoost(Settings):
     max_depth: int = Field(6, ge=1)
     learning_rate: float = Field(0.3, gt=0, le=1)
 
-    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        return None if len(shape) == 1 else NEEDS_A_TABLE
-
-    def identity(self) -> dict[str, Any]:
-        return {**self.model_dump(), "algorithm": type(self).__name__, "version": _VERSION}
-
     def guarantee(self, base_size: int, delta: float) -> None:
         return None
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
         raise InputError("xgboost is not private, so no level gives it an ε")
-
-    def models_per_shard(self, data: TrainingSet) -> int:
-        return 10
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str

@@ -47,7 +47,7 @@ def bin_records(features: Features, grid: Grid) -> Binned:
     bins = to_bins(features)
     first = np.searchsorted(grid.feature, np.arange(len(bins)))
     step = grid.cut[first]
-    row, feature = np.divmod(np.flatnonzero(bins.T >= step), len(bins))
+    row, feature = np.divmod(np.flatnonzero(step <= bins.T), len(bins))
     cells = first[feature] + bins[feature, row] // step[feature] - 1
     starts = np.searchsorted(row, np.arange(len(features) + 1))
     return Binned(bins, cells.astype(np.uint32), starts.astype(np.uint64))

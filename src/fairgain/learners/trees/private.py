@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,12 @@ from pydantic import Field
 from fairgain.data.dataset import Rows
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.trees.grid import Binned, Grid, bin_records, make_grid
+from fairgain.learners.trees.learner import Trees
 from fairgain.privacy.guarantee import Guarantee, solve_level
 from fairgain.privacy.trees import TreeBudget, leaf_sensitivity
-from fairgain.settings import Settings
 
 if TYPE_CHECKING:
     from fairgain.learners.trees.ensemble import Ensemble, Ensembles
-
-_VERSION = 1
-"""Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
-NEEDS_A_TABLE = "it needs a table, and these are images"
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class Plan:
     floor: int = 0
 
 
-class PrivateTrees(Settings):
+class PrivateTrees(Trees):
     level_name: ClassVar[str]
 
     lambda_l2: float = Field(0.1, gt=0)
@@ -59,12 +55,8 @@ class PrivateTrees(Settings):
         return getattr(self, self.level_name)
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        if len(shape) != 1:
-            return NEEDS_A_TABLE
-        return None if classes == 2 else f"it needs two classes, and the data has {classes}"
-
-    def identity(self) -> dict[str, Any]:
-        return {**self.model_dump(), "algorithm": type(self).__name__, "version": _VERSION}
+        two = None if classes == 2 else f"it needs two classes, and the data has {classes}"
+        return super().obstacle(shape, classes) or two
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
         def epsilon_at(level: float) -> float:
@@ -75,13 +67,9 @@ class PrivateTrees(Settings):
     def _at(self, level: float) -> Self:
         return self.model_copy(update={self.level_name: level})
 
-    def models_per_shard(self, data: TrainingSet) -> int:
-        return 10
-
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> "Ensembles":
-        """Trees train on the CPU, whatever the device."""
         from fairgain.learners.trees.ensemble import Ensembles
 
         grid = make_grid(data.shape[0], data.schema.indicators)

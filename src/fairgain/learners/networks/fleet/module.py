@@ -8,8 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from fairgain.learners.networks.fleet.noise import noise_for
 from fairgain.learners.networks.fleet.stack import Stack
-from fairgain.learners.networks.fleet.step import Noise, Step
+from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
@@ -38,7 +39,9 @@ class FleetModule(pl.LightningModule):
         self._schedule, self._included, self._streams = schedule, included, streams
         device = self._features.device
         self._stack = Stack(networks, device)
-        self._step = Step(self._stack, settings, schedule.divisor, Noise(streams, device), chunk)
+        self._step = Step(
+            self._stack, settings, schedule.divisor, noise_for(streams, device), chunk
+        )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self._step.optimizer

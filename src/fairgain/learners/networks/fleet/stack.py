@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from fairgain.learners.networks.fleet.layers import Conv2d, GroupNorm, Layer, Linear, Stacked
+from fairgain.learners.networks.fleet.products import FEWEST_COLUMNS
 
 LAYERS: dict[type, type[Layer]] = {nn.Linear: Linear, nn.Conv2d: Conv2d, nn.GroupNorm: GroupNorm}
 _ALIGNMENT = 16
@@ -36,9 +37,20 @@ class Stack:
             for module in networks[0].modules()
             if type(module) in LAYERS and module.weight is not None
         }
-        self.layers = list(layers.values())
+        self._layers = list(layers.values())
         # The copy takes whatever its memo holds for an object in that object's place.
         self.network = copy.deepcopy(networks[0], layers).to(device)
+
+    def norms(self) -> Tensor:
+        """After a backward pass: each example's gradient norm, of shape (models, batch)."""
+        parts = [each.squared_norms() for layer in self._layers for each in layer.noted]
+        return torch.stack(parts).sum(dim=0).sqrt_()
+
+    def accumulate(self, factors: Tensor) -> None:
+        """Add the examples' gradients, each times its factor, to `gradients`, and forget them."""
+        for layer in self._layers:
+            while layer.noted:
+                layer.noted.pop().accumulate(factors)
 
     def unflatten(self, buffer: Tensor) -> list[Tensor]:
         """Views of shape (models, ...), one for each parameter of the network."""
@@ -48,6 +60,9 @@ class Stack:
             if len(shape) == 4:  # Channels-last.
                 stored = (shape[0], shape[2], shape[3], shape[1])
                 views.append(flat.unflatten(1, stored).permute(0, 1, 4, 2, 3))
+            elif len(shape) == 2 and shape[0] >= FEWEST_COLUMNS:
+                # Transposed, so that products can skip the inputs' zeros.
+                views.append(flat.unflatten(1, shape[::-1]).mT)
             else:
                 views.append(flat.unflatten(1, shape))
         return views

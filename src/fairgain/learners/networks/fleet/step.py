@@ -1,30 +1,17 @@
 """The fleet's DP-SGD step."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 
+from fairgain.learners.networks.fleet.noise import Noise
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.optimizers import make_optimizer
 from fairgain.learners.networks.settings import DPSGD
-from fairgain.learners.networks.streams import Streams
 
 
 def clip_factors(norms: Tensor, clip: float) -> Tensor:
     """What brings each gradient to a norm of at most `clip`. The 1e-6 is Opacus's."""
     return (clip / (norms + 1e-6)).clamp_(max=1.0)
-
-
-class Noise:
-    """Gaussian noise for each model, from that model's own stream."""
-
-    def __init__(self, streams: Sequence[Streams], device: torch.device) -> None:
-        self._generators = [stream.noise_generator(device) for stream in streams]
-
-    def fill(self, buffer: Tensor, deviation: float) -> None:
-        for row, generator in zip(buffer, self._generators, strict=True):
-            row.normal_(0, deviation, generator=generator)
 
 
 class Step:
@@ -49,14 +36,12 @@ class Step:
         self.optimizer.step()
 
     def _add_clipped(self, features: Tensor, labels: Tensor, present: Tensor) -> None:
-        layers = self._stack.layers
         logits = self._stack.network(features)
         logits.backward(_cross_entropy_gradient(logits.detach(), labels))
         with torch.no_grad():
-            norms = torch.stack([layer.squared_norms for layer in layers]).sum(dim=0).sqrt_()
+            norms = self._stack.norms()
             factors = clip_factors(norms, self._settings.clip).mul_(present).div_(self._divisor)
-            for layer in layers:
-                layer.accumulate(factors)
+            self._stack.accumulate(factors)
 
 
 def _cross_entropy_gradient(logits: Tensor, labels: Tensor) -> Tensor:

@@ -1,0 +1,65 @@
+"""The Box-Muller transform, with series in place of the library calls that do not vectorise."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import float32, int32, njit
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+_ATANH = tuple(np.float32(2 / n) for n in (9, 7, 5, 3, 1))
+_SINE = tuple(np.float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
+_COSINE = tuple(np.float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
+_ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
+_OPTIONS: dict[str, Any] = {"cache": True, "fastmath": {"contract"}, "error_model": "numpy"}
+
+
+@njit(**_OPTIONS)
+def box_muller(bits: NDArray[np.uint32], deviation: float, out: NDArray[np.float32]) -> None:
+    """Fill `out` from as many random words, to float32 precision.
+
+    The first half of the words gives radii and the second angles. A radius has 31 bits, so the
+    tails end at 6.6 deviations; torch's end at 5.8.
+    """
+    half = len(out) // 2
+    radii, angles = bits[:half].view(np.int32), bits[half:].view(np.int32)
+    first, second = out[:half], out[half:]
+    for pair in range(half):
+        word = radii[pair]
+        uniform = (float32(int32(word & 0x7FFFFFFF)) + float32(0.5)) * float32(2.0**-31)
+        radius = float32(deviation) * np.sqrt(float32(-2) * _log(uniform))
+        # The angle covers half a turn, and the spare bit picks the half.
+        radius = -radius if word < 0 else radius
+        angle = float32(angles[pair]) * float32(math.pi * 2.0**-32)
+        first[pair] = radius * _series(_COSINE, angle * angle)
+        second[pair] = radius * angle * _series(_SINE, angle * angle)
+
+
+@njit(inline="always", **_OPTIONS)
+def _log(value: Any) -> Any:
+    """value = 2^exponent · m, with m within √2 of 1, and ln m = 2·atanh((m − 1)/(m + 1))."""
+    bits = _reinterpret(value)
+    exponent = int32(bits - _ROOT_HALF_BITS) >> 23
+    mantissa = _reinterpret(int32(bits - (exponent << 23)))
+    ratio = (mantissa - float32(1)) / (mantissa + float32(1))
+    return float32(int32(exponent)) * float32(math.log(2)) + ratio * _series(_ATANH, ratio * ratio)
+
+
+@njit(inline="always", **_OPTIONS)
+def _series(coefficients: Any, x: Any) -> Any:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = total * x + coefficient
+    return total
+
+
+@intrinsic
+def _reinterpret(typing: Any, value: Any) -> Any:
+    """The bits of a float32 as an int32, or the reverse."""
+    result = int32 if value == float32 else float32
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(value), generate

@@ -1,0 +1,63 @@
+"""The state of the process in which networks train."""
+
+import ctypes
+import logging
+import platform
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h.
+_HARMLESS_WARNINGS = (
+    "Full backward hook is firing",  # Opacus hooks the first layer, whose input has no gradient.
+    ".*LeafSpec",
+    "GPU available but not used",
+)
+
+
+@contextmanager
+def exact_arithmetic() -> Iterator[None]:
+    """Full float32, with sums in one order. A process for each core beats threads anyway."""
+    _keep_freed_memory()
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    # Confident predictions give denormal gradients, which are many times slower to multiply.
+    torch.set_flush_denormal(True)
+    try:
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Lightning would introduce itself once for every shadow model."""
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.INFO))
+    try:
+        with warnings.catch_warnings():
+            for message in _HARMLESS_WARNINGS:
+                warnings.filterwarnings("ignore", message)
+            yield
+    except SystemExit as stop:
+        # Lightning turns Ctrl-C into exit code 1.
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        logging.disable(disabled)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc would hand each chunk's tensors back to the system, and the page faults of getting
+    them again take a third of a convolutional network's step. This lasts for the process."""
+    if platform.libc_ver()[0] == "glibc":
+        library = ctypes.CDLL(None)
+        library.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        library.mallopt(_M_TRIM_THRESHOLD, 2**28)

@@ -1,0 +1,145 @@
+"""Whether each engine would clip an unknown network's gradients correctly.
+
+An engine that misses a part of an example's gradient clips too little, and its ε would be false.
+So besides looking at the layers, each engine is tried against plain autograd.
+"""
+
+import copy
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from opacus.validators import ModuleValidator
+from torch import Tensor, nn
+
+from fairgain.errors import InputError
+from fairgain.learners.networks.fleet.stack import LAYERS, Stack
+from fairgain.learners.networks.footprint import measure_footprint
+from fairgain.learners.networks.opacus_engine import with_norms
+
+_EXAMPLES = 3
+_MISSED = "its per-example gradients are not those that its layers alone give"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Why each engine cannot train the network; None where it can."""
+
+    not_fleet: str | None
+    not_opacus: str | None
+
+
+def vet(build: Callable[[], nn.Module], shape: tuple[int, ...], classes: int) -> Verdict:
+    with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.default_generator.manual_seed(0)
+        inputs, direction = torch.rand(_EXAMPLES, *shape), torch.randn(_EXAMPLES, classes)
+        networks: list[nn.Module] = []
+
+        def unsound() -> str | None:
+            networks.extend([build(), build()])
+            return _unsound(networks[0], inputs, classes)
+
+        if reason := _tried(unsound):
+            return Verdict(reason, reason)
+        return Verdict(
+            _tried(lambda: _not_fleet(copy.deepcopy(networks), inputs, direction)),
+            _tried(lambda: _not_opacus(networks[0], inputs, direction)),
+        )
+
+
+def _tried(check: Callable[[], str | None]) -> str | None:
+    try:
+        return check()
+    except InputError as error:
+        return str(error)
+    except Exception as error:  # The network is the user's code.
+        first_line = str(error).partition("\n")[0]
+        return f"a trial run raised {type(error).__name__}: {first_line}"
+
+
+def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
+    """What rules out DP-SGD on any engine."""
+    for name, module in network.named_modules():
+        if not list(module.children()) and not ModuleValidator.is_valid(module):
+            advice = "use GroupNorm" if "Norm" in type(module).__name__ else "see opacus.layers"
+            return f"{_layer(name, module)} cannot be trained privately; {advice}"
+    if not any(parameter.requires_grad for parameter in network.parameters()):
+        return "it has no parameters to train"
+    buffers = [buffer.clone() for buffer in network.buffers()]
+    outputs = []
+    for others in (inputs[1:], 1 - 3 * inputs[1:]):
+        torch.default_generator.manual_seed(0)  # The same dropout both times.
+        outputs.append(network(torch.cat([inputs[:1], others])))
+    if outputs[0].shape != (len(inputs), classes):
+        given = tuple(outputs[0].shape[1:])
+        return f"it must give {classes} logits for each record, but gives the shape {given}"
+    if not torch.allclose(outputs[0][0], outputs[1][0], atol=1e-6):
+        return "its output for one record depends on the other records in the batch"
+    if not all(map(torch.equal, buffers, network.buffers())):
+        return "it keeps running statistics, which no noise covers"
+    return None
+
+
+def _not_fleet(networks: list[nn.Module], inputs: Tensor, direction: Tensor) -> str | None:
+    calls: Counter[str] = Counter()
+    hooks = []
+    for name, module in networks[0].named_modules():
+        if own := list(module.parameters(recurse=False)):
+            if type(module) not in LAYERS:
+                return f"the fleet has no {_layer(name, module)}"
+            if not all(parameter.requires_grad for parameter in own):
+                return f"{_layer(name, module)} is frozen"
+            if isinstance(module, nn.Conv2d) and not _is_plain(module):
+                return f"{_layer(name, module)} has groups, dilation or special padding"
+            hooks.append(module.register_forward_hook(lambda *_, name=name: calls.update([name])))
+    expected = [_true_norms(_steady(network), inputs, direction) for network in networks]
+    for hook in hooks:
+        hook.remove()
+    if len(calls) < len(hooks) or max(calls.values()) > len(inputs):
+        return "a layer with parameters is used more than once, or never"
+    stack = Stack(networks, torch.device("cpu"))
+    stack.network(torch.cat([inputs, inputs])).backward(torch.cat([direction, direction]))
+    return None if _agree(stack.norms(), torch.stack(expected)) else _MISSED
+
+
+def _not_opacus(network: nn.Module, inputs: Tensor, direction: Tensor) -> str | None:
+    expected = _true_norms(_steady(network), inputs, direction)
+    reuses = measure_footprint(lambda: copy.deepcopy(network), inputs.shape[1:]).reuses_layers
+    private = with_norms(network, clip=1.0, ghost=not reuses)
+    private(inputs).backward(direction / len(inputs))
+    return None if _agree(private.get_norm_sample(), expected) else _MISSED
+
+
+def _steady(network: nn.Module) -> nn.Module:
+    """The network without the randomness that would spoil a comparison."""
+    for module in network.modules():
+        if not list(module.children()) and not list(module.parameters()):
+            module.eval()
+    return network
+
+
+def _true_norms(network: nn.Module, inputs: Tensor, direction: Tensor) -> Tensor:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    norms = []
+    for record, along in zip(inputs, direction, strict=True):
+        parts = torch.autograd.grad(
+            network(record[None]), trained, along[None], materialize_grads=True
+        )
+        norms.append(torch.stack([part.norm() for part in parts]).norm())
+    return torch.stack(norms)
+
+
+def _agree(norms: Tensor, expected: Tensor) -> bool:
+    return torch.allclose(norms, expected, rtol=1e-3, atol=0)
+
+
+def _is_plain(layer: nn.Conv2d) -> bool:
+    numeric_zeros = layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
+    return layer.groups == 1 and layer.dilation == (1, 1) and numeric_zeros
+
+
+def _layer(name: str, module: nn.Module) -> str:
+    return f"layer {name or 'at the top'!r} ({type(module).__name__})"

@@ -1,0 +1,38 @@
+"""What all tree learners share. They train on the CPU, whatever the device."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.learners.protocol import Models, Timing, TrainingSet
+from fairgain.learners.timing import time_whole
+from fairgain.settings import Settings
+
+_VERSION = 1
+"""Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
+
+
+class Trees(Settings):
+    uses_gpu: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> Models: ...
+
+    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
+        return None if len(shape) == 1 else "it needs a table, and these are images"
+
+    def identity(self) -> dict[str, Any]:
+        return {**self.model_dump(), "algorithm": type(self).__name__, "version": _VERSION}
+
+    def models_per_shard(self, data: TrainingSet, device_type: str) -> int:
+        return 10
+
+    def time_fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> Timing:
+        return time_whole(lambda: self.fit(data, members, seeds, device))

@@ -1,0 +1,81 @@
+"""From the options of `fairgain audit` and `run_audit` to a study and its data."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairgain.audit.defenses import Defense
+from fairgain.errors import InputError, not_found
+from fairgain.learners.registry import learner_type, setting_names
+from fairgain.progress import Progress
+from fairgain.studies.given import load_given, source_of
+from fairgain.studies.learners import default_learner
+from fairgain.studies.prepare import Prepared, prepare
+from fairgain.studies.study import Study
+
+
+def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepared, Study]:
+    """An option that is absent or None takes its default."""
+
+    def given(*names: str, **renamed: str) -> dict[str, Any]:
+        keys = {name: name for name in names} | renamed
+        return {key: options[name] for key, name in keys.items() if options.get(name) is not None}
+
+    if options.get("out") == "":
+        raise InputError("out is empty; name a folder")
+    source = source_of(options["data"])
+    name = re.sub(r"\W+", "-", Path(source).resolve().name.split(".")[0]).strip("-") or "table"
+    data = {"source": source, **given("label", "user", "train_size", "train_users", "min_records")}
+    if "train_users" in data:
+        data.setdefault("train_size", "all")
+    settings = dict(options.get("settings") or {})
+    settings |= given("epochs", "batch_size", "learning_rate", "clip", "engine")
+
+    def study_of(default: str | Sequence[str]) -> Study:
+        learners = options.get("learner") or default
+        return Study.parse(
+            {
+                **given("seed"),
+                "data": {name: data},
+                "learners": _entries(learners, given("sigma", "budget", "epsilon"), settings),
+                "users": given("select", count="users", ids="user_id"),
+                "game": given("games", kind="game"),
+                "audit": given("delta", "confidence", defenses="defense"),
+                "compute": given("device", "workers", "scheduler"),
+            }
+        )
+
+    # The options are checked before a long read, although the default learner depends on the data.
+    dataset = load_given(options["data"], study_of(("small-fc", "convnet")).data[name], progress)
+    study = study_of(default_learner(dataset))
+    for each in study.audit.defenses:
+        if obstacle := Defense.parse(each).obstacle(len(dataset.classes)):
+            raise InputError(obstacle)
+    return prepare(name, dataset, study), study
+
+
+def _entries(
+    learners: str | Sequence[str], levels: dict[str, Any], settings: dict[str, Any]
+) -> dict[str, Any]:
+    """Give each learner the levels and settings that it knows; each must suit one of them."""
+    entries, unused = {}, {*levels, *settings}
+    for name in np.atleast_1d(learners).tolist():
+        level_name = learner_type(name).level_name
+        flags = ["sigma" if level_name == "sigma" else "budget", "epsilon"] if level_name else []
+        own = {key: value for key, value in settings.items() if key in setting_names(name)}
+        keys = dict(zip(flags, ("levels", "epsilons"), strict=False))
+        entries[name] = {keys[flag]: levels[flag] for flag in keys if flag in levels}
+        entries[name]["settings"] = own
+        unused -= {*flags, *own}
+    for key in sorted(unused):
+        if key in levels:
+            raise InputError(
+                f"{key} sets no level of {' or '.join(entries)}; "
+                "networks take sigma, private trees take budget, and both take epsilon"
+            )
+        known = sorted({each for name in entries for each in setting_names(name)})
+        raise not_found(f"{' or '.join(entries)}: setting", key, known)
+    return entries

@@ -1,0 +1,88 @@
+"""Networks as users write them."""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+
+class Net(nn.Module):
+    def __init__(self, layers, forward):
+        super().__init__()
+        self.layers, self._forward = nn.ModuleList(layers), forward
+
+    def forward(self, x):
+        return self._forward(x, *self.layers)
+
+
+def plain(inputs, classes):
+    return nn.Sequential(
+        nn.Linear(inputs, 8), nn.ReLU(inplace=True), nn.Dropout(0.2), nn.Linear(8, classes)
+    )
+
+
+def varied(shape, classes):
+    """Uneven kernels and strides, a linear layer over positions, a skip, and no biases."""
+    layers = [
+        nn.Conv2d(shape[0], 4, (3, 2), stride=(2, 1), padding=(2, 0)),
+        nn.GroupNorm(2, 4),
+        nn.Conv2d(4, 4, 3, padding=1, bias=False),
+        nn.Linear(4, 40),
+        nn.Linear(40, 40, bias=False),
+        nn.Linear(40, classes),
+    ]
+
+    def forward(x, first, norm, second, over_places, over_two, last):
+        x = functional.gelu(norm(first(x)))
+        x = over_places((x + second(x)).flatten(2).mT).tanh()
+        return last(over_two(x[:, :2]).mean(dim=1) + x.amax(dim=1))
+
+    return Net(layers, forward)
+
+
+def padded(shape, classes):
+    layers = [
+        nn.Conv2d(shape[0], 40, 1),
+        nn.Conv2d(40, 70, (3, 2), padding=(1, 2)),
+        nn.MaxPool2d(2),
+    ]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(70, classes))
+
+
+def layer_norm(inputs, classes):
+    return nn.Sequential(nn.Linear(inputs, 8), nn.LayerNorm(8), nn.Linear(8, classes))
+
+
+def frozen(inputs, classes):
+    return nn.Sequential(nn.Linear(inputs, 8).requires_grad_(False), nn.Linear(8, classes))
+
+
+def random_buffer(inputs, classes):
+    network = Net([nn.Linear(inputs, classes)], None)
+    scale = torch.rand(inputs)
+    network._forward = lambda x, layer: layer(x * scale)
+    return network
+
+
+def twice(inputs, classes):
+    layers = [nn.Linear(inputs, inputs), nn.Linear(inputs, classes)]
+    return Net(layers, lambda x, inner, last: last(inner(inner(x).tanh())))
+
+
+def batch_norm(inputs, classes):
+    return nn.Sequential(nn.Linear(inputs, 8), nn.BatchNorm1d(8), nn.Linear(8, classes))
+
+
+def centred(inputs, classes):
+    return Net([nn.Linear(inputs, classes)], lambda x, layer: layer(x - x.mean(dim=0)))
+
+
+def borrowed_weight(inputs, classes):
+    return Net([nn.Linear(inputs, classes)], lambda x, layer: layer(x) + x @ layer.weight.T)
+
+
+def one_logit(inputs, classes):
+    return nn.Linear(inputs, 1)
+
+
+def no_network():
+    return "a network"

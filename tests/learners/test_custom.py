@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import make_training_set, run, shard_times
+
+from fairgain.learners.registry import make_learner
+
+
+def own(name, **options):
+    return make_learner(f"learners.own_networks:{name}", {"epochs": 2, **options})
+
+
+@pytest.mark.parametrize(
+    ("name", "engine", "reason"),
+    [
+        ("plain", "fleet", None),
+        ("layer_norm", "opacus", "the fleet has no layer '1' (LayerNorm)"),
+        ("frozen", "opacus", "layer '0' (Linear) is frozen"),
+        ("random_buffer", "opacus", "not those that its layers alone give"),
+        ("twice", "opacus", "used more than once"),
+    ],
+)
+def test_the_fleet_takes_what_it_can_and_says_why_not(name, engine, reason):
+    learner, data = own(name), make_training_set()
+    chosen, why = learner.engine_for((6,), 2)
+    assert (chosen, learner.obstacle((6,), 2)) == (engine, None)
+    assert reason in why if reason else why is None
+    assert own(name, engine="fleet").obstacle((6,), 2) == why
+    first, again = (
+        learner.fit(data, np.ones((2, 4), bool), [1, 2], "cpu").scores(data.users.features)
+        for _ in range(2)
+    )
+    np.testing.assert_array_equal(first, again)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("batch_norm", "layer '1' (BatchNorm1d) cannot be trained privately; use GroupNorm"),
+        ("centred", "depends on the other records"),
+        ("borrowed_weight", "not those that its layers alone give"),
+        ("one_logit", "must give 2 logits"),
+        ("no_network", "returned a str"),
+    ],
+)
+def test_a_network_whose_epsilon_would_be_false_is_refused(name, reason):
+    assert reason in own(name).obstacle((6,), 2)
+
+
+def test_a_worker_with_other_source_refuses_to_train():
+    with pytest.raises(ValueError, match="another version"):
+        own("plain", code="edited").build((6,), 2)
+
+
+def test_a_network_in_the_current_folder_is_audited_and_an_edit_retires_its_games(table):
+    Path("mine.py").write_text("from parts import build\n")
+    options = "--learner mine:build --sigma 1 --games 2 --users 2 --select random --epochs 1"
+    notes = []
+    for middle in ("nn.Tanh()", "nn.LayerNorm(4)"):
+        layers = f"nn.Linear(n, 4), {middle}, nn.Linear(4, k)"
+        Path("parts.py").write_text(
+            f"from torch import nn\ndef build(n, k): return nn.Sequential({layers})"
+        )
+        command = (
+            f"fairgain audit people.csv --label income --out o --no-track --workers 2 {options}"
+        )
+        notes.append("slower Opacus engine: the fleet has no" in run(*command.split()).stderr)
+    assert notes == [False, True]
+    assert len({path.parent for path in shard_times("o")}) == 2

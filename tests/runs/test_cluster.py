@@ -1,0 +1,63 @@
+"""A real Dask scheduler and its workers, on the loopback address."""
+
+import json
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from support import environment, run, shard_times
+
+AUDIT = "fairgain audit people.csv --label income --games 500 --users 20 --sigma 0.3 --no-track"
+
+
+@pytest.fixture
+def start():
+    with ExitStack() as processes:
+
+        def start(command, folder="."):
+            Path(folder).mkdir(exist_ok=True)
+            log = processes.enter_context(Path(folder, "log").open("a"))
+            process = processes.enter_context(
+                subprocess.Popen(
+                    command.split(), cwd=folder, env=environment(), stdout=log, stderr=log
+                )
+            )
+            processes.callback(process.kill)
+            return process
+
+        yield start
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_cluster_that_loses_workers_gives_the_results_of_a_local_run(table, start):
+    local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+    start(f"dask scheduler {local} --port 0 --scheduler-file address.json", "scheduler")
+    found = Path("scheduler/address.json")
+    wait_for(lambda: found.exists() and found.read_text().endswith("}"))
+    address = json.loads(found.read_text())["address"]
+
+    def worker(folder):
+        """Each works in its own folder, where neither the table nor the results are."""
+        process = start(f"dask worker {address} {local} --nthreads 1 --no-nanny", folder)
+        wait_for(lambda: "Registered to" in Path(folder, "log").read_text())
+        return process
+
+    first, second = worker("first"), worker("second")
+    audit = start(f"{AUDIT} --out cluster --scheduler {address}")
+    for victim, shards in ((first, 5), (second, 12)):
+        wait_for(lambda shards=shards: len(shard_times("cluster")) >= shards or audit.poll())
+        assert audit.poll() is None, Path("log").read_text()
+        victim.kill()
+    worker("third")  # The last copy of the data went with the second.
+    assert audit.wait(300) == 0, Path("log").read_text()
+    assert "Traceback" not in Path("log").read_text()
+    run(*AUDIT.split(), "--out", "local", "--workers", "1")
+    assert Path("cluster/users.csv").read_bytes() == Path("local/users.csv").read_bytes()
