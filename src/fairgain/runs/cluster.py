@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cached_property
+from importlib.metadata import version
 from typing import Any
 
 from fairgain.errors import InputError, RunError
@@ -38,20 +39,20 @@ class ClusterWorkers:
     @cached_property
     def _gpus(self) -> list[str]:
         """Asks the workers what they have. Each uses the first GPU that it can see."""
-        from fairgain import __version__
 
         def describe() -> tuple[str, int]:  # Local, so that it is sent whole.
             try:
-                import fairgain.runs.compute
+                from fairgain.runs.compute import visible_gpus
             except ImportError:
                 return "no fairgain", 0
-            return f"fairgain {fairgain.__version__}", fairgain.runs.compute.visible_gpus()
+            return f"fairgain {version('fairgain')}", visible_gpus()
 
         self._wait_for_a_worker()
         found = self._client.run(describe)
-        for address, (version, _) in found.items():
-            if version != f"fairgain {__version__}":
-                raise InputError(f"worker {address} has {version}; install {__version__} there")
+        ours = f"fairgain {version('fairgain')}"
+        for address, (theirs, _) in found.items():
+            if theirs != ours:
+                raise InputError(f"worker {address} has {theirs}; install {ours} there")
         return self._settings.gpus(min(visible for _, visible in found.values()))
 
     @property
