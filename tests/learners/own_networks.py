@@ -77,7 +77,40 @@ def centred(inputs, classes):
 
 
 def borrowed_weight(inputs, classes):
-    return Net([nn.Linear(inputs, classes)], lambda x, layer: layer(x) + x @ layer.weight.T)
+    return Net([nn.Linear(inputs, classes)], lambda x, layer: layer(x) + 1e-6 * x @ layer.weight.T)
+
+
+def tied(inputs, classes):
+    """The layer of zeros hides the two uses' cross term at the initial weights."""
+    first, second, last = (nn.Linear(inputs, size) for size in (inputs, inputs, classes))
+    second.weight = first.weight
+    nn.init.zeros_(last.weight)
+    return nn.Sequential(first, nn.Tanh(), second, last)
+
+
+def functional_dropout(inputs, classes):
+    network = Net([nn.Linear(inputs, classes)], None)
+    network._forward = lambda x, layer: layer(functional.dropout(x, 0.3, layer.training))
+    return network
+
+
+def hooked(inputs, classes):
+    layer = nn.Linear(inputs, classes)
+    layer.register_forward_hook(lambda module, given, out: out.clamp(-50, 50))
+    return nn.Sequential(layer)
+
+
+def renormalised(inputs, classes):
+    layer = nn.Embedding(100, classes, max_norm=100)
+    return Net([layer], lambda x, layer: layer((99 * x[:, 0]).long()))
+
+
+def self_editing(inputs, classes):
+    def forward(x, layer):
+        layer.weight.data.mul_(0.9)
+        return layer(x)
+
+    return Net([nn.Linear(inputs, classes)], forward)
 
 
 def one_logit(inputs, classes):

@@ -18,6 +18,8 @@ def own(name, **options):
         ("layer_norm", "opacus", "the fleet has no layer '1' (LayerNorm)"),
         ("frozen", "opacus", "layer '0' (Linear) is frozen"),
         ("random_buffer", "opacus", "not those that its layers alone give"),
+        ("functional_dropout", "fleet", None),
+        ("tied", "opacus", "share a parameter"),
         ("twice", "opacus", "used more than once"),
     ],
 )
@@ -39,7 +41,10 @@ def test_the_fleet_takes_what_it_can_and_says_why_not(name, engine, reason):
     [
         ("batch_norm", "layer '1' (BatchNorm1d) cannot be trained privately; use GroupNorm"),
         ("centred", "depends on the other records"),
-        ("borrowed_weight", "not those that its layers alone give"),
+        ("borrowed_weight", "uses 'layers.0.weight' outside that layer"),
+        ("hooked", "has hooks"),
+        ("renormalised", "has max_norm"),
+        ("self_editing", "changes its parameters"),
         ("one_logit", "must give 2 logits"),
         ("no_network", "returned a str"),
     ],

@@ -1,5 +1,6 @@
 """The workers of a Dask scheduler. They need fairgain installed, and no shared disk."""
 
+import logging
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -28,6 +29,8 @@ class ClusterWorkers:
                 'a scheduler needs Dask; in fairgain\'s folder, run: pip install ".[cluster]"'
             ) from None
         self._settings, self._progress = settings, progress
+        # Losing the scheduler gets one message from `run`, not the client's tracebacks as well.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._sent: tuple[str, Any] = ("", None)
         try:
             self._client = Client(

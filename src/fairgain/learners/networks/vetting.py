@@ -9,10 +9,13 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from opacus.validators import ModuleValidator
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from fairgain.errors import InputError
 from fairgain.learners.networks.fleet.stack import LAYERS, Stack
@@ -20,7 +23,11 @@ from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.opacus_engine import with_norms
 
 _EXAMPLES = 3
-_MISSED = "its per-example gradients are not those that its layers alone give"
+_MISSED = "its per-example gradients are random, or not those that its layers alone give"
+_ADVICE = {
+    "view size is not compatible": "it calls `view` after a convolution; use `flatten`",
+    "is being modified inplace": "it changes a layer's output in place; write `x = x + y`",
+}
 
 
 @dataclass(frozen=True)
@@ -39,15 +46,16 @@ def vet(build: Callable[[], nn.Module], shape: tuple[int, ...], classes: int) ->
         networks: list[nn.Module] = []
 
         def unsound() -> str | None:
-            networks.extend([build(), build()])
+            networks.extend(_shaken(build()) for _ in range(2))
             return _unsound(networks[0], inputs, classes)
 
         if reason := _tried(unsound):
             return Verdict(reason, reason)
-        return Verdict(
-            _tried(lambda: _not_fleet(copy.deepcopy(networks), inputs, direction)),
-            _tried(lambda: _not_opacus(networks[0], inputs, direction)),
-        )
+        with _Trial():
+            return Verdict(
+                _tried(lambda: _not_fleet(copy.deepcopy(networks), inputs, direction)),
+                _tried(lambda: _not_opacus(networks[0], inputs, direction)),
+            )
 
 
 def _tried(check: Callable[[], str | None]) -> str | None:
@@ -57,6 +65,9 @@ def _tried(check: Callable[[], str | None]) -> str | None:
         return str(error)
     except Exception as error:  # The network is the user's code.
         first_line = str(error).partition("\n")[0]
+        for sign, advice in _ADVICE.items():
+            if sign in first_line:
+                return advice
         return f"a trial run raised {type(error).__name__}: {first_line}"
 
 
@@ -66,9 +77,21 @@ def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
         if not list(module.children()) and not ModuleValidator.is_valid(module):
             advice = "use GroupNorm" if "Norm" in type(module).__name__ else "see opacus.layers"
             return f"{_layer(name, module)} cannot be trained privately; {advice}"
+        hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
+        if hooks and list(module.parameters(recurse=False)):
+            return f"{_layer(name, module)} has hooks, which no engine follows; use a module"
+        if getattr(module, "max_norm", None) is not None:
+            return f"{_layer(name, module)} has max_norm, which changes weights without noise"
     if not any(parameter.requires_grad for parameter in network.parameters()):
         return "it has no parameters to train"
-    buffers = [buffer.clone() for buffer in network.buffers()]
+    watched = copy.deepcopy(network)
+    with _Trial(watched) as trial:
+        watched(inputs)
+    if trial.borrowed:
+        return (
+            f"it uses {trial.borrowed[0]!r} outside that layer, where no engine sees the gradient"
+        )
+    before = [each.detach().clone() for each in (*network.parameters(), *network.buffers())]
     outputs = []
     for others in (inputs[1:], 1 - 3 * inputs[1:]):
         torch.default_generator.manual_seed(0)  # The same dropout both times.
@@ -76,10 +99,11 @@ def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
     if outputs[0].shape != (len(inputs), classes):
         given = tuple(outputs[0].shape[1:])
         return f"it must give {classes} logits for each record, but gives the shape {given}"
+    after = [*network.parameters(), *network.buffers()]
+    if not all(map(torch.equal, before, after)):
+        return "its forward pass changes its parameters or buffers, which no noise covers"
     if not torch.allclose(outputs[0][0], outputs[1][0], atol=1e-6):
         return "its output for one record depends on the other records in the batch"
-    if not all(map(torch.equal, buffers, network.buffers())):
-        return "it keeps running statistics, which no noise covers"
     return None
 
 
@@ -95,30 +119,61 @@ def _not_fleet(networks: list[nn.Module], inputs: Tensor, direction: Tensor) -> 
             if isinstance(module, nn.Conv2d) and not _is_plain(module):
                 return f"{_layer(name, module)} has groups, dilation or special padding"
             hooks.append(module.register_forward_hook(lambda *_, name=name: calls.update([name])))
-    expected = [_true_norms(_steady(network), inputs, direction) for network in networks]
+    expected = [_true_norms(network, inputs, direction) for network in networks]
     for hook in hooks:
         hook.remove()
     if len(calls) < len(hooks) or max(calls.values()) > len(inputs):
         return "a layer with parameters is used more than once, or never"
+    if len(list(networks[0].named_parameters(remove_duplicate=False))) > len(
+        list(networks[0].parameters())
+    ):
+        return "two layers share a parameter"
     stack = Stack(networks, torch.device("cpu"))
     stack.network(torch.cat([inputs, inputs])).backward(torch.cat([direction, direction]))
     return None if _agree(stack.norms(), torch.stack(expected)) else _MISSED
 
 
 def _not_opacus(network: nn.Module, inputs: Tensor, direction: Tensor) -> str | None:
-    expected = _true_norms(_steady(network), inputs, direction)
+    expected = _true_norms(network, inputs, direction)
     reuses = measure_footprint(lambda: copy.deepcopy(network), inputs.shape[1:]).reuses_layers
     private = with_norms(network, clip=1.0, ghost=not reuses)
     private(inputs).backward(direction / len(inputs))
     return None if _agree(private.get_norm_sample(), expected) else _MISSED
 
 
-def _steady(network: nn.Module) -> nn.Module:
-    """The network without the randomness that would spoil a comparison."""
-    for module in network.modules():
-        if not list(module.children()) and not list(module.parameters()):
-            module.eval()
+def _shaken(network: nn.Module) -> nn.Module:
+    """Initial weights can hide a missed gradient: behind a layer of zeros, all gradients are 0."""
+    with torch.no_grad():
+        for parameter in network.parameters():
+            fan_in = parameter.numel() // len(parameter) if parameter.ndim > 1 else 100
+            parameter.add_(torch.randn_like(parameter), alpha=fan_in**-0.5)
     return network
+
+
+class _Trial(TorchFunctionMode):
+    """Turns dropout off, which would spoil a comparison, and notes each parameter that enters a
+    computation while none of the layers that own it is running."""
+
+    def __init__(self, network: nn.Module | None = None) -> None:
+        super().__init__()
+        self.borrowed: list[str] = []
+        self._names = {id(p): name for name, p in network.named_parameters()} if network else {}
+        self._running: list[nn.Module] = []
+        for module in network.modules() if network else ():
+            module.register_forward_pre_hook(lambda own, _: self._running.append(own))
+            module.register_forward_hook(lambda *_: self._running.__delitem__(-1))
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if "dropout" in getattr(function, "__name__", ""):
+            return args[0]
+        result = function(*args, **kwargs or {})
+        used = {id(each) for each in tree_leaves((args, kwargs))} & self._names.keys()
+        if used and any(getattr(each, "requires_grad", False) for each in tree_leaves(result)):
+            owned = {id(p) for module in self._running for p in module.parameters(recurse=False)}
+            self.borrowed += [self._names[each] for each in used - owned]
+        return result
 
 
 def _true_norms(network: nn.Module, inputs: Tensor, direction: Tensor) -> Tensor:
