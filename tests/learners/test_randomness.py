@@ -9,7 +9,7 @@ from scipy import stats
 from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
-from fairgain.learners.networks.fleet.gaussian import box_muller
+from fairgain.learners.networks.fleet.gaussian import box_muller, sfc64
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 from fairgain.privacy.dpsgd import Schedule
@@ -36,6 +36,15 @@ def test_nobodys_batches_depend_on_who_else_is_in():
     step, row = Streams.from_seed(0).epoch(schedule, everyone)
     fewer = Streams.from_seed(0).epoch(schedule, np.arange(1025) < 1024)
     np.testing.assert_array_equal(fewer, (step[row < 1024], row[row < 1024]))
+
+
+def test_each_lane_is_numpys_sfc64():
+    generators = [np.random.SFC64(seed) for seed in range(64)]
+    state = np.stack([each.state["state"]["state"] for each in generators], axis=1)
+    words = np.empty((2, 50, 64), dtype=np.uint64)
+    for block in words:
+        sfc64(state, block)
+    np.testing.assert_array_equal(np.vstack(words).T, [each.random_raw(100) for each in generators])
 
 
 def test_the_fast_transform_is_box_muller():

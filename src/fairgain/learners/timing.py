@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fairgain.learners.protocol import Models, Timing
 
-_ENOUGH_SECONDS = 1.5
+_ENOUGH_SECONDS = 6
 
 
 def time_whole(fit: Callable[[], Models]) -> Timing:

@@ -10,7 +10,7 @@ import numpy as np
 from fairgain.audit.utility import auc
 from fairgain.runs.job import JobData, Recipe, draw_members
 
-_SCORING_SECONDS = 0.1
+_SCORING_SECONDS = 0.3
 
 
 @dataclass(frozen=True)

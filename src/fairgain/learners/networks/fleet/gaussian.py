@@ -1,18 +1,47 @@
-"""The Box-Muller transform, with series in place of the library calls that do not vectorise."""
+"""Gaussian draws that vectorise: many SFC64 generators side by side, and the Box-Muller transform
+with series in place of library calls."""
 
 import math
 from typing import Any
 
 import numpy as np
-from numba import float32, int32, njit
+from numba import float32, int32, njit, uint64
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+LANES = 64
+_BLOCK = 2048
 _ATANH = tuple(np.float32(2 / n) for n in (9, 7, 5, 3, 1))
 _SINE = tuple(np.float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
 _COSINE = tuple(np.float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
 _ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
 _OPTIONS: dict[str, Any] = {"cache": True, "fastmath": {"contract"}, "error_model": "numpy"}
+
+
+@njit(**_OPTIONS)
+def fill_normal(states: NDArray[np.uint64], deviation: float, out: NDArray[np.float32]) -> None:
+    """Fill each row of `out` from its own generators; `states` has shape (rows, 4, LANES)."""
+    words = np.empty((_BLOCK // 2 // LANES, LANES), dtype=np.uint64)
+    bits = words.ravel().view(np.uint32)
+    for row in range(len(out)):
+        for start in range(0, out.shape[1], _BLOCK):
+            sfc64(states[row], words)
+            part = out[row, start : start + _BLOCK]
+            box_muller(bits[: len(part)], deviation, part)
+
+
+@njit(**_OPTIONS)
+def sfc64(state: NDArray[np.uint64], out: NDArray[np.uint64]) -> None:
+    """Fill column i of `out` as NumPy's SFC64 would from the state in column i."""
+    first, second, third, counter = state[0], state[1], state[2], state[3]
+    for words in out:
+        for lane in range(len(words)):
+            b, c = second[lane], third[lane]
+            words[lane] = word = first[lane] + b + counter[lane]
+            counter[lane] += uint64(1)
+            first[lane] = b ^ (b >> uint64(11))
+            second[lane] = c + (c << uint64(3))
+            third[lane] = ((c << uint64(24)) | (c >> uint64(40))) + word
 
 
 @njit(**_OPTIONS)

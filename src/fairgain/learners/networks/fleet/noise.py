@@ -7,10 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairgain.learners.networks.fleet.gaussian import box_muller
+from fairgain.learners.networks.fleet.gaussian import LANES, fill_normal
 from fairgain.learners.networks.streams import Streams
 
-_CACHED_VALUES = 2**15
 _VALUES_AHEAD = 2**19
 
 
@@ -20,16 +19,14 @@ class Noise(Protocol):
 
 
 class HostNoise:
-    """NumPy's bits through a vectorised transform, several times faster than torch's draws."""
+    """Vectorised from the bits on, and several times faster than torch's draws."""
 
     def __init__(self, streams: Sequence[Streams]) -> None:
-        self._bits = [np.random.SFC64(stream.noise) for stream in streams]
+        words = [stream.noise.generate_state(4 * LANES, np.uint64) for stream in streams]
+        self._states = np.stack(words).reshape(len(streams), 4, LANES)
 
     def fill(self, buffer: Tensor, deviation: float) -> None:
-        for row, bits in zip(buffer.numpy(), self._bits, strict=True):
-            for start in range(0, len(row), _CACHED_VALUES):
-                part = row[start : start + _CACHED_VALUES]
-                box_muller(bits.random_raw(len(part) // 2).view(np.uint32), deviation, part)
+        fill_normal(self._states, deviation, buffer.numpy())
 
 
 class DeviceNoise:

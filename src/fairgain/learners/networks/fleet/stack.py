@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -40,6 +40,11 @@ class Stack:
         self._layers = list(layers.values())
         # The copy takes whatever its memo holds for an object in that object's place.
         self.network = copy.deepcopy(networks[0], layers).to(device)
+        for module in self.network.modules():
+            if type(module) is nn.Sequential:  # Nothing else reads the output of such a layer.
+                for index, (before, after) in enumerate(pairwise(list(module)), 1):
+                    if isinstance(before, Layer) and type(after) is nn.ReLU:
+                        module[index] = nn.ReLU(inplace=True)
 
     def norms(self) -> Tensor:
         """After a backward pass: each example's gradient norm, of shape (models, batch)."""
