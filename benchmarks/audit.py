@@ -13,7 +13,6 @@ import sys
 import tempfile
 import time
 import warnings
-from pathlib import Path
 
 import psutil
 
@@ -84,7 +83,7 @@ def main():
     _, memory, printed = watch([sys.executable, __file__, "--loop"], ".")
     peer = 60 * LOOP_MODELS / float(printed)
     print(f"Opacus loop: {peer:.1f} models a minute, {memory:.2f} GB", flush=True)
-    models, playing = 2 * arguments.games + 20, []
+    models = 2 * arguments.games + 20
     for workers in (1, 2):
         options = f"--train-size {ROWS} --games {arguments.games} --workers {workers} --device cpu"
         command = [
@@ -100,16 +99,12 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             planned = clock("Time: about ", watch([*command, "--plan"], folder)[2])
             seconds, memory, _ = watch(command, folder)
-            # The pace once every worker has started: from the fifth shard to the last.
-            ends = sorted(path.stat().st_mtime for path in Path(folder).rglob("*.npz"))
-            playing.append(60 * (len(ends) - 5) * models / len(ends) / (ends[-1] - ends[4]))
         rate = 60 * models / seconds
         print(
             f"fairgain, {workers} worker(s): {rate:.0f} models a minute ({rate / peer:.0f}×), "
-            f"{memory:.2f} GB; {seconds:.0f} s, planned {planned} s; {playing[-1]:.0f} a minute under way",
+            f"{memory:.2f} GB; {seconds:.0f} s, planned {planned} s",
             flush=True,
         )
-    print(f"Under way, two workers are {playing[1] / playing[0]:.2f}× as fast as one")
 
 
 if __name__ == "__main__":
