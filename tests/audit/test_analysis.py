@@ -5,6 +5,7 @@ import pytest
 from support import gaussian_games
 
 from fairgain.audit.analysis import analyze
+from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.settings import AuditSettings
 
 
@@ -39,6 +40,19 @@ def test_without_a_leak_unfairness_is_large_but_no_leak_is_detected():
     assert np.mean([audit.leak_detected for audit in audits]) <= 0.1
     assert np.median([audit.unfairness for audit in audits if audit.unfairness]) > 5
     assert np.mean([audit.risk_simultaneous.any() for audit in audits]) <= 0.05
+
+
+def test_absent_pairs_do_not_pass_for_a_leak():
+    # Late games have higher scores, and a user who is mostly in plays mostly late ones.
+    rng, late, detected = np.random.default_rng(0), np.arange(300)[:, None] >= 150, []
+    for seed in range(40):
+        often = rng.random(20) < 0.5
+        played = rng.random((300, 20)) < np.where(late == often, 0.9, 0.2)
+        member = played & (rng.random((300, 20)) < np.where(often, 0.7, 0.3))
+        score = np.where(played, late + rng.normal(size=(300, 20)), -np.inf)
+        audit = analyze(Outcomes(member, score, score > 0, played), AuditSettings(), seed=seed)
+        detected.append(audit.leak_detected)
+    assert np.mean(detected) <= 0.15
 
 
 def test_one_exposed_user_among_many_is_a_leak():

@@ -7,7 +7,7 @@ from fairgain.audit.gain import gain, gain_interval
 def games(right_in, n_in, right_out, n_out):
     member = np.arange(n_in + n_out) < n_in
     correct = np.concatenate([np.arange(n_in) < right_in, np.arange(n_out) < right_out])
-    return member[:, None], correct[:, None]
+    return member[:, None], ~member[:, None], correct[:, None]
 
 
 @pytest.mark.parametrize(

@@ -63,10 +63,12 @@ def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int) -> Audit:
     """`seed` fixes the subsamples and the permutations."""
     alpha = settings.alpha
     attack = ThresholdAttack(outcomes.score, delta=settings.delta)
-    sides = as_sides(outcomes.member)
+    sides = as_sides(outcomes.member, outcomes.played)
     risk = attack.risk(sides, alpha)
-    gains = gain(outcomes.member, outcomes.correct)
-    low, high = gain_interval(outcomes.member, outcomes.correct, settings.confidence)
+    gains = gain(outcomes.member, outcomes.outside, outcomes.correct)
+    low, high = gain_interval(
+        outcomes.member, outcomes.outside, outcomes.correct, settings.confidence
+    )
     try:
         d, undefined = mismatch(risk, gains), None
     except InputError as error:

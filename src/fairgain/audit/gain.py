@@ -7,21 +7,26 @@ from scipy.special import ndtri
 Floats = NDArray[np.float64]
 
 
-def gain(member: NDArray[np.bool_], correct: NDArray[np.bool_]) -> Floats:
+def gain(
+    member: NDArray[np.bool_], outside: NDArray[np.bool_], correct: NDArray[np.bool_]
+) -> Floats:
     """From arrays of shape (games, users). A user who lacks one side gains 0."""
-    (right_in, n_in), (right_out, n_out) = _tally(member, correct), _tally(~member, correct)
+    (right_in, n_in), (right_out, n_out) = _tally(member, correct), _tally(outside, correct)
     difference = right_in / np.maximum(n_in, 1) - right_out / np.maximum(n_out, 1)
     return np.where((n_in > 0) & (n_out > 0), difference, 0.0)
 
 
 def gain_interval(
-    member: NDArray[np.bool_], correct: NDArray[np.bool_], confidence: float
+    member: NDArray[np.bool_],
+    outside: NDArray[np.bool_],
+    correct: NDArray[np.bool_],
+    confidence: float,
 ) -> tuple[Floats, Floats]:
     """The hybrid score interval for a difference of two shares (Newcombe 1998, method 10)."""
     z = ndtri((1 + confidence) / 2)
     down_in, up_in = _wilson_reach(*_tally(member, correct), z)
-    down_out, up_out = _wilson_reach(*_tally(~member, correct), z)
-    centre = gain(member, correct)
+    down_out, up_out = _wilson_reach(*_tally(outside, correct), z)
+    centre = gain(member, outside, correct)
     low, high = centre - np.hypot(down_in, up_out), centre + np.hypot(up_in, down_out)
     return np.maximum(low, -1.0), np.minimum(high, 1.0)
 

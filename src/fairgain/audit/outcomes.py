@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Three arrays of shape (games, users). Games are independent of each other.
+    """Arrays of shape (games, users). Games are independent of each other.
 
     `score` is what the attacker sees. Only its order within a user matters, and a higher score
     points to membership.
@@ -17,6 +17,13 @@ class Outcomes:
     member: NDArray[np.bool_]
     score: NDArray[np.float64]
     correct: NDArray[np.bool_]
+    played: NDArray[np.bool_] | None = None
+    """Where a user took part in a game, if not everywhere. Elsewhere `member` is false."""
+
+    @property
+    def outside(self) -> NDArray[np.bool_]:
+        """Where a user took part and was no member."""
+        return ~self.member if self.played is None else self.played & ~self.member
 
     def __post_init__(self) -> None:
         if not self.member.shape == self.score.shape == self.correct.shape:

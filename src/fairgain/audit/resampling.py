@@ -29,13 +29,14 @@ def unfairness_deviations(
     """
     games = len(outcomes.member)
     size = 3 * games // 4
-    sides = as_sides(outcomes.member)
+    sides = as_sides(outcomes.member, outcomes.played)
+    tallied = (outcomes.member, outcomes.outside, outcomes.correct)
     values = np.full(_SUBSAMPLES, np.nan)
     for draw in range(_SUBSAMPLES):
         kept = rng.permutation(games) < size
         risk = attack.risk(np.maximum(sides, ~kept * np.uint8(ABSENT)), alpha)
         with suppress(InputError):
-            values[draw] = unfairness(risk, gain(outcomes.member[kept], outcomes.correct[kept]))
+            values[draw] = unfairness(risk, gain(*(each[kept] for each in tallied)))
     return values * math.sqrt(size / (games - size))
 
 
@@ -58,13 +59,17 @@ def leak_p_value(
 ) -> float:
     """The chance of so large a mean risk if the scores had nothing to do with membership.
 
-    Whole games are permuted, which keeps the dependence between users who share a model.
+    Whole games are permuted, which keeps the dependence between users who share a model. Where
+    pairs are absent, each user's memberships move among the games that they took part in.
     """
-    sides = as_sides(outcomes.member)
+    sides = as_sides(outcomes.member, outcomes.played)
     seen = attack.risk(sides, alpha).mean()
     draws = max(_PERMUTATIONS, math.ceil(2 / alpha))
-    as_large = sum(
-        attack.risk(sides.take(rng.permutation(sides.shape[1]), axis=1), alpha).mean() >= seen
-        for _ in range(draws)
-    )
+    played, as_large = sides != ABSENT, 0
+    for _ in range(draws):
+        permuted = sides.take(rng.permutation(sides.shape[1]), axis=1)
+        if outcomes.played is not None:
+            permuted[played] = permuted[permuted != ABSENT]
+            permuted[~played] = ABSENT
+        as_large += attack.risk(permuted, alpha).mean() >= seen
     return float((1 + as_large) / (1 + draws))

@@ -51,9 +51,12 @@ class ThresholdAttack:
         )
 
 
-def as_sides(member: NDArray[np.bool_]) -> NDArray[np.uint8]:
+def as_sides(
+    member: NDArray[np.bool_], played: NDArray[np.bool_] | None = None
+) -> NDArray[np.uint8]:
     """Membership of shape (games, users), in the form that `ThresholdAttack` scans."""
-    return np.ascontiguousarray(member.T, dtype=np.uint8)
+    sides = member if played is None else np.where(played, member, np.uint8(ABSENT))
+    return np.ascontiguousarray(sides.T, dtype=np.uint8)
 
 
 @njit(cache=True)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fairgain import __version__
+from fairgain.cli.analyze import analyze
 from fairgain.cli.audit import audit
 from fairgain.cli.data import data
 from fairgain.cli.stage import stage
@@ -14,7 +15,7 @@ from fairgain.errors import InputError, RunError
 
 # A traceback with local variables would print the user's records.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (audit, data, stage, ui):
+for _command in (audit, analyze, data, stage, ui):
     app.command()(_command)
 
 

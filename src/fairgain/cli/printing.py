@@ -17,7 +17,7 @@ _HEADERS = ("ε claimed", "leak", "risk", "gain", "unfairness", "AUC")
 def print_results(summary: Mapping[str, Any], folder: Path) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     entries = summary["results"]
-    for (dataset, learner), group in groupby(entries, lambda e: (e["dataset"], e["learner"])):
+    for pair, group in groupby(entries, wording.pair):
         own = list(group)
         figures = (Column(header, justify="right", overflow="fold") for header in _HEADERS)
         table = Table(
@@ -40,12 +40,13 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
                 wording.number(entry["auc"], 3),
             )
         levels = f", by {own[0]['level_name']}" if own[0]["level_name"] else ""
-        console.print(f"\n{learner} on {dataset}{levels}", table)
+        console.print(f"\n{pair}{levels}", table)
+    scope = f"ε covers one model, per record, at δ ≤ {entries[0]['delta']:g}; the report says more."
     lines = [
         "\nRisk and gain are means over the audited users.",
-        f"ε covers one model, per record, at δ ≤ {entries[0]['delta']:g}; the report says more.",
+        *([scope] if any(entry["epsilon_upper"] for entry in entries) else []),
         *dict.fromkeys(
-            f"{entry['learner']}, {wording.level(entry)}: {entry['unfairness_undefined']}."
+            f"{wording.pair(entry)}, {wording.level(entry)}: {entry['unfairness_undefined']}."
             for entry in entries
             if entry["unfairness_undefined"] and entry["defense"] == "none"
         ),

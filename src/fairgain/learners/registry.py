@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from fairgain.errors import not_found
+from fairgain.learners.estimator import Estimator
+from fairgain.learners.factories import makes_estimators
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
 from fairgain.learners.protocol import Learner
@@ -40,7 +42,8 @@ def make_learner(kind: str, options: Mapping[str, Any], where: str = "") -> Lear
 
 def _entry(kind: str) -> tuple[type[Settings], dict[str, Any]]:
     if ":" in kind:
-        return Custom, {**_SMALL, "factory": kind}
+        learner, defaults = (Estimator, {}) if makes_estimators(kind) else (Custom, _SMALL)
+        return learner, {**defaults, "factory": kind}
     if kind not in _LEARNERS:
         raise not_found("learner", kind, _LEARNERS)
     return _LEARNERS[kind]

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 from fairgain.errors import InputError
 
-NO_GUARANTEE = "No ε is claimed: this learner is not differentially private."
+NO_GUARANTEE = "No ε is claimed: fairgain knows of no guarantee for this training."
 _NOT_COVERED = "Not covered: feature scaling, category lists, the choice of hyperparameters"
 
 

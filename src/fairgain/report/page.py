@@ -18,11 +18,10 @@ def write_page(summary: Mapping[str, Any], users: pd.DataFrame, path: Path) -> N
     pairs = groupby(summary["results"], lambda entry: (entry["dataset"], entry["learner"]))
     for (dataset, learner), group in pairs:
         entries = list(group)
-        own = users[(users["dataset"] == dataset) & (users["learner"] == learner)]
+        own = users[users["dataset"] == dataset]
+        own = own[own["learner"] == learner] if learner else own
         sections.append(
             {
-                "dataset": dataset,
-                "learner": learner,
                 "undefended": [entry for entry in entries if entry["defense"] == "none"],
                 "defended": [entry for entry in entries if entry["defense"] != "none"],
                 "risk_gain": charts.risk_against_gain(entries, own),

@@ -26,8 +26,12 @@ def with_interval(value: float | None, interval: Sequence[float] | None) -> str:
     return f"{number(value)} [{number(interval[0])}, {number(interval[1])}]"
 
 
+def pair(entry: Mapping[str, Any]) -> str:
+    return f"{entry['learner']} on {entry['dataset']}" if entry["learner"] else entry["dataset"]
+
+
 def level(entry: Mapping[str, Any]) -> str:
     if entry["level"] is None:
-        return "no privacy"
+        return "no ε claimed"
     name = "σ" if entry["level_name"] == "sigma" else entry["level_name"]
     return f"{name} = {entry['level']:g}"

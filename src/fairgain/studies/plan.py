@@ -33,7 +33,7 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
     ]
     for name, learner in learners:
         if (claim := learner.guarantee(facts.train_size, audit.delta)) is None:
-            lines.append(f"  {name}: none, as it is not private")
+            lines.append(f"  {name}: none")
             continue
         beyond = ", more than these games could contradict" if claim.epsilon >= provable else ""
         lines.append(

@@ -1,8 +1,6 @@
 """From the options of `fairgain audit` and `run_audit` to a study and its data."""
 
-import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from fairgain.audit.defenses import Defense
 from fairgain.errors import InputError, not_found
 from fairgain.learners.registry import learner_type, setting_names
 from fairgain.progress import Progress
-from fairgain.studies.given import load_given, source_of
+from fairgain.studies.given import load_given, name_of, source_of
 from fairgain.studies.learners import default_learner
 from fairgain.studies.prepare import Prepared, prepare
 from fairgain.studies.study import Study
@@ -27,7 +25,7 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
     if options.get("out") == "":
         raise InputError("out is empty; name a folder")
     source = source_of(options["data"])
-    name = re.sub(r"\W+", "-", Path(source).resolve().name.split(".")[0]).strip("-") or "table"
+    name = name_of(source)
     data = {"source": source, **given("label", "user", "train_size", "train_users", "min_records")}
     if "train_users" in data:
         data.setdefault("train_size", "all")

@@ -115,7 +115,7 @@ class Study(Settings):
             level_name = learner_type(self.kind(name)).level_name
             grid = self.tune.grids.get(name, {})
             if level_name is None and (entry.levels or entry.epsilons):
-                raise InputError(f"{name} is not private, so it has no levels")
+                raise InputError(f"{name} has no levels")
             if level_name in (*entry.settings, *grid):
                 raise InputError(f"{name}: {level_name} is its level, and cannot be set here")
             for level in entry.levels or [None]:

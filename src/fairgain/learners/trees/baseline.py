@@ -2,38 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from fairgain.data.dataset import Features
-from fairgain.errors import InputError
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.trees.learner import Trees
+from fairgain.learners.tabular import Unprotected
 
 if TYPE_CHECKING:
     import xgboost
 
 
-class XGBoost(Trees):
+class XGBoost(Unprotected):
     """The defaults give DP-XGBoost's number, depth and sampling of trees."""
-
-    level_name: ClassVar[None] = None
-    default_levels: ClassVar[tuple[float, ...]] = ()
-    level: ClassVar[None] = None
 
     n_trees: int = Field(20, ge=1)
     subsample: float = Field(0.2, gt=0, le=1)
     max_depth: int = Field(6, ge=1)
     learning_rate: float = Field(0.3, gt=0, le=1)
-
-    def guarantee(self, base_size: int, delta: float) -> None:
-        return None
-
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
-        raise InputError("xgboost is not private, so no level gives it an ε")
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from fairgain.data.dataset import Rows
 from fairgain.learners.protocol import TrainingSet
+from fairgain.learners.tabular import Tabular
 from fairgain.learners.trees.grid import Binned, Grid, bin_records, make_grid
-from fairgain.learners.trees.learner import Trees
 from fairgain.privacy.guarantee import Guarantee, solve_level
 from fairgain.privacy.trees import TreeBudget, leaf_sensitivity
 
@@ -32,7 +32,7 @@ class Plan:
     floor: int = 0
 
 
-class PrivateTrees(Trees):
+class PrivateTrees(Tabular):
     level_name: ClassVar[str]
 
     lambda_l2: float = Field(0.1, gt=0)

@@ -1,12 +1,13 @@
-"""What all tree learners share. They train on the CPU, whatever the device."""
+"""What the learners of tables share. They train on the CPU, whatever the device."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.errors import InputError
 from fairgain.learners.protocol import Models, Timing, TrainingSet
 from fairgain.learners.timing import time_whole
 from fairgain.settings import Settings
@@ -15,7 +16,7 @@ _VERSION = 1
 """Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
 
 
-class Trees(Settings):
+class Tabular(Settings):
     uses_gpu: ClassVar[bool] = False
 
     @abstractmethod
@@ -36,3 +37,17 @@ class Trees(Settings):
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> Timing:
         return time_whole(lambda: self.fit(data, members, seeds, device))
+
+
+class Unprotected(Tabular):
+    """A learner without levels, for which no ε is claimed."""
+
+    level_name: ClassVar[None] = None
+    default_levels: ClassVar[tuple[float, ...]] = ()
+    level: ClassVar[None] = None
+
+    def guarantee(self, base_size: int, delta: float) -> None:
+        return None
+
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+        raise InputError("this learner has no level that gives it an ε")
