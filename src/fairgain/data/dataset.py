@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -17,6 +17,7 @@ Rows = NDArray[np.int64]
 Features = NDArray[np.float32] | NDArray[np.uint8]
 """A table as float32 (rows, features) on [0, 1], or uint8 (rows, channels, height, width)."""
 _ARRAYS = ("features", "labels", "users")
+_TEXTS = ("groups", "values")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Dataset:
     schema: Schema
     notes: tuple[str, ...] = ()
     """What the reader decided that the user should know."""
+    groups: dict[str, NDArray[np.str_]] = field(default_factory=dict)
+    """For each group column, each row's value as tidy text."""
+    values: dict[str, NDArray[np.str_]] = field(default_factory=dict)
+    """For each feature column, each row's text as it was read; only on request."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -57,12 +62,25 @@ class Dataset:
             with replacing(folder / f"{name}.npy") as path:
                 _save_array(path, getattr(self, name))
         about = {"classes": self.classes, "schema": self.schema.model_dump(), "notes": self.notes}
-        write_json(folder / "dataset.json", about)
+        for kind in _TEXTS:
+            # Values that are no longer asked for must not stay behind.
+            for stale in folder.glob(f"{kind}-*.npy"):
+                stale.unlink()
+            for place, text in enumerate(getattr(self, kind).values()):
+                with replacing(folder / f"{kind}-{place}.npy") as path:
+                    _save_array(path, text)
+        names = {kind: list(getattr(self, kind)) for kind in _TEXTS}
+        write_json(folder / "dataset.json", about | names)
 
     @classmethod
     def load(cls, folder: Path) -> "Dataset":
         arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in _ARRAYS}
         about = read_json(folder / "dataset.json")
+        for kind in _TEXTS:
+            arrays[kind] = {
+                name: np.load(folder / f"{kind}-{place}.npy", mmap_mode="r")
+                for place, name in enumerate(about.get(kind, ()))
+            }
         return cls(
             **arrays,
             classes=tuple(about["classes"]),

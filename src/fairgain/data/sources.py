@@ -15,10 +15,11 @@ from fairgain.data.idx import find_idx, read_idx
 from fairgain.data.npz import find_npz, read_npz
 from fairgain.data.reading import Request, list_files
 from fairgain.data.table import read_table
+from fairgain.data.table_options import TableOptions
 from fairgain.data.texas import find_texas, read_texas
 from fairgain.errors import InputError
 from fairgain.progress import Progress
-from fairgain.settings import Settings
+from fairgain.settings import Several
 
 # For each reader, a function that picks its files among those of a source, and one that reads them.
 _READERS = {
@@ -39,11 +40,15 @@ def _size(value: Any) -> Any:
     return int(value)
 
 
-class DataSettings(Settings):
+class DataSettings(TableOptions):
     source: str
     """A file, a folder, or the name of a known data set."""
     label: str | None = None
     user: str | None = None
+    groups: Several[str] = ()
+    """The columns by which results are broken down."""
+    show_values: bool = False
+    """Whether the rows' own values are kept, for the report."""
     train_size: Annotated[int | Literal["all"], BeforeValidator(_size)] = 5000
     train_users: PositiveInt | None = None
     """So many people form the base set. With `train_size: all`, it has all their rows."""
