@@ -1,9 +1,18 @@
 """The base of every settings object: frozen, validated, and helpful about typing errors."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from fairgain.errors import InputError, not_found
 
@@ -20,6 +29,33 @@ Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
 """A list of values, where a lone value means a list of one."""
 
 
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """The types and the fixed choices that an annotation admits, at any depth."""
+    if get_origin(annotation) is Literal:
+        yield from get_args(annotation)
+    elif parts := get_args(annotation):
+        for part in parts:
+            yield from _kinds(part)
+    else:
+        yield annotation
+
+
+def _as_meant(value: Any, kinds: list[Any]) -> Any:
+    """A choice in any case, or a whole number written as 5,000 or 1e3."""
+    if isinstance(value, list | tuple):
+        return [_as_meant(item, kinds) for item in value]
+    if not isinstance(value, str):
+        return value
+    if (text := value.strip().lower()) in kinds:
+        return text
+    # For a fraction, 1,000 could be one with a decimal comma.
+    if int in kinds and re.fullmatch(r"[1-9]\d{0,2}([, \xa0\u202f]\d{3})+", text):
+        return int(re.sub(r"\D", "", text))
+    if int in kinds and re.fullmatch(r"\d+e\+?\d", text):
+        return int(float(text))
+    return value
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
@@ -33,6 +69,12 @@ class Settings(BaseModel):
                 if key not in cls.model_fields:
                     raise not_found("setting", key, cls.model_fields)
         return values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        kinds = list(_kinds(cls.model_fields[str(info.field_name)].annotation))
+        return value if str in kinds or Any in kinds else _as_meant(value, kinds)
 
     @classmethod
     def parse(cls, values: Any, where: str = "") -> Self:

@@ -60,3 +60,11 @@ def test_a_file_encodes_the_same_once_pandas_has_retyped_it():
 def test_what_cannot_be_private_is_refused(options, message):
     with pytest.raises(fairgain.InputError, match=message):
         fairgain.train_trees(make_table(), **{"label": "income", "budget": 1, **options})
+
+
+def test_new_rows_are_read_as_the_training_rows_were():
+    table = make_table().assign(day=["31/01/2024", "01/03/2024"] * 200)
+    table.to_csv("t.csv", index=False, sep=";", decimal=",")
+    model = fairgain.train_trees("t.csv", label="income", budget=1, ignore="age")
+    new = pd.DataFrame({"JOB": [" Cook"], "hours": ["1.000"], "day": ["01/02/2024"]})
+    assert model.encode(new)[0] == pytest.approx([0, 1, 0, 1, 1 / 30])

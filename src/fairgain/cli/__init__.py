@@ -9,13 +9,14 @@ from fairgain import __version__
 from fairgain.cli.analyze import analyze
 from fairgain.cli.audit import audit
 from fairgain.cli.data import data
+from fairgain.cli.inspect import inspect
 from fairgain.cli.stage import stage
 from fairgain.cli.ui import ui
-from fairgain.errors import InputError, RunError
+from fairgain.errors import GateFailed, InputError, RunError
 
 # A traceback with local variables would print the user's records.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (audit, analyze, data, stage, ui):
+for _command in (audit, inspect, analyze, data, stage, ui):
     app.command()(_command)
 
 
@@ -37,6 +38,9 @@ def _options(
 def main() -> None:
     try:
         app(prog_name="fairgain")
+    except GateFailed as failure:
+        print(f"gate failed: {failure}", file=sys.stderr)
+        sys.exit(3)
     except (InputError, RunError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,16 +1,16 @@
-"""UCI Adult, from the repository's own two files."""
+"""UCI Adult, from the repository's own two files or either of them."""
 
 import hashlib
-import io
-from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
+import pyarrow as pa
 
+from fairgain.data.cells import rewrite
 from fairgain.data.dataset import Dataset
 from fairgain.data.encode import encode_table
-from fairgain.data.reading import Request
-from fairgain.data.table import read_bytes
+from fairgain.data.reading import Request, open_unpacked
+from fairgain.data.table import read_table
+from fairgain.data.text_table import Table, positions
 from fairgain.errors import InputError
 
 _COLUMNS = (
@@ -25,29 +25,30 @@ _SHA256 = {
 
 
 def find_adult(files: list[Path]) -> list[Path]:
-    return [path for path in files if path.name in ("adult.data", "adult.data.gz")]
+    found = {_name(path): path for path in reversed(files)}
+    return [found[name] for name in _SHA256 if name in found]
 
 
 def read_adult(files: list[Path], request: Request) -> Dataset:
-    """Both files as one table. `?` stays a category, which gives the usual 108 features."""
-    folder, parts, notes = files[0].parent, [], []
-    for name, checksum in _SHA256.items():
-        path = folder / name if (folder / name).exists() else folder / f"{name}.gz"
-        content = read_bytes(path)
-        if hashlib.sha256(content).hexdigest() != checksum:
-            notes.append(f"{path.name} differs from the file that UCI publishes")
-        parts.append(_parse(content, path))
-    frame = pd.concat(parts, ignore_index=True)
-    frame["income"] = frame["income"].str.strip().str.removesuffix(".")  # As in adult.test.
-    dataset = encode_table(frame, label=request.label or "income", user=request.user)
-    return replace(dataset, notes=(*notes, *dataset.notes))
+    """The files as one table. `?` stays a category, which gives both the usual 108 features."""
+    parts, notes = [], []
+    for path in files:
+        table = read_table(path, request.settings)
+        if len(table.columns) != len(_COLUMNS):
+            raise InputError(f"{path} has {len(table.columns)} columns, but UCI Adult has 15")
+        with open_unpacked(path) as file:
+            if hashlib.sha256(file.read()).hexdigest() != _SHA256[_name(path)]:
+                notes += [f"{path.name} differs from the file that UCI publishes", *table.notes]
+        parts.append(table.columns.values())
+    if len(files) == 1:
+        notes.append(f"{files[0].name} is read alone; a folder with both of UCI's files gives all")
+    columns = dict(zip(_COLUMNS, map(pa.concat_arrays, zip(*parts, strict=True)), strict=True))
+    columns["income"] = rewrite(columns["income"], r"\.\s*$", "")  # As in adult.test.
+    table = Table(columns, positions(len(columns["income"])), tuple(notes))
+    return encode_table(
+        table, request.settings.model_copy(update={"label": request.label or "income"})
+    )
 
 
-def _parse(content: bytes, path: Path) -> pd.DataFrame:
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(content), header=None, comment="|", dtype=str, keep_default_na=False
-        )
-        return frame.set_axis(_COLUMNS, axis=1)
-    except ValueError as error:
-        raise InputError(f"{path} does not have UCI Adult's 15 columns: {error}") from None
+def _name(path: Path) -> str:
+    return path.name.lower().removesuffix(".gz")

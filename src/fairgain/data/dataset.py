@@ -45,6 +45,8 @@ class Dataset:
     """For each group column, each row's value as tidy text."""
     values: dict[str, NDArray[np.str_]] = field(default_factory=dict)
     """For each feature column, each row's text as it was read; only on request."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """For each column of a table: numeric, date, categorical, label, user or ignored."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -70,7 +72,7 @@ class Dataset:
                 with replacing(folder / f"{kind}-{place}.npy") as path:
                     _save_array(path, text)
         names = {kind: list(getattr(self, kind)) for kind in _TEXTS}
-        write_json(folder / "dataset.json", about | names)
+        write_json(folder / "dataset.json", about | names | {"roles": self.roles})
 
     @classmethod
     def load(cls, folder: Path) -> "Dataset":
@@ -86,6 +88,7 @@ class Dataset:
             classes=tuple(about["classes"]),
             schema=Schema(**about["schema"]),
             notes=tuple(about["notes"]),
+            roles=about.get("roles", {}),
         )
 
 

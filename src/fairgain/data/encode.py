@@ -1,166 +1,156 @@
-"""From a table to features on [0, 1]: numbers min-max scaled, categories one-hot."""
+"""From a table to features on [0, 1]: numbers and dates min-max scaled, categories one-hot."""
 
-from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fairgain.data import limits
+from fairgain.data.categories import gaps, places, read_categories, read_classes, read_ids
+from fairgain.data.cells import Cells, rewrite
+from fairgain.data.columns import Column, ColumnReader
 from fairgain.data.dataset import Dataset
+from fairgain.data.dates import read_dates
+from fairgain.data.numbers import Digits
 from fairgain.data.schema import Categories, Numbers, Schema
-from fairgain.errors import InputError, not_found
+from fairgain.data.table_options import TableSettings
+from fairgain.data.text_table import Table
+from fairgain.errors import InputError
 
-MAX_CLASSES = 100
-MAX_CATEGORIES = 1000
-_NO_NUMBER = ("", "?", "na", "n/a", "nan", "null", "none")
+_LONGEST_SHOWN = 80
 
 
-def encode_table(
-    frame: pd.DataFrame, *, label: str | None, user: str | None, categories: Collection[str] = ()
-) -> Dataset:
-    """Without a `user` column, each row is a person whose id is its entry in the index.
-
-    `categories` names the columns whose values are codes, even if they look like numbers.
-    """
-    frame = _tidy_names(frame)
-    _check_columns(frame, label, user)
-    notes: list[str] = []
-    labels, classes = _encode_label(_as_text(frame[label]), str(label), notes)
-    if user is not None:
-        users = _complete(_as_text(frame[user]), f"user column {user!r}").to_numpy(dtype=str)
-    elif frame.index.is_unique:
-        users = np.array([str(entry) for entry in frame.index])
-    else:
-        users = np.arange(len(frame)).astype(str)
-        notes.append("the table's index has repeats, so user ids are row positions, from 0")
-    names = [name for name in frame.columns if name not in (label, user)]
-    described = (_describe(name, frame[name], name in categories, notes) for name in names)
-    columns = tuple(filter(None, described))
+def encode_table(table: Table, settings: TableSettings, *, need_label: bool = True) -> Dataset:
+    """Without a `user` column, each row is a person. Without a label, there are no classes."""
+    if len(table) == 0:
+        raise InputError("the table has no rows")
+    if need_label and settings.label is None:
+        names = ", ".join(list(table.columns)[:30])
+        raise InputError(f"say which column to predict with --label; the columns are {names}")
+    label, user = (
+        None if name is None else table.find(name, f"{role} column")
+        for role, name in (("label", settings.label), ("user", settings.user))
+    )
+    kinds = _given_kinds(table, settings, label, user)
+    literal = {name for name, kind in kinds.items() if kind == "categorical"}
+    groups = [table.find(name, "group column") for name in settings.groups]
+    if label:
+        table = _labelled(table, label, label in literal)
+    notes, users = list(table.notes), table.ids
+    labels, classes = np.zeros(len(table), np.int64), ()
+    if label:
+        target = read_classes(table.cells(label), label in literal, notes)
+        labels, classes = target.codes.astype(np.int64), tuple(target.values.to_pylist())
+    if user:
+        users = read_ids(table.cells(user), user in literal, notes).by_row()
+    roles = dict.fromkeys(table.columns, "ignored")
+    reader, columns = ColumnReader(table, settings, notes), []
+    for name in table.columns:
+        if name in (label, user):
+            roles[name] = "label" if name == label else "user"
+        elif kinds.get(name) != "ignore" and (column := reader.read(name, kinds.get(name))):
+            roles[name] = column[0].kind
+            columns.append(column)
     if not columns:
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
-    schema = Schema(columns=columns)
-    return Dataset(encode_features(frame, schema), labels, users, classes, schema, tuple(notes))
-
-
-def encode_features(frame: pd.DataFrame, schema: Schema) -> NDArray[np.float32]:
-    """Numbers beyond the schema's range are clipped, and an unknown category is all zeros."""
-    frame = _tidy_names(frame)
-    for column in schema.columns:
-        if column.name not in frame.columns:
-            raise not_found("column", column.name, frame.columns)
-    return np.hstack([_encode(column, frame[column.name]) for column in schema.columns])
-
-
-def _tidy_names(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
-
-
-def _check_columns(frame: pd.DataFrame, label: str | None, user: str | None) -> None:
-    if len(frame) == 0:
-        raise InputError("the table has no rows")
-    if len(repeated := frame.columns[frame.columns.duplicated()]):
-        raise InputError(f"the table has two columns named {repeated[0]!r}; rename one")
-    if label is None:
-        names = ", ".join(frame.columns[:30])
-        raise InputError(f"say which column to predict with --label; the columns are {names}")
-    for role, name in (("label", label), ("user", user)):
-        if name is not None and name not in frame.columns:
-            raise not_found(f"{role} column", name, frame.columns)
-    if label == user:
-        raise InputError(f"column {label!r} cannot be both the label and the user")
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    return column.astype(str).where(column.notna(), "").str.strip()
-
-
-def _complete(text: pd.Series, what: str) -> pd.Series:
-    if len(empty := np.flatnonzero(text == "")):
-        raise InputError(
-            f"{what} is empty in {len(empty):,} of the rows, first in data row {empty[0] + 1}; "
-            "fill in or remove those rows"
-        )
-    return text
-
-
-def _encode_label(
-    text: pd.Series, name: str, notes: list[str]
-) -> tuple[NDArray[np.int64], tuple[str, ...]]:
-    text = _complete(text, f"label column {name!r}")
-    # A stray spelling would otherwise become a class of its own.
-    plain = text.str.normalize("NFKC").str.casefold().str.removesuffix(".")
-    spelling = text.groupby(plain.to_numpy()).transform("first")
-    for row in np.flatnonzero(spelling != text)[:1]:
-        notes.append(
-            "labels that differ only in case, character form or a final full stop are one class, "
-            f"such as {text.iloc[row]!r} and {spelling.iloc[row]!r}"
-        )
-    labels, _ = pd.factorize(plain, sort=True)
-    classes = spelling.groupby(labels).first()
-    if not 2 <= len(classes) <= min(MAX_CLASSES, max(len(text) // 2, 2)):
-        raise InputError(
-            f"label column {name!r} has {len(classes):,} distinct value(s) in {len(text):,} rows; "
-            f"a label needs 2 to {MAX_CLASSES} classes, with several rows each"
-        )
-    return labels.astype(np.int64), tuple(classes)
-
-
-def _describe(
-    name: str, column: pd.Series, coded: bool, notes: list[str]
-) -> Numbers | Categories | None:
-    """How to encode a column; None to leave it out."""
-    codes, values = pd.factorize(_as_text(column), sort=True)
-    numbers, is_text = _as_numbers(values)
-    is_number = np.isfinite(numbers) & (not coded)
-    if values.tolist() == [""]:
-        notes.append(f"column {name!r} is left out: it is empty")
-        return None
-    if is_number.any() and not is_text.any():
-        if missing := int((~is_number[codes]).sum()):
-            notes.append(
-                f"column {name!r} has no number in {missing:,} of the rows; "
-                "an extra feature marks them"
-            )
-        low, high = np.nanmin(numbers), np.nanmax(numbers)
-        return Numbers(name=name, low=low, high=high, marks_missing=missing > 0)
-    if is_number[codes].mean() > 0.9:
-        raise _stray_text(name, values[is_text][0])
-    if not coded and len(values) > min(MAX_CATEGORIES, max(len(column) // 2, 2)):
-        notes.append(
-            f"column {name!r} is left out: it is text with {len(values):,} distinct values"
-        )
-        return None
-    return Categories(name=name, values=tuple(values))
-
-
-def _encode(column: Numbers | Categories, cells: pd.Series) -> NDArray[np.float32]:
-    codes, values = pd.factorize(_as_text(cells))
-    if isinstance(column, Categories):
-        # pandas reads `true` as True and `NA` as nothing, so a near match beats none.
-        near = {_loosely(value): place for place, value in enumerate(column.values)}
-        known = near | {value: place for place, value in enumerate(column.values)}
-        position = np.array([known.get(v, near.get(_loosely(v), -1)) for v in values], dtype=int)
-        return (position[codes, None] == np.arange(len(column.values))).astype(np.float32)
-    numbers, is_text = _as_numbers(values)
-    if is_text.any():
-        raise _stray_text(column.name, values[is_text][0])
-    scaled = (numbers[codes] - column.low) / (column.high - column.low or 1)
-    block = np.stack([np.nan_to_num(scaled).clip(0, 1), np.isnan(scaled)], axis=1)
-    return block[:, : len(column.is_indicator)].astype(np.float32)
-
-
-def _loosely(value: str) -> str:
-    return "" if value.lower() in _NO_NUMBER else value.casefold()
-
-
-def _as_numbers(values: pd.Index) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """The values as numbers, and which of them are neither a number nor a word for "missing"."""
-    numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=np.float64)
-    return numbers, ~np.isfinite(numbers) & ~values.str.lower().isin(_NO_NUMBER)
-
-
-def _stray_text(name: str, value: str) -> InputError:
-    return InputError(
-        f"column {name!r} holds numbers, but also {value!r}; "
-        "correct that value or leave its cell empty"
+    schema = Schema(columns=tuple(column for column, _ in columns))
+    grouped = {
+        name: _group(target if name == label else table.cells(name), name in literal, notes)
+        for name in groups
+    }
+    shown = [column.name for column in schema.columns] if settings.show_values else []
+    return Dataset(
+        _features(columns, len(table)),
+        labels,
+        users,
+        classes,
+        schema,
+        notes=tuple(dict.fromkeys(notes)),
+        groups=grouped,
+        values={name: _shown(table.cells(name)) for name in shown},
+        roles=roles,
     )
+
+
+def encode_features(table: Table, schema: Schema) -> NDArray[np.float32]:
+    """Numbers beyond the schema's range are clipped, and an unknown category is all zeros."""
+    columns: list[Column] = []
+    for column in schema.columns:
+        cells = table.cells(table.find(column.name))
+        known = isinstance(column, Categories) and column.values
+        columns.append((column, places(cells, known) if known else _numbers(cells, column)))
+    return _features(columns, len(table))
+
+
+def _given_kinds(
+    table: Table, settings: TableSettings, label: str | None, user: str | None
+) -> dict[str, str]:
+    if label and label == user:
+        raise InputError(f"column {label!r} cannot be both the label and the user")
+    kinds: dict[str, str] = {}
+    for kind in ("ignore", "numeric", "categorical", "date"):
+        for given in getattr(settings, kind):
+            name = table.find(given, f"{kind}: column")
+            if kinds.setdefault(name, kind) != kind:
+                raise InputError(f"column {name!r} is under both --{kinds[name]} and --{kind}")
+            if name in (label, user) and kind != "categorical":
+                role = "label" if name == label else "user"
+                raise InputError(f"column {name!r} is the {role}, so it cannot be under --{kind}")
+    return kinds
+
+
+def _labelled(table: Table, label: str, literal: bool) -> Table:
+    cells = table.cells(label)
+    if (missing := gaps(cells.values, literal)).all():
+        raise InputError(f"label column {label!r} is empty")
+    if not missing.any():
+        return table
+    return table.where(
+        ~missing[cells.codes],
+        f"{cells.counts[missing].sum():,} of the rows are left out: they have no {label!r}, "
+        f"first {cells.first(missing)}",
+    )
+
+
+def _group(cells: Cells, literal: bool, notes: list[str]) -> NDArray[np.str_]:
+    cells = read_categories(cells, literal, notes)
+    if len(cells.values) > limits.MAX_CATEGORIES:
+        raise InputError(
+            f"group column {cells.name!r} has {len(cells.values):,} values, over the limit of "
+            f"{limits.MAX_CATEGORIES:,}; group by a column that many people share"
+        )
+    return _shown(replace(cells, values=rewrite(cells.values, "^$", "(missing)")))
+
+
+def _shown(cells: Cells) -> NDArray[np.str_]:
+    """Every row of the array takes the room of the longest value, so long ones are cut."""
+    return replace(cells, values=pc.utf8_slice_codeunits(cells.values, 0, _LONGEST_SHOWN)).by_row()
+
+
+def _numbers(cells: Cells, column: Numbers) -> NDArray[np.float64]:
+    if column.date_order:
+        numbers, _ = read_dates(cells, column.date_order)
+    else:
+        digits = Digits(cells)
+        numbers = digits.parse(digits.decimal(None, lambda: {column.decimal}, point=True))
+    cells.refuse_strays(numbers, "dates" if column.date_order else "numbers")
+    return numbers[cells.codes]
+
+
+def _features(columns: list[Column], rows: int) -> NDArray[np.float32]:
+    widths = {column.name: len(column.is_indicator) for column, _ in columns}
+    limits.check_encoded(rows, widths)
+    features, start = np.zeros((rows, sum(widths.values())), np.float32), 0
+    for column, cells in columns:
+        if isinstance(column, Categories):
+            known = np.flatnonzero(cells >= 0)
+            features[known, start + cells[known]] = 1
+        else:
+            # Halved, so that the span of the largest floats does not overflow.
+            scaled = (cells / 2 - column.low / 2) / (column.high / 2 - column.low / 2 or 0.5)
+            features[:, start] = np.nan_to_num(scaled).clip(0, 1)
+            if column.marks_missing:
+                features[:, start + 1] = np.isnan(scaled)
+        start += widths[column.name]
+    return features

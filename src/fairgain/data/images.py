@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from fairgain.data.dataset import Dataset, Rows
-from fairgain.data.encode import MAX_CLASSES
+from fairgain.data.limits import MAX_CLASSES
 from fairgain.data.reading import reading
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError, RunError

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+from fairgain.data.table_options import TableSettings
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 
@@ -20,9 +21,16 @@ _DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, zlib.error, zipfi
 
 @dataclass(frozen=True)
 class Request:
-    label: str | None
-    user: str | None
+    settings: TableSettings
     progress: Progress
+
+    @property
+    def label(self) -> str | None:
+        return self.settings.label
+
+    @property
+    def user(self) -> str | None:
+        return self.settings.user
 
     def refuse(self, option: str, reason: str) -> None:
         if (value := getattr(self, option)) is not None:

@@ -1,5 +1,6 @@
 """What is fixed about the features before any game, and so counts as public for ε."""
 
+import numpy as np
 from pydantic import BaseModel
 
 
@@ -10,6 +11,20 @@ class Numbers(BaseModel, frozen=True):
     low: float
     high: float
     marks_missing: bool
+    decimal: str = "."
+    date_order: str | None = None
+    """Set if the numbers are dates, as days since 1970."""
+
+    @property
+    def kind(self) -> str:
+        return "date" if self.date_order else "numeric"
+
+    @property
+    def summary(self) -> str:
+        return " to ".join(
+            str(np.datetime64(int(end // 1), "D")) if self.date_order else f"{end:.10g}"
+            for end in (self.low, self.high)
+        )
 
     @property
     def is_indicator(self) -> list[bool]:
@@ -21,6 +36,16 @@ class Categories(BaseModel, frozen=True):
 
     name: str
     values: tuple[str, ...]
+    """The empty text stands for a gap."""
+
+    @property
+    def kind(self) -> str:
+        return "categorical"
+
+    @property
+    def summary(self) -> str:
+        shown = [value[:30] or "(missing)" for value in self.values[:4]]
+        return f"{len(self.values):,}: " + ", ".join(shown + ["..."] * (len(self.values) > 4))
 
     @property
     def is_indicator(self) -> list[bool]:

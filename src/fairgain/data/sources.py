@@ -1,8 +1,12 @@
 """Finding the data that a name or a path stands for, and choosing its reader."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, PositiveInt
 
 from fairgain.data.adult import find_adult, read_adult
@@ -15,11 +19,10 @@ from fairgain.data.idx import find_idx, read_idx
 from fairgain.data.npz import find_npz, read_npz
 from fairgain.data.reading import Request, list_files
 from fairgain.data.table import read_table
-from fairgain.data.table_options import TableOptions
+from fairgain.data.table_options import TableOptions, TableSettings
 from fairgain.data.texas import find_texas, read_texas
 from fairgain.errors import InputError
 from fairgain.progress import Progress
-from fairgain.settings import Several
 
 # For each reader, a function that picks its files among those of a source, and one that reads them.
 _READERS = {
@@ -30,25 +33,20 @@ _READERS = {
     "IDX": (find_idx, read_idx),
     ".npz": (find_npz, read_npz),
 }
+_TABLES = ("Adult", "Texas")
 
 
 def _size(value: Any) -> Any:
     if str(value).strip().lower() == "all":
         return "all"
-    if not str(value).strip().isdecimal() or int(value) < 2:
+    if not str(value).replace("_", "").strip().isdecimal() or int(value) < 2:
         raise ValueError(f"should be a number of rows, at least 2, or 'all', but is {value!r}")
     return int(value)
 
 
-class DataSettings(TableOptions):
+class DataSettings(TableSettings):
     source: str
     """A file, a folder, or the name of a known data set."""
-    label: str | None = None
-    user: str | None = None
-    groups: Several[str] = ()
-    """The columns by which results are broken down."""
-    show_values: bool = False
-    """Whether the rows' own values are kept, for the report."""
     train_size: Annotated[int | Literal["all"], BeforeValidator(_size)] = 5000
     train_users: PositiveInt | None = None
     """So many people form the base set. With `train_size: all`, it has all their rows."""
@@ -56,7 +54,9 @@ class DataSettings(TableOptions):
     """Only people with at least so many rows are eligible for the base set."""
 
 
-def load_dataset(settings: DataSettings, progress: Progress | None = None) -> Dataset:
+def load_dataset(
+    settings: DataSettings, progress: Progress | None = None, *, need_label: bool = True
+) -> Dataset:
     path = _locate(settings.source)
     files = list_files(path)
     found = {name: own for name, (find, _) in _READERS.items() if (own := find(files))}
@@ -64,13 +64,25 @@ def load_dataset(settings: DataSettings, progress: Progress | None = None) -> Da
         examples = " and ".join(f"{name} ({own[0]})" for name, own in found.items())
         raise InputError(f"the folder {path} holds {examples}; name one's folder or file")
     for name, own in found.items():
-        request = Request(settings.label, settings.user, progress or Progress(quiet=True))
-        return _READERS[name][1](own, request)
+        read = partial(_READERS[name][1], own, Request(settings, progress or Progress(quiet=True)))
+        return read() if name in _TABLES else _images(name, read, settings)
     if path.is_dir():
         named = settings.source in CATALOG
         advice = how_to_get(settings.source) if named else "name the table's file"
         raise InputError(f"the folder {path} holds no known data set; {advice}")
-    return encode_table(read_table(path), label=settings.label, user=settings.user)
+    return encode_table(read_table(path, settings), settings, need_label=need_label)
+
+
+def _images(name: str, read: Callable[[], Dataset], settings: DataSettings) -> Dataset:
+    for option in TableOptions.model_fields:
+        if getattr(settings, option):
+            raise InputError(f"{name} holds images, not a table; leave out the option {option!r}")
+    for group in settings.groups:
+        if group.strip().lower() != "label":
+            raise InputError(f"{name} holds images, whose only group is 'label', not {group!r}")
+    dataset = read()
+    groups = {"label": np.array(dataset.classes)[dataset.labels]} if settings.groups else {}
+    return replace(dataset, groups=groups)
 
 
 def _locate(source: str) -> Path:

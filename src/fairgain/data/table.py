@@ -1,61 +1,51 @@
-"""Reading a table file: delimited text, possibly compressed, or Parquet."""
+"""Telling a table file's format by its content."""
 
-import csv
 import gzip
 import io
 from pathlib import Path
+from typing import IO
 
-import pandas as pd
-
-from fairgain.data.reading import reading
+from fairgain.data import limits
+from fairgain.data.delimited import read_delimited
+from fairgain.data.frames import read_parquet
+from fairgain.data.reading import open_unpacked, reading
+from fairgain.data.table_options import TableOptions
+from fairgain.data.text_table import Table
+from fairgain.data.xlsx import read_xlsx
 from fairgain.errors import InputError
 
-_SEPARATORS = ",\t;|"
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file; save it as xlsx or CSV",
+    b"BZh9": "packed with bzip2; unpack it",
+    b"\xfd7zX": "packed with xz; unpack it",
+    b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it",
+}
 
 
-def read_bytes(path: Path) -> bytes:
-    """A file's content, unpacked if it is gzip."""
-    with reading(path):
-        content = path.read_bytes()
-        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+def read_table(path: Path, options: TableOptions | None = None) -> Table:
+    options = options or TableOptions()
+    with reading(path), open_unpacked(path) as file:
+        _check_size(file, path)
+        magic = file.read(4)
+        file.seek(0)
+        if magic in _OTHER_FORMATS:
+            raise InputError(f"{path} is {_OTHER_FORMATS[magic]}")
+        if magic == b"PAR1":
+            with reading(path, "Parquet"):
+                return read_parquet(_seekable(file), path)
+        if magic == b"PK\x03\x04":
+            with reading(path, "xlsx"):
+                return read_xlsx(_seekable(file), options, path)
+        return read_delimited(file, options, path)
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Text files come back as text: `encode_table` decides what is a number."""
-    content = read_bytes(path)
-    if content.startswith(b"PAR1"):
-        try:
-            return pd.read_parquet(io.BytesIO(content))
-        except (ValueError, OSError) as error:
-            raise InputError(f"cannot read {path} as Parquet: {error}") from None
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f"{path} is neither UTF-8 text nor Parquet; save it as CSV in UTF-8")
-    return _parse_text(text, path)
+def _check_size(file: IO[bytes], path: Path) -> None:
+    limits.check_unpacked(path.stat().st_size, path)
+    if isinstance(file, gzip.GzipFile):
+        # The size that gzip states wraps at 4 GiB. Seeking unpacks without keeping anything.
+        limits.check_unpacked(file.seek(limits.MAX_UNPACKED_BYTES + 1), path)
+        file.seek(0)
 
 
-def _parse_text(text: str, path: Path) -> pd.DataFrame:
-    first_line = text.lstrip()[:100_000].splitlines()[:1]
-    if not first_line:
-        raise InputError(f"{path} is empty")
-    separator = max(_SEPARATORS, key=first_line[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
-    try:
-        for row in reader:
-            if not "".join(row).strip():
-                continue
-            if rows and len(row) != len(rows[0]):
-                raise InputError(
-                    f"line {reader.line_num} of {path} has {len(row)} fields, but the header has "
-                    f"{len(rows[0])}; the first line must name the columns"
-                )
-            rows.append(row)
-    except csv.Error as error:
-        raise InputError(f"cannot read line {reader.line_num} of {path}: {error}") from None
-    if not rows:
-        raise InputError(f"{path} is empty")
-    return pd.DataFrame(rows[1:], columns=rows[0], dtype=str)
+def _seekable(file: IO[bytes]) -> IO[bytes]:
+    return io.BytesIO(file.read()) if isinstance(file, gzip.GzipFile) else file

@@ -49,3 +49,14 @@ class TableOptions(Settings):
     """The line that names the columns, counted from 1."""
     sheet: str | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+
+
+class TableSettings(TableOptions):
+    """Those options, and the parts that columns play."""
+
+    label: str | None = None
+    user: str | None = None
+    groups: Several[str] = ()
+    """The columns by which results are broken down."""
+    show_values: bool = False
+    """Whether the rows' own values are kept, for the report."""

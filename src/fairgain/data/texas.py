@@ -15,6 +15,7 @@ from pyarrow import csv
 
 from fairgain.data.dataset import Dataset
 from fairgain.data.encode import encode_table
+from fairgain.data.frames import read_frame
 from fairgain.data.reading import Request, open_unpacked, reading
 from fairgain.errors import InputError, not_found
 
@@ -44,8 +45,10 @@ def find_texas(files: list[Path]) -> list[Path]:
 
 def read_texas(files: list[Path], request: Request) -> Dataset:
     """The label is whether the charges exceed 50,000 dollars, unless another column is named."""
-    label, user = request.label or _CHARGES, request.user
-    columns = list(dict.fromkeys([*_COLUMNS, label, *filter(None, [user])]))
+    settings = request.settings
+    label, user = (request.label or _CHARGES).strip().upper(), request.user
+    named = [name.strip().upper() for name in filter(None, [user, *settings.groups])]
+    columns = list(dict.fromkeys([*_COLUMNS, label, *named]))
     # A quarter that lies beside its own zip is read once.
     unpacked = {path.name for path in files}
     parts = [(p, m) for p in files for m in _members(p) if Path(m).name not in unpacked]
@@ -70,7 +73,11 @@ def read_texas(files: list[Path], request: Request) -> Dataset:
     charges = frame.pop(_CHARGES)
     if label == _CHARGES:
         frame[label] = np.where(charges > 50_000, ">50K", "<=50K")
-    dataset = encode_table(frame, label=label, user=user, categories=_CODES)
+    table = read_frame(frame)
+    given = (*settings.ignore, *settings.numeric, *settings.categorical, *settings.date)
+    codes = _CODES.keys() - map(table.find, given)
+    changes = {"label": label, "categorical": (*settings.categorical, *codes)}
+    dataset = encode_table(table, settings.model_copy(update=changes))
     return replace(dataset, notes=(*notes, *dataset.notes))
 
 

@@ -10,9 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgain.data.encode import encode_features
+from fairgain.data.frames import read_frame
 from fairgain.data.schema import Schema
 from fairgain.data.sources import DataSettings
 from fairgain.data.table import read_table
+from fairgain.data.table_options import TableOptions
 from fairgain.errors import InputError
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
@@ -36,10 +38,15 @@ class TreeModel:
     """How the table was read, such as the columns that were left out."""
     _schema: Schema = field(repr=False)
 
-    def encode(self, table: Given) -> NDArray[np.float32]:
-        """The booster's input. The ranges and category lists behind it are outside ε."""
-        frame = table if isinstance(table, pd.DataFrame) else read_table(Path(source_of(table)))
-        return encode_features(frame, self._schema)
+    def encode(self, table: Given, **options: Any) -> NDArray[np.float32]:
+        """The booster's input. The ranges and category lists behind it are outside ε.
+
+        `options` say how a file is read, such as `sheet`. Empty rows are left out.
+        """
+        if isinstance(table, pd.DataFrame):
+            return encode_features(read_frame(table), self._schema)
+        path = Path(source_of(table))
+        return encode_features(read_table(path, TableOptions.parse(options)), self._schema)
 
 
 def train_trees(
@@ -54,9 +61,13 @@ def train_trees(
     """Train `dpboost` or `dpxgboost` on a table, at the level `budget` or to a total `epsilon`.
 
     There is no seed: the noise comes from the operating system's entropy, which is never stored.
+    `settings` are the learner's, and the options for reading a table, such as `ignore`.
     """
+    reading = {key: settings.pop(key) for key in TableOptions.model_fields if key in settings}
     trees = _private_trees(learner, budget, epsilon, settings)
-    dataset = load_given(data, DataSettings.parse({"source": source_of(data), "label": label}))
+    dataset = load_given(
+        data, DataSettings.parse({"source": source_of(data), "label": label, **reading})
+    )
     rows, classes = len(dataset), len(dataset.classes)
     training = TrainingSet(dataset.records(np.arange(rows)), rows, classes, dataset.schema)
     if obstacle := trees.obstacle(training.shape, classes):

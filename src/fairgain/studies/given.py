@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairgain.data.dataset import Dataset
 from fairgain.data.encode import encode_table
+from fairgain.data.frames import read_frame
 from fairgain.data.sources import DataSettings, load_dataset
 from fairgain.errors import InputError
 from fairgain.progress import Progress
@@ -29,5 +30,5 @@ def name_of(source: str) -> str:
 
 def load_given(data: Given, settings: DataSettings, progress: Progress | None = None) -> Dataset:
     if isinstance(data, pd.DataFrame):
-        return encode_table(data, label=settings.label, user=settings.user)
+        return encode_table(read_frame(data), settings)
     return load_dataset(settings, progress)
