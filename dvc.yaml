@@ -124,3 +124,8 @@ stages:
       - results/${profile}/summary.json
       - results/${profile}/users.csv
     always_changed: true
+
+  # A stage of its own, and the last: DVC would discard the outputs of a stage that fails.
+  gate:
+    cmd: fairgain stage gate --profile ${profile}
+    deps: ["results/${profile}/summary.json", "results/${profile}/report.html"]

@@ -28,6 +28,7 @@ profiles:
     compare: [small-fc]
     audit:
       defenses: [round1, round2, round3, temp5, temp15]
+      attacks: [loss]
       delta: 1.0e-5
       confidence: 0.95
     compute: {device: auto, workers: null, scheduler: null}

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from fairgain.audit.outcomes import Outcomes
+from fairgain.cli import main
 from fairgain.data.dataset import Records
 from fairgain.learners.protocol import TrainingSet
 
@@ -55,6 +57,13 @@ def run(*command, check=True):
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def call(arguments, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["fairgain", *arguments.split()])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    return stop.value.code
 
 
 def shard_times(folder):

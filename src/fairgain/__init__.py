@@ -9,6 +9,7 @@ from fairgain.errors import InputError
 if TYPE_CHECKING:
     from fairgain.audit.bounds import epsilon_lower_bound
     from fairgain.audit.fairness import gain_gap_bound, unfairness
+    from fairgain.audit.one_run import epsilon_one_run
     from fairgain.studies.direct import run_audit
     from fairgain.studies.export import TreeModel, train_trees
     from fairgain.studies.result import AuditResult
@@ -19,6 +20,7 @@ __all__ = [
     "InputError",
     "TreeModel",
     "epsilon_lower_bound",
+    "epsilon_one_run",
     "gain_gap_bound",
     "run_audit",
     "train_trees",
@@ -30,6 +32,7 @@ _HOMES = {
     "AuditResult": "studies.result",
     "TreeModel": "studies.export",
     "epsilon_lower_bound": "audit.bounds",
+    "epsilon_one_run": "audit.one_run",
     "gain_gap_bound": "audit.fairness",
     "run_audit": "studies.direct",
     "train_trees": "studies.export",

@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """The work failed for a reason outside the input. The command line exits with code 1."""
 
 
+class GateFailed(Exception):
+    """The audit is done, and crossed a limit that the user set. The command line exits with 3."""
+
+
 def not_found(what: str, name: object, known: Iterable[object]) -> InputError:
     """An error for a name that is not among the known ones, with the nearest as a hint."""
     names = [str(item) for item in known]

@@ -1,5 +1,6 @@
 """Writing files so that a kill never leaves half of one, and hashing what goes in them."""
 
+import errno
 import hashlib
 import json
 import os
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from fairgain.errors import InputError
+from fairgain.errors import InputError, RunError
 
 # A spreadsheet runs a cell that starts with one of these as a formula. The apostrophe is the
 # escape, so it is escaped too; a plain negative number is harmless.
@@ -27,6 +28,13 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield temporary
         temporary.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise RunError(
+            f"cannot write {path}: the disk is full; finished work is kept, so make room and "
+            "run the same command again"
+        ) from None
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -37,7 +37,7 @@ def test_scores_are_the_confidences_that_the_paper_describes():
     np.testing.assert_allclose(expit(score("none")), of_truth(p))
     np.testing.assert_allclose(expit(score("top2")), of_truth(top_two))
     np.testing.assert_allclose(expit(score("temp5")), of_truth(cooled))
-    np.testing.assert_allclose(score("round2"), of_truth(p.round(2)))
+    np.testing.assert_allclose(expit(score("round2")), of_truth(p.round(2)))
 
 
 def test_confident_predictions_do_not_collapse_into_ties():

@@ -3,18 +3,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import run
+from support import call, run
 
 import fairgain
-from fairgain.cli import main
 from fairgain.cli.audit import audit
-
-
-def call(arguments, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["fairgain", *arguments.split()])
-    with pytest.raises(SystemExit) as stop:
-        main()
-    return stop.value.code
 
 
 def test_help_starts_without_the_heavy_libraries():
@@ -64,6 +56,8 @@ def test_an_audit_prints_its_table(table, monkeypatch, capsys):
                 ("--user-id 3", "at least two users"),
                 ("--learner smallfc", "did you mean 'small-fc'?"),
                 ("--defense top1", "more than 2 classes"),
+                ("--attack lyra", "'loss', 'lira' or 'rmia'"),
+                ("--group jb", "did you mean 'job'?"),
                 ("--engine fast", "'auto', 'fleet' or 'opacus'"),
                 ("--device cuda:99", "not found"),
                 ("--confidence 95", "confidence"),

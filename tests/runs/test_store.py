@@ -1,9 +1,10 @@
+import errno
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import make_training_set
+from support import call, make_training_set, shard_times
 
 from fairgain import InputError
 from fairgain.game.membership import MultiSample, OneSample
@@ -81,6 +82,27 @@ def test_a_diverged_model_is_not_stored(runner):
     with pytest.raises(InputError, match="diverged"):
         runner.complete([make_job(optimizer="sgd", learning_rate=1e30)], "play")
     assert not list(Path("shards").rglob("*.npz"))
+
+
+def test_a_full_disk_ends_in_one_message_and_keeps_the_finished_shards(table, monkeypatch, capsys):
+    command = "audit people.csv --label income --out o --learner dpboost --budget 1 --games 40 "
+    command += "--select random --workers 1 --no-track"
+    save = np.savez
+
+    def fill_up(file, **arrays):
+        if len(shard_times("o")) < 2:
+            return save(file, **arrays)
+        file.write(b"half a shard")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full:
+        full.setattr(np, "savez", fill_up)
+        assert call(command, monkeypatch) == 1
+    assert "the disk is full" in capsys.readouterr().err.splitlines()[-1]
+    kept = shard_times("o")
+    assert (len(kept), list(Path("o").rglob("*.tmp"))) == (2, [])
+    assert call(command, monkeypatch) == 0
+    assert kept.items() < shard_times("o").items()
 
 
 def test_a_second_run_on_one_folder_is_refused(runner):

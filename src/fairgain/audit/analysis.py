@@ -1,6 +1,7 @@
 """The whole analysis of one series of games."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ class Audit:
     risk: Floats
     risk_certified: Floats
     risk_simultaneous: Floats
+    risk_overall: Floats
+    """Holds for all users of all the analyses that are compared."""
     gain: Floats
     gain_low: Floats
     gain_high: Floats
@@ -59,8 +62,8 @@ class Audit:
         return change, interval_around(change, paired, self.alpha)
 
 
-def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int) -> Audit:
-    """`seed` fixes the subsamples and the permutations."""
+def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int, analyses: int = 1) -> Audit:
+    """`seed` fixes the subsamples and the permutations. This is one of so many `analyses`."""
     alpha = settings.alpha
     attack = ThresholdAttack(outcomes.score, delta=settings.delta)
     sides = as_sides(outcomes.member, outcomes.played)
@@ -73,17 +76,23 @@ def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int) -> Audit:
         d, undefined = mismatch(risk, gains), None
     except InputError as error:
         d, undefined = np.full(len(risk), np.nan), str(error)
+    counted, counting = outcomes, attack
+    if outcomes.certifiable is not None:
+        counted = outcomes.of_games(outcomes.certifiable)
+        counting = ThresholdAttack(counted.score, delta=settings.delta)
+    certified = partial(counting.risk_certified, as_sides(counted.member, counted.played))
     subsampling, permuting = np.random.default_rng(seed).spawn(2)
     return Audit(
         risk=risk,
-        risk_certified=attack.risk_certified(sides, alpha),
-        risk_simultaneous=attack.risk_certified(sides, alpha / len(risk)),
+        risk_certified=certified(alpha),
+        risk_simultaneous=certified(alpha / len(risk)),
+        risk_overall=certified(alpha / len(risk) / analyses),
         gain=gains,
         gain_low=low,
         gain_high=high,
         d=d,
         undefined=undefined,
         deviations=unfairness_deviations(outcomes, attack, alpha, subsampling),
-        leak_p_value=leak_p_value(outcomes, attack, alpha, permuting),
+        leak_p_value=leak_p_value(counted, counting, alpha, permuting),
         alpha=alpha,
     )

@@ -17,6 +17,8 @@ from fairgain.audit.bounds import rate_upper_bound
 
 _SIGNIFICANT_BITS = 8
 _NEGLIGIBLE = 1e-22
+_LEAST_ALPHA = 1e-8
+"""Below this, rounding errors could hide a crossing probability."""
 
 
 def simultaneous_bounds(trials: int, alpha: float) -> NDArray[np.float64]:
@@ -41,6 +43,8 @@ def _band(trials: int, alpha: float) -> NDArray[np.float64]:
         return np.empty(0)
     counts = np.arange(trials)
     best = rate_upper_bound(counts, trials, alpha / trials)  # Valid by the union bound.
+    if alpha < _LEAST_ALPHA:
+        return best
     level = alpha / math.log(math.e * trials) ** 2
     for _ in range(8):
         bounds = rate_upper_bound(counts, trials, level)

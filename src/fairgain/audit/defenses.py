@@ -1,9 +1,8 @@
 """What an attacker sees of a model's answer under each defense.
 
 Defenses change the confidences and never the predicted class. Each maps logits of shape
-(games, users, classes) and labels of shape (users,) to a score that is ordered as the confidence
-in the true class is. The log-odds serve for that: unlike the loss, they keep confident
-predictions apart.
+(games, users, classes) and labels of shape (users,) to the log-odds of the confidence in the
+true class. Unlike the loss, they keep confident predictions apart.
 """
 
 import re
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logit, logsumexp
 
 from fairgain.errors import InputError
 
@@ -39,7 +38,7 @@ def _top(logits: Logits, labels: Labels, k: float) -> Score:
 
 def _round(logits: Logits, labels: Labels, decimals: float) -> Score:
     # A float64 has no digits past the 324th, and NumPy overflows on its way there.
-    return np.round(expit(log_odds(logits, labels)), min(int(decimals), 300))
+    return logit(np.round(expit(log_odds(logits, labels)), min(int(decimals), 300)))
 
 
 _KINDS: dict[str, tuple[str, Callable[[Logits, Labels, float], Score]]] = {

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 class Outcomes:
     """Arrays of shape (games, users). Games are independent of each other.
 
-    `score` is what the attacker sees. Only its order within a user matters, and a higher score
+    `score` is what the attacker goes by: log-odds, or a fitted attack's score. A higher one
     points to membership.
     """
 
@@ -19,6 +19,12 @@ class Outcomes:
     correct: NDArray[np.bool_]
     played: NDArray[np.bool_] | None = None
     """Where a user took part in a game, if not everywhere. Elsewhere `member` is false."""
+    certifiable: NDArray[np.bool_] | None = None
+    """The games whose scores depend on no other such game, if not all. Of shape (games,)."""
+
+    def of_games(self, games: NDArray[np.bool_]) -> "Outcomes":
+        played = None if self.played is None else self.played[games]
+        return Outcomes(self.member[games], self.score[games], self.correct[games], played)
 
     @property
     def outside(self) -> NDArray[np.bool_]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fairgain.cli.audit_options import Attack, FailAboveRisk, FailAboveUnfairness
 from fairgain.cli.printing import print_results
 
 
@@ -15,11 +16,25 @@ def analyze(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the results.")],
     delta: Annotated[float, typer.Option(metavar="D", help="The δ of DP.")] = 1e-5,
     confidence: Annotated[float, typer.Option(metavar="P", help="Of bounds and intervals.")] = 0.95,
+    attack: Attack = None,
+    fail_above_risk: FailAboveRisk = None,
+    fail_above_unfairness: FailAboveUnfairness = None,
 ) -> None:
     """Measure risk, gain and unfairness from games that were played with any framework."""
     from fairgain.audit.settings import AuditSettings
     from fairgain.progress import Progress
     from fairgain.studies.analyze import analyze_file
+    from fairgain.studies.gates import enforce_gates
 
-    settings = AuditSettings.parse({"delta": delta, "confidence": confidence})
-    print_results(analyze_file(outcomes, out, settings, Progress()).summary, out)
+    settings = AuditSettings.parse(
+        {
+            "delta": delta,
+            "confidence": confidence,
+            "attacks": attack or "loss",
+            "fail_above_risk": fail_above_risk,
+            "fail_above_unfairness": fail_above_unfairness,
+        }
+    )
+    summary = analyze_file(outcomes, out, settings, Progress()).summary
+    print_results(summary, out)
+    enforce_gates(summary)

@@ -1,17 +1,14 @@
 """`fairgain audit`. Its options are the arguments of `run_audit`, by name."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from fairgain.cli import table_options as table
+from fairgain.cli.audit_options import Attack, FailAboveRisk, FailAboveUnfairness, option
 from fairgain.cli.printing import print_results
 from fairgain.errors import InputError
-
-
-def _option(panel: str, text: str, metavar: str, default: object = False) -> Any:
-    shown = default and str(default)
-    return typer.Option(help=text, metavar=metavar, show_default=shown, rich_help_panel=panel)  # type: ignore[arg-type]
 
 
 def audit(
@@ -24,22 +21,25 @@ def audit(
     plan: Annotated[
         bool, typer.Option("--plan", help="Only estimate time, memory and disk; needs no --out.")
     ] = False,
-    label: Annotated[str | None, _option("Data", "The column to predict.", "COL")] = None,
+    label: Annotated[str | None, option("Data", "The column to predict.", "COL")] = None,
     user: Annotated[
-        str | None, _option("Data", "The column that names each row's person.", "COL")
+        str | None, option("Data", "The column that names each row's person.", "COL")
+    ] = None,
+    group: Annotated[
+        list[str] | None, option("Data", "Break the results down by it. May repeat.", "COL")
     ] = None,
     train_size: Annotated[
-        str | None, _option("Data", "Most rows to train on; 'all' takes 80%.", "N", 5000)
+        str | None, option("Data", "Most rows to train on; 'all' takes 80%.", "N", 5000)
     ] = None,
     train_users: Annotated[
-        int | None, _option("Data", "Train on all rows of this many people instead.", "N")
+        int | None, option("Data", "Train on all rows of this many people instead.", "N")
     ] = None,
     min_records: Annotated[
-        int | None, _option("Data", "Train only on people with at least this many rows.", "N")
+        int | None, option("Data", "Train only on people with at least this many rows.", "N")
     ] = None,
     learner: Annotated[
         list[str] | None,
-        _option(
+        option(
             "Training",
             "small-fc, fc, convnet, resnet18, dpboost, dpxgboost, xgboost, "
             "or module:factory. May repeat.",
@@ -49,21 +49,21 @@ def audit(
     ] = None,
     sigma: Annotated[
         list[float] | None,
-        _option("Training", "Networks' noise multiplier. May repeat.", "S", "0.1, 0.7"),
+        option("Training", "Networks' noise multiplier. May repeat.", "S", "0.1, 0.7"),
     ] = None,
     budget: Annotated[
         list[float] | None,
-        _option("Training", "Trees' total_budget or dp_epsilon_per_tree. May repeat.", "B"),
+        option("Training", "Trees' total_budget or dp_epsilon_per_tree. May repeat.", "B"),
     ] = None,
     epsilon: Annotated[
-        list[float] | None, _option("Training", "Solve for the level. May repeat.", "E")
+        list[float] | None, option("Training", "Solve for the level. May repeat.", "E")
     ] = None,
-    epochs: Annotated[int | None, _option("Training", "Passes over the data.", "N")] = None,
-    batch_size: Annotated[int | None, _option("Training", "Largest mean batch.", "N")] = None,
-    learning_rate: Annotated[float | None, _option("Training", "The step size.", "R")] = None,
-    clip: Annotated[float | None, _option("Training", "Gradient norm bound.", "C", 1)] = None,
+    epochs: Annotated[int | None, option("Training", "Passes over the data.", "N")] = None,
+    batch_size: Annotated[int | None, option("Training", "Largest mean batch.", "N")] = None,
+    learning_rate: Annotated[float | None, option("Training", "The step size.", "R")] = None,
+    clip: Annotated[float | None, option("Training", "Gradient norm bound.", "C", 1)] = None,
     engine: Annotated[
-        str | None, _option("Training", "auto, fleet or opacus.", "NAME", "auto")
+        str | None, option("Training", "auto, fleet or opacus.", "NAME", "auto")
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -74,33 +74,63 @@ def audit(
             rich_help_panel="Training",
         ),
     ] = None,
-    games: Annotated[int | None, _option("Game", "Games for each setting.", "N", 1000)] = None,
+    games: Annotated[int | None, option("Game", "Games for each setting.", "N", 1000)] = None,
     game: Annotated[
-        str | None, _option("Game", "multi-sample or one-sample.", "KIND", "multi-sample")
+        str | None, option("Game", "multi-sample or one-sample.", "KIND", "multi-sample")
     ] = None,
-    users: Annotated[int | None, _option("Game", "Users to audit.", "N", 100)] = None,
+    users: Annotated[int | None, option("Game", "Users to audit.", "N", 100)] = None,
     select: Annotated[
-        str | None, _option("Game", "spread (ordinary to outlier) or random.", "HOW", "spread")
+        str | None, option("Game", "spread (ordinary to outlier) or random.", "HOW", "spread")
+    ] = None,
+    unit: Annotated[
+        str | None,
+        option(
+            "Game",
+            "In or out: one record of a user, or the whole person.",
+            "record|person",
+            "record",
+        ),
     ] = None,
     user_id: Annotated[
-        list[str] | None, _option("Game", "Audit these users instead. Repeat it.", "ID")
+        list[str] | None, option("Game", "Audit these users instead. Repeat it.", "ID")
     ] = None,
-    seed: Annotated[int | None, _option("Game", "Fixes every draw.", "N", "0")] = None,
+    seed: Annotated[int | None, option("Game", "Fixes every draw.", "N", "0")] = None,
     defense: Annotated[
-        list[str] | None, _option("Analysis", "Such as top1, round2, temp5. May repeat.", "NAME")
+        list[str] | None, option("Analysis", "Such as top1, round2, temp5. May repeat.", "NAME")
     ] = None,
-    delta: Annotated[float | None, _option("Analysis", "The δ of DP.", "D", "1e-5")] = None,
+    attack: Attack = None,
+    delta: Annotated[float | None, option("Analysis", "The δ of DP.", "D", "1e-5")] = None,
     confidence: Annotated[
-        float | None, _option("Analysis", "Of bounds and intervals.", "P", 0.95)
+        float | None, option("Analysis", "Of bounds and intervals.", "P", 0.95)
     ] = None,
+    fail_above_risk: FailAboveRisk = None,
+    fail_above_unfairness: FailAboveUnfairness = None,
+    show_values: Annotated[
+        bool,
+        typer.Option(
+            "--show-values",
+            help="Put users' raw values in the results.",
+            rich_help_panel="Analysis",
+        ),
+    ] = False,
+    ignore: table.Ignore = None,
+    numeric: table.Numeric = None,
+    categorical: table.Categorical = None,
+    date: table.Date = None,
+    separator: table.Separator = None,
+    encoding: table.Encoding = None,
+    decimal: table.Decimal = None,
+    header: table.Header = None,
+    sheet: table.Sheet = None,
+    date_order: table.DateOrder = None,
     device: Annotated[
-        str | None, _option("Machine", "auto, cpu, cuda or cuda:N.", "D", "auto")
+        str | None, option("Machine", "auto, cpu, cuda or cuda:N.", "D", "auto")
     ] = None,
     workers: Annotated[
-        int | None, _option("Machine", "Training processes.", "N", "one for each GPU or core")
+        int | None, option("Machine", "Training processes.", "N", "one for each GPU or core")
     ] = None,
     scheduler: Annotated[
-        str | None, _option("Machine", "Train on this Dask scheduler's workers.", "ADDRESS")
+        str | None, option("Machine", "Train on this Dask scheduler's workers.", "ADDRESS")
     ] = None,
     track: Annotated[bool, typer.Option(help="Log to MLflow, by default in ./mlruns.")] = True,
 ) -> None:
@@ -119,5 +149,8 @@ def audit(
         raise InputError("say where the results go with --out DIR")
     else:
         from fairgain.studies.direct import run_audit
+        from fairgain.studies.gates import enforce_gates
 
-        print_results(run_audit(**given).summary, Path(out))
+        summary = run_audit(**given).summary
+        print_results(summary, Path(out))
+        enforce_gates(summary)

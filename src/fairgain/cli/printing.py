@@ -1,7 +1,6 @@
 """The short table that ends an audit."""
 
 from collections.abc import Mapping
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,10 @@ _HEADERS = ("ε claimed", "leak", "risk", "gain", "unfairness", "AUC")
 def print_results(summary: Mapping[str, Any], folder: Path) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     entries = summary["results"]
-    for pair, group in groupby(entries, wording.pair):
-        own = list(group)
+    tables: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
+    for entry in entries:
+        tables.setdefault((wording.pair(entry), entry["attack"]), []).append(entry)
+    for (pair, attack), own in tables.items():
         figures = (Column(header, justify="right", overflow="fold") for header in _HEADERS)
         table = Table(
             "level",
@@ -40,11 +41,12 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
                 wording.number(entry["auc"], 3),
             )
         levels = f", by {own[0]['level_name']}" if own[0]["level_name"] else ""
-        console.print(f"\n{pair}{levels}", table)
-    scope = f"ε covers one model, per record, at δ ≤ {entries[0]['delta']:g}; the report says more."
+        console.print(f"\n{pair}{levels}, {attack} attack", table)
+    unit = next(filter(None, (entry["epsilon_unit"] for entry in entries)), None)
+    scope = f"ε covers one model, per {unit}, at δ ≤ {entries[0]['delta']:g}; the report says more."
     lines = [
         "\nRisk and gain are means over the audited users.",
-        *([scope] if any(entry["epsilon_upper"] for entry in entries) else []),
+        *([scope] if unit else []),
         *dict.fromkeys(
             f"{wording.pair(entry)}, {wording.level(entry)}: {entry['unfairness_undefined']}."
             for entry in entries
@@ -55,3 +57,12 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
         f"Report: {folder / 'report.html'}",
     ]
     console.print("\n".join(lines), soft_wrap=True)
+    if broken := [entry for entry in entries if entry["exceeds_claim"]]:
+        worst = max(broken, key=lambda entry: entry["max_risk_overall"] - entry["epsilon_upper"])
+        console.print(
+            f"\nTHE CLAIMED ε IS CONTRADICTED: {wording.pair(worst)}, {wording.level(worst)}, "
+            f"claims {worst['epsilon_upper']:.3g}, but user {worst['max_risk_overall_user']!r} has "
+            f"a certified risk of {worst['max_risk_overall']:.3g}. Do not rely on this training.",
+            style="bold red",
+            soft_wrap=True,
+        )

@@ -19,6 +19,7 @@ class Stage(StrEnum):
     SYNTHETIC = auto()
     REPORT = auto()
     TRACK = auto()
+    GATE = auto()
 
 
 def stage(

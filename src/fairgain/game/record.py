@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
+from fairgain.audit.attacks import Reference
 from fairgain.audit.defenses import Defense
 from fairgain.audit.outcomes import Outcomes
 from fairgain.game.membership import GameSettings
@@ -28,6 +29,10 @@ class GameRecord:
             score=defense.score(logits, self.labels),
             correct=logits.argmax(axis=2) == self.labels,
         )
+
+    def reference(self, defense: Defense, labels: NDArray[np.int64]) -> Reference:
+        """`labels` are those of the reference records."""
+        return Reference(defense.score(self.models.reference_scores, labels), self._cells()[0])
 
     def table(self) -> pd.DataFrame:
         """A row for each game and user, with the model that decided it and that model's seed."""

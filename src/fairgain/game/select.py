@@ -15,6 +15,8 @@ class UserSettings(Settings):
     count: int = Field(100, ge=2)
     select: Literal["spread", "random"] = "spread"
     """`spread` is the paper's choice, from ordinary users to outliers."""
+    unit: Literal["record", "person"] = "record"
+    """What is in or out of a game: one record of each user, or all their rows together."""
     ids: Several[str] = ()
     """The users to audit, in place of `count` and `select`."""
 

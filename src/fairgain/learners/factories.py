@@ -1,4 +1,4 @@
-"""Users' own code, named as `package.module:factory`."""
+"""Users' own code, named as `package.module:factory` or given as an object."""
 
 import inspect
 import sys
@@ -8,11 +8,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped]
 from pydantic import model_validator
 
 from fairgain.errors import InputError
-from fairgain.files import digest
+from fairgain.learners.fingerprint import hash_module, hash_object
+from fairgain.learners.objects import as_factory
 from fairgain.settings import Settings
+
+_objects: dict[str, Callable[..., Any]] = {}
+"""The factories that have no importable name, by the one that `name_object` gave them."""
 
 
 class FromFactory(Settings):
@@ -29,6 +34,32 @@ class FromFactory(Settings):
         if _code(self.factory) != self.code:
             raise InputError(f"a worker has another version of {self.factory}'s source")
         return _call(_load(self.factory), shape[0] if len(shape) == 1 else shape, classes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An object travels to the workers with its learner."""
+        carried = cloudpickle.dumps(_objects[self.factory]) if self.factory in _objects else None
+        return _arrive, (type(self), self.model_dump(), carried)
+
+
+def _arrive(kind: type[FromFactory], values: dict[str, Any], carried: bytes | None) -> FromFactory:
+    if carried and values["factory"] not in _objects:
+        _objects[values["factory"]] = cloudpickle.loads(carried)
+    return kind.model_validate(values)
+
+
+def name_object(model: Any) -> str:
+    """Register a model or a factory as `title:hash`, which the registry then knows."""
+    title = getattr(model, "__name__", type(model).__name__).strip("<>")
+    try:
+        factory = as_factory(model)
+        cloudpickle.dumps(factory)
+        name = f"{title}:{hash_object(factory)}"
+    except InputError:
+        raise
+    except Exception as error:  # Copying runs the user's code.
+        raise InputError(f"cannot copy learner {title}: {type(error).__name__}: {error}") from None
+    _objects[name] = factory
+    return name
 
 
 @cache
@@ -52,6 +83,8 @@ def _call(factory: Callable[..., Any], inputs: Any, classes: int) -> Any:
 
 @cache
 def _load(name: str) -> Callable[..., Any]:
+    if name in _objects:
+        return _objects[name]
     module, _, attribute = name.partition(":")
     if str(Path.cwd()) not in sys.path:  # As `python` itself would have it.
         sys.path.append(str(Path.cwd()))
@@ -65,21 +98,5 @@ def _load(name: str) -> Callable[..., Any]:
 
 @cache
 def _code(name: str) -> str:
-    """A hash of the factory's file, and of those of the user's files that it imports from."""
     _load(name)
-    waiting = [sys.modules[name.partition(":")[0]]]
-    texts: dict[str, str] = {}
-    while waiting:
-        module = waiting.pop()
-        file = getattr(module, "__file__", None)
-        if not file or module.__name__ in texts or (texts and _is_library(module.__name__, file)):
-            continue
-        texts[module.__name__] = Path(file).read_bytes().hex()
-        waiting += filter(None, map(inspect.getmodule, vars(module).values()))
-    return digest(texts)[:16]
-
-
-def _is_library(name: str, file: str) -> bool:
-    top = name.partition(".")[0]
-    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    return bool(installed) or top == "fairgain" or top in sys.stdlib_module_names
+    return name if name in _objects else hash_module(sys.modules[name.partition(":")[0]])

@@ -14,12 +14,14 @@ from fairgain.privacy.guarantee import Guarantee
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The base set, followed by one record for each audited user."""
+    """The base set, then one record for each audited user, then any further rows of theirs."""
 
     records: Records
     base_size: int
     classes: int
     schema: Schema = field(default_factory=Schema)
+    owners: tuple[int, ...] = ()
+    """For each of the further rows, its user's number."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -28,13 +30,13 @@ class TrainingSet:
 
     @property
     def users(self) -> Records:
-        return Records(
-            self.records.features[self.base_size :], self.records.labels[self.base_size :]
-        )
+        own = slice(self.base_size, len(self.records) - len(self.owners))
+        return Records(self.records.features[own], self.records.labels[own])
 
     def included(self, members: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """From (models, users) to (models, records): which records each model may see."""
-        return np.hstack([np.ones((len(members), self.base_size), dtype=np.bool_), members])
+        base = np.ones((len(members), self.base_size), dtype=np.bool_)
+        return np.hstack([base, members, members[:, list(self.owners)]])
 
 
 class Models(Protocol):
@@ -72,9 +74,10 @@ class Learner(Protocol):
     def identity(self) -> dict[str, Any]:
         """Everything about the learner that affects its numbers, as JSON values."""
 
-    def guarantee(self, base_size: int, delta: float) -> Guarantee | None: ...
+    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee | None:
+        """Under adding or removing up to so many `rows` together."""
 
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         """The same learner at the weakest level that guarantees `epsilon`."""
 
     def models_per_shard(self, data: TrainingSet, device_type: str) -> int:

@@ -46,8 +46,8 @@ class Unprotected(Tabular):
     default_levels: ClassVar[tuple[float, ...]] = ()
     level: ClassVar[None] = None
 
-    def guarantee(self, base_size: int, delta: float) -> None:
+    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> None:
         return None
 
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         raise InputError("this learner has no level that gives it an ε")

@@ -14,28 +14,33 @@ NO_GUARANTEE = "No ε is claimed: fairgain knows of no guarantee for this traini
 _NOT_COVERED = "Not covered: feature scaling, category lists, the choice of hyperparameters"
 
 
+def unit_of(rows: int) -> str:
+    return "record" if rows == 1 else f"person (up to {rows:,} rows)"
+
+
 @dataclass(frozen=True)
 class Guarantee:
-    """(ε, δ)-DP of one trained model, under adding or removing one record."""
+    """(ε, δ)-DP of one trained model, under adding or removing up to `rows` records."""
 
     epsilon: float
     delta: float
     method: str
+    rows: int = 1
 
     def scope(self, train_size: int) -> str:
         """For an audit."""
         return (
-            f"One model trained on {train_size:,} rows, {self._unit}. "
+            f"One model trained on {train_size:,} rows, {self._terms}. "
             f"{_NOT_COVERED} and this audit's own outputs."
         )
 
     def scope_of_release(self) -> str:
         """To publish with a model. It leaves out the row count, which no noise covers."""
-        return f"This model, {self._unit}. {_NOT_COVERED}."
+        return f"This model, {self._terms}. {_NOT_COVERED}."
 
     @property
-    def _unit(self) -> str:
-        return f"per record added or removed, at δ = {self.delta:g} ({self.method})"
+    def _terms(self) -> str:
+        return f"per {unit_of(self.rows)} added or removed, at δ = {self.delta:g} ({self.method})"
 
 
 def solve_level(

@@ -6,7 +6,7 @@ G²/(max(n, floor) + λ) to the utility of the split that made it.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairgain.privacy.guarantee import Guarantee
 
@@ -36,6 +36,11 @@ class TreeBudget:
 def leaf_sensitivity(l2: float, floor: int, bound: float) -> float:
     """How far one row can move a leaf's value, once that is clipped to ±`bound`."""
     return min(2 / (floor + 1 + l2) if floor >= 1 else 1 / (1 + l2), 2 * bound)
+
+
+def guarantee_group(per_record: Guarantee, rows: int) -> Guarantee:
+    """Pure ε-DP gives kε for k rows (Dwork and Roth 2014, Theorem 2.2)."""
+    return replace(per_record, epsilon=rows * per_record.epsilon, rows=rows)
 
 
 def guarantee_dpboost(total_budget: float, ensembles: int) -> Guarantee:

@@ -31,7 +31,7 @@ class JobData:
         arrays = [array for part in parts for array in (part.features, part.labels)]
         schema = self.training.schema
         public = (self.training.classes, schema.indicators, schema.mean, schema.deviation)
-        return digest(self.training.base_size, public, *arrays)
+        return digest(self.training.base_size, self.training.owners, public, *arrays)
 
 
 class Membership(Protocol):

@@ -1,26 +1,35 @@
 """Analysing games that were played elsewhere. Nothing here imports a training framework."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from fairgain.audit.analysis import analyze
+from fairgain.audit.attacks import likelihood_ratio
 from fairgain.audit.bounds import largest_risk
+from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.settings import AuditSettings
 from fairgain.data.table import read_table
+from fairgain.errors import InputError
 from fairgain.files import exclusive
 from fairgain.game.imported import outcomes_from_table
 from fairgain.privacy.guarantee import NO_GUARANTEE
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
+from fairgain.studies.entry import describe
 from fairgain.studies.given import name_of
-from fairgain.studies.result import AuditResult, collect_result, describe, save_result
+from fairgain.studies.result import AuditResult, collect_result, save_result
 
 _UNKNOWN = (
-    *("level_name", "game", "train_size", "epsilon_upper", "key"),
+    *("level_name", "game", "train_size", "epsilon_upper", "epsilon_unit", "key"),
     *("accuracy", "sd_accuracy", "auc", "sd_auc"),
 )
 
 
 def analyze_file(path: Path, out: Path, settings: AuditSettings, progress: Progress) -> AuditResult:
+    if "rmia" in settings.attacks:
+        raise InputError("rmia needs scores on reference records, which outcomes lack; use lira")
     outcomes, users = outcomes_from_table(read_table(path))
     most_games = int((outcomes.member | outcomes.outside).sum(axis=0).max())
     names = {"dataset": name_of(str(path)), "learner": None, "level": None}
@@ -34,9 +43,22 @@ def analyze_file(path: Path, out: Path, settings: AuditSettings, progress: Progr
     }
     with exclusive(out):
         progress.note(f"Analysing {facts['games']:,} games on {len(users):,} users")
-        audit = analyze(outcomes, settings, seed=0)
+        seen, parts = _as_log_odds(outcomes), []
+        for attack in settings.attacks:
+            attacked = likelihood_ratio(seen) if attack == "lira" else outcomes
+            audit = analyze(attacked, settings, seed=0, analyses=len(settings.attacks))
+            own = names | {"defense": "none", "attack": attack}
+            parts.append(describe(own, facts, users, {}, seen, attacked, audit, audit))
         notes = ["These games were played elsewhere; the bounds hold only if they are independent"]
-        result = collect_result([describe(names, "none", facts, users, audit, audit)], [], notes)
+        result = collect_result(parts, settings, [], [], notes)
         save_result(result, out)
         write_page(result.summary, result.users, out / "report.html")
     return result
+
+
+def _as_log_odds(outcomes: Outcomes) -> Outcomes:
+    """Gaussians fit log-odds better than losses. A negative loss is no cross-entropy, and stays."""
+    if (loss := -outcomes.score).min() < 0:
+        return outcomes
+    with np.errstate(divide="ignore"):
+        return replace(outcomes, score=-loss - np.log(-np.expm1(-loss)))

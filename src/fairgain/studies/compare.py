@@ -26,7 +26,8 @@ def compare_games(
     """The risk of the least accurate user in a setting's games, and in as many of their own."""
     user, learner = selection.least_accurate, setting.learner
     game = GameSettings(kind="one-sample", games=setting.game.games)
-    data = prepared.job_data(users=np.array([selection.rows[user]]), test=prepared.split.test)
+    row = np.array([selection.rows[user]])
+    data = prepared.job_data(users=row, unit=study.users.unit, test=prepared.split.test)
     recipe = Recipe(learner, game.membership, "compare", study.seed, runner.device_type(learner))
     job = Job(data, recipe, game.membership.models(game.games, 1))
     runner.complete([job], f"compare {setting.label}")

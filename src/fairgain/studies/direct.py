@@ -28,16 +28,19 @@ def run_audit(
     *,
     label: str | None = None,
     user: str | None = None,
+    group: str | Sequence[str] | None = None,
     out: str | os.PathLike[str] | None = None,
-    learner: str | Sequence[str] | None = None,
+    learner: Any = None,
     sigma: float | Sequence[float] | None = None,
     budget: float | Sequence[float] | None = None,
     epsilon: float | Sequence[float] | None = None,
     defense: str | Sequence[str] | None = None,
+    attack: str | Sequence[str] | None = None,
     games: int | None = None,
     game: str | None = None,
     users: int | None = None,
     select: str | None = None,
+    unit: str | None = None,
     user_id: Sequence[str | int] | None = None,
     train_size: int | str | None = None,
     train_users: int | None = None,
@@ -50,6 +53,19 @@ def run_audit(
     settings: Mapping[str, Any] | None = None,
     delta: float | None = None,
     confidence: float | None = None,
+    fail_above_risk: float | None = None,
+    fail_above_unfairness: float | None = None,
+    show_values: bool = False,
+    ignore: str | Sequence[str] | None = None,
+    numeric: str | Sequence[str] | None = None,
+    categorical: str | Sequence[str] | None = None,
+    date: str | Sequence[str] | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    header: int | str | None = None,
+    sheet: str | None = None,
+    date_order: str | None = None,
     device: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -61,7 +77,9 @@ def run_audit(
 
     `data` is a DataFrame, a file, a folder or a data set's name. The other arguments are the
     options of `fairgain audit`, and None stands for an option's default.
-    `settings` holds what `--set` gives.
+    `settings` holds what `--set` gives. `learner` may also be a `torch.nn.Module`, a scikit-learn
+    style classifier, a function that makes either, or a list. A failed gate raises nothing: the
+    result's `passed` is then false.
 
     With `out`, that folder gets summary.json, users.csv, report.html and the games, so that a
     later call resumes or extends them; and unless `track` is false, the audit is logged to MLflow.

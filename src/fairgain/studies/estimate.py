@@ -109,5 +109,5 @@ def _analysis_seconds(study: Study, settings: int) -> float:
         start = time.perf_counter()
         analyze(Outcomes(member, score + member, score > 0), study.audit, seed=0)
         times.append(time.perf_counter() - start)
-    analyses = settings * len(study.audit.defenses)
+    analyses = settings * len(study.audit.defenses) * len(study.audit.attacks)
     return max(times[0] - times[1], 0) + times[1] * analyses * study.game.games / games

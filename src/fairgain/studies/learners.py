@@ -31,7 +31,9 @@ def levels(prepared: Prepared, study: Study, name: str, changes: dict[str, Any])
     entry, plain = study.learners[name], fitting(prepared, name, study.learner(name, changes))
     stated = entry.levels if entry.levels or entry.epsilons else plain.default_levels
     learners = [study.learner(name, changes, level) for level in stated] + [
-        plain.with_epsilon(epsilon, len(prepared.split.base), study.audit.delta)
+        plain.with_epsilon(
+            epsilon, len(prepared.split.base), study.audit.delta, prepared.rows_per_unit(study)
+        )
         for epsilon in entry.epsilons
     ]
     return list({learner.level: learner for learner in learners}.values()) or [plain]

@@ -47,6 +47,8 @@ class DataFacts(BaseModel, frozen=True):
     rows_left_out: int
     classes: list[str]
     select: str
+    unit: str
+    rows_per_unit: int
     notes: list[str]
 
 
@@ -60,6 +62,9 @@ class Setting(BaseModel, frozen=True):
     game: GameSettings
     users: list[str]
     labels: list[int]
+    about: dict[str, list[str]]
+    """The users' groups and raw values, by their column in users.csv."""
+    reference_labels: list[int]
     stored: Stored
 
     @property

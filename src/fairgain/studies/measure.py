@@ -1,10 +1,12 @@
 """From stored games to an audit's result. Nothing here trains."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fairgain.audit.analysis import Audit, analyze
+from fairgain.audit.analysis import analyze
+from fairgain.audit.attacks import likelihood_ratio, relative_ratio
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.defenses import Defense
 from fairgain.audit.settings import AuditSettings
@@ -12,8 +14,9 @@ from fairgain.game.record import GameRecord
 from fairgain.privacy.guarantee import NO_GUARANTEE
 from fairgain.progress import Progress
 from fairgain.runs.store import Store
+from fairgain.studies.entry import Part, describe
 from fairgain.studies.manifest import Setting
-from fairgain.studies.result import AuditResult, collect_result, describe
+from fairgain.studies.result import AuditResult, collect_result
 
 
 def game_record(setting: Setting, store: Store) -> GameRecord:
@@ -25,46 +28,74 @@ def measure(
     settings: list[Setting], store: Store, audit: AuditSettings, progress: Progress
 ) -> AuditResult:
     """A defense that hides nothing on some data set is skipped there, with a note."""
-    parts, skipped = [], {}
-    with progress.task("audit", len(settings) * len(audit.defenses)) as advance:
-        for setting in settings:
-            record = game_record(setting, store)
-            names = {
-                "dataset": setting.data.dataset,
-                "learner": setting.name,
-                "level": setting.learner.level,
-            }
-            facts = _facts(setting, record, audit)
-            audits: dict[str, Audit] = {}
-            for name in audit.defenses:
-                defense = Defense.parse(name)
-                if obstacle := defense.obstacle(len(setting.data.classes)):
-                    skipped[f"{setting.data.dataset}: {obstacle}, so it is skipped"] = True
-                else:
-                    # One seed for all of a setting's defenses pairs their subsamples.
-                    seed = int(setting.stored.key, 16)
-                    audits[name] = found = analyze(record.outcomes(defense), audit, seed=seed)
-                    parts.append(describe(names, name, facts, setting.users, found, audits["none"]))
+    asked, usable, skipped = list(map(Defense.parse, audit.defenses)), [], {}
+    for setting in settings:
+        obstacles = {each: each.obstacle(len(setting.data.classes)) for each in asked}
+        usable.append([each for each in asked if not obstacles[each]])
+        for obstacle in filter(None, obstacles.values()):
+            skipped[f"{setting.data.dataset}: {obstacle}, so it is skipped"] = True
+    parts, analyses = [], sum(map(len, usable)) * len(audit.attacks)
+    with progress.task("audit", analyses) as advance:
+        for setting, defenses in zip(settings, usable, strict=True):
+            for part in _parts(setting, store, defenses, audit, analyses):
+                parts.append(part)
                 advance(1)
     for note in skipped:
         progress.note(f"Note: {note}.")
     data = {setting.data.dataset: setting.data.model_dump() for setting in settings}
-    return collect_result(parts, list(data.values()), list(skipped))
+    learners = {(each.data.dataset, each.name): _learner(each) for each in settings}
+    return collect_result(parts, audit, [*data.values()], [*learners.values()], list(skipped))
+
+
+def _parts(
+    setting: Setting, store: Store, defenses: list[Defense], audit: AuditSettings, analyses: int
+) -> Iterator[Part]:
+    record = game_record(setting, store)
+    facts = _facts(setting, record, audit)
+    seed = int(setting.stored.key, 16)  # One seed for all of its defenses pairs their subsamples.
+    names = {
+        "dataset": setting.data.dataset,
+        "learner": setting.name,
+        "level": setting.learner.level,
+    }
+    for attack in audit.attacks:
+        undefended = None
+        for defense in defenses:
+            seen = attacked = record.outcomes(defense)
+            if attack == "lira":
+                attacked = likelihood_ratio(seen)
+            elif attack == "rmia":
+                reference = record.reference(defense, np.array(setting.reference_labels))
+                attacked = relative_ratio(seen, reference)
+            found = analyze(attacked, audit, seed=seed, analyses=analyses)
+            undefended = undefended or found
+            own = names | {"defense": defense.name, "attack": attack}
+            yield describe(
+                own, facts, setting.users, setting.about, seen, attacked, found, undefended
+            )
+
+
+def _learner(setting: Setting) -> dict[str, Any]:
+    level = setting.learner.level_name
+    options = {name: value for name, value in setting.options.items() if name != level}
+    return {"dataset": setting.data.dataset, "learner": setting.name, "settings": options}
 
 
 def _facts(setting: Setting, record: GameRecord, audit: AuditSettings) -> dict[str, Any]:
-    guarantee = setting.learner.guarantee(setting.data.train_size, audit.delta)
+    data = setting.data
+    guarantee = setting.learner.guarantee(data.train_size, audit.delta, data.rows_per_unit)
     accuracy, auc = record.models.accuracy, record.models.auc
     return {
         "level_name": setting.learner.level_name,
         "game": setting.game.kind,
         "games": setting.game.games,
         "users": len(setting.users),
-        "train_size": setting.data.train_size,
+        "train_size": data.train_size,
         "delta": audit.delta,
         "confidence": audit.confidence,
         "epsilon_upper": guarantee and guarantee.epsilon,
-        "epsilon_scope": guarantee.scope(setting.data.train_size) if guarantee else NO_GUARANTEE,
+        "epsilon_unit": guarantee and data.unit,
+        "epsilon_scope": guarantee.scope(data.train_size) if guarantee else NO_GUARANTEE,
         "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
         "accuracy": float(accuracy.mean()),
         "sd_accuracy": float(accuracy.std()),

@@ -16,6 +16,7 @@ from fairgain.report.page import write_page
 from fairgain.runs.runner import open_runner
 from fairgain.runs.store import Store
 from fairgain.studies.compare import compare_games
+from fairgain.studies.gates import enforce_gates
 from fairgain.studies.learners import fitting
 from fairgain.studies.manifest import Comparison, Selection, Setting, Tuning
 from fairgain.studies.measure import measure
@@ -133,6 +134,9 @@ class Pipeline:
         with open_tracker() as tracker:
             new = sum(tracker.log(name, runs) for name, runs in experiments.items())
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
+
+    def gate(self) -> None:
+        enforce_gates(self._result().summary)
 
     def _store(self, stage: str) -> Store:
         return Store(self.root / "shards" / stage)

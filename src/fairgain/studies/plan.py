@@ -6,6 +6,7 @@ from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.bounds import largest_risk
 from fairgain.learners.networks.learner import Network
 from fairgain.learners.protocol import Learner
+from fairgain.privacy.guarantee import unit_of
 from fairgain.report.wording import about_rows
 from fairgain.studies.learners import learners_for
 from fairgain.studies.manifest import Tuning
@@ -20,7 +21,10 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
     learners = learners_for(prepared, study, tunings)
     models = sum(study.game_of(name).membership.models(games, users) for name, _ in learners)
     ceiling = largest_risk(games, audit.delta, audit.confidence)
-    provable = largest_certified_risk(games, audit.delta, audit.confidence)
+    provable = largest_certified_risk(
+        games if "loss" in audit.attacks else games // 2, audit.delta, audit.confidence
+    )
+    unit = unit_of(facts.rows_per_unit)
     lines = [
         about_rows(facts.model_dump()),
         *(f"Note: {note}." for note in facts.notes),
@@ -29,10 +33,10 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
         f"The largest risk that {games:,} games can show is about {ceiling:.2f} "
         f"({provable:.2f} certified).",
         *_fallbacks(prepared, dict(learners)),
-        "Claimed ε of one model, per record:",
+        f"Claimed ε of one model, per {unit}:",
     ]
     for name, learner in learners:
-        if (claim := learner.guarantee(facts.train_size, audit.delta)) is None:
+        if (claim := learner.guarantee(facts.train_size, audit.delta, facts.rows_per_unit)) is None:
             lines.append(f"  {name}: none")
             continue
         beyond = ", more than these games could contradict" if claim.epsilon >= provable else ""

@@ -5,6 +5,7 @@ import numpy as np
 from fairgain.data.dataset import Rows
 from fairgain.runs.job import Job, Recipe
 from fairgain.runs.runner import Runner
+from fairgain.studies.entry import GROUP, VALUE
 from fairgain.studies.learners import learners_for
 from fairgain.studies.manifest import DataFacts, Selection, Setting, Tuning
 from fairgain.studies.prepare import Prepared
@@ -24,6 +25,8 @@ def data_facts(prepared: Prepared, study: Study) -> DataFacts:
         rows_left_out=len(dataset) - len(split.base),
         classes=list(dataset.classes),
         select="named" if study.users.ids else study.users.select,
+        unit=study.users.unit,
+        rows_per_unit=prepared.rows_per_unit(study),
         notes=list(dataset.notes),
     )
 
@@ -34,7 +37,10 @@ def play_jobs(
     """A job for each setting, with its learner's name."""
     split = prepared.split
     data = prepared.job_data(
-        users=users, reference=split.validation[:_REFERENCE_RECORDS], test=split.test
+        users=users,
+        unit=study.users.unit,
+        reference=split.validation[:_REFERENCE_RECORDS],
+        test=split.test,
     )
     jobs = []
     for name, learner in learners_for(prepared, study, tunings):
@@ -50,6 +56,12 @@ def play(
     rows = np.array(selection.rows)
     jobs = play_jobs(prepared, rows, study, tunings, runner)
     runner.complete([job for _, job in jobs], f"play {prepared.name}")
+    dataset = prepared.dataset
+    about = {
+        prefix + name: column[rows].tolist()
+        for prefix, columns in ((GROUP, dataset.groups), (VALUE, dataset.values))
+        for name, column in columns.items()
+    }
     return [
         Setting(
             data=data_facts(prepared, study),
@@ -57,8 +69,10 @@ def play(
             kind=study.kind(name),
             options=job.recipe.learner.model_dump(),
             game=study.game_of(name),
-            users=prepared.dataset.users[rows].tolist(),
-            labels=prepared.dataset.labels[rows].tolist(),
+            users=dataset.users[rows].tolist(),
+            labels=dataset.labels[rows].tolist(),
+            about=about,
+            reference_labels=job.data.reference.labels.tolist(),
             stored=job.stored,
         )
         for name, job in jobs

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from fairgain.data.dataset import Dataset, Rows
 from fairgain.data.split import Split, split_dataset
@@ -22,13 +23,24 @@ class Prepared:
     dataset: Dataset
     split: Split
 
-    def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
+    def rows_per_unit(self, study: Study) -> int:
+        """The most rows that enter or leave together, which a claimed ε must cover."""
+        if study.users.unit == "record":
+            return 1
+        return int(np.unique(self.dataset.users, return_counts=True)[1].max())
+
+    def job_data(
+        self, *, users: Rows = NO_ROWS, unit: str = "record", reference: Rows = NO_ROWS, test: Rows
+    ) -> JobData:
         records, base = self.dataset.records, self.split.base
+        further = np.setdiff1d(self.split.candidates, users) if unit == "person" else NO_ROWS
+        owners = pd.Index(self.dataset.users[users]).get_indexer(self.dataset.users[further])
         training = TrainingSet(
-            records(np.concatenate([base, users])),
+            records(np.concatenate([base, users, further[owners >= 0]])),
             len(base),
             len(self.dataset.classes),
             self.dataset.schema,
+            tuple(owners[owners >= 0].tolist()),
         )
         return JobData(training, records(reference), records(test))
 

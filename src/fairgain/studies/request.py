@@ -1,12 +1,12 @@
 """From the options of `fairgain audit` and `run_audit` to a study and its data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from fairgain.audit.defenses import Defense
+from fairgain.data.table_options import TableOptions
 from fairgain.errors import InputError, not_found
+from fairgain.learners.factories import name_object
 from fairgain.learners.registry import learner_type, setting_names
 from fairgain.progress import Progress
 from fairgain.studies.given import load_given, name_of, source_of
@@ -27,27 +27,31 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
     source = source_of(options["data"])
     name = name_of(source)
     data = {"source": source, **given("label", "user", "train_size", "train_users", "min_records")}
+    data |= given(*TableOptions.model_fields, "show_values", groups="group")
     if "train_users" in data:
         data.setdefault("train_size", "all")
     settings = dict(options.get("settings") or {})
     settings |= given("epochs", "batch_size", "learning_rate", "clip", "engine")
 
-    def study_of(default: str | Sequence[str]) -> Study:
-        learners = options.get("learner") or default
+    chosen = _kinds(options.get("learner"))
+    gates = given("fail_above_risk", "fail_above_unfairness")
+
+    def study_of(*defaults: str) -> Study:
+        learners = chosen or _kinds(defaults)
         return Study.parse(
             {
                 **given("seed"),
                 "data": {name: data},
                 "learners": _entries(learners, given("sigma", "budget", "epsilon"), settings),
-                "users": given("select", count="users", ids="user_id"),
+                "users": given("select", "unit", count="users", ids="user_id"),
                 "game": given("games", kind="game"),
-                "audit": given("delta", "confidence", defenses="defense"),
+                "audit": given("delta", "confidence", defenses="defense", attacks="attack") | gates,
                 "compute": given("device", "workers", "scheduler"),
             }
         )
 
     # The options are checked before a long read, although the default learner depends on the data.
-    dataset = load_given(options["data"], study_of(("small-fc", "convnet")).data[name], progress)
+    dataset = load_given(options["data"], study_of("small-fc", "convnet").data[name], progress)
     study = study_of(default_learner(dataset))
     for each in study.audit.defenses:
         if obstacle := Defense.parse(each).obstacle(len(dataset.classes)):
@@ -55,18 +59,31 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
     return prepare(name, dataset, study), study
 
 
+def _kinds(learners: Any) -> dict[str, str]:
+    """What the registry calls each learner, by its name in the results."""
+    kinds: dict[str, str] = {}
+    for learner in learners if isinstance(learners, list | tuple) else [learners]:
+        if isinstance(learner, str):
+            kinds[learner] = learner
+        elif learner is not None:
+            kind = name_object(learner)
+            title = kind.partition(":")[0]
+            kinds[title if kinds.get(title, kind) == kind else f"{title}-{len(kinds) + 1}"] = kind
+    return kinds
+
+
 def _entries(
-    learners: str | Sequence[str], levels: dict[str, Any], settings: dict[str, Any]
+    kinds: dict[str, str], levels: dict[str, Any], settings: dict[str, Any]
 ) -> dict[str, Any]:
     """Give each learner the levels and settings that it knows; each must suit one of them."""
     entries, unused = {}, {*levels, *settings}
-    for name in np.atleast_1d(learners).tolist():
-        level_name = learner_type(name).level_name
+    for name, kind in kinds.items():
+        level_name = learner_type(kind).level_name
         flags = ["sigma" if level_name == "sigma" else "budget", "epsilon"] if level_name else []
-        own = {key: value for key, value in settings.items() if key in setting_names(name)}
+        own = {key: value for key, value in settings.items() if key in setting_names(kind)}
         keys = dict(zip(flags, ("levels", "epsilons"), strict=False))
         entries[name] = {keys[flag]: levels[flag] for flag in keys if flag in levels}
-        entries[name]["settings"] = own
+        entries[name] |= {"kind": kind, "settings": own}
         unused -= {*flags, *own}
     for key in sorted(unused):
         if key in levels:
@@ -74,6 +91,6 @@ def _entries(
                 f"{key} sets no level of {' or '.join(entries)}; "
                 "networks take sigma, private trees take budget, and both take epsilon"
             )
-        known = sorted({each for name in entries for each in setting_names(name)})
+        known = sorted({each for kind in kinds.values() for each in setting_names(kind)})
         raise not_found(f"{' or '.join(entries)}: setting", key, known)
     return entries

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from fairgain.files import digest
 from fairgain.runs.job import Shard, Stored
 from fairgain.runs.store import Store
+from fairgain.studies.entry import VALUE
 from fairgain.studies.manifest import Comparison, Selection, Setting, Tuning
 from fairgain.studies.measure import game_record
 from fairgain.studies.result import AuditResult
 from fairgain.tracking import Content, Run
 
 _NAMES = ("dataset", "learner", "level", "defense", "attack")
+# These hold over the whole audit. As metrics, a further defense would make every run a new one.
+_OVERALL = ("max_risk_overall", "exceeds_claim")
 _PARAMS = (
     *_NAMES,
     *("game", "games", "users", "train_size", "delta", "confidence", "epsilon_scope", "key"),
@@ -23,23 +26,24 @@ _PARAMS = (
 
 
 def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> list[Run]:
-    """A run for each setting and defense. The undefended one also holds the models and games."""
+    """A run for each setting, defense and attack. A setting's first also holds its games."""
     by_name = {(each.data.dataset, each.name, each.learner.level): each for each in settings}
     # The users' rows are in the order of the entries.
     users = result.users.groupby(list(_NAMES), sort=False, dropna=False).ngroup()
-    runs = []
+    table = result.users.loc[:, ~result.users.columns.str.startswith(VALUE)]
+    runs, first_attack = [], result.summary["results"][0]["attack"]
     for number, entry in enumerate(result.summary["results"]):
         setting = by_name[entry["dataset"], entry["learner"], entry["level"]]
         params = {name: entry[name] for name in _PARAMS}
         metrics = _metrics(entry)
         if entry["level_name"]:
             metrics[entry["level_name"]] = entry["level"]
-        content = partial(
-            _audit_content, setting, store, entry["defense"], result.users[users == number]
-        )
+        holds_games = entry["defense"] == "none" and entry["attack"] == first_attack
+        content = partial(_audit_content, setting, store, holds_games, table[users == number])
+        attack = "" if entry["attack"] == "loss" else f" {entry['attack']}"
         runs.append(
             Run(
-                name=f"{setting.label} {entry['defense']}",
+                name=f"{setting.label} {entry['defense']}{attack}",
                 identity=digest(params, metrics),
                 params=setting.learner.identity() | params,
                 metrics=metrics,
@@ -100,7 +104,7 @@ def _metrics(entry: dict[str, Any]) -> dict[str, float]:
         if name.endswith("_interval") and value:
             stem = name.removesuffix("_interval")
             metrics[f"{stem}_low"], metrics[f"{stem}_high"] = value
-        elif isinstance(value, int | float) and (name == "level" or name not in _PARAMS):
+        elif isinstance(value, int | float) and (name == "level" or name not in _PARAMS + _OVERALL):
             metrics[name] = float(value)
     return metrics
 
@@ -109,8 +113,10 @@ def _steps(models: Shard) -> dict[str, NDArray[np.float64]]:
     return {f"model/{name}": getattr(models, name) for name in ("accuracy", "auc", "seconds")}
 
 
-def _audit_content(setting: Setting, store: Store, defense: str, users: pd.DataFrame) -> Content:
-    if defense != "none":
+def _audit_content(
+    setting: Setting, store: Store, holds_games: bool, users: pd.DataFrame
+) -> Content:
+    if not holds_games:
         return Content(tables={"users.csv": users})
     record = game_record(setting, store)
     steps = _steps(record.models) | {"model/attack_accuracy": record.attack_accuracy()}

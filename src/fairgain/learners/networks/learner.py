@@ -50,12 +50,12 @@ class Network(DPSGD):
         kind = type(self).__name__
         return {**self.model_dump(), "engine": engine, "algorithm": kind, "version": _VERSION}
 
-    def guarantee(self, base_size: int, delta: float) -> Guarantee:
-        return guarantee_dpsgd(self.schedule(base_size), self.sigma, delta)
+    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
+        return guarantee_dpsgd(self.schedule(base_size), self.sigma, delta, rows)
 
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         sigma = solve_level(
-            lambda sigma: guarantee_dpsgd(self.schedule(base_size), sigma, delta).epsilon,
+            lambda sigma: guarantee_dpsgd(self.schedule(base_size), sigma, delta, rows).epsilon,
             epsilon,
             strongest=1e4,
             weakest=0.01,
@@ -94,9 +94,9 @@ class Network(DPSGD):
         schedule = self.schedule(data.base_size)
         # Stacked models need real sampling, as their batches are padded to the longest.
         steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
-        rows = round((data.base_size + members.sum() / len(seeds)) * schedule.rate * steps)
+        rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
         records = Records(data.records.features[:rows], data.records.labels[:rows])
-        part = replace(data, records=records, base_size=rows)
+        part = replace(data, records=records, base_size=rows, owners=())
 
         def fit(epochs: int) -> Models:
             short = self.model_copy(update={"epochs": epochs, "batch_size": -(-rows // steps)})

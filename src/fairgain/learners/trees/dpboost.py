@@ -28,7 +28,7 @@ class DPBoost(PrivateTrees):
     def _ensembles(self) -> int:
         return -(-self.my_n_trees // self.inner_boost_round)
 
-    def guarantee(self, base_size: int, delta: float) -> Guarantee:
+    def guarantee_per_record(self) -> Guarantee:
         return guarantee_dpboost(self.total_budget, self._ensembles)
 
     def plan(self) -> Plan:

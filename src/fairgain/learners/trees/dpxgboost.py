@@ -24,7 +24,7 @@ class DPXGBoost(PrivateTrees):
     min_child_weight: int = Field(100, ge=0)
     """A floor under a node's row count. As a constraint on splits it would not be private."""
 
-    def guarantee(self, base_size: int, delta: float) -> Guarantee:
+    def guarantee_per_record(self) -> Guarantee:
         return guarantee_dpxgboost(self.dp_epsilon_per_tree, self.n_trees, self.subsample)
 
     def plan(self) -> Plan:

@@ -14,7 +14,7 @@ from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.tabular import Tabular
 from fairgain.learners.trees.grid import Binned, Grid, bin_records, make_grid
 from fairgain.privacy.guarantee import Guarantee, solve_level
-from fairgain.privacy.trees import TreeBudget, leaf_sensitivity
+from fairgain.privacy.trees import TreeBudget, guarantee_group, leaf_sensitivity
 
 if TYPE_CHECKING:
     from fairgain.learners.trees.ensemble import Ensemble, Ensembles
@@ -48,7 +48,10 @@ class PrivateTrees(Tabular):
         """For each tree, the rows drawn for it, each by its own coin, and its bound on leaves."""
 
     @abstractmethod
-    def guarantee(self, base_size: int, delta: float) -> Guarantee: ...
+    def guarantee_per_record(self) -> Guarantee: ...
+
+    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
+        return guarantee_group(self.guarantee_per_record(), rows)
 
     @property
     def level(self) -> float:
@@ -58,9 +61,9 @@ class PrivateTrees(Tabular):
         two = None if classes == 2 else f"it needs two classes, and the data has {classes}"
         return super().obstacle(shape, classes) or two
 
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float) -> Self:
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         def epsilon_at(level: float) -> float:
-            return self._at(level).guarantee(base_size, delta).epsilon
+            return self._at(level).guarantee(base_size, delta, rows).epsilon
 
         return self._at(solve_level(epsilon_at, epsilon, strongest=1e-6, weakest=1e6))
 

@@ -1,0 +1,109 @@
+"""One entry of summary.json, with its rows of users.csv."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from fairgain.audit.analysis import Audit
+from fairgain.audit.gaussian import epsilon_gaussian, separation
+from fairgain.audit.one_run import epsilon_one_run, guess_one_game
+from fairgain.audit.outcomes import Outcomes
+from fairgain.audit.roc import Roc
+
+GROUP, VALUE = "group:", "value:"
+"""The prefixes of the users' columns that come from the data."""
+_PER_USER = ("risk", "risk_certified", "gain", "gain_low", "gain_high", "d", "risk_simultaneous")
+
+Part = tuple[dict[str, Any], pd.DataFrame]
+
+
+def describe(
+    names: dict[str, Any],
+    facts: dict[str, Any],
+    users: list[str],
+    about: Mapping[str, Sequence[str]],
+    seen: Outcomes,
+    attacked: Outcomes,
+    audit: Audit,
+    undefended: Audit,
+) -> Part:
+    """`seen` holds the log-odds that the attacker sees, and `attacked` the attack's scores."""
+    mu = separation(seen)
+    table = pd.DataFrame(
+        names
+        | {"user": users}
+        | {column: getattr(audit, column) for column in _PER_USER}
+        | {"separation": mu, "epsilon_gaussian": epsilon_gaussian(mu, facts["delta"])}
+        | dict(about)
+    )
+    worst, claim = float(audit.risk_overall.max()), facts["epsilon_upper"]
+    roc = Roc(attacked)
+    return {
+        **names,
+        **facts,
+        **_findings(audit, undefended),
+        "max_risk_overall": worst,
+        "max_risk_overall_user": users[audit.risk_overall.argmax()] if worst else None,
+        "exceeds_claim": claim is not None and worst > claim,
+        "tpr_at_1pct": roc.true_positive_rate(0.01),
+        "tpr_at_01pct": roc.true_positive_rate(0.001),
+        **_one_run(attacked, facts),
+        "groups": _groups(table),
+        "roc": roc.curve(),
+    }, table
+
+
+def _findings(audit: Audit, undefended: Audit) -> dict[str, Any]:
+    change, change_interval = audit.unfairness_change(undefended)
+    interval, risk_change = audit.unfairness_interval, audit.risk - undefended.risk
+    return {
+        "unfairness": audit.unfairness,
+        "unfairness_interval": interval and list(interval),
+        "unfairness_undefined": audit.undefined,
+        "leak_detected": audit.leak_detected,
+        "leak_p_value": audit.leak_p_value,
+        "mean_risk": float(audit.risk.mean()),
+        "sd_risk": float(audit.risk.std()),
+        "max_risk_simultaneous": float(audit.risk_simultaneous.max()),
+        "mean_gain": float(audit.gain.mean()),
+        "sd_gain": float(audit.gain.std()),
+        "unfairness_change": change,
+        "unfairness_change_interval": change_interval and list(change_interval),
+        "mean_risk_change": float(risk_change.mean()),
+        "sd_risk_change": float(risk_change.std()),
+    }
+
+
+def _one_run(attacked: Outcomes, facts: Mapping[str, Any]) -> dict[str, Any]:
+    """From the first game. Only the multi-sample game is known to toss a fair coin for each."""
+    if facts["game"] != "multi-sample":
+        return dict.fromkeys(("epsilon_one_run", "one_run_guesses", "one_run_correct"))
+    guesses, correct = guess_one_game(attacked.member[0], attacked.score[0])
+    bound = epsilon_one_run(
+        canaries=facts["users"],
+        guesses=guesses,
+        correct=correct,
+        delta=facts["delta"],
+        confidence=facts["confidence"],
+    )
+    return {"epsilon_one_run": bound, "one_run_guesses": guesses, "one_run_correct": correct}
+
+
+def _groups(table: pd.DataFrame) -> list[dict[str, Any]]:
+    defined = table["d"].notna().all()
+    return [
+        {
+            "column": column.removeprefix(GROUP),
+            "value": value,
+            "users": len(rows),
+            "mean_risk": float(rows["risk"].mean()),
+            "max_risk": float(rows["risk"].max()),
+            "mean_gain": float(rows["gain"].mean()),
+            "mean_d": float(rows["d"].mean()) if defined else None,
+            "min_d": float(rows["d"].min()) if defined else None,
+        }
+        for column in table.columns
+        if column.startswith(GROUP)
+        for value, rows in table.groupby(column)
+    ]
