@@ -1,9 +1,22 @@
+import os
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
+from support import gaussian_games
 
+from fairgain.audit.analysis import analyze
+from fairgain.audit.bounds import largest_risk
 from fairgain.audit.fairness import mismatch
+from fairgain.audit.settings import AuditSettings
 from fairgain.audit.synthetic import validate
+from fairgain.privacy.guarantee import NO_GUARANTEE, Guarantee
+from fairgain.report.page import write_page
+from fairgain.studies.entry import describe
+from fairgain.studies.result import collect_result
 
 DATA = {"femnist": ("image", 10), "celeba": ("image", 2), "adult": ("table", 2)}
 DATA["texas"] = ("table", 2)
@@ -68,3 +81,104 @@ def study():
 @pytest.fixture(scope="session")
 def synthetic():
     return validate(np.random.default_rng(0))
+
+
+def simulate_audit(
+    shifts,
+    *,
+    settings=(("people", "small-fc", 0.1, 50.0),),
+    defenses=("none",),
+    attacks=("loss",),
+    users=None,
+    about=None,
+    games=400,
+    **gates,
+):
+    """The result of Gaussian games. A setting is (data set, learner, σ, claimed ε).
+
+    User i's score is `shifts[i]` higher when they are in, and less so as σ grows. Users at even
+    positions gain nothing. Attacks are alike, and every defense hides everything.
+    """
+    rng, options = np.random.default_rng(0), AuditSettings(**gates)
+    users = users or [f"u{number}" for number in range(len(shifts))]
+    analyses, parts = len(settings) * len(defenses) * len(attacks), []
+    for dataset, learner, level, claim in settings:
+        played = gaussian_games(rng, np.asarray(shifts) * 0.1 / (level or 0.1), games)
+        played.correct[:, ::2] = True
+        hidden = replace(played, score=np.zeros_like(played.score))
+        plain, blind = (analyze(o, options, seed=0, analyses=analyses) for o in (played, hidden))
+        names = {"dataset": dataset, "learner": learner, "level": level}
+        facts = _facts(learner, level, claim, games, len(users))
+        for attack in attacks:
+            for defense in defenses:
+                seen, audit = (played, plain) if defense == "none" else (hidden, blind)
+                own = names | {"defense": defense, "attack": attack}
+                parts.append(describe(own, facts, users, about or {}, seen, seen, audit, plain))
+    trained = dict.fromkeys(setting[:2] for setting in settings if setting[1])
+    sizes = {"rows": 9000, "train_size": 5000, "rows_left_out": 2200}
+    data = [
+        {"dataset": name, "sha256": "c0ffee00" * 8, "select": "spread", "notes": []} | sizes
+        for name in dict(list(trained))
+    ]
+    learners = [{"dataset": a, "learner": b, "settings": {"epochs": 30}} for a, b in trained]
+    return collect_result(parts, options, data, learners, [])
+
+
+def _facts(learner, level, claim, games, users):
+    trained = {"game": "multi-sample", "train_size": 5000, "key": "0123456789abcdef"}
+    trained |= {"accuracy": 0.85 - (level or 0) / 20, "auc": 0.9 - (level or 0) / 10}
+    return (trained if learner else dict.fromkeys(trained)) | {
+        "level_name": level and "sigma",
+        "games": games,
+        "users": users,
+        "delta": 1e-5,
+        "confidence": 0.95,
+        "epsilon_upper": claim,
+        "epsilon_scope": Guarantee(claim, 1e-5, "RDP").scope(5000) if claim else NO_GUARANTEE,
+        "risk_ceiling": largest_risk(games, 1e-5, 0.95),
+    }
+
+
+@pytest.fixture(scope="session")
+def audit():
+    return simulate_audit
+
+
+# Playwright runs an event loop in this thread, which must be gone before other packages' tests.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        give_up = pytest.fail if os.environ.get("FAIRGAIN_REQUIRE_CHROMIUM") else pytest.skip
+        give_up("chromium is not on PATH; install it, for example with apt-get install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file offline. A request, a dialog or a console error then fails the test."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_file(path, width=1280):
+        page, address = context.new_page(), path.as_uri()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda line: line.type in ("error", "warning") and faults.append(line))
+        page.on("request", lambda request: request.url != address and faults.append(request))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+        page.goto(address)
+        return page
+
+    yield open_file
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def show(visit, tmp_path):
+    def open_report(result, width=1280):
+        write_page(result.summary, result.users, tmp_path / "report.html")
+        return visit(tmp_path / "report.html", width)
+
+    return open_report

@@ -1,38 +1,47 @@
-"""The report: one HTML page that needs no network."""
+"""The report of an audit."""
 
 from collections.abc import Mapping
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
-from fairgain.files import write_text
-from fairgain.report import charts, wording
+from fairgain.report import charts, tables, wording
+from fairgain.report.entries import SETTING, grouped, names_of, protection, strongest, with_users
+from fairgain.report.rendering import render
+from fairgain.report.verdict import judge
+from fairgain.report.wording import Entry
 
 
 def write_page(summary: Mapping[str, Any], users: pd.DataFrame, path: Path) -> None:
-    sections = []
-    pairs = groupby(summary["results"], lambda entry: (entry["dataset"], entry["learner"]))
-    for (dataset, learner), group in pairs:
-        entries = list(group)
-        own = users[users["dataset"] == dataset]
-        own = own[own["learner"] == learner] if learner else own
-        sections.append(
-            {
-                "undefended": [entry for entry in entries if entry["defense"] == "none"],
-                "defended": [entry for entry in entries if entry["defense"] != "none"],
-                "risk_gain": charts.risk_against_gain(entries, own),
-                "mismatch": charts.mismatch_distribution(entries, own),
-                "unfairness": charts.unfairness_by_level(entries),
-            }
-        )
-    environment = Environment(
-        loader=PackageLoader("fairgain.report"), autoescape=True, undefined=StrictUndefined
+    entries = summary["results"]
+    results = with_users(entries, users)
+    settings = [strongest(own) for own in grouped(entries, *SETTING)]
+    positions = {names_of(entry, *SETTING): str(index) for index, entry in enumerate(settings)}
+    undefended = [entry for entry in entries if entry["defense"] == "none"]
+
+    def choice(entry: Entry, *others: str) -> dict[str, str]:
+        """The values that the pickers have when they show this entry."""
+        return {"setting": positions[names_of(entry, *SETTING)]} | {k: entry[k] for k in others}
+
+    render(
+        "report.html",
+        path,
+        summary=summary,
+        verdict=judge(results),
+        results=results,
+        settings=settings,
+        by_learner=[
+            sorted(own, key=protection) for own in grouped(undefended, "dataset", "learner")
+        ],
+        by_attack=grouped(entries, *SETTING, "attack"),
+        by_defense=grouped(entries, *SETTING, "defense"),
+        options={
+            "setting": {str(index): wording.setting(each) for index, each in enumerate(settings)},
+            "attack": {entry["attack"]: entry["attack"] for entry in entries},
+            "defense": {entry["defense"]: entry["defense"] for entry in entries},
+        },
+        choice=choice,
+        charts=charts,
+        tables=tables,
     )
-    page = environment.get_template("report.html").render(
-        summary=summary, sections=sections, wording=wording, plotly=get_plotlyjs()
-    )
-    write_text(path, page)

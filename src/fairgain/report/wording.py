@@ -1,8 +1,13 @@
 """Phrases and number formats that the terminal and the page share."""
 
 from collections.abc import Mapping, Sequence
+from math import isnan
 from typing import Any
 
+Entry = Mapping[str, Any]
+"""One of the results in summary.json."""
+
+MISSING = "–"
 NOT_PRIVATE = "These results come from raw data and are not differentially private."
 NO_LEAK = "Where no leak is detected, the risks are noise and the unfairness means nothing."
 
@@ -15,7 +20,36 @@ def about_rows(facts: Mapping[str, Any]) -> str:
 
 
 def number(value: float | None, decimals: int = 2) -> str:
-    return "–" if value is None else f"{value:z,.{decimals}f}"
+    return MISSING if value is None or isnan(value) else f"{value:z,.{decimals}f}"
+
+
+def bound(value: float | None) -> str:
+    """An ε. One that is above 0 never reads as 0."""
+    return f"{value:.1g}" if value and value < 0.01 else number(value)
+
+
+def points(share: float) -> str:
+    """A difference of shares, in percentage points."""
+    return number(100 * share, 1)
+
+
+def percent(share: float | None, digits: int = 4) -> str:
+    return MISSING if share is None else f"{100 * share:.{digits}g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def text(value: Any) -> str:
+    """Any value of a table or a setting."""
+    if isinstance(value, float):
+        return MISSING if isnan(value) else f"{value:.15g}"
+    return MISSING if value is None else str(value)
+
+
+def gain(user: Mapping[str, Any]) -> str:
+    return f"{points(user['gain'])} [{points(user['gain_low'])}, {points(user['gain_high'])}]"
 
 
 def with_interval(value: float | None, interval: Sequence[float] | None) -> str:
@@ -26,12 +60,24 @@ def with_interval(value: float | None, interval: Sequence[float] | None) -> str:
     return f"{number(value)} [{number(interval[0])}, {number(interval[1])}]"
 
 
-def pair(entry: Mapping[str, Any]) -> str:
+def pair(entry: Entry) -> str:
     return f"{entry['learner']} on {entry['dataset']}" if entry["learner"] else entry["dataset"]
 
 
-def level(entry: Mapping[str, Any]) -> str:
+def level_name(entry: Entry) -> str:
+    return "σ" if entry["level_name"] == "sigma" else entry["level_name"]
+
+
+def level(entry: Entry) -> str:
     if entry["level"] is None:
         return "no ε claimed"
-    name = "σ" if entry["level_name"] == "sigma" else entry["level_name"]
-    return f"{name} = {entry['level']:g}"
+    return f"{level_name(entry)} = {entry['level']:g}"
+
+
+def setting(entry: Entry) -> str:
+    return pair(entry) if entry["level"] is None else f"{pair(entry)}, {level(entry)}"
+
+
+def result(entry: Entry) -> str:
+    defense = "no defense" if entry["defense"] == "none" else f"defense {entry['defense']}"
+    return f"{setting(entry)}, {entry['attack']} attack, {defense}"

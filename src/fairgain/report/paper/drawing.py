@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from fairgain.files import replacing
-from fairgain.report.charts import COLOURS
+from fairgain.report.plotting import COLOURS
 
 STYLE = {
     "font.size": 9,

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from fairgain.report import wording
-from fairgain.report.charts import Entry
+from fairgain.report.entries import grouped, of_first_attack, protection
+from fairgain.report.wording import Entry
 
 NON_PRIVATE = "non-private"
 
@@ -34,8 +35,7 @@ class Pair:
 
     @property
     def level_name(self) -> str | None:
-        name = self.entries[0]["level_name"]
-        return "σ" if name == "sigma" else name
+        return wording.level_name(self.entries[0])
 
     @property
     def utility(self) -> str:
@@ -49,19 +49,19 @@ class Pair:
 
 
 def pairs_of(summary: Mapping[str, Any], users: pd.DataFrame) -> list[Pair]:
-    """Only the loss attack is kept, which is the paper's."""
+    """Only the first attack is kept."""
     data = {facts["dataset"]: facts for facts in summary["data"]}
-    groups: dict[tuple[str, str], list[Entry]] = {}
-    for entry in summary["results"]:
-        if entry["attack"] == "loss":
-            groups.setdefault((entry["dataset"], entry["learner"]), []).append(without_nan(entry))
-    users = users[users["attack"] == "loss"]
+    kept, users = of_first_attack(summary["results"], users)
+    groups = {
+        (own[0]["dataset"], own[0]["learner"]): own
+        for own in grouped(map(without_nan, kept), "dataset", "learner")
+    }
     return [
         Pair(
             f"{dataset} / {learner}",
             data[dataset]["kind"],
             len(data[dataset]["classes"]),
-            sorted(entries, key=_protection),
+            sorted(entries, key=protection),
             users[(users["dataset"] == dataset) & (users["learner"] == learner)],
         )
         for (dataset, learner), entries in groups.items()
@@ -85,8 +85,3 @@ def _missing(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(_missing, value))
     return value is None or (isinstance(value, float) and math.isnan(value))
-
-
-def _protection(entry: Entry) -> float:
-    """Noise protects more as it grows, and a budget as it shrinks."""
-    return (entry["level"] or 0) * (1 if entry["level_name"] == "sigma" else -1)

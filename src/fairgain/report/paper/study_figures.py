@@ -12,9 +12,10 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from fairgain.report import wording
-from fairgain.report.charts import COLOURS, Entry
 from fairgain.report.paper.drawing import D_LABEL, GUIDE, histograms, literal, look, panels
 from fairgain.report.paper.pairs import NON_PRIVATE, Pair, level_label, level_value
+from fairgain.report.plotting import COLOURS
+from fairgain.report.wording import Entry
 
 _KINDS = {"image": "Image data", "table": "Tabular data"}
 _UTILITIES = {"accuracy": "accuracy", "auc": "AUC"}

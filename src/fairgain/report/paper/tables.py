@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from fairgain.report import wording
-from fairgain.report.charts import Entry
 from fairgain.report.paper.formats import Bold, Table
 from fairgain.report.paper.pairs import Pair, level_label, level_value, without_nan
+from fairgain.report.wording import Entry
 
 Cell = tuple[str, dict[str, Any]]
 """A cell's text, and its columns in the CSV file."""

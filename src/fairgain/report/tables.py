@@ -1,0 +1,163 @@
+"""The tables of an audit's page."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from fairgain.report import wording
+from fairgain.report.entries import Result
+from fairgain.report.grid import Column, Grid, names, numbers, tabulate
+from fairgain.report.wording import Entry
+
+SMALL_GROUP = 10
+_NO_MEANING = "no meaning"
+_three_decimals = partial(wording.number, decimals=3)
+
+
+def _leak(entry: Entry) -> str:
+    return "detected" if entry["leak_detected"] else "not detected"
+
+
+def _unfairness(entry: Entry) -> str:
+    if entry["unfairness"] is not None and not entry["leak_detected"]:
+        return _NO_MEANING
+    return wording.with_interval(entry["unfairness"], entry["unfairness_interval"])
+
+
+_SETTING = Column("Setting", wording.setting, "name")
+_LEAK = Column("Leak", _leak, "name")
+_UNFAIRNESS = Column("Unfairness δ̂", _unfairness)
+_MEAN_RISK = numbers("Mean risk", "mean_risk")
+_MEAN_GAIN = numbers("Mean gain (points)", "mean_gain", wording.points)
+_CERTIFIED = numbers("Largest certified risk", "max_risk_overall", wording.bound)
+
+
+def levels(entries: Sequence[Entry]) -> Grid:
+    utility = [
+        numbers("Accuracy", "accuracy", _three_decimals),
+        numbers("AUC", "auc", _three_decimals),
+    ]
+    about = [Column("Level", wording.level, "name"), names("Attack", "attack")]
+    return tabulate(entries, [*about, _LEAK, _UNFAIRNESS, _MEAN_RISK, _MEAN_GAIN, *utility])
+
+
+def defenses(entries: Sequence[Entry]) -> Grid:
+    """For one setting and attack, with defense `none` first."""
+    undefended = entries[0]
+
+    def risk_change(entry: Entry) -> str:
+        return wording.number(None if entry is undefended else entry["mean_risk_change"])
+
+    def unfairness_change(entry: Entry) -> str:
+        if entry is undefended:
+            return wording.MISSING
+        if not (entry["leak_detected"] and undefended["leak_detected"]):
+            return _NO_MEANING
+        change, interval = entry["unfairness_change"], entry["unfairness_change_interval"]
+        return wording.with_interval(change, interval)
+
+    risk = [_MEAN_RISK, Column("Change in mean risk", risk_change), _CERTIFIED]
+    unfairness = [_UNFAIRNESS, Column("Change in δ̂", unfairness_change)]
+    return tabulate(entries, [names("Defense", "defense"), _LEAK, *risk, *unfairness])
+
+
+def bounds(entries: Sequence[Entry]) -> Grid:
+    columns = [
+        _SETTING,
+        _CERTIFIED,
+        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        Column("The claim is", _standing, "name"),
+        Column("What the claim covers", lambda entry: entry["epsilon_scope"], "prose"),
+    ]
+    return tabulate(entries, columns)
+
+
+def _standing(entry: Entry) -> str:
+    if entry["epsilon_upper"] is None:
+        return wording.MISSING
+    if entry["exceeds_claim"]:
+        return "CONTRADICTED"
+    return "out of reach" if entry["epsilon_upper"] >= entry["risk_ceiling"] else "not contradicted"
+
+
+def attacks(entries: Sequence[Entry]) -> Grid:
+    rate = partial(wording.percent, digits=3)
+    columns = [
+        names("Attack", "attack"),
+        numbers("Leak test p", "leak_p_value", lambda p: f"{p:.2g}"),
+        numbers("Found at 1% false alarms", "tpr_at_1pct", rate),
+        numbers("Found at 0.1% false alarms", "tpr_at_01pct", rate),
+        _CERTIFIED,
+        numbers("One-run bound", "epsilon_one_run", wording.bound),
+        Column("One-run guesses right", _guesses),
+    ]
+    return tabulate(entries, columns)
+
+
+def _guesses(entry: Entry) -> str:
+    if entry["one_run_guesses"] is None:
+        return wording.MISSING
+    return f"{entry['one_run_correct']:,} of {entry['one_run_guesses']:,}"
+
+
+def groups(entry: Entry) -> Grid:
+    def size(group: Entry) -> str:
+        return f"{group['users']:,}" + " (small)" * (group["users"] < SMALL_GROUP)
+
+    deals = [numbers("Mean d", "mean_d"), numbers("Worst d", "min_d")]
+    columns = [
+        names("Group", "value"),
+        names("Column", "column"),
+        Column("Users", size),
+        _MEAN_RISK,
+        numbers("Largest risk", "max_risk"),
+        _MEAN_GAIN,
+        *(deals if entry["leak_detected"] else []),
+    ]
+    return tabulate(entry["groups"], columns)
+
+
+def users(result: Result) -> Grid:
+    # A column that is both a group and a raw value is shown once.
+    personal = {
+        key.partition(":")[2]: key
+        for key in result.users.dropna(axis="columns", how="all")
+        if key.startswith(("group:", "value:"))
+    }
+    columns = [
+        names("User", "user"),
+        names("Finding", "finding"),
+        numbers("Deal d", "d"),
+        numbers("Risk", "risk"),
+        numbers("Certified alone", "risk_certified", wording.bound),
+        numbers("Certified among all", "risk_simultaneous", wording.bound),
+        Column("Gain (points)", wording.gain),
+        numbers("Gaussian estimate", "epsilon_gaussian"),
+        numbers("Separation", "separation"),
+        *(_personal(name, key, result.users[key]) for name, key in personal.items()),
+    ]
+    rows = result.users.astype(object).where(result.users.notna(), None)
+    return tabulate(rows.to_dict("records"), columns)
+
+
+def _personal(name: str, key: str, values: pd.Series) -> Column:
+    """Raw values come as text, yet a column of numbers must sort as numbers."""
+    given = values[values.notna() & (values != "")]
+    numeric = pd.to_numeric(given, errors="coerce").notna().all()
+    return numbers(name, key, wording.text) if numeric else names(name, key)
+
+
+def runs(entries: Sequence[Entry]) -> Grid:
+    whole = partial(wording.number, decimals=0)
+    columns = [
+        _SETTING,
+        names("Game", "game"),
+        numbers("Games", "games", whole),
+        numbers("Users", "users", whole),
+        numbers("Training rows", "train_size", whole),
+        numbers("δ", "delta", wording.text),
+        numbers("Ceiling of risk", "risk_ceiling"),
+        names("Shards", "key"),
+    ]
+    return tabulate(entries, columns)

@@ -1,0 +1,67 @@
+"""What the top of the page may say, and no more than the statistics support."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp
+from typing import Any
+
+from fairgain.report.entries import NO_GAIN, NO_RISK, SETTING, Result, grouped, strongest
+from fairgain.report.wording import Entry
+
+
+@dataclass(frozen=True)
+class Verdict:
+    focus: Entry
+    """The entry with the strongest evidence, which the page opens on."""
+    contradictions: list[Entry]
+    """For each setting whose claimed ε is exceeded, the entry that exceeds it most."""
+    at_risk: list[dict[str, Any]]
+    """The focus's users with a bound above 0 that holds for all of them at once, largest first."""
+    without_gain: list[dict[str, Any]]
+    """Those of them whose gain may be 0 or less, worst deal first."""
+    worst_deal: dict[str, Any]
+    tests: int
+    detections: int
+    claims: int
+    claims_out_of_reach: int
+
+    @property
+    def certified(self) -> bool:
+        """Whether somebody's risk stands even though the whole audit was searched for it."""
+        return self.focus["max_risk_overall"] > 0
+
+    @property
+    def odds(self) -> float:
+        return exp(self.focus["max_risk_overall"])
+
+
+def judge(results: Sequence[Result]) -> Verdict:
+    focus = max(results, key=lambda result: _evidence(result.entry))
+    entries, users = [result.entry for result in results], focus.users
+    settings = [strongest(own) for own in grouped(entries, *SETTING)]
+    claims = [entry for entry in settings if entry["epsilon_upper"] is not None]
+    at_risk = users[users["finding"] != NO_RISK]
+    return Verdict(
+        focus=focus.entry,
+        contradictions=[entry for entry in settings if entry["exceeds_claim"]],
+        at_risk=at_risk.sort_values("risk_simultaneous", ascending=False).to_dict("records"),
+        without_gain=users[users["finding"] == NO_GAIN].to_dict("records"),
+        worst_deal=users.iloc[0].to_dict(),
+        tests=len(entries),
+        detections=sum(entry["leak_detected"] for entry in entries),
+        claims=len(claims),
+        claims_out_of_reach=sum(each["epsilon_upper"] >= each["risk_ceiling"] for each in claims),
+    )
+
+
+def _evidence(entry: Entry) -> tuple[float, ...]:
+    """A defense is only a what-if, so the model as it is goes first among equal findings."""
+    certified = entry["max_risk_overall"]
+    return (
+        entry["exceeds_claim"],
+        certified > 0,
+        certified > 0 or entry["leak_detected"],
+        entry["defense"] == "none",
+        certified,
+        entry["mean_risk"],
+    )
