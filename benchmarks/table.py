@@ -45,7 +45,8 @@ def main():
         _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
         print(
             f"{path.stat().st_size / 1e6:.0f} MB: {time.perf_counter() - start:.1f} s, "
-            f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
+            f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, "
+            f"peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
         )
         sys.exit(os.waitstatus_to_exitcode(status))
 

@@ -7,8 +7,8 @@ from support import make_table, run
 def test_json_says_how_a_table_is_read_without_importing_torch():
     frame = make_table().rename_axis("id")
     frame.to_csv("t.csv", sep=";", decimal=",")
-    command = ["inspect", "t.csv", "--label", "INCOME", "--ignore", "age", "--group", "job", "--json"]
-    done = run(sys.executable, "-X", "importtime", "-m", "fairgain", *command)
+    command = "inspect t.csv --label INCOME --ignore age --group job --json"
+    done = run(sys.executable, "-X", "importtime", "-m", "fairgain", *command.split())
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pandas" in imported
     assert not imported & {"torch", "pytorch_lightning", "mlflow"}

@@ -90,6 +90,7 @@ FORMS = {
     "empty rows": lambda t: text(t).replace("\n", "\n\n,,,,,,,,\n  \n", 5) + ",,\n\n",
     "trailing separators": lambda t: text(t).replace("\n", ",\n"),
     "total": lambda t: text(t) + "Total,,2400,,,99999,,,\nSource: payroll\n",
+    "units": lambda t: text(t).replace("\n", "\nyears,,h,,,EUR,,,\n", 1),
     "two files joined": lambda t: text(t[:30]) + text(t[30:]),
     "pandas' index": lambda t: text(t, index=True),
     "padding": padded,
@@ -113,6 +114,22 @@ def test_a_form_of_text_gives_the_clean_data(form):
         expected = load(frame, user=user)
         assert load_bytes(FORMS[form](frame), user=user).digest == expected.digest
     assert expected.users.tolist() == frame["who"].tolist()
+
+
+@pytest.mark.parametrize(
+    "odd", ["", ",,,\n", "age,job,hours,income\n", '30, "a, b",40,low\n', '30,"a\nb",40,low\n']
+)
+def test_reading_in_bulk_changes_nothing(odd, monkeypatch):
+    lines = text(make_table(3000)).splitlines(keepends=True)
+    content = "".join([*lines[:900], odd, *lines[900:], "Total,,9,\n"])
+    outcomes = []
+    for characters in (1, 6000, 2**22):
+        monkeypatch.setattr("fairgain.data.fields._BULK_CHARACTERS", characters)
+        data = load_bytes(content)
+        outcomes.append((data.digest, data.notes))
+        with pytest.raises(InputError, match=f"line {3003 + bool(odd)} .* 2 fields"):
+            load_bytes(content + "1,2\n")
+    assert outcomes[0] == outcomes[1] == outcomes[2]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +179,7 @@ def test_options_settle_what_is_ambiguous():
     data = load_bytes(content.encode("mac_roman"), decimal="comma", **options)
     assert data.features[:3, :2] == pytest.approx(np.array([[1, 0], [0, 1], [0.5, 1 / 29]]))
     assert data.classes == ("b", "ä")
-    assert len(load_bytes("a,b\n1,b\n2,c\n3,c\n", header="none", label="column2")) == 4
+    assert len(load_bytes("1,2\n4,c\n8,c\n3,c\n", header="none", label="column2")) == 4
 
 
 def test_another_column_settles_the_decimal_mark():
@@ -208,7 +225,7 @@ def random_table(seed):
             features += [column == word for word in sorted(set(column))]
         columns[f"c{place}"] = column
     columns["income"] = rng.permutation(np.arange(rows) % 3)
-    return pd.DataFrame(columns), np.stack(features, axis=1), rng
+    return pd.DataFrame(columns), np.stack(features, axis=1, dtype=float), rng
 
 
 def write_text(frame, rng):

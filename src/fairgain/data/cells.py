@@ -29,6 +29,12 @@ def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(text, pattern))
 
 
+def holds(text: pa.Array, pattern: str) -> bool:
+    """Whether any value has a character of this class. One pass over all is much the fastest."""
+    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(text)], text), pa.scalar("", TEXT))
+    return bool(matches(whole, pattern)[0])
+
+
 def among(text: pa.Array, words: tuple[str, ...]) -> NDArray[np.bool_]:
     return np.asarray(pc.is_in(pc.utf8_lower(text), pa.array(words, TEXT)))
 
@@ -39,7 +45,7 @@ def rewrite(text: pa.Array, pattern: str, replacement: str) -> pa.Array:
 
 def tidy(text: pa.Array) -> pa.Array:
     """One character form, no padding, and single spaces."""
-    if not matches(text, "[^!-~]").any():
+    if not holds(text, "[^!-~]"):
         return text
     if not pc.all(pc.string_is_ascii(text)).as_py():
         # Arrow's own normalisation leaves accents decomposed.

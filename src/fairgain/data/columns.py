@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairgain.data import limits
 from fairgain.data.categories import gaps, read_categories
-from fairgain.data.cells import Cells, among, matches
+from fairgain.data.cells import Cells, among, holds, matches
 from fairgain.data.dates import look_like_dates, read_dates
 from fairgain.data.numbers import Digits
 from fairgain.data.schema import Categories, Numbers
@@ -95,7 +95,7 @@ class ColumnReader:
         numbers, decimal = self.table.numbers(digits, self.options.decimal)
         cells.refuse_strays(numbers, "numbers" + " with a decimal comma" * (decimal == ","))
         habits = ["a decimal comma"] * (decimal == ",")
-        if matches(digits.text, r"\d[. ']\d" if decimal == "," else r"\d[, ']\d").any():
+        if holds(digits.text.filter(cells.filled), "[. ']" if decimal == "," else "[, ']"):
             habits.append("thousands separators")
         if habits := habits + [f"the unit {digits.unit}"] * bool(digits.unit):
             self.notes.append(f"column {cells.name!r} is read with {' and '.join(habits)}")

@@ -5,16 +5,16 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from typing import IO
 
 from charset_normalizer import from_bytes
 
 from fairgain.data import limits
-from fairgain.data.rows import HEAD, Line, is_blank, read_rows
+from fairgain.data.fields import Fields, split
+from fairgain.data.rows import HEAD, is_blank, read_rows
 from fairgain.data.table_options import TableOptions
 from fairgain.data.text_table import Table
 from fairgain.errors import InputError
@@ -30,7 +30,6 @@ _USUAL = [
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "mac_roman", "cp850"),
     *("cp932", "gb18030", "big5", "cp949", "utf_16_le", "utf_16_be"),
 ]
-_END = "\uffff"
 
 
 def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Table:
@@ -46,13 +45,13 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             if head and (declared := re.fullmatch(r'"?sep=(.)"?\1*\n', head[0], re.IGNORECASE)):
                 head[0], separator = "\n", separator or declared[1]
             separator = separator or _separator(head)
-            lines = _split(chain(head, text), separator, where, notes)
-            table = read_rows(lines, options.header, where, ragged=False)
+            fields = Fields(head, text, separator, where)
+            table = read_rows(iter(fields), options.header, where, bulk=fields.bulk)
         except UnicodeError:
             raise InputError(
                 f"{where} is not {encoding} throughout; name its encoding with --encoding"
             ) from None
-    return replace(table, notes=(*notes, *table.notes), separator=separator)
+    return replace(table, notes=(*notes, *fields.notes, *table.notes), separator=separator)
 
 
 def _survey(file: IO[bytes], where: object) -> bytes:
@@ -95,42 +94,15 @@ def _encoding(file: IO[bytes], foreign: bytes, where: object, notes: list[str]) 
     return name
 
 
-def _reader(lines: Iterable[str], separator: str) -> "csv._reader":
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _separator(head: list[str]) -> str:
     """The one that splits most lines into the same number of fields."""
 
     def agreeing(separator: str) -> int:
         widths: Counter[int] = Counter()
         with suppress(csv.Error):
-            for cells in _reader(head, separator):
+            for cells in split(head, separator):
                 widths[len(cells)] += len(cells) > 1 and not is_blank(cells)
         return max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=agreeing)
     return " " if agreeing(" ") > 2 * agreeing(best) else best
-
-
-def _split(lines: Iterable[str], separator: str, where: object, notes: list[str]) -> Iterator[Line]:
-    """Line breaks inside quotes do not count as lines, as in a spreadsheet."""
-    # A quotation mark that never closes would swallow the rest in silence, and this last line too.
-    reader = _reader(chain(lines, [_END]), separator)
-    number, broken = 0, False
-    try:
-        for number, cells in enumerate(reader, 1):
-            if cells and _END in cells[-1]:
-                if cells == [_END]:
-                    return
-                raise InputError(f"line {number} of {where} opens a quote that never closes")
-            if reader.line_num > number and not broken:
-                broken = True
-                notes.append(f"line {number} is the first row with a line break inside quotes")
-            yield number, cells
-    except csv.Error as error:
-        raise InputError(
-            f"cannot read line {number + 1} of {where}: {error}; is a quote left open?"
-        ) from None

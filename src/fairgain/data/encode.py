@@ -78,8 +78,10 @@ def encode_features(table: Table, schema: Schema) -> NDArray[np.float32]:
     columns: list[Column] = []
     for column in schema.columns:
         cells = table.cells(table.find(column.name))
-        known = isinstance(column, Categories) and column.values
-        columns.append((column, places(cells, known) if known else _numbers(cells, column)))
+        if isinstance(column, Categories):
+            columns.append((column, places(cells, column.values)))
+        else:
+            columns.append((column, _numbers(cells, column)))
     return _features(columns, len(table))
 
 

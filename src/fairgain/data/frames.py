@@ -21,13 +21,14 @@ def read_parquet(file: IO[bytes], where: object) -> Table:
         limits.check_shape(about.num_rows, about.num_columns, where)
         groups = (about.row_group(group) for group in range(about.num_row_groups))
         limits.check_unpacked(sum(group.total_byte_size for group in groups), where)
-        frame = parquet.read().to_pandas(types_mapper=pd.ArrowDtype)
-    return read_frame(frame)
+        content = parquet.read()
+    content.validate(full=True)
+    return read_frame(content.to_pandas(types_mapper=pd.ArrowDtype))
 
 
 def read_frame(frame: pd.DataFrame) -> Table:
     """The index gives the rows' ids."""
-    limits.check_shape(*frame.shape, "the table")
+    limits.check_shape(len(frame), len(frame.columns), "the table")
     names = column_names([_joined(name) for name in frame.columns])
     columns, typed = {}, set()
     empty = np.ones(len(frame), dtype=bool)

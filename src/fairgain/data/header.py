@@ -9,8 +9,8 @@ _NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,:/ '\s+-]*([eT][\d:.+Z-]+)?[%
 _MOST_TITLES = 50
 
 
-def find_start(rows: list[list[str]]) -> tuple[int, bool]:
-    """The place of the table's first row, and whether that row names the columns."""
+def find_start(rows: list[list[str]]) -> tuple[int, int]:
+    """The place of the table's first row, and how many rows head it: none, names, or units too."""
     rows = [[cell.strip() for cell in row] for row in rows]
     body = rows[len(rows) // 2 :]
     width = sorted(map(len, body))[(len(body) - 1) // 2]
@@ -23,9 +23,10 @@ def find_start(rows: list[list[str]]) -> tuple[int, bool]:
     if worded := [at for at in wide if _names_numbers(top[at], numeric)]:
         best = max(worded, key=fill.__getitem__)
         if all(fill[at] < fill[best] for at in range(best)):
-            return best, True
+            units = any(_gives_units(row, numeric) for row in rows[best + 1 : best + 2])
+            return best, 1 + units
     start = next((at for at in wide if len(top[at]) >= width - 1), wide[0])
-    return start, not _is_data(rows[start], rows[start + 1 :], used, numeric)
+    return start, 0 if _is_data(rows[start], rows[start + 1 :], used, numeric) else 1
 
 
 def _cell(row: list[str], place: int) -> str:
@@ -44,6 +45,11 @@ def _holds_numbers(cells: list[str]) -> bool:
 def _names_numbers(row: list[str], numeric: list[int]) -> bool:
     cells = _filled([_cell(row, place) for place in numeric])
     return bool(cells) and not any(_NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _gives_units(row: list[str], numeric: list[int]) -> bool:
+    others = (cell for place, cell in enumerate(row) if place not in numeric)
+    return _names_numbers(row, numeric) and not any(others)
 
 
 def _is_data(row: list[str], below: list[list[str]], used: list[int], numeric: list[int]) -> bool:

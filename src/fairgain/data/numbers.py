@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fairgain.data.cells import Cells, matches, rewrite
+from fairgain.data.cells import Cells, holds, matches, rewrite
 from fairgain.errors import InputError
 
 _UNIT = r"[$€£¥₹%]"
@@ -74,7 +74,7 @@ class Digits:
             return "."
         if len(shown := elsewhere()) == 1:
             return next(iter(shown))
-        if point and not shown and not matches(self.text, ",").any():
+        if point and not shown and not holds(self.text, ","):
             return "."
         raise InputError(
             f"column {name!r} has {first(undecided)}, whose mark may set apart thousands or "
@@ -85,7 +85,7 @@ class Digits:
         """A number for each value; NaN where it is none."""
         valid = self._valid[decimal]
         text = self.text.filter(valid)
-        if matches(text, apart := f"[{_OTHER[decimal]}]|{_SPACER}").any():
+        if holds(text, apart := f"[{_OTHER[decimal]}]|{_SPACER}"):
             text = rewrite(text, apart, "")
         if decimal == ",":
             text = pc.replace_substring(text, ",", ".")

@@ -1,11 +1,12 @@
 """From the rows of a text file or a sheet to a Table, less what stands around the table."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,8 +18,10 @@ from fairgain.errors import InputError
 
 Line = tuple[int, list[str]]
 """A row's line number, from 1, and its cells."""
+Bulk = Callable[[list[str]], list[pa.Array]]
+"""Given the header, the columns of many more rows at once, or none."""
 HEAD = 200
-_BATCH_CELLS = 200_000
+_BATCH = 500
 _MOST_FOOTERS = 10
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
@@ -28,7 +31,12 @@ def is_blank(cells: list[str]) -> bool:
 
 
 def read_rows(
-    lines: Iterator[Line], header: int | Literal["none"] | None, where: object, *, ragged: bool
+    lines: Iterator[Line],
+    header: int | Literal["none"] | None,
+    where: object,
+    *,
+    ragged: bool = False,
+    bulk: Bulk = lambda names: [],
 ) -> Table:
     """`ragged` says that a row may end at its last filled cell, as a sheet's rows do."""
     lines = (line for line in lines if not is_blank(line[1]))
@@ -39,7 +47,7 @@ def read_rows(
     limits.check_shape(0, longest := max(len(cells) for _, cells in head), where)
     if ragged:
         head = [(number, cells + [""] * (longest - len(cells))) for number, cells in head]
-    start, named = (0, True) if isinstance(header, int) else find_start([c for _, c in head])
+    start, named = (0, 1) if isinstance(header, int) else find_start([c for _, c in head])
     number, first = head[start]
     notes = []
     if start:
@@ -52,10 +60,12 @@ def read_rows(
             f"line {number} holds data, not names, so the columns are column1, column2, ...; "
             f"--header {number} reads it as names"
         )
-    named = named and header != "none"
+    named = 0 if header == "none" else named
+    if named == 2:
+        notes.append(f"line {head[start + 1][0]} is left out: it gives units")
     names = first if named else [""] * len(first)
-    body = _Body(names, where, ragged, number - (not named))
-    columns = body.read(chain(head[start + named :], lines))
+    body = _Body(names, where, ragged, head[start + named - 1][0] if named else number - 1)
+    columns = body.read(chain(head[start + named :], lines), bulk)
     # Separators at the ends of lines, and a sheet's margins, make columns that hold nothing.
     kept = {
         name: column
@@ -78,23 +88,27 @@ class _Body:
     lone: list[Line] = field(default_factory=list)
     """Lines of one field. Only a footer may be one."""
 
-    def read(self, lines: Iterator[Line]) -> list[pa.Array]:
+    def read(self, lines: Iterator[Line], bulk: Bulk) -> list[pa.Array]:
         names, width = self.names, len(self.names)
         chunks: list[list[pa.Array]] = [[] for _ in names]
         batch: list[list[str]] = []
         numbers: list[int] = []
-        size, rows, repeats = _BATCH_CELLS // width + 2 * _MOST_FOOTERS, 0, 0
+        rows = repeats = 0
         for number, cells in lines:
             if cells == names:
                 repeats += 1
                 continue
             batch.append(cells if len(cells) == width else self._fit(number, cells))
             numbers.append(number)
-            if len(batch) == size:
-                rows += size - _MOST_FOOTERS
+            if len(batch) == _BATCH:
+                more = bulk(names)
+                done = _BATCH if more else _BATCH - _MOST_FOOTERS
+                self._store(batch[:done], numbers[done - 1], chunks)
+                batch, numbers = batch[done:], numbers[done:]
+                for column, cells_below in zip(chunks, more, strict=False):
+                    column.append(cells_below)
+                rows += done + (len(more[0]) if more else 0)
                 limits.check_shape(rows, width, self.where)
-                self._store(batch[:-_MOST_FOOTERS], numbers[-_MOST_FOOTERS - 1], chunks)
-                batch, numbers = batch[-_MOST_FOOTERS:], numbers[-_MOST_FOOTERS:]
         if repeats:
             self.notes.append(f"{repeats:,} row(s) that repeat the header are left out")
         for _ in range(min(_MOST_FOOTERS, len(batch) - 1)):
@@ -102,6 +116,7 @@ class _Body:
                 break
             batch.pop()
             self.notes.append(f"line {numbers.pop()} is left out: it is a total or a footer")
+        limits.check_shape(rows + len(batch), width, self.where)
         self._store(batch, numbers[-1] if numbers else 0, chunks)
         if numbers and (skipped := numbers[-1] - self.above - rows - len(batch) - repeats):
             self.notes.append(f"{skipped:,} empty row(s) are left out")
@@ -110,9 +125,10 @@ class _Body:
     def _store(self, batch: list[list[str]], last: int, chunks: list[list[pa.Array]]) -> None:
         if self.lone and self.lone[0][0] <= last:
             raise self._misfit(*self.lone[0])
-        rows = pa.array(batch, pa.list_(TEXT))
+        cells = pa.array(batch, pa.list_(TEXT)).flatten()
+        by_column = cells.take(np.arange(len(cells)).reshape(-1, len(chunks)).T.ravel())
         for place, column in enumerate(chunks):
-            column.append(pc.list_element(rows, place))
+            column.append(by_column.slice(place * len(batch), len(batch)))
 
     def _fit(self, number: int, cells: list[str]) -> list[str]:
         width = len(self.names)

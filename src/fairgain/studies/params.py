@@ -49,7 +49,10 @@ def _load(path: Path) -> Any:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"line {mark.line + 1} of {path}" if mark else path
-        raise InputError(f"{place} is not valid YAML: {getattr(error, 'problem', error)}") from None
+        problem = getattr(error, "problem", error)
+        if "\xa0".encode() in path.read_bytes():
+            problem = f"{problem}; the file has no-break spaces, so retype them"
+        raise InputError(f"{place} is not valid YAML: {problem}") from None
 
 
 def _retag(node: Node, as_text: bool) -> Node:
