@@ -49,7 +49,7 @@ def _names_numbers(row: list[str], numeric: list[int]) -> bool:
 
 def _gives_units(row: list[str], numeric: list[int]) -> bool:
     others = (cell for place, cell in enumerate(row) if place not in numeric)
-    return _names_numbers(row, numeric) and not any(others)
+    return not any(others) and not any(map(_NUMBER.fullmatch, row))
 
 
 def _is_data(row: list[str], below: list[list[str]], used: list[int], numeric: list[int]) -> bool:

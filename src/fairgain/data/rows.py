@@ -118,7 +118,7 @@ class _Body:
             self.notes.append(f"line {numbers.pop()} is left out: it is a total or a footer")
         limits.check_shape(rows + len(batch), width, self.where)
         self._store(batch, numbers[-1] if numbers else 0, chunks)
-        if numbers and (skipped := numbers[-1] - self.above - rows - len(batch) - repeats):
+        if numbers and (skipped := numbers[-1] - self.above - rows - len(batch) - repeats) > 0:
             self.notes.append(f"{skipped:,} empty row(s) are left out")
         return [pa.concat_arrays(chunks.pop(0)) for _ in names]
 
