@@ -57,6 +57,7 @@ def test_an_audit_prints_its_table(table, monkeypatch, capsys):
                 ("--learner smallfc", "did you mean 'small-fc'?"),
                 ("--defense top1", "more than 2 classes"),
                 ("--attack lyra", "'loss', 'lira' or 'rmia'"),
+                ("--unit person", "name their column with --user"),
                 ("--group jb", "did you mean 'job'?"),
                 ("--engine fast", "'auto', 'fleet' or 'opacus'"),
                 ("--device cuda:99", "not found"),

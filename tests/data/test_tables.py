@@ -92,6 +92,7 @@ def test_free_text_is_left_out_with_a_note():
         (b'a,income\n1,x\n2,"y\n3,x\n', "line 3 .* never closes"),
         (b"a;income\n1.234;x\n7;y\n", "'1.234' in data row 1, .* --decimal"),
         (b'a,income\n7,x\n"1,234",y\n', "'1,234' in data row 2, .* --decimal"),
+        (b"a\tincome\n1.787\tx\n102\ty\n", "1.787. in data row 1, .* --decimal"),
         (b"a;income\n1.5;x\n2,5;y\n", "mixes decimal marks"),
         (b"a,income\n01/02/2024,x\n03/02/2024,y\n", "'01/02/2024' .* --date-order"),
         (b"a,income\n" + b"2024-01-31,x\n" * 9 + b"2024-02-31,y\n", "dates, but also"),

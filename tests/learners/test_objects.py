@@ -8,7 +8,7 @@ from support import TINY, make_table, run, shard_times
 from torch import nn
 
 import fairgain
-from fairgain.learners.factories import name_object
+from fairgain.learners.factories import forget_code, name_object
 from fairgain.learners.registry import make_learner
 
 SCRIPT = """
@@ -73,3 +73,26 @@ def test_a_name_follows_settings_and_captured_values_but_not_fitted_state():
 def test_an_object_that_cannot_be_audited_is_named(learner, message):
     with pytest.raises(fairgain.InputError, match=message):
         fairgain.run_audit(make_table(), label="income", learner=learner, **TINY)
+
+
+def test_a_factorys_own_options_are_left_alone_and_its_one_object_is_not_shared():
+    shared = LogisticRegression()
+
+    def regularised(strength=0.5):
+        return shared.set_params(C=strength)
+
+    learner = make_learner(name_object(regularised), {})
+    first, second = (learner.make((6,), 2) for _ in range(2))
+    assert (first.C, first is second, first is shared) == (0.5, False, False)
+
+
+def test_a_value_that_a_factory_imports_is_part_of_the_key(monkeypatch):
+    Path("knobs.py").write_text("STRENGTH = 1")
+    Path("knobbed.py").write_text(
+        "from sklearn.linear_model import LogisticRegression\n"
+        "def build():\n    import knobs\n    return LogisticRegression(C=knobs.STRENGTH)\n"
+    )
+    before = make_learner("knobbed:build", {}).identity()
+    monkeypatch.setattr("knobs.STRENGTH", 2)
+    forget_code()
+    assert make_learner("knobbed:build", {}).identity() != before

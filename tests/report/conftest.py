@@ -116,6 +116,7 @@ def simulate_audit(
                 parts.append(describe(own, facts, users, about or {}, seen, seen, audit, plain))
     trained = dict.fromkeys(setting[:2] for setting in settings if setting[1])
     sizes = {"rows": 9000, "train_size": 5000, "rows_left_out": 2200}
+    sizes |= {"unit": "record", "most_rows": 1, "min_records": 1}
     data = [
         {"dataset": name, "sha256": "c0ffee00" * 8, "select": "spread", "notes": []} | sizes
         for name in dict(list(trained))

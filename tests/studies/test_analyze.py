@@ -9,6 +9,7 @@ from support import run
 
 import fairgain
 from fairgain.audit.settings import AuditSettings
+from fairgain.data.table_options import TableOptions
 from fairgain.progress import Progress
 from fairgain.studies.analyze import analyze_file
 
@@ -26,7 +27,9 @@ def outcomes(seed=0, kept=1.0):
 
 def analyze(frame, name="games.csv"):
     frame.to_parquet(name) if name.endswith("parquet") else frame.to_csv(name, index=False)
-    return analyze_file(Path(name), Path("out"), AuditSettings(), Progress(quiet=True))
+    return analyze_file(
+        Path(name), TableOptions(), Path("out"), AuditSettings(), Progress(quiet=True)
+    )
 
 
 @pytest.mark.parametrize(("seed", "kept"), [(0, 1.0), (1, 0.7), (2, 0.4)])
@@ -103,3 +106,19 @@ def test_what_is_wrong_is_named(spoil, message, name):
     with pytest.raises(fairgain.InputError, match=message):
         analyze(spoil(outcomes()), name)
     assert not Path("out").exists()
+
+
+def test_a_flipped_sign_and_games_that_lira_cannot_split_are_named():
+    frame = outcomes()
+    assert "check their sign" not in str(analyze(frame).summary["notes"])
+    assert "check their sign" in str(analyze(frame.assign(loss=-frame["loss"])).summary["notes"])
+    frame.assign(member=frame["game"] % 4 > 1).to_csv("games.csv", index=False)
+    done = run("fairgain", "analyze", "games.csv", "--out", "o", "--attack", "lira", check=False)
+    assert (done.returncode, "both halves" in done.stderr) == (2, True)
+
+
+def test_a_gate_beyond_what_the_games_can_certify_is_pointed_out():
+    outcomes().to_csv("games.csv", index=False)
+    for limit, warned in ((1.5, False), (2.5, True)):
+        command = f"fairgain analyze games.csv --out o --fail-above-risk {limit}"
+        assert ("tests next to nothing" in run(*command.split(), check=False).stdout) == warned

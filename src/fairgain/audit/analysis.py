@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.gain import gain, gain_interval
 from fairgain.audit.outcomes import Outcomes
@@ -27,6 +28,8 @@ class Audit:
     risk_simultaneous: Floats
     risk_overall: Floats
     """Holds for all users of all the analyses that are compared."""
+    certified_ceiling: float
+    """The `risk_overall` of a perfect attack."""
     gain: Floats
     gain_low: Floats
     gain_high: Floats
@@ -81,12 +84,16 @@ def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int, analyses:
         counted = outcomes.of_games(outcomes.certifiable)
         counting = ThresholdAttack(counted.score, delta=settings.delta)
     certified = partial(counting.risk_certified, as_sides(counted.member, counted.played))
+    games = int((counted.member | counted.outside).sum(axis=0).max())
     subsampling, permuting = np.random.default_rng(seed).spawn(2)
     return Audit(
         risk=risk,
         risk_certified=certified(alpha),
         risk_simultaneous=certified(alpha / len(risk)),
         risk_overall=certified(alpha / len(risk) / analyses),
+        certified_ceiling=largest_certified_risk(
+            games, settings.delta, settings.confidence, len(risk) * analyses
+        ),
         gain=gains,
         gain_low=low,
         gain_high=high,

@@ -31,9 +31,10 @@ def simultaneous_bounds(trials: int, alpha: float) -> NDArray[np.float64]:
     return np.concatenate([_band(kept, alpha), np.ones(trials - kept + 1)])
 
 
-def largest_certified_risk(games: int, delta: float, confidence: float) -> float:
-    """The certified risk of a perfect attack when the games fall evenly on the two sides."""
-    rate = simultaneous_bounds(games // 2, (1 - confidence) / 2)[0]
+def largest_certified_risk(games: int, delta: float, confidence: float, bounds: int = 1) -> float:
+    """The certified risk of a perfect attack when the games fall evenly on the two sides, and so
+    many `bounds` must hold at once."""
+    rate = simultaneous_bounds(games // 2, (1 - confidence) / 2 / bounds)[0]
     return math.log(max((1 - delta - rate) / rate, 1))
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fairgain.cli import table_options as table
 from fairgain.cli.audit_options import Attack, FailAboveRisk, FailAboveUnfairness
 from fairgain.cli.printing import print_results
 
@@ -19,9 +20,15 @@ def analyze(
     attack: Attack = None,
     fail_above_risk: FailAboveRisk = None,
     fail_above_unfairness: FailAboveUnfairness = None,
+    separator: table.Separator = None,
+    encoding: table.Encoding = None,
+    decimal: table.Decimal = None,
+    header: table.Header = None,
+    sheet: table.Sheet = None,
 ) -> None:
     """Measure risk, gain and unfairness from games that were played with any framework."""
     from fairgain.audit.settings import AuditSettings
+    from fairgain.data.table_options import TableOptions
     from fairgain.progress import Progress
     from fairgain.studies.analyze import analyze_file
     from fairgain.studies.gates import enforce_gates
@@ -35,6 +42,8 @@ def analyze(
             "fail_above_unfairness": fail_above_unfairness,
         }
     )
-    summary = analyze_file(outcomes, out, settings, Progress()).summary
+    reading = {"separator": separator, "encoding": encoding, "decimal": decimal}
+    options = TableOptions.parse(reading | {"header": header, "sheet": sheet})
+    summary = analyze_file(outcomes, options, out, settings, Progress()).summary
     print_results(summary, out)
     enforce_gates(summary)

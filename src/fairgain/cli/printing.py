@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from fairgain.report import wording
 
-_HEADERS = ("ε claimed", "leak", "risk", "gain", "unfairness", "AUC")
+_HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "AUC")
 
 
 def print_results(summary: Mapping[str, Any], folder: Path) -> None:
@@ -27,17 +27,19 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
             *figures,
             box=box.SIMPLE_HEAD,
             show_edge=False,
-            padding=(0, 1, 0, 0),
+            padding=0,
         )
         for entry in own:
+            unfairness = wording.with_interval(entry["unfairness"], entry["unfairness_interval"])
             table.add_row(
                 f"{entry['level']:g}" if entry["level"] else "–",
                 entry["defense"],
                 wording.number(entry["epsilon_upper"]),
                 "yes" if entry["leak_detected"] else "no",
                 wording.number(entry["mean_risk"]),
+                wording.number(entry["max_risk_overall"]),
                 wording.number(entry["mean_gain"], 3),
-                wording.with_interval(entry["unfairness"], entry["unfairness_interval"]),
+                unfairness if entry["leak_detected"] else wording.MISSING,
                 wording.number(entry["auc"], 3),
             )
         levels = f", by {own[0]['level_name']}" if own[0]["level_name"] else ""
@@ -45,7 +47,7 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
     unit = next(filter(None, (entry["epsilon_unit"] for entry in entries)), None)
     scope = f"ε covers one model, per {unit}, at δ ≤ {entries[0]['delta']:g}; the report says more."
     lines = [
-        "\nRisk and gain are means over the audited users.",
+        "\nRisk and gain are means over the audited users; certified is the largest sure risk.",
         *([scope] if unit else []),
         *dict.fromkeys(
             f"{wording.pair(entry)}, {wording.level(entry)}: {entry['unfairness_undefined']}."
@@ -53,6 +55,7 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
             if entry["unfairness_undefined"] and entry["defense"] == "none"
         ),
         *([] if all(entry["leak_detected"] for entry in entries) else [wording.NO_LEAK]),
+        *(f"Note: {note}." for note in summary["notes"]),
         wording.NOT_PRIVATE,
         f"Report: {folder / 'report.html'}",
     ]

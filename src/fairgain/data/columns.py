@@ -51,7 +51,7 @@ class ColumnReader:
         name, digits = cells.name, Digits(cells)
         share = cells.share(digits.is_number)
         if share > 0.5 and (sign := _sign_of_codes(cells)):
-            return self._words(cells, sign)
+            return self._words(cells, sign, "--numeric reads it as numbers")
         if share > 0.9:
             column = self._numbers(digits)
             if column and _counts_rows(column[1]):
@@ -63,10 +63,11 @@ class ColumnReader:
                 return self._dates(cells, days, order)
         if share > 0.5:
             stray = cells.place(cells.filled & ~digits.is_number)
-            return self._words(cells, f"it has numbers, but text in {stray}")
-        return self._words(cells, "")
+            advice = "empty such cells to have it read as numbers"
+            return self._words(cells, f"it has numbers, but text in {stray}", advice)
+        return self._words(cells)
 
-    def _words(self, cells: Cells, reason: str) -> Column | None:
+    def _words(self, cells: Cells, reason: str = "", advice: str = "") -> Column | None:
         name = cells.name
         notes: list[str] = []
         cells = read_categories(cells, False, notes)
@@ -75,10 +76,10 @@ class ColumnReader:
             return self._leave_out(
                 name,
                 f"{reason or 'it looks like an id or free text'}, and it has {count:,} distinct "
-                f"values; {'--numeric or ' if reason else ''}--categorical keeps it",
+                f"values; {advice and f'{advice}, and '}--categorical keeps it",
             )
         if reason:
-            notes.append(f"column {name!r} is read as categories: {reason}; --numeric overrides")
+            notes.append(f"column {name!r} is read as categories: {reason}; {advice}")
         self.notes.extend(notes)
         return self._categories(cells)
 

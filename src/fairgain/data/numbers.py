@@ -74,12 +74,16 @@ class Digits:
             return "."
         if len(shown := elsewhere()) == 1:
             return next(iter(shown))
-        if point and not shown and not holds(self.text, ","):
+        if point and not shown and not holds(self.text, ",") and not self._like_thousands():
             return "."
         raise InputError(
             f"column {name!r} has {first(undecided)}, whose mark may set apart thousands or "
             "decimals; name the decimal mark with --decimal point or --decimal comma"
         )
+
+    def _like_thousands(self) -> bool:
+        """Beside only such values as 1.787, a 102 suggests that they are thousands."""
+        return bool(matches(self.text, r"^[+-]?[1-9]\d\d$").any())
 
     def parse(self, decimal: str) -> NDArray[np.float64]:
         """A number for each value; NaN where it is none."""

@@ -1,6 +1,8 @@
 """Users' own code, named as `package.module:factory` or given as an object."""
 
+import copy
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -24,16 +26,20 @@ class FromFactory(Settings):
     factory: str
     code: str
     """A hash of its source. It is part of the shards' key, and a worker's copy must match it."""
+    state: str
+    """A hash of the code as loaded and of a model that it made, for what its files do not show."""
 
     @model_validator(mode="before")
     @classmethod
     def _hash_the_code(cls, values: Any) -> Any:
-        return values if "code" in values else {**values, "code": _code(values["factory"])}
+        return values if "state" in values else {**_hashes(values["factory"]), **values}
 
     def make(self, shape: tuple[int, ...], classes: int) -> Any:
-        if _code(self.factory) != self.code:
+        if _hashes(self.factory)["code"] != self.code:
             raise InputError(f"a worker has another version of {self.factory}'s source")
-        return _call(_load(self.factory), shape[0] if len(shape) == 1 else shape, classes)
+        # A factory may return one object every time, which the shadow models would then share.
+        inputs = shape[0] if len(shape) == 1 else shape
+        return copy.deepcopy(_call(_load(self.factory), inputs, classes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An object travels to the workers with its learner."""
@@ -62,23 +68,36 @@ def name_object(model: Any) -> str:
     return name
 
 
+def forget_code() -> None:
+    """Look at users' code anew: it may have been edited or reloaded since the last audit."""
+    for cached in (makes_estimators, _load, _hashes):
+        cached.cache_clear()
+
+
 @cache
 def makes_estimators(name: str) -> bool:
     """Whether the factory gives scikit-learn style classifiers, rather than networks."""
-    factory = _load(name)
-    try:
-        made = _call(factory, 2, 2)
-    except Exception:  # A network may need a real shape; its own trial will say if it is broken.
-        return False
+    made = _trial(_load(name))
     return hasattr(made, "fit") and not hasattr(made, "forward")
 
 
+def _trial(factory: Callable[..., Any]) -> Any:
+    try:
+        return _call(factory, 2, 2)
+    except Exception:  # A network may need a real shape; its own trial will say if it is broken.
+        return None
+
+
 def _call(factory: Callable[..., Any], inputs: Any, classes: int) -> Any:
-    parameters = inspect.signature(factory).parameters.values()
-    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    if hasattr(factory, "fit"):  # An estimator's class: its optional arguments are not ours.
-        positional = [p for p in positional if p.default is p.empty]
-    return factory(inputs, classes) if positional else factory()
+    """Optional parameters keep their defaults, unless they are named for what is on offer."""
+    parameters, offered = (
+        inspect.signature(factory).parameters,
+        {"inputs": inputs, "classes": classes},
+    )
+    positional = (p for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD)
+    if any(p.default is p.empty for p in positional):
+        return factory(inputs, classes)
+    return factory(**{name: value for name, value in offered.items() if name in parameters})
 
 
 @cache
@@ -89,14 +108,18 @@ def _load(name: str) -> Callable[..., Any]:
     if str(Path.cwd()) not in sys.path:  # As `python` itself would have it.
         sys.path.append(str(Path.cwd()))
     try:
-        factory = getattr(import_module(module), attribute)
-        inspect.signature(factory)
+        return as_factory(getattr(import_module(module), attribute))
     except Exception as error:  # Importing runs the user's code.
         raise InputError(f"cannot load learner {name!r}: {type(error).__name__}: {error}") from None
-    return factory
 
 
 @cache
-def _code(name: str) -> str:
-    _load(name)
-    return name if name in _objects else hash_module(sys.modules[name.partition(":")[0]])
+def _hashes(name: str) -> dict[str, str]:
+    factory = _load(name)
+    code = name if name in _objects else hash_module(sys.modules[name.partition(":")[0]])
+    loaded = hash_object(factory)  # Before a call, which may change what it reaches.
+    made = _trial(factory)
+    shown = re.sub(
+        r"0x[0-9a-f]+", "", repr(made.get_params() if hasattr(made, "get_params") else made)
+    )
+    return {"code": code, "state": hash_object([loaded, shown])}

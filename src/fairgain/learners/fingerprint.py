@@ -62,6 +62,8 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, FunctionType):
         used = {name: value.__globals__.get(name) for name in _names(value.__code__)}
         return [value.__code__, value.__defaults__, value.__kwdefaults__, used, *_captured(value)]
+    if hasattr(value, "cache_clear") and hasattr(value, "__wrapped__"):
+        return [value.__wrapped__]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, staticmethod | classmethod | property):

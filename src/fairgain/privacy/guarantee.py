@@ -11,7 +11,9 @@ from scipy.optimize import brentq
 from fairgain.errors import InputError
 
 NO_GUARANTEE = "No ε is claimed: fairgain knows of no guarantee for this training."
-_NOT_COVERED = "Not covered: feature scaling, category lists, the choice of hyperparameters"
+_NOT_COVERED = (
+    "Not covered: feature scaling, category lists, any pretrained weights, the choice of settings"
+)
 
 
 def unit_of(rows: int) -> str:

@@ -184,7 +184,7 @@ def bounds(entries: Sequence[Entry]) -> Figure:
     traces = [
         points("certified", "max_risk_overall", {"color": BLUE, "symbol": "circle"}, [False]),
         points("certified, above the claim", "max_risk_overall", above, [True]),
-        points("ceiling", "risk_ceiling", ceiling),
+        points("ceiling", "certified_ceiling", ceiling),
         points("claimed", "epsilon_upper", {"color": INK, "symbol": "square-open"}),
     ]
     end = 1.05 * max(1, *(x for trace in traces for x in trace["x"]))

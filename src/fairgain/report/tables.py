@@ -78,7 +78,8 @@ def _standing(entry: Entry) -> str:
         return wording.MISSING
     if entry["exceeds_claim"]:
         return "CONTRADICTED"
-    return "out of reach" if entry["epsilon_upper"] >= entry["risk_ceiling"] else "not contradicted"
+    beyond = entry["epsilon_upper"] >= entry["certified_ceiling"]
+    return "out of reach" if beyond else "not contradicted"
 
 
 def attacks(entries: Sequence[Entry]) -> Grid:
@@ -157,7 +158,7 @@ def runs(entries: Sequence[Entry]) -> Grid:
         numbers("Users", "users", whole),
         numbers("Training rows", "train_size", whole),
         numbers("δ", "delta", wording.text),
-        numbers("Ceiling of risk", "risk_ceiling"),
+        numbers("Ceiling of certified risk", "certified_ceiling"),
         names("Shards", "key"),
     ]
     return tabulate(entries, columns)

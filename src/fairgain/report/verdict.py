@@ -50,7 +50,9 @@ def judge(results: Sequence[Result]) -> Verdict:
         tests=len(entries),
         detections=sum(entry["leak_detected"] for entry in entries),
         claims=len(claims),
-        claims_out_of_reach=sum(each["epsilon_upper"] >= each["risk_ceiling"] for each in claims),
+        claims_out_of_reach=sum(
+            each["epsilon_upper"] >= each["certified_ceiling"] for each in claims
+        ),
     )
 
 

@@ -45,6 +45,7 @@ def describe(
         **_findings(audit, undefended),
         "max_risk_overall": worst,
         "max_risk_overall_user": users[audit.risk_overall.argmax()] if worst else None,
+        "certified_ceiling": audit.certified_ceiling,
         "exceeds_claim": claim is not None and worst > claim,
         "tpr_at_1pct": roc.true_positive_rate(0.01),
         "tpr_at_01pct": roc.true_positive_rate(0.001),

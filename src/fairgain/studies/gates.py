@@ -22,6 +22,16 @@ def judge(entries: Sequence[Mapping[str, Any]], settings: AuditSettings) -> list
     ]
 
 
+def unreachable_gate(settings: AuditSettings, ceiling: float) -> list[str]:
+    """A note, if even a perfect attack would pass the gate on risk."""
+    if (limit := settings.fail_above_risk) is None or limit < ceiling:
+        return []
+    return [
+        f"The risk gate at {limit:g} tests next to nothing, as these games can certify about "
+        f"{ceiling:.2f} at most; play more games"
+    ]
+
+
 def enforce_gates(summary: Mapping[str, Any]) -> None:
     names = {"risk": "a certified risk", "unfairness": "an unfairness"}
     if failures := [

@@ -49,6 +49,9 @@ class DataFacts(BaseModel, frozen=True):
     select: str
     unit: str
     rows_per_unit: int
+    most_rows: int
+    """That any one person has."""
+    min_records: int
     notes: list[str]
 
 

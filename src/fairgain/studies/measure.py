@@ -40,8 +40,6 @@ def measure(
             for part in _parts(setting, store, defenses, audit, analyses):
                 parts.append(part)
                 advance(1)
-    for note in skipped:
-        progress.note(f"Note: {note}.")
     data = {setting.data.dataset: setting.data.model_dump() for setting in settings}
     learners = {(each.data.dataset, each.name): _learner(each) for each in settings}
     return collect_result(parts, audit, [*data.values()], [*learners.values()], list(skipped))

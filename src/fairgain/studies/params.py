@@ -67,7 +67,7 @@ def _retag(node: Node, as_text: bool) -> Node:
         ]
         return MappingNode(node.tag, pairs, *marks)
     typed = ("int", "float", "bool", "timestamp") if as_text else ("timestamp",)
-    if node.tag.removeprefix(_TAG) in typed:
+    if str(node.tag).removeprefix(_TAG) in typed:
         return ScalarNode(f"{_TAG}str", node.value, *marks)
     return node
 

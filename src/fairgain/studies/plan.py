@@ -8,6 +8,7 @@ from fairgain.learners.networks.learner import Network
 from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import unit_of
 from fairgain.report.wording import about_rows
+from fairgain.studies.gates import unreachable_gate
 from fairgain.studies.learners import learners_for
 from fairgain.studies.manifest import Tuning
 from fairgain.studies.play import data_facts
@@ -21,9 +22,9 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
     learners = learners_for(prepared, study, tunings)
     models = sum(study.game_of(name).membership.models(games, users) for name, _ in learners)
     ceiling = largest_risk(games, audit.delta, audit.confidence)
-    provable = largest_certified_risk(
-        games if "loss" in audit.attacks else games // 2, audit.delta, audit.confidence
-    )
+    counted = games if "loss" in audit.attacks else games // 2
+    bounds = users * len(learners) * len(audit.defenses) * len(audit.attacks)
+    provable = largest_certified_risk(counted, audit.delta, audit.confidence, bounds)
     unit = unit_of(facts.rows_per_unit)
     lines = [
         about_rows(facts.model_dump()),
@@ -31,7 +32,8 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
         f"{games:,} games on {users:,} users for each of {len(learners)} setting(s): "
         f"{models:,} shadow models.",
         f"The largest risk that {games:,} games can show is about {ceiling:.2f} "
-        f"({provable:.2f} certified).",
+        f"({provable:.2f} certified over the whole audit).",
+        *(f"Note: {note}." for note in unreachable_gate(audit, provable)),
         *_fallbacks(prepared, dict(learners)),
         f"Claimed ε of one model, per {unit}:",
     ]

@@ -27,6 +27,8 @@ def data_facts(prepared: Prepared, study: Study) -> DataFacts:
         select="named" if study.users.ids else study.users.select,
         unit=study.users.unit,
         rows_per_unit=prepared.rows_per_unit(study),
+        most_rows=prepared.most_rows,
+        min_records=study.data[prepared.name].min_records,
         notes=list(dataset.notes),
     )
 

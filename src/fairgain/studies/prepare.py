@@ -1,6 +1,7 @@
 """A data set with its split, and the parts of it that jobs train and score on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,14 @@ class Prepared:
     dataset: Dataset
     split: Split
 
+    @cached_property
+    def most_rows(self) -> int:
+        """That any one person has."""
+        return int(np.unique(self.dataset.users, return_counts=True)[1].max())
+
     def rows_per_unit(self, study: Study) -> int:
         """The most rows that enter or leave together, which a claimed ε must cover."""
-        if study.users.unit == "record":
-            return 1
-        return int(np.unique(self.dataset.users, return_counts=True)[1].max())
+        return 1 if study.users.unit == "record" else self.most_rows
 
     def job_data(
         self, *, users: Rows = NO_ROWS, unit: str = "record", reference: Rows = NO_ROWS, test: Rows
@@ -69,7 +73,10 @@ def prepare(name: str, dataset: Dataset, study: Study) -> Prepared:
             f"all {len(split.base):,} training rows of {name} have the label "
             f"{dataset.classes[trained[0]]!r}; train on more rows"
         )
-    return Prepared(name, dataset, split)
+    prepared = Prepared(name, dataset, split)
+    if study.users.unit == "person" and settings.user is None and prepared.most_rows == 1:
+        raise InputError(f"to audit whole people of {name}, name their column with --user")
+    return prepared
 
 
 def generator(seed: int, purpose: str) -> np.random.Generator:

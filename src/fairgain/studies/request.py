@@ -6,7 +6,7 @@ from typing import Any
 from fairgain.audit.defenses import Defense
 from fairgain.data.table_options import TableOptions
 from fairgain.errors import InputError, not_found
-from fairgain.learners.factories import name_object
+from fairgain.learners.factories import forget_code, name_object
 from fairgain.learners.registry import learner_type, setting_names
 from fairgain.progress import Progress
 from fairgain.studies.given import load_given, name_of, source_of
@@ -24,6 +24,7 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
 
     if options.get("out") == "":
         raise InputError("out is empty; name a folder")
+    forget_code()
     source = source_of(options["data"])
     name = name_of(source)
     data = {"source": source, **given("label", "user", "train_size", "train_users", "min_records")}

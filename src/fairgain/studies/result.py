@@ -14,7 +14,7 @@ from fairgain.audit.settings import AuditSettings
 from fairgain.errors import InputError
 from fairgain.files import read_csv, read_json, write_csv, write_json
 from fairgain.studies.entry import GROUP, VALUE, Part
-from fairgain.studies.gates import judge
+from fairgain.studies.gates import judge, unreachable_gate
 
 FORMAT = 1
 _TEXT_COLUMNS = ("dataset", "learner", "defense", "attack", "user")
@@ -49,13 +49,14 @@ def collect_result(
     notes: list[str],
 ) -> AuditResult:
     entries, tables = zip(*parts, strict=True)
+    ceiling = max(entry["certified_ceiling"] for entry in entries)
     summary = {
         "format": FORMAT,
         "version": __version__,
         "libraries": _libraries(),
         "data": data,
         "learners": learners,
-        "notes": notes,
+        "notes": notes + unreachable_gate(settings, ceiling),
         "gates": judge(entries, settings),
         "results": list(entries),
     }

@@ -18,7 +18,7 @@ from fairgain.tracking import Content, Run
 
 _NAMES = ("dataset", "learner", "level", "defense", "attack")
 # These hold over the whole audit. As metrics, a further defense would make every run a new one.
-_OVERALL = ("max_risk_overall", "exceeds_claim")
+_OVERALL = ("max_risk_overall", "certified_ceiling", "exceeds_claim")
 _PARAMS = (
     *_NAMES,
     *("game", "games", "users", "train_size", "delta", "confidence", "epsilon_scope", "key"),

@@ -28,13 +28,15 @@ class Custom(FromFactory, Network):
         return network
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        verdict = _vet(self.factory, shape, classes)
+        verdict = _vet(self.factory, self.state, shape, classes)
         if self.engine == "opacus" or (self.engine == "auto" and verdict.not_fleet):
             return verdict.not_opacus
         return verdict.not_fleet
 
     def engine_for(self, shape: tuple[int, ...], classes: int) -> tuple[str, str | None]:
-        if self.engine == "auto" and (reason := _vet(self.factory, shape, classes).not_fleet):
+        if self.engine == "auto" and (
+            reason := _vet(self.factory, self.state, shape, classes).not_fleet
+        ):
             return "opacus", reason
         return super().engine_for(shape, classes)
 
@@ -43,7 +45,7 @@ class Custom(FromFactory, Network):
 
 
 @cache
-def _vet(factory: str, shape: tuple[int, ...], classes: int) -> "Verdict":
+def _vet(factory: str, state: str, shape: tuple[int, ...], classes: int) -> "Verdict":
     from fairgain.learners.networks.vetting import vet
 
     learner = Custom.parse({"factory": factory})
