@@ -88,6 +88,22 @@ stages:
       - results/${profile}/compare.json: {cache: false}
       - results/${profile}/shards/compare: {cache: false, persist: true}
 
+  rebalance:
+    cmd: fairgain stage rebalance --profile ${profile}
+    deps:
+      - results/${profile}/data
+      - results/${profile}/select.json
+      - results/${profile}/play.json
+      - results/${profile}/shards/play
+      - src/fairgain
+    params:
+      - profiles.${profile}.rebalance
+      - profiles.${profile}.audit
+    outs:
+      - results/${profile}/rebalance
+      - results/${profile}/rebalance.json: {cache: false}
+      - results/${profile}/shards/rebalance: {cache: false, persist: true}
+
   synthetic:
     cmd: fairgain stage synthetic --profile ${profile}
     deps: [src/fairgain]
@@ -121,6 +137,8 @@ stages:
       - results/${profile}/select.json
       - results/${profile}/play.json
       - results/${profile}/compare.json
+      - results/${profile}/rebalance.json
+      - results/${profile}/rebalance
       - results/${profile}/summary.json
       - results/${profile}/users.csv
     always_changed: true

@@ -31,6 +31,26 @@ profiles:
       attacks: [loss]
       delta: 1.0e-5
       confidence: 0.95
+    rebalance: {learners: [small-fc], levels: [0.1], passes: 2, keep_gain: 0.87}
+    compute: {device: auto, workers: null, scheduler: null}
+
+  # The quick study's network, rebalanced at every level.
+  rebalance:
+    seed: 0
+    only: {data: [], learners: []}
+    data:
+      adult: {source: adult, train_size: 2000}
+    learners:
+      small-fc: {levels: [0.1, 0.3, 0.5, 0.7]}
+    tune: {use_winner: false, models: 2, grids: {}}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: []
+    audit:
+      defenses: [round1, round2, round3, temp5, temp15]
+      delta: 1.0e-5
+      confidence: 0.95
+    rebalance: {learners: [small-fc], levels: [], passes: 2, keep_gain: 0.87, reward_budget: 1.0}
     compute: {device: auto, workers: null, scheduler: null}
 
   # Checks the installation. It is too small to measure anything.
@@ -59,6 +79,7 @@ profiles:
       defenses: [round1]
       delta: 1.0e-5
       confidence: 0.95
+    rebalance: {learners: [small-fc], levels: [0.1]}
     compute: {device: cpu, workers: 1}
 
   # The paper's whole study, with the settings of its appendix B. It needs GPUs, and the data sets
@@ -118,4 +139,5 @@ profiles:
       defenses: [top1, top2, round1, round2, round3, temp5, temp15]
       delta: 1.0e-5
       confidence: 0.95
+    rebalance: {learners: []}
     compute: {device: auto, workers: null, scheduler: null}

@@ -10,19 +10,26 @@ if TYPE_CHECKING:
     from fairgain.audit.bounds import epsilon_lower_bound
     from fairgain.audit.fairness import gain_gap_bound, unfairness
     from fairgain.audit.one_run import epsilon_one_run
+    from fairgain.audit.rewards import fair_rewards
     from fairgain.studies.direct import run_audit
     from fairgain.studies.export import TreeModel, train_trees
+    from fairgain.studies.rebalance import RebalanceResult, run_rebalance
+    from fairgain.studies.release import NetworkModel
     from fairgain.studies.result import AuditResult
 
 __version__ = version("fairgain")
 __all__ = [
     "AuditResult",
     "InputError",
+    "NetworkModel",
+    "RebalanceResult",
     "TreeModel",
     "epsilon_lower_bound",
     "epsilon_one_run",
+    "fair_rewards",
     "gain_gap_bound",
     "run_audit",
+    "run_rebalance",
     "train_trees",
     "unfairness",
 ]
@@ -30,11 +37,15 @@ __all__ = [
 # Loaded on first use, so that `fairgain --help` imports no numerical library.
 _HOMES = {
     "AuditResult": "studies.result",
+    "NetworkModel": "studies.release",
+    "RebalanceResult": "studies.rebalance",
     "TreeModel": "studies.export",
     "epsilon_lower_bound": "audit.bounds",
     "epsilon_one_run": "audit.one_run",
+    "fair_rewards": "audit.rewards",
     "gain_gap_bound": "audit.fairness",
     "run_audit": "studies.direct",
+    "run_rebalance": "studies.rebalance",
     "train_trees": "studies.export",
     "unfairness": "audit.fairness",
 }

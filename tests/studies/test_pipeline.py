@@ -33,25 +33,25 @@ def repro():
 
 def test_the_smoke_profile():
     copy_project()
-    stages = "prepare tune select play audit compare synthetic report track"
+    stages = "prepare tune select play audit compare rebalance synthetic report track gate"
     assert repro() == stages.split()
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
     assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
     assert len(json.loads(run("dvc", "plots", "show", "--json").stdout)["data"]) == 2
     client, trained = mlflow_client(), shard_times("results")
     runs = runs_of(client, "smoke")
-    assert len(runs) == 3 * 2
+    assert len(runs) == 4 * 2
     assert {each.data.params["engine"] for each in runs} == {"fleet", "opacus"}
     assert len(runs_of(client, "smoke/tune")) == 2
     assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 
     assert repro() == ["track"]
-    assert len(runs_of(client, "smoke")) == 6
+    assert len(runs_of(client, "smoke")) == 8
 
     edit_params("defenses: [round1]", "defenses: [round1, temp5, top1]")
     shutil.rmtree("mlruns")
-    assert repro() == ["audit", "report", "track"]
+    assert repro() == ["audit", "rebalance", "report", "track", "gate"]
     assert shard_times("results") == trained
     assert "'top1' needs more than 2 classes" in Path("results/smoke/summary.json").read_text()
     shutil.copytree("mlruns", "copy/mlruns")  # MLflow still holds the deleted file open.
-    assert len(runs_of(mlflow_client("copy"), "smoke")) == 3 * 3
+    assert len(runs_of(mlflow_client("copy"), "smoke")) == 4 * 3

@@ -10,13 +10,14 @@ from fairgain.cli.analyze import analyze
 from fairgain.cli.audit import audit
 from fairgain.cli.data import data
 from fairgain.cli.inspect import inspect
+from fairgain.cli.rebalance import rebalance
 from fairgain.cli.stage import stage
 from fairgain.cli.ui import ui
 from fairgain.errors import GateFailed, InputError, RunError
 
 # A traceback with local variables would print the user's records.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (audit, inspect, analyze, data, stage, ui):
+for _command in (audit, rebalance, inspect, analyze, data, stage, ui):
     app.command()(_command)
 
 

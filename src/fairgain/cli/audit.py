@@ -1,7 +1,7 @@
 """`fairgain audit`. Its options are the arguments of `run_audit`, by name."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -135,8 +135,19 @@ def audit(
     track: Annotated[bool, typer.Option(help="Log to MLflow, by default in ./mlruns.")] = True,
 ) -> None:
     """Measure each user's privacy risk and gain, and how unfairly the two are matched."""
+    if given := options_or_plan(context):
+        from fairgain.studies.direct import run_audit
+        from fairgain.studies.gates import enforce_gates
+
+        summary = run_audit(**given).summary
+        print_results(summary, Path(given["out"]))
+        enforce_gates(summary)
+
+
+def options_or_plan(context: typer.Context, **further: Any) -> dict[str, Any] | None:
+    """The options that were given, as Python's arguments. With --plan, print that instead."""
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
-    if settings:
+    if settings := given.get("settings"):
         if wrong := [each for each in settings if "=" not in each]:
             raise InputError(f"--set takes KEY=VALUE, but got {wrong[0]!r}")
         given["settings"] = dict(each.split("=", 1) for each in settings)
@@ -144,13 +155,8 @@ def audit(
         from fairgain.progress import Progress
         from fairgain.studies.estimate import plan_audit
 
-        print("\n".join(plan_audit(given, Progress())))
-    elif out is None:
+        print("\n".join(plan_audit(given | further, Progress())))
+        return None
+    if "out" not in given:
         raise InputError("say where the results go with --out DIR")
-    else:
-        from fairgain.studies.direct import run_audit
-        from fairgain.studies.gates import enforce_gates
-
-        summary = run_audit(**given).summary
-        print_results(summary, Path(out))
-        enforce_gates(summary)
+    return given

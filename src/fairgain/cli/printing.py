@@ -1,4 +1,4 @@
-"""The short table that ends an audit."""
+"""The few lines that end a command."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,7 +30,6 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
             padding=0,
         )
         for entry in own:
-            unfairness = wording.with_interval(entry["unfairness"], entry["unfairness_interval"])
             table.add_row(
                 f"{entry['level']:g}" if entry["level"] else "–",
                 entry["defense"],
@@ -39,7 +38,7 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
                 wording.number(entry["mean_risk"]),
                 wording.number(entry["max_risk_overall"]),
                 wording.number(entry["mean_gain"], 3),
-                unfairness if entry["leak_detected"] else wording.MISSING,
+                wording.unfairness(entry),
                 wording.number(entry["auc"], 3),
             )
         levels = f", by {own[0]['level_name']}" if own[0]["level_name"] else ""
@@ -60,6 +59,27 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
         f"Report: {folder / 'report.html'}",
     ]
     console.print("\n".join(lines), soft_wrap=True)
+    _print_contradiction(console, entries)
+
+
+def print_rebalanced(summary: Mapping[str, Any], folder: Path) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    entries = summary["results"]
+    lines = [
+        *(f"\n{wording.setting(entry)}: {wording.rebalanced(entry)}" for entry in entries),
+        "\nOnly the audited users have weights, and every ε holds given the weights.",
+        *(f"Note: {note}." for note in summary["notes"]),
+        wording.NOT_PRIVATE,
+        f"Weights: {folder / 'weights.csv'}",
+        f"Report: {folder / 'report.html'}",
+    ]
+    console.print("\n".join(lines), soft_wrap=True)
+    _print_contradiction(
+        console, [each[stage] for each in entries for stage in ("before", "after")]
+    )
+
+
+def _print_contradiction(console: Console, entries: list[Mapping[str, Any]]) -> None:
     if broken := [entry for entry in entries if entry["exceeds_claim"]]:
         worst = max(broken, key=lambda entry: entry["max_risk_overall"] - entry["epsilon_upper"])
         console.print(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fairgain.cli.printing import print_results
+from fairgain.cli.printing import print_rebalanced, print_results
 
 
 class Stage(StrEnum):
@@ -16,6 +16,7 @@ class Stage(StrEnum):
     PLAY = auto()
     AUDIT = auto()
     COMPARE = auto()
+    REBALANCE = auto()
     SYNTHETIC = auto()
     REPORT = auto()
     TRACK = auto()
@@ -34,5 +35,8 @@ def stage(
     from fairgain.studies.pipeline import Pipeline
 
     pipeline = Pipeline(*read_profile(Path("params.yaml"), profile), Progress())
-    if result := getattr(pipeline, name)():
+    result = getattr(pipeline, name)()
+    if result and name == Stage.REBALANCE:
+        print_rebalanced(result.summary, pipeline.root / "rebalance")
+    elif result:
         print_results(result.summary, pipeline.root)

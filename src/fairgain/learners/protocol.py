@@ -22,6 +22,12 @@ class TrainingSet:
     schema: Schema = field(default_factory=Schema)
     owners: tuple[int, ...] = ()
     """For each of the further rows, its user's number."""
+    weights: tuple[float, ...] = ()
+    """For each user, a factor in [0, 1] on their clipped gradients. Only networks take them."""
+
+    def __post_init__(self) -> None:
+        if not all(0 <= weight <= 1 for weight in self.weights):
+            raise ValueError("a weight outside [0, 1] would void the guarantee")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -37,6 +43,12 @@ class TrainingSet:
         """From (models, users) to (models, records): which records each model may see."""
         base = np.ones((len(members), self.base_size), dtype=np.bool_)
         return np.hstack([base, members, members[:, list(self.owners)]])
+
+    def shares(self, members: NDArray[np.bool_]) -> NDArray[np.float32]:
+        """`included`, with each record's weight in place of true."""
+        own = np.array(self.weights or np.ones(members.shape[1]), dtype=np.float32)
+        weights = np.concatenate([np.ones(self.base_size, np.float32), own, own[list(self.owners)]])
+        return self.included(members) * weights
 
 
 class Models(Protocol):

@@ -11,6 +11,7 @@ from scipy.optimize import brentq
 from fairgain.errors import InputError
 
 NO_GUARANTEE = "No ε is claimed: fairgain knows of no guarantee for this training."
+GIVEN_WEIGHTS = "It holds given the weights: choosing them from the data is not covered."
 _NOT_COVERED = (
     "Not covered: feature scaling, category lists, any pretrained weights, the choice of settings"
 )

@@ -11,7 +11,6 @@ from fairgain.report.grid import Column, Grid, names, numbers, tabulate
 from fairgain.report.wording import Entry
 
 SMALL_GROUP = 10
-_NO_MEANING = "no meaning"
 _three_decimals = partial(wording.number, decimals=3)
 
 
@@ -19,15 +18,9 @@ def _leak(entry: Entry) -> str:
     return "detected" if entry["leak_detected"] else "not detected"
 
 
-def _unfairness(entry: Entry) -> str:
-    if entry["unfairness"] is not None and not entry["leak_detected"]:
-        return _NO_MEANING
-    return wording.with_interval(entry["unfairness"], entry["unfairness_interval"])
-
-
 _SETTING = Column("Setting", wording.setting, "name")
 _LEAK = Column("Leak", _leak, "name")
-_UNFAIRNESS = Column("Unfairness δ̂", _unfairness)
+_UNFAIRNESS = Column("Unfairness δ̂", wording.unfairness)
 _MEAN_RISK = numbers("Mean risk", "mean_risk")
 _MEAN_GAIN = numbers("Mean gain (points)", "mean_gain", wording.points)
 _CERTIFIED = numbers("Largest certified risk", "max_risk_overall", wording.bound)
@@ -53,7 +46,7 @@ def defenses(entries: Sequence[Entry]) -> Grid:
         if entry is undefended:
             return wording.MISSING
         if not (entry["leak_detected"] and undefended["leak_detected"]):
-            return _NO_MEANING
+            return wording.NO_MEANING
         change, interval = entry["unfairness_change"], entry["unfairness_change_interval"]
         return wording.with_interval(change, interval)
 

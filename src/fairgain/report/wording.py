@@ -8,6 +8,7 @@ Entry = Mapping[str, Any]
 """One of the results in summary.json."""
 
 MISSING = "–"
+NO_MEANING = "no meaning"
 NOT_PRIVATE = "These results come from raw data and are not differentially private."
 NO_LEAK = "Where no leak is detected, the risks are noise and the unfairness means nothing."
 
@@ -58,6 +59,30 @@ def with_interval(value: float | None, interval: Sequence[float] | None) -> str:
     if interval is None:
         return f"{number(value)} [no interval]"
     return f"{number(value)} [{number(interval[0])}, {number(interval[1])}]"
+
+
+def unfairness(entry: Entry) -> str:
+    if entry["unfairness"] is not None and not entry["leak_detected"]:
+        return NO_MEANING
+    return with_interval(entry["unfairness"], entry["unfairness_interval"])
+
+
+def rebalanced(entry: Entry) -> str:
+    """The verdict on one result of a rebalancing."""
+    before, after, interval = entry["before"], entry["after"], entry["unfairness_change_interval"]
+    if not entry["success"]:
+        verdict = f"FAILED: {'; '.join(entry['failures'])}."
+    elif interval and interval[1] < 0:
+        verdict = "Fairer."
+    else:
+        verdict = "Fairer in these games, but by no more than chance could give."
+    utility, title = ("accuracy", "accuracy") if before["auc"] is None else ("auc", "AUC")
+    changes = {"mean risk": ("mean_risk", 2), "mean gain": ("mean_gain", 3), title: (utility, 3)}
+    figures = (
+        f"{name} {number(before[key], decimals)} → {number(after[key], decimals)}"
+        for name, (key, decimals) in changes.items()
+    )
+    return f"{verdict} Unfairness {unfairness(before)} → {unfairness(after)}, {', '.join(figures)}."
 
 
 def pair(entry: Entry) -> str:

@@ -31,7 +31,8 @@ class JobData:
         arrays = [array for part in parts for array in (part.features, part.labels)]
         schema = self.training.schema
         public = (self.training.classes, schema.indicators, schema.mean, schema.deviation)
-        return digest(self.training.base_size, self.training.owners, public, *arrays)
+        users = (self.training.owners, self.training.weights)
+        return digest(self.training.base_size, users, public, *arrays)
 
 
 class Membership(Protocol):

@@ -2,15 +2,16 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
-from fairgain.runs.runner import open_runner
+from fairgain.runs.runner import Runner, open_runner
 from fairgain.studies.given import Given
+from fairgain.studies.manifest import Selection, Setting
 from fairgain.studies.measure import measure
 from fairgain.studies.plan import describe_plan
 from fairgain.studies.play import play
@@ -88,12 +89,24 @@ def run_audit(
     Raises InputError, a ValueError, for bad data or settings.
     """
     options, shown = dict(locals()), Progress(quiet=not progress)
-    return _run(*read_request(options, shown), None if out is None else Path(out), track, shown)
+    prepared, study = read_request(options, shown)
+    with played_audit(prepared, study, out, shown) as (folder, runner, selection, played):
+        result = measure(played, runner.store, study.audit, shown)
+        if folder:
+            save_result(result, folder)
+            write_page(result.summary, result.users, folder / "report.html")
+        if folder and track:
+            with open_tracker() as tracker:
+                tracker.log(f"{prepared.name}/select", select_runs([selection], runner.store))
+                tracker.log(prepared.name, audit_runs(played, runner.store, result))
+    return result
 
 
-def _run(
-    prepared: Prepared, study: Study, out: Path | None, track: bool, progress: Progress
-) -> AuditResult:
+@contextmanager
+def played_audit(
+    prepared: Prepared, study: Study, out: str | os.PathLike[str] | None, progress: Progress
+) -> Iterator[tuple[Path | None, Runner, Selection, list[Setting]]]:
+    """Play an audit's games, and hold their folder, which without `out` is a temporary one."""
     plan = describe_plan(prepared, study, [])
     with (
         nullcontext(out) if out else tempfile.TemporaryDirectory() as folder,
@@ -102,12 +115,4 @@ def _run(
         progress.note("\n".join(plan))
         selection = select_users(prepared, study, [], runner)
         settings = play(prepared, selection, study, [], runner)
-        result = measure(settings, runner.store, study.audit, progress)
-        if out:
-            save_result(result, out)
-            write_page(result.summary, result.users, out / "report.html")
-        if out and track:
-            with open_tracker() as tracker:
-                tracker.log(f"{prepared.name}/select", select_runs([selection], runner.store))
-                tracker.log(prepared.name, audit_runs(settings, runner.store, result))
-    return result
+        yield Path(out) if out else None, runner, selection, settings

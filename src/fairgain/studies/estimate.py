@@ -21,9 +21,10 @@ from fairgain.runs.runner import Runner, count_models, open_workers
 from fairgain.runs.store import Store, shard_bytes
 from fairgain.runs.workers import Task
 from fairgain.studies.plan import describe_plan
-from fairgain.studies.play import play_jobs
+from fairgain.studies.play import game_job, play_jobs
 from fairgain.studies.prepare import Prepared
 from fairgain.studies.request import read_request
+from fairgain.studies.reweigh import rounds
 from fairgain.studies.select import ranking_job, select_users
 from fairgain.studies.study import Study
 from fairgain.tracking import opening_seconds
@@ -72,7 +73,12 @@ def _jobs(prepared: Prepared, study: Study, runner: Runner) -> tuple[list[Job], 
     else:
         quiet = Runner(runner.store, Progress(quiet=True), runner.workers)
         rows = np.array(select_users(prepared, study, [], quiet).rows)
-    games = [job for _, job in play_jobs(prepared, rows, study, [], runner)]
+    games = []
+    for name, job in play_jobs(prepared, rows, study, [], runner):
+        games.append(job)
+        if study.rebalance.learners:  # The weights are not known yet; any cost the same.
+            game = study.game_of(name).model_copy(update={"games": sum(rounds(study).values())})
+            games.append(game_job(job.data, job.recipe.learner, game, "verify", study, runner))
     return [ranking] if ranking else [], games
 
 

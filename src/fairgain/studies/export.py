@@ -2,24 +2,19 @@
 
 import secrets
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.data.encode import encode_features
-from fairgain.data.frames import read_frame
 from fairgain.data.schema import Schema
 from fairgain.data.sources import DataSettings
-from fairgain.data.table import read_table
 from fairgain.data.table_options import TableOptions
 from fairgain.errors import InputError
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
 from fairgain.learners.trees.private import PrivateTrees
-from fairgain.studies.given import Given, load_given, source_of
+from fairgain.studies.given import Given, encode_given, load_given, source_of
 
 if TYPE_CHECKING:
     import xgboost
@@ -43,10 +38,7 @@ class TreeModel:
 
         `options` say how a file is read, such as `sheet`. Empty rows are left out.
         """
-        if isinstance(table, pd.DataFrame):
-            return encode_features(read_frame(table), self._schema)
-        path = Path(source_of(table))
-        return encode_features(read_table(path, TableOptions.parse(options)), self._schema)
+        return encode_given(table, self._schema, options)
 
 
 def train_trees(

@@ -2,15 +2,21 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fairgain.data.dataset import Dataset
-from fairgain.data.encode import encode_table
+from fairgain.data.encode import encode_features, encode_table
 from fairgain.data.frames import read_frame
+from fairgain.data.schema import Schema
 from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.table import read_table
+from fairgain.data.table_options import TableOptions
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 
@@ -26,6 +32,13 @@ def source_of(data: Given) -> str:
 def name_of(source: str) -> str:
     """What the results call a data set."""
     return re.sub(r"\W+", "-", Path(source).resolve().name.split(".")[0]).strip("-") or "table"
+
+
+def encode_given(table: Given, schema: Schema, options: Mapping[str, Any]) -> NDArray[np.float32]:
+    """New rows for a trained model. `options` say how a file is read."""
+    if isinstance(table, pd.DataFrame):
+        return encode_features(read_frame(table), schema)
+    return encode_features(read_table(Path(source_of(table)), TableOptions.parse(options)), schema)
 
 
 def load_given(data: Given, settings: DataSettings, progress: Progress | None = None) -> Dataset:

@@ -69,6 +69,8 @@ class Setting(BaseModel, frozen=True):
     """The users' groups and raw values, by their column in users.csv."""
     reference_labels: list[int]
     stored: Stored
+    weights: list[float] = []
+    """For each user, if the games were played with weights."""
 
     @property
     def learner(self) -> Learner:
@@ -79,6 +81,13 @@ class Setting(BaseModel, frozen=True):
         learner = self.learner
         level = f" {learner.level_name}={learner.level:g}" if learner.level else ""
         return f"{self.data.dataset} {self.name}{level}"
+
+
+class Rebalancing(BaseModel, frozen=True):
+    before: Setting
+    fits: list[Setting]
+    """The rounds of games that corrected the weights."""
+    after: Setting
 
 
 class Comparison(BaseModel, frozen=True):

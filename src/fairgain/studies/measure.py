@@ -11,7 +11,7 @@ from fairgain.audit.bounds import largest_risk
 from fairgain.audit.defenses import Defense
 from fairgain.audit.settings import AuditSettings
 from fairgain.game.record import GameRecord
-from fairgain.privacy.guarantee import NO_GUARANTEE
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE
 from fairgain.progress import Progress
 from fairgain.runs.store import Store
 from fairgain.studies.entry import Part, describe
@@ -82,6 +82,7 @@ def _learner(setting: Setting) -> dict[str, Any]:
 def _facts(setting: Setting, record: GameRecord, audit: AuditSettings) -> dict[str, Any]:
     data = setting.data
     guarantee = setting.learner.guarantee(data.train_size, audit.delta, data.rows_per_unit)
+    scope = guarantee.scope(data.train_size) if guarantee else NO_GUARANTEE
     accuracy, auc = record.models.accuracy, record.models.auc
     return {
         "level_name": setting.learner.level_name,
@@ -93,7 +94,7 @@ def _facts(setting: Setting, record: GameRecord, audit: AuditSettings) -> dict[s
         "confidence": audit.confidence,
         "epsilon_upper": guarantee and guarantee.epsilon,
         "epsilon_unit": guarantee and data.unit,
-        "epsilon_scope": guarantee.scope(data.train_size) if guarantee else NO_GUARANTEE,
+        "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
         "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
         "accuracy": float(accuracy.mean()),
         "sd_accuracy": float(accuracy.std()),

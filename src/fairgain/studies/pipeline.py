@@ -18,15 +18,17 @@ from fairgain.runs.store import Store
 from fairgain.studies.compare import compare_games
 from fairgain.studies.gates import enforce_gates
 from fairgain.studies.learners import fitting
-from fairgain.studies.manifest import Comparison, Selection, Setting, Tuning
+from fairgain.studies.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
 from fairgain.studies.measure import measure
 from fairgain.studies.plan import describe_plan
 from fairgain.studies.play import play
 from fairgain.studies.prepare import Prepared, generator, prepare
+from fairgain.studies.rebalanced import Rebalanced, assess, save_rebalanced
 from fairgain.studies.result import AuditResult, load_result, save_result
+from fairgain.studies.reweigh import reweigh
 from fairgain.studies.select import select_users
 from fairgain.studies.study import Study
-from fairgain.studies.track import audit_runs, compare_runs, select_runs, tune_runs
+from fairgain.studies.track import audit_runs, compare_runs, fit_runs, select_runs, tune_runs
 from fairgain.tracking import open_tracker
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -104,6 +106,30 @@ class Pipeline:
             ]
         self._write("compare", comparisons)
 
+    def rebalance(self) -> Rebalanced | None:
+        study, played = self.study, self._store("play")
+        selections = {each.dataset: each for each in self._read("select", Selection)}
+        settings = self._read("play", Setting)
+        wanted = [
+            each for each in settings if study.rebalance.covers(each.name, each.learner.level)
+        ]
+        found: list[Rebalancing] = []
+        with open_runner(
+            self.root / "shards" / "rebalance", study.compute, self.progress
+        ) as runner:
+            for prepared in self._prepared():
+                if own := [each for each in wanted if each.data.dataset == prepared.name]:
+                    found += reweigh(
+                        prepared, selections[prepared.name], own, played, study, runner
+                    )
+        self._write("rebalance", found)
+        (self.root / "rebalance").mkdir(exist_ok=True)
+        if not found:
+            return None
+        result = assess(found, played, runner.store, study, self.progress)
+        save_rebalanced(result, self.root / "rebalance")
+        return result
+
     def synthetic(self) -> None:
         write_json(self.root / "synthetic.json", validate(generator(self.study.seed, "synthetic")))
 
@@ -131,6 +157,10 @@ class Pipeline:
                 self._read("play", Setting), self._store("play"), self._result()
             ),
         }
+        if found := self._read("rebalance", Rebalancing):
+            store, after = self._store("rebalance"), load_result(self.root / "rebalance" / "after")
+            experiments[f"{self.profile}/fit"] = fit_runs(found, store)
+            experiments[self.profile] += audit_runs([each.after for each in found], store, after)
         with open_tracker() as tracker:
             new = sum(tracker.log(name, runs) for name, runs in experiments.items())
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")

@@ -13,6 +13,7 @@ from fairgain.studies.learners import learners_for
 from fairgain.studies.manifest import Tuning
 from fairgain.studies.play import data_facts
 from fairgain.studies.prepare import Prepared
+from fairgain.studies.reweigh import rounds
 from fairgain.studies.study import Study
 
 
@@ -31,6 +32,7 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
         *(f"Note: {note}." for note in facts.notes),
         f"{games:,} games on {users:,} users for each of {len(learners)} setting(s): "
         f"{models:,} shadow models.",
+        *_rebalancing(study, learners),
         f"The largest risk that {games:,} games can show is about {ceiling:.2f} "
         f"({provable:.2f} certified over the whole audit).",
         *(f"Note: {note}." for note in unreachable_gate(audit, provable)),
@@ -47,6 +49,12 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
             f"{claim.epsilon:,.2f} at δ = {claim.delta:g}{beyond}"
         )
     return lines
+
+
+def _rebalancing(study: Study, learners: list[tuple[str, Learner]]) -> Iterator[str]:
+    if count := sum(study.rebalance.covers(name, learner.level) for name, learner in learners):
+        games = sum(rounds(study).values())
+        yield f"Rebalancing plays {games:,} more games for each of {count} setting(s)."
 
 
 def _fallbacks(prepared: Prepared, learners: dict[str, Learner]) -> Iterator[str]:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from fairgain.data.dataset import Rows
-from fairgain.runs.job import Job, Recipe
+from fairgain.game.membership import GameSettings
+from fairgain.learners.protocol import Learner
+from fairgain.runs.job import Job, JobData, Recipe
 from fairgain.runs.runner import Runner
 from fairgain.studies.entry import GROUP, VALUE
 from fairgain.studies.learners import learners_for
@@ -33,23 +35,30 @@ def data_facts(prepared: Prepared, study: Study) -> DataFacts:
     )
 
 
+def game_data(prepared: Prepared, users: Rows, study: Study) -> JobData:
+    split = prepared.split
+    reference = split.validation[:_REFERENCE_RECORDS]
+    return prepared.job_data(
+        users=users, unit=study.users.unit, reference=reference, test=split.test
+    )
+
+
+def game_job(
+    data: JobData, learner: Learner, game: GameSettings, purpose: str, study: Study, runner: Runner
+) -> Job:
+    recipe = Recipe(learner, game.membership, purpose, study.seed, runner.device_type(learner))
+    return Job(data, recipe, game.membership.models(game.games, len(data.training.users)))
+
+
 def play_jobs(
     prepared: Prepared, users: Rows, study: Study, tunings: list[Tuning], runner: Runner
 ) -> list[tuple[str, Job]]:
     """A job for each setting, with its learner's name."""
-    split = prepared.split
-    data = prepared.job_data(
-        users=users,
-        unit=study.users.unit,
-        reference=split.validation[:_REFERENCE_RECORDS],
-        test=split.test,
-    )
-    jobs = []
-    for name, learner in learners_for(prepared, study, tunings):
-        game = study.game_of(name)
-        recipe = Recipe(learner, game.membership, "audit", study.seed, runner.device_type(learner))
-        jobs.append((name, Job(data, recipe, game.membership.models(game.games, len(users)))))
-    return jobs
+    data = game_data(prepared, users, study)
+    return [
+        (name, game_job(data, learner, study.game_of(name), "audit", study, runner))
+        for name, learner in learners_for(prepared, study, tunings)
+    ]
 
 
 def play(

@@ -37,6 +37,9 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
     chosen = _kinds(options.get("learner"))
     gates = given("fail_above_risk", "fail_above_unfairness")
 
+    rebalance = options.get("rebalance")
+    tuning = {key: value for key, value in (rebalance or {}).items() if value is not None}
+
     def study_of(*defaults: str) -> Study:
         learners = chosen or _kinds(defaults)
         return Study.parse(
@@ -47,6 +50,7 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
                 "users": given("select", "unit", count="users", ids="user_id"),
                 "game": given("games", kind="game"),
                 "audit": given("delta", "confidence", defenses="defense", attacks="attack") | gates,
+                "rebalance": {"learners": list(learners), **tuning} if rebalance else {},
                 "compute": given("device", "workers", "scheduler"),
             }
         )

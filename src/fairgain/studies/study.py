@@ -38,6 +38,18 @@ class TuneSettings(Settings):
     use_winner: bool = False
 
 
+class RebalanceSettings(Settings):
+    learners: Several[str] = ()
+    levels: Several[float] = ()
+    """By default, all of theirs."""
+    passes: int = Field(2, ge=0, le=20)
+    keep_gain: float = Field(0.87, gt=0, le=1)
+    reward_budget: float | None = Field(None, ge=0)
+
+    def covers(self, learner: str, level: float | None) -> bool:
+        return learner in self.learners and (not self.levels or level in self.levels)
+
+
 class Narrowing(Settings):
     """The part of the study to run. An empty list means all."""
 
@@ -56,6 +68,7 @@ class Study(Settings):
     compare: Several[str] = ()
     """The learners whose least accurate user also plays the one-sample game."""
     audit: AuditSettings = AuditSettings()
+    rebalance: RebalanceSettings = RebalanceSettings()
     compute: ComputeSettings = ComputeSettings()
 
     @property
@@ -95,6 +108,7 @@ class Study(Settings):
             ("only.learners: learner", self.only.learners, self.learners),
             ("tune.grids: learner", self.tune.grids, self.learners),
             ("compare: learner", self.compare, self.learners),
+            ("rebalance.learners: learner", self.rebalance.learners, self.learners),
             *((f"{name}: data set", each.data, self.data) for name, each in self.learners.items()),
         ]
         for what, names, known in references:
@@ -116,6 +130,12 @@ class Study(Settings):
             grid = self.tune.grids.get(name, {})
             if level_name is None and (entry.levels or entry.epsilons):
                 raise InputError(f"{name} has no levels")
+            if name in self.rebalance.learners:
+                if level_name != "sigma":
+                    raise InputError(f"{name} cannot be rebalanced: only networks take weights")
+                stated = entry.levels or learner_type(self.kind(name)).default_levels
+                if not any(self.rebalance.covers(name, level) for level in stated):
+                    raise InputError(f"rebalance.levels names none of the levels of {name}")
             if level_name in (*entry.settings, *grid):
                 raise InputError(f"{name}: {level_name} is its level, and cannot be set here")
             for level in entry.levels or [None]:

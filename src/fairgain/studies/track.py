@@ -1,5 +1,6 @@
 """What goes to MLflow. All of it comes from stored files, so a lost store can be refilled."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from fairgain.files import digest
 from fairgain.runs.job import Shard, Stored
 from fairgain.runs.store import Store
 from fairgain.studies.entry import VALUE
-from fairgain.studies.manifest import Comparison, Selection, Setting, Tuning
+from fairgain.studies.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
 from fairgain.studies.measure import game_record
 from fairgain.studies.result import AuditResult
 from fairgain.tracking import Content, Run
@@ -35,15 +36,19 @@ def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> li
     for number, entry in enumerate(result.summary["results"]):
         setting = by_name[entry["dataset"], entry["learner"], entry["level"]]
         params = {name: entry[name] for name in _PARAMS}
+        if setting.weights:  # So that the compare view shows it beside the defenses.
+            params["defense"] = f"rebalance+{entry['defense']}".removesuffix("+none")
         metrics = _metrics(entry)
         if entry["level_name"]:
             metrics[entry["level_name"]] = entry["level"]
         holds_games = entry["defense"] == "none" and entry["attack"] == first_attack
-        content = partial(_audit_content, setting, store, holds_games, table[users == number])
+        rows = table[users == number]
+        rows = rows.assign(weight=setting.weights) if setting.weights else rows
+        content = partial(_audit_content, setting, store, holds_games, rows)
         attack = "" if entry["attack"] == "loss" else f" {entry['attack']}"
         runs.append(
             Run(
-                name=f"{setting.label} {entry['defense']}{attack}",
+                name=f"{setting.label} {params['defense']}{attack}",
                 identity=digest(params, metrics),
                 params=setting.learner.identity() | params,
                 metrics=metrics,
@@ -87,6 +92,22 @@ def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
         name = f"{each.dataset} {each.learner}"
         runs.append(_models_run(name, params, metrics, each.stored, store))
     return runs
+
+
+def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:
+    runs = []
+    for each in rebalancings:
+        for number, fit in enumerate(each.fits, 1):
+            params = {"dataset": fit.data.dataset, "learner": fit.name, "level": fit.learner.level}
+            run = _models_run(f"{fit.label} pass {number}", params, {}, fit.stored, store)
+            runs.append(
+                replace(run, content=partial(_audit_content, fit, store, True, _weights(fit)))
+            )
+    return runs
+
+
+def _weights(setting: Setting) -> pd.DataFrame:
+    return pd.DataFrame({"user": setting.users, "weight": setting.weights})
 
 
 def _models_run(

@@ -96,7 +96,7 @@ class Network(DPSGD):
         steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
         rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
         records = Records(data.records.features[:rows], data.records.labels[:rows])
-        part = replace(data, records=records, base_size=rows, owners=())
+        part = replace(data, records=records, base_size=rows, owners=(), weights=())
 
         def fit(epochs: int) -> Models:
             short = self.model_copy(update={"epochs": epochs, "batch_size": -(-rows // steps)})

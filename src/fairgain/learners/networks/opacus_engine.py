@@ -17,16 +17,21 @@ from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
 
 
-def with_norms(
-    network: nn.Module, clip: float, *, ghost: bool
-) -> GradSampleModuleFastGradientClipping:
+class Weighted(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
+    """The weights come after clipping. On the loss, clipping would undo them."""
+
+    weights: Tensor | float = 1.0
+
+    def get_clipping_coef(self) -> Tensor:
+        return super().get_clipping_coef() * self.weights
+
+
+def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Weighted:
     """The network under Opacus's hooks, which work out each example's gradient norm.
 
     Ghost clipping is faster for linear layers, but cannot follow one that is used twice.
     """
-    return GradSampleModuleFastGradientClipping(
-        network, max_grad_norm=clip, use_ghost_clipping=ghost
-    )
+    return Weighted(network, max_grad_norm=clip, use_ghost_clipping=ghost)
 
 
 class OpacusModule(pl.LightningModule):
@@ -39,7 +44,7 @@ class OpacusModule(pl.LightningModule):
         settings: DPSGD,
         schedule: Schedule,
         records: tuple[Tensor, Tensor],
-        included: NDArray[np.bool_],
+        shares: NDArray[np.float32],
         streams: Streams,
         chunk: int,
         *,
@@ -48,9 +53,10 @@ class OpacusModule(pl.LightningModule):
         super().__init__()
         self.automatic_optimization = False
         self._features, self._labels = records
-        self._schedule, self._included, self._streams = schedule, included, streams
+        self._schedule, self._included, self._streams = schedule, shares > 0, streams
         self._chunk = chunk
         device = self._features.device
+        self._shares = torch.as_tensor(shares, device=device)
         self.private = with_norms(network.to(device), settings.clip, ghost=ghost)
         self._optimizer = DPOptimizerFastGradientClipping(
             make_optimizer(network.parameters(), settings),
@@ -79,6 +85,7 @@ class OpacusModule(pl.LightningModule):
         for part in parts:
             self._optimizer.signal_skip_step(do_skip=part is not parts[-1])
             self._optimizer.zero_grad()
+            self.private.weights = self._shares[part]
             self._criterion(self.private(self._features[part]), self._labels[part]).backward()
             self._optimizer.step()
 

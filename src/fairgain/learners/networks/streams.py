@@ -11,6 +11,9 @@ from torch import nn
 
 from fairgain.privacy.dpsgd import Schedule
 
+_TWISTER = slice(3, 3 + 624)
+"""Where the Mersenne Twister's words lie in the state of torch's CPU generator."""
+
 
 @dataclass(frozen=True)
 class Streams:
@@ -43,7 +46,14 @@ class Streams:
             yield
 
     def noise_generator(self, device: torch.device) -> torch.Generator:
-        return torch.Generator(device).manual_seed(_torch_seed(self.noise))
+        generator = torch.Generator(device).manual_seed(_torch_seed(self.noise))
+        if device.type == "cpu":
+            # Of a seed it takes 32 bits, few enough to try them all. Its 624 words are set whole.
+            state = generator.get_state()
+            words = state.numpy().view(np.uint64)[_TWISTER]
+            words[:] = self.noise.generate_state(len(words))
+            generator.set_state(state)
+        return generator
 
     def epoch(
         self, schedule: Schedule, included: NDArray[np.bool_]

@@ -54,18 +54,18 @@ def train(
         for array in (data.records.features, data.records.labels)
     )
     shared = (settings, settings.schedule(data.base_size), (features, labels))
-    included = data.included(members)
+    shares = data.shares(members)
 
     def fit(chunk: int) -> list[nn.Module]:
         streams = [Streams.from_seed(seed) for seed in seeds]
         networks = [each.initial_network(build) for each in streams]
         modules: list[FleetModule] | list[OpacusModule]
         if engine == "fleet":
-            modules = [FleetModule(networks, *shared, included, streams, chunk)]
+            modules = [FleetModule(networks, *shared, shares, streams, chunk)]
         else:
             modules = [
                 OpacusModule(network, *shared, rows, own, chunk, ghost=not footprint.reuses_layers)
-                for network, rows, own in zip(networks, included, streams, strict=True)
+                for network, rows, own in zip(networks, shares, streams, strict=True)
             ]
         for module, own in zip(modules, streams, strict=False):
             with own.layer_randomness(place):

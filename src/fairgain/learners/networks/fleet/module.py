@@ -16,7 +16,7 @@ from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
 
 Epoch = tuple[Tensor, Tensor, list[int]]
-"""Rows and presence, of shape (steps, models, batch), and each step's longest batch."""
+"""Rows and their weights, of shape (steps, models, batch), and each step's longest batch."""
 
 
 class FleetModule(pl.LightningModule):
@@ -29,14 +29,14 @@ class FleetModule(pl.LightningModule):
         settings: DPSGD,
         schedule: Schedule,
         records: tuple[Tensor, Tensor],
-        included: NDArray[np.bool_],
+        shares: NDArray[np.float32],
         streams: Sequence[Streams],
         chunk: int,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self._features, self._labels = records
-        self._schedule, self._included, self._streams = schedule, included, streams
+        self._schedule, self._shares, self._streams = schedule, shares, streams
         device = self._features.device
         self._stack = Stack(networks, device)
         self._step = Step(
@@ -51,8 +51,8 @@ class FleetModule(pl.LightningModule):
             yield self._padded_epoch()
 
     def training_step(self, epoch: Epoch) -> None:
-        for rows, present, longest in zip(*epoch, strict=True):
-            self._step(self._features, self._labels, rows[:, :longest], present[:, :longest])
+        for rows, weights, longest in zip(*epoch, strict=True):
+            self._step(self._features, self._labels, rows[:, :longest], weights[:, :longest])
 
     def networks(self) -> list[nn.Module]:
         return self._stack.networks()
@@ -61,12 +61,13 @@ class FleetModule(pl.LightningModule):
         """Padding is row 0, of the base set, so a non-member's record is never even read."""
         steps = self._schedule.steps_per_epoch
         draws = [
-            streams.epoch(self._schedule, included)
-            for streams, included in zip(self._streams, self._included, strict=True)
+            streams.epoch(self._schedule, shares > 0)
+            for streams, shares in zip(self._streams, self._shares, strict=True)
         ]
         sizes = np.stack([np.bincount(step, minlength=steps) for step, _ in draws], axis=1)
         present = np.arange(sizes.max()) < sizes[:, :, None]
         rows = np.zeros(present.shape, dtype=np.int64)
         for model, (_, row) in enumerate(draws):
             rows[:, model][present[:, model]] = row
-        return torch.from_numpy(rows), torch.from_numpy(present), sizes.max(axis=1).tolist()
+        weights = present * self._shares[np.arange(len(draws))[:, None], rows]
+        return torch.from_numpy(rows), torch.from_numpy(weights), sizes.max(axis=1).tolist()

@@ -24,23 +24,23 @@ class Step:
         stack.weights.grad = stack.gradients
         self.optimizer = make_optimizer([stack.weights], settings)
 
-    def __call__(self, features: Tensor, labels: Tensor, rows: Tensor, present: Tensor) -> None:
-        """`rows` and `present` have shape (models, batch); `present` is false on padding."""
+    def __call__(self, features: Tensor, labels: Tensor, rows: Tensor, weights: Tensor) -> None:
+        """`rows` and `weights` have shape (models, batch); a weight is 0 on padding."""
         deviation = self._settings.sigma * self._settings.clip / self._divisor
         self._noise.fill(self._stack.gradients, deviation)
         if chunks := -(-rows.shape[1] // self._chunk):
-            parts = (each.tensor_split(chunks, dim=1) for each in (rows, present))
-            for part, there in zip(*parts, strict=True):
+            parts = (each.tensor_split(chunks, dim=1) for each in (rows, weights))
+            for part, own in zip(*parts, strict=True):
                 part = part.flatten()
-                self._add_clipped(features.index_select(0, part), labels[part], there)
+                self._add_clipped(features.index_select(0, part), labels[part], own)
         self.optimizer.step()
 
-    def _add_clipped(self, features: Tensor, labels: Tensor, present: Tensor) -> None:
+    def _add_clipped(self, features: Tensor, labels: Tensor, weights: Tensor) -> None:
         logits = self._stack.network(features)
         logits.backward(_cross_entropy_gradient(logits.detach(), labels))
         with torch.no_grad():
             norms = self._stack.norms()
-            factors = clip_factors(norms, self._settings.clip).mul_(present).div_(self._divisor)
+            factors = clip_factors(norms, self._settings.clip).mul_(weights).div_(self._divisor)
             self._stack.accumulate(factors)
 
 

@@ -1,0 +1,112 @@
+"""Training a network for use, not for an audit, and its files."""
+
+import os
+import secrets
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from fairgain.data.schema import Schema
+from fairgain.errors import InputError
+from fairgain.files import read_json, replacing, write_json
+from fairgain.learners.networks.training import TrainedNetworks
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS
+from fairgain.runs.compute import visible_gpus
+from fairgain.studies.given import Given, encode_given
+from fairgain.studies.manifest import Selection, Setting
+from fairgain.studies.play import game_data
+from fairgain.studies.prepare import Prepared
+from fairgain.studies.study import Study
+
+FORMAT = 1
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    """A network that was trained with DP-SGD and noise that nobody knows."""
+
+    network: nn.Module
+    """Gives a logit for each class, from encoded rows or uint8 images (channels first)."""
+    classes: tuple[str, ...]
+    epsilon_upper: float
+    epsilon_scope: str
+    _shape: tuple[int, ...] = field(repr=False)
+    _schema: Schema = field(repr=False)
+
+    def encode(self, table: Given, **options: Any) -> NDArray[np.float32]:
+        """The network's input. The ranges and category lists behind it are outside ε."""
+        return encode_given(table, self._schema, options)
+
+    def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
+        """Of shape (records, classes), for a table, or an array that is the network's input."""
+        features = data if isinstance(data, np.ndarray) else self.encode(data)
+        if features.shape[1:] != self._shape:
+            raise InputError(f"records must have the shape {self._shape}, not {features.shape[1:]}")
+        with torch.no_grad():
+            parts = torch.tensor(features, dtype=self._dtype).split(_ROWS_AT_ONCE)
+            return torch.cat([self.network(part) for part in parts]).softmax(dim=1).numpy()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write network.pt2, which `torch.export.load` opens, and model.json."""
+        example = torch.zeros(2, *self._shape, dtype=self._dtype)
+        any_batch = ({0: torch.export.Dim.DYNAMIC},)
+        program = torch.export.export(self.network, (example,), dynamic_shapes=any_batch)
+        with replacing(Path(folder, "network.pt2")) as path, path.open("wb") as file:
+            torch.export.save(program, file)
+        claim = {"epsilon_upper": self.epsilon_upper, "epsilon_scope": self.epsilon_scope}
+        inputs = {"shape": self._shape, "schema": self._schema.model_dump()}
+        about = {"format": FORMAT, "classes": self.classes} | claim | inputs
+        write_json(Path(folder, "model.json"), about)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "NetworkModel":
+        """Load only what you trust: as with any torch file, it can run code."""
+        for name in ("model.json", "network.pt2"):
+            if not Path(folder, name).is_file():
+                raise InputError(f"{folder} holds no saved model: {name} is missing")
+        about = read_json(Path(folder, "model.json"))
+        if about["format"] > FORMAT:
+            raise InputError(f"{folder} has format {about['format']}; upgrade fairgain to read it")
+        return cls(
+            torch.export.load(Path(folder, "network.pt2")).module(),
+            tuple(about["classes"]),
+            about["epsilon_upper"],
+            about["epsilon_scope"],
+            tuple(about["shape"]),
+            Schema(**about["schema"]),
+        )
+
+    @property
+    def _dtype(self) -> torch.dtype:
+        return torch.float32 if len(self._shape) == 1 else torch.uint8
+
+
+def train_network(
+    prepared: Prepared, selection: Selection, setting: Setting, study: Study
+) -> NetworkModel:
+    """The training of a setting's games, with every audited user in."""
+    data = game_data(prepared, np.array(selection.rows), study).training
+    data = replace(data, weights=tuple(setting.weights))
+    device = (
+        [*study.compute.gpus(visible_gpus()), "cpu"][0] if not study.compute.scheduler else "cpu"
+    )
+    everyone = np.ones((1, len(selection.rows)), dtype=np.bool_)
+    trained = setting.learner.fit(data, everyone, [secrets.randbits(256)], device)
+    if not np.isfinite(trained.scores(data.users.features)).all():
+        raise InputError("the model diverged: its scores are not finite; lower the learning rate")
+    network = cast(TrainedNetworks, trained).networks[0].cpu()
+    for parameter in network.parameters():  # Opacus leaves unnoised gradients on them.
+        parameter.grad = None
+        vars(parameter).clear()
+    claim = setting.learner.guarantee(data.base_size, study.audit.delta, setting.data.rows_per_unit)
+    assert claim is not None
+    scope = f"{claim.scope_of_release()} {GIVEN_WEIGHTS}"
+    return NetworkModel(
+        network, prepared.dataset.classes, claim.epsilon, scope, data.shape, data.schema
+    )
