@@ -134,6 +134,7 @@ def _facts(learner, level, claim, games, users):
         "users": users,
         "delta": 1e-5,
         "confidence": 0.95,
+        "weighted": False,
         "epsilon_upper": claim,
         "epsilon_scope": Guarantee(claim, 1e-5, "RDP").scope(5000) if claim else NO_GUARANTEE,
         "risk_ceiling": largest_risk(games, 1e-5, 0.95),

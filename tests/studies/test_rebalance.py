@@ -10,8 +10,8 @@ from opacus.accountants import RDPAccountant
 from support import TINY, call, make_table, mlflow_client, run, runs_of, shard_times
 
 import fairgain
+from fairgain.audit.verdict import compare
 from fairgain.runs.store import Store
-from fairgain.studies.rebalanced import compare
 
 
 def rebalance(data, **options):
@@ -50,6 +50,11 @@ def test_the_command_writes_its_files_logs_its_runs_and_resumes(table, monkeypat
     defenses = [each.data.params["defense"] for each in runs_of(mlflow_client(), "people")]
     assert defenses == ["none", "rebalance", "rebalance+round1", "round1"]
     assert len(runs_of(mlflow_client(), "people/fit")) == 2
+    logged = runs_of(mlflow_client(), "people")[1].data.metrics
+    assert logged["success"] == entry["success"]
+    assert logged["mean_risk_change"] == entry["after"]["mean_risk"] - entry["before"]["mean_risk"]
+    assert "after rebalancing" in Path("o/after/report.html").read_text()
+    assert call("audit people.csv --label income --out o", monkeypatch) == 2
 
 
 def test_a_users_epsilon_is_that_of_their_own_noise_multiplier(spread_weights):
@@ -81,6 +86,7 @@ def test_fresh_games_feel_the_weights(spread_weights):
         ({}, None),
         ({"mean_gain": 0.07}, "less than 80%"),
         ({"auc": 0.89}, "AUC fell"),
+        ({"accuracy": 0.7}, "accuracy fell"),
         ({"unfairness": 4.1}, "unfairness did not fall"),
         ({"mean_risk": 1.0}, "risk did not fall"),
         ({"leak_detected": False}, "means nothing"),
@@ -88,19 +94,27 @@ def test_fresh_games_feel_the_weights(spread_weights):
 )
 def test_fairness_at_any_price_is_a_failure(changes, failure):
     before = {"unfairness": 4, "unfairness_interval": [3.7, 4.3], "leak_detected": True}
-    before |= {"mean_risk": 1.0, "mean_gain": 0.1, "auc": 0.9}
+    before |= {"mean_risk": 1.0, "mean_gain": 0.1, "auc": 0.9, "accuracy": 0.8}
     after = before | {"unfairness": 1, "unfairness_interval": [0.6, 1.4], "mean_risk": 0.5}
-    verdict = compare(before, after | changes)
+    verdict = compare(before, after | changes, 0.01)
     assert verdict["success"] == (failure is None)
     assert [failure in each for each in verdict["failures"]] == [True] * bool(failure)
     assert failure or verdict["unfairness_change_interval"] == pytest.approx([-3.5, -2.5])
+
+
+def test_a_useless_or_gainless_model_fails_and_a_small_change_is_within_chance():
+    before = {"unfairness": 4, "unfairness_interval": [3, 5], "leak_detected": True}
+    before |= {"mean_risk": 1.0, "mean_gain": 0.001, "auc": 0.5, "accuracy": 0.5}
+    verdict = compare(before, before | {"unfairness": 3.9, "mean_risk": 0.5}, 0.01)
+    assert [each.split()[1] for each in verdict["failures"]] == ["gain", "model"]
+    assert not verdict["beyond_chance"]
 
 
 @pytest.mark.parametrize("engine", ["fleet", "opacus"])
 def test_saved_models_have_fresh_noise_and_run_without_fairgain(engine):
     frame = make_table()
     result = rebalance(frame, engine=engine, epochs=10, games=2, passes=0, select="random")
-    first, second = result.train_model(), result.train_model(level=0.1)
+    first, second = (result.train_model(level, even_if_failed=True) for level in (None, 0.1))
     assert not np.allclose(first.predict_proba(frame), second.predict_proba(frame))
     assert all(each.grad is None and not vars(each) for each in first.network.parameters())
     first.save("model")
@@ -116,6 +130,22 @@ def test_saved_models_have_fresh_noise_and_run_without_fairgain(engine):
     assert run(sys.executable, "-c", script).stdout.strip() == "(1, 2) False"
     with pytest.raises(fairgain.InputError, match=r"small-fc at 0\.1"):
         result.train_model(level=0.7)
+    with pytest.raises(fairgain.InputError, match="failed: no leak is detected"):
+        result.train_model()
+
+
+def test_an_image_model_takes_images_as_they_were_given_and_refuses_fractions():
+    rng = np.random.default_rng(0)
+    images = rng.integers(256, size=(60, 5, 4, 3), dtype=np.uint8)
+    np.savez("images.npz", x=images, y=rng.integers(2, size=60))
+    options = {"label": None, "learner": "small-fc", "games": 2, "passes": 0, "select": "random"}
+    model = rebalance("images.npz", **options).train_model(even_if_failed=True)
+    model.save("model")
+    expected = model.network(torch.tensor(images).permute(0, 3, 1, 2)).softmax(dim=1).detach()
+    loaded = fairgain.NetworkModel.load("model")
+    np.testing.assert_allclose(loaded.predict_proba(images), expected, atol=1e-6)
+    with pytest.raises(fairgain.InputError, match="uint8"):
+        model.predict_proba(images / 255)
 
 
 def test_the_model_for_use_trains_with_the_weights(spread_weights, monkeypatch):
@@ -125,7 +155,7 @@ def test_the_model_for_use_trains_with_the_weights(spread_weights, monkeypatch):
 
     def with_label_flipped(user):
         prepared.dataset.labels[selection.rows[user]] ^= 1
-        return next(result.train_model().network.parameters())
+        return next(result.train_model(even_if_failed=True).network.parameters())
 
     first, unused_changed, used_changed = (with_label_flipped(user) for user in (0, 0, 1))
     assert torch.equal(first, unused_changed)

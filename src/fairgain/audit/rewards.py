@@ -24,7 +24,7 @@ def fair_rewards(risk: ArrayLike, gain: ArrayLike, *, budget: float) -> Floats:
         raise InputError(f"budget must be a number of at least 0, but is {budget}")
     risk, gain = np.asarray(risk, dtype=np.float64), np.asarray(gain, dtype=np.float64)
     # Equal gains are no obstacle here, so only their shape and finiteness are checked.
-    mismatch(risk, gain if np.ptp(gain) else np.arange(gain.size).reshape(gain.shape))
+    mismatch(risk, gain if gain.size and np.ptp(gain) else np.arange(gain.size).reshape(gain.shape))
     if budget == 0:
         return np.zeros(len(risk))
     z = (risk - risk.mean()) / risk.std()

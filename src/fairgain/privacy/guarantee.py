@@ -39,7 +39,8 @@ class Guarantee:
 
     def scope_of_release(self) -> str:
         """To publish with a model. It leaves out the row count, which no noise covers."""
-        return f"This model, {self._terms}. {_NOT_COVERED}."
+        most_rows = " and the most rows that a person has" * (self.rows > 1)
+        return f"This model, {self._terms}. {_NOT_COVERED}{most_rows}."
 
     @property
     def _terms(self) -> str:

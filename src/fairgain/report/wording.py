@@ -69,10 +69,10 @@ def unfairness(entry: Entry) -> str:
 
 def rebalanced(entry: Entry) -> str:
     """The verdict on one result of a rebalancing."""
-    before, after, interval = entry["before"], entry["after"], entry["unfairness_change_interval"]
+    before, after = entry["before"], entry["after"]
     if not entry["success"]:
         verdict = f"FAILED: {'; '.join(entry['failures'])}."
-    elif interval and interval[1] < 0:
+    elif entry["beyond_chance"]:
         verdict = "Fairer."
     else:
         verdict = "Fairer in these games, but by no more than chance could give."

@@ -46,6 +46,7 @@ def analyze_file(
         "users": len(users),
         "delta": settings.delta,
         "confidence": settings.confidence,
+        "weighted": False,
         "epsilon_scope": NO_GUARANTEE,
         "risk_ceiling": largest_risk(most_games, settings.delta, settings.confidence),
     }

@@ -89,6 +89,10 @@ def run_audit(
     Raises InputError, a ValueError, for bad data or settings.
     """
     options, shown = dict(locals()), Progress(quiet=not progress)
+    if out and Path(out, "weights.csv").exists():
+        raise InputError(
+            f"{out} holds a rebalancing, with its audit in before/; use another folder"
+        )
     prepared, study = read_request(options, shown)
     with played_audit(prepared, study, out, shown) as (folder, runner, selection, played):
         result = measure(played, runner.store, study.audit, shown)

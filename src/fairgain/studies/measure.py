@@ -93,6 +93,7 @@ def _facts(setting: Setting, record: GameRecord, audit: AuditSettings) -> dict[s
         "delta": audit.delta,
         "confidence": audit.confidence,
         "epsilon_upper": guarantee and guarantee.epsilon,
+        "weighted": bool(setting.weights),
         "epsilon_unit": guarantee and data.unit,
         "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
         "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),

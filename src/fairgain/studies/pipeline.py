@@ -28,7 +28,14 @@ from fairgain.studies.result import AuditResult, load_result, save_result
 from fairgain.studies.reweigh import reweigh
 from fairgain.studies.select import select_users
 from fairgain.studies.study import Study
-from fairgain.studies.track import audit_runs, compare_runs, fit_runs, select_runs, tune_runs
+from fairgain.studies.track import (
+    audit_runs,
+    compare_runs,
+    fit_runs,
+    select_runs,
+    tune_runs,
+    weighted_runs,
+)
 from fairgain.tracking import open_tracker
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -159,8 +166,9 @@ class Pipeline:
         }
         if found := self._read("rebalance", Rebalancing):
             store, after = self._store("rebalance"), load_result(self.root / "rebalance" / "after")
+            verdicts = read_json(self.root / "rebalance" / "summary.json")["results"]
             experiments[f"{self.profile}/fit"] = fit_runs(found, store)
-            experiments[self.profile] += audit_runs([each.after for each in found], store, after)
+            experiments[self.profile] += weighted_runs(found, store, after, verdicts)
         with open_tracker() as tracker:
             new = sum(tracker.log(name, runs) for name, runs in experiments.items())
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")

@@ -16,7 +16,7 @@ from fairgain.studies.rebalanced import Rebalanced, assess, save_rebalanced
 from fairgain.studies.request import read_request
 from fairgain.studies.reweigh import reweigh
 from fairgain.studies.study import Study
-from fairgain.studies.track import audit_runs, fit_runs, select_runs
+from fairgain.studies.track import audit_runs, fit_runs, select_runs, weighted_runs
 from fairgain.tracking import open_tracker
 
 if TYPE_CHECKING:
@@ -34,7 +34,13 @@ class RebalanceResult(Rebalanced):
         """A row for each setting, with columns such as `before.unfairness`."""
         return pd.json_normalize(self.summary["results"], max_level=1)
 
-    def train_model(self, level: float | None = None, learner: str | None = None) -> "NetworkModel":
+    def train_model(
+        self,
+        level: float | None = None,
+        learner: str | None = None,
+        *,
+        even_if_failed: bool = False,
+    ) -> "NetworkModel":
         """Train one setting for use, on its base set and all audited users, with their weights.
 
         There is no seed: noise and batches come from the operating system's entropy.
@@ -50,6 +56,12 @@ class RebalanceResult(Rebalanced):
         if len(chosen) != 1:
             known = "; ".join(f"{each.name} at {each.learner.level:g}" for each in settings)
             raise InputError(f"name the level, and if need be the learner, of one of: {known}")
+        failures = self.summary["results"][settings.index(chosen[0])]["failures"]
+        if failures and not even_if_failed:
+            raise InputError(
+                f"this rebalancing failed: {'; '.join(failures)}; "
+                "pass even_if_failed=True to train with its weights anyway"
+            )
         return train_network(prepared, selection, chosen[0], study)
 
 
@@ -84,5 +96,8 @@ def run_rebalance(
                 tracker.log(f"{prepared.name}/select", select_runs([selection], runner.store))
                 tracker.log(f"{prepared.name}/fit", fit_runs(found, runner.store))
                 tracker.log(prepared.name, audit_runs(settings, runner.store, result.before))
-                tracker.log(prepared.name, audit_runs(weighted, runner.store, result.after))
+                verdicts = result.summary["results"]
+                tracker.log(
+                    prepared.name, weighted_runs(found, runner.store, result.after, verdicts)
+                )
     return RebalanceResult(**vars(result), _audited=(prepared, selection, study, weighted))

@@ -10,9 +10,10 @@ import pandas as pd
 
 from fairgain.audit.fairness import unfairness
 from fairgain.audit.rewards import fair_rewards
+from fairgain.audit.verdict import compare
 from fairgain.errors import InputError
 from fairgain.files import write_csv, write_json
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
 from fairgain.report.rebalance import write_rebalance_page
@@ -22,8 +23,6 @@ from fairgain.studies.measure import measure
 from fairgain.studies.result import AuditResult, save_result
 from fairgain.studies.study import Study
 
-_LEAST_GAIN_KEPT = 0.8
-_MOST_UTILITY_LOST = 0.005
 _SETTING = ["dataset", "learner", "level"]
 
 Entry = Mapping[str, Any]
@@ -48,7 +47,10 @@ def assess(
     entries, tables = [], []
     for each, (was, old), (now, _) in zip(found, _headline(before), _headline(after), strict=True):
         table = pd.DataFrame({name: was[name] for name in _SETTING} | _weights(each.after, study))
-        entry = {name: was[name] for name in (*_SETTING, "level_name")} | compare(was, now)
+        margin = math.hypot(*(old["gain_high"] - old["gain_low"]) / 2) / len(old)
+        entry = {name: was[name] for name in (*_SETTING, "level_name")} | compare(was, now, margin)
+        table["success"] = entry["success"]
+
         entry["unfairness_rewarded"] = None
         if (budget := study.rebalance.reward_budget) is not None:
             table["reward"], entry["unfairness_rewarded"] = _rewards(was, old, budget)
@@ -71,47 +73,6 @@ def save_rebalanced(result: Rebalanced, folder: Path) -> None:
     write_rebalance_page(result.summary, defended, users, result.weights, folder / "report.html")
 
 
-def compare(before: Entry, after: Entry) -> dict[str, Any]:
-    """A lower unfairness counts only if users still gain and the model is still as useful."""
-    utility = "accuracy" if before["auc"] is None else "auc"
-    lost = before[utility] - after[utility]
-    kept = after["mean_gain"] / before["mean_gain"] if before["mean_gain"] > 0 else None
-    meaningful = all(
-        each["leak_detected"] and each["unfairness"] is not None for each in (before, after)
-    )
-    change = after["unfairness"] - before["unfairness"] if meaningful else None
-    failures = {
-        "no leak is detected before, so there is nothing to repair": not before["leak_detected"],
-        "the unfairness means nothing, before or after": before["leak_detected"] and not meaningful,
-        "the unfairness did not fall": change is not None and change >= 0,
-        "the mean risk did not fall": after["mean_risk"] >= before["mean_risk"],
-        "users gain nothing to begin with": kept is None,
-        f"less than {_LEAST_GAIN_KEPT:.0%} of the mean gain is kept": (
-            kept is not None and kept < _LEAST_GAIN_KEPT
-        ),
-        f"{'AUC' if utility == 'auc' else utility} fell by more than {_MOST_UTILITY_LOST}": (
-            lost > _MOST_UTILITY_LOST
-        ),
-    }
-    interval = None
-    if change is not None and before["unfairness_interval"] and after["unfairness_interval"]:
-        # The two sets of games are independent. An interval may be cut off at one end.
-        reach = math.hypot(
-            *(
-                max(abs(end - each["unfairness"]) for end in each["unfairness_interval"])
-                for each in (before, after)
-            )
-        )
-        interval = [change - reach, change + reach]
-    return {
-        "success": not any(failures.values()),
-        "failures": [reason for reason, holds in failures.items() if holds],
-        "unfairness_change": change,
-        "unfairness_change_interval": interval,
-        "gain_kept": kept,
-    }
-
-
 def _headline(audit: AuditResult) -> list[tuple[Entry, pd.DataFrame]]:
     """Each setting's first entry, which has the first attack and no defense, and its users."""
     first = audit.summary["results"][0]["attack"]
@@ -127,7 +88,8 @@ def _headline(audit: AuditResult) -> list[tuple[Entry, pd.DataFrame]]:
 def _weights(setting: Setting, study: Study) -> dict[str, Any]:
     """A weight w leaves a user with the noise multiplier σ/w."""
     data, delta = setting.data, study.audit.delta
-    claims = {0.0: (0.0, f"This user's data is not used. {GIVEN_WEIGHTS}")}
+    unused = Guarantee(0.0, delta, "weight 0: no gradient is added", data.rows_per_unit)
+    claims = {0.0: (0.0, f"{unused.scope(data.train_size)} {GIVEN_WEIGHTS}")}
     for weight in set(setting.weights) - {0}:
         options = setting.options | {"sigma": min(setting.options["sigma"] / weight, 1e4)}
         learner = setting.model_copy(update={"options": options}).learner

@@ -44,8 +44,10 @@ class NetworkModel:
         return encode_given(table, self._schema, options)
 
     def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
-        """Of shape (records, classes), for a table, or an array that is the network's input."""
-        features = data if isinstance(data, np.ndarray) else self.encode(data)
+        """Of shape (records, classes), for a table, its encoded rows, or an array of images."""
+        if len(self._shape) > 1:
+            data = _channels_first(data, self._shape)
+        features = np.ascontiguousarray(data) if isinstance(data, np.ndarray) else self.encode(data)
         if features.shape[1:] != self._shape:
             raise InputError(f"records must have the shape {self._shape}, not {features.shape[1:]}")
         with torch.no_grad():
@@ -56,7 +58,15 @@ class NetworkModel:
         """Write network.pt2, which `torch.export.load` opens, and model.json."""
         example = torch.zeros(2, *self._shape, dtype=self._dtype)
         any_batch = ({0: torch.export.Dim.DYNAMIC},)
-        program = torch.export.export(self.network, (example,), dynamic_shapes=any_batch)
+        if Path(folder).is_file():
+            raise InputError(f"cannot write to the folder {folder}: it is a file")
+        try:
+            program = torch.export.export(self.network, (example,), dynamic_shapes=any_batch)
+        except Exception as error:  # Exporting runs the user's code.
+            raise InputError(
+                f"torch.export cannot follow this network ({type(error).__name__}); "
+                "save `model.network.state_dict()` instead"
+            ) from error
         with replacing(Path(folder, "network.pt2")) as path, path.open("wb") as file:
             torch.export.save(program, file)
         claim = {"epsilon_upper": self.epsilon_upper, "epsilon_scope": self.epsilon_scope}
@@ -85,6 +95,14 @@ class NetworkModel:
     @property
     def _dtype(self) -> torch.dtype:
         return torch.float32 if len(self._shape) == 1 else torch.uint8
+
+
+def _channels_first(images: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    if not isinstance(images, np.ndarray) or images.dtype != np.uint8:
+        raise InputError("images must be a NumPy array of uint8, from 0 to 255")
+    if images.ndim == 3:
+        return images[:, None]
+    return images if images.shape[1:] == shape else np.moveaxis(images, -1, 1)
 
 
 def train_network(

@@ -20,6 +20,10 @@ from fairgain.tracking import Content, Run
 _NAMES = ("dataset", "learner", "level", "defense", "attack")
 # These hold over the whole audit. As metrics, a further defense would make every run a new one.
 _OVERALL = ("max_risk_overall", "certified_ceiling", "exceeds_claim")
+_VERDICT = (
+    *("success", "beyond_chance", "gain_kept"),
+    *("unfairness_change", "unfairness_change_interval"),
+)
 _PARAMS = (
     *_NAMES,
     *("game", "games", "users", "train_size", "delta", "confidence", "epsilon_scope", "key"),
@@ -92,6 +96,25 @@ def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
         name = f"{each.dataset} {each.learner}"
         runs.append(_models_run(name, params, metrics, each.stored, store))
     return runs
+
+
+def weighted_runs(
+    rebalancings: list[Rebalancing],
+    store: Store,
+    after: AuditResult,
+    verdicts: list[dict[str, Any]],
+) -> list[Run]:
+    """The audit with weights. Its changes are against the audit without them, as a defense's are."""
+    entries = []
+    for entry in after.summary["results"]:
+        own = {name: value for name, value in entry.items() if "_change" not in name}
+        for verdict in verdicts:
+            if all(verdict["after"][name] == entry[name] for name in _NAMES):
+                own |= {name: verdict[name] for name in _VERDICT}
+                own["mean_risk_change"] = entry["mean_risk"] - verdict["before"]["mean_risk"]
+        entries.append(own)
+    result = replace(after, summary=after.summary | {"results": entries})
+    return audit_runs([each.after for each in rebalancings], store, result)
 
 
 def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:

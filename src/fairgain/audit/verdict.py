@@ -1,0 +1,55 @@
+"""Whether a remedy worked, from the entries of two audits of independent games."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+Entry = Mapping[str, Any]
+
+_LEAST_GAIN_KEPT = 0.8
+_MOST_LOST = {"auc": 0.005, "accuracy": 0.01}
+_LEAST_AUC = 0.55
+
+
+def compare(before: Entry, after: Entry, gain_margin: float) -> dict[str, Any]:
+    """A lower unfairness counts only if users still gain and the model is still as useful.
+
+    A mean gain of up to `gain_margin` could be chance.
+    """
+    pair = (before, after)
+    meaningful = all(each["leak_detected"] and each["unfairness"] is not None for each in pair)
+    change = after["unfairness"] - before["unfairness"] if meaningful else None
+    kept = after["mean_gain"] / before["mean_gain"] if before["mean_gain"] > gain_margin else None
+    lost = {name: (before[name] or 0) - (after[name] or 0) for name in _MOST_LOST}
+    failures = {
+        "no leak is detected before, so there is nothing to repair": not before["leak_detected"],
+        "the unfairness means nothing, before or after": before["leak_detected"] and not meaningful,
+        "the unfairness did not fall": change is not None and change >= 0,
+        "the mean risk did not fall": after["mean_risk"] >= before["mean_risk"],
+        "no gain is shown to begin with": kept is None,
+        f"less than {_LEAST_GAIN_KEPT:.0%} of the mean gain is kept": (
+            kept is not None and kept < _LEAST_GAIN_KEPT
+        ),
+        f"AUC fell by more than {_MOST_LOST['auc']}": lost["auc"] > _MOST_LOST["auc"],
+        f"accuracy fell by more than {_MOST_LOST['accuracy']}": (
+            lost["accuracy"] > _MOST_LOST["accuracy"]
+        ),
+        "the model is hardly better than guessing": (after["auc"] or 1) < _LEAST_AUC,
+    }
+    interval = None
+    if change is not None and all(each["unfairness_interval"] for each in pair):
+        reach = math.hypot(*map(_reach, pair))
+        interval = [change - reach, change + reach]
+    return {
+        "success": not any(failures.values()),
+        "failures": [reason for reason, holds in failures.items() if holds],
+        "beyond_chance": interval is not None and interval[1] < 0,
+        "unfairness_change": change,
+        "unfairness_change_interval": interval,
+        "gain_kept": kept,
+    }
+
+
+def _reach(entry: Entry) -> float:
+    """An interval may be cut off at one end."""
+    return max(abs(end - entry["unfairness"]) for end in entry["unfairness_interval"])
