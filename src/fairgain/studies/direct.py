@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from fairgain.errors import InputError
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
 from fairgain.runs.runner import Runner, open_runner

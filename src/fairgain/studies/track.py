@@ -104,7 +104,7 @@ def weighted_runs(
     after: AuditResult,
     verdicts: list[dict[str, Any]],
 ) -> list[Run]:
-    """The audit with weights. Its changes are against the audit without them, as a defense's are."""
+    """The audit with weights. Like a defense's, its changes are against the plain audit."""
     entries = []
     for entry in after.summary["results"]:
         own = {name: value for name, value in entry.items() if "_change" not in name}
