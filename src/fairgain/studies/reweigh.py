@@ -48,8 +48,8 @@ def reweigh(
                 changes = {"game": game, "weights": weights, "stored": jobs[-1].stored}
                 own.append(before.model_copy(update=changes))
                 advance(1)
-        runner.complete(jobs, f"{purpose} {prepared.name}")
-        for history, own in zip(histories, played, strict=True):
+        for job, history, own in zip(jobs, histories, played, strict=True):
+            runner.complete([job], f"{purpose} {own[0].label}")
             history.append(_played(own[-1], runner.store))
     return [Rebalancing(before=own[0], fits=own[1:-1], after=own[-1]) for own in played]
 
