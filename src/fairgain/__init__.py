@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fairgain.audit.rewards import fair_rewards
     from fairgain.studies.direct import run_audit
     from fairgain.studies.export import TreeModel, train_trees
+    from fairgain.studies.group_result import GroupResult
+    from fairgain.studies.groups import run_groups
     from fairgain.studies.rebalance import RebalanceResult, run_rebalance
     from fairgain.studies.release import NetworkModel
     from fairgain.studies.result import AuditResult
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 __version__ = version("fairgain")
 __all__ = [
     "AuditResult",
+    "GroupResult",
     "InputError",
     "NetworkModel",
     "RebalanceResult",
@@ -29,6 +32,7 @@ __all__ = [
     "fair_rewards",
     "gain_gap_bound",
     "run_audit",
+    "run_groups",
     "run_rebalance",
     "train_trees",
     "unfairness",
@@ -37,6 +41,7 @@ __all__ = [
 # Loaded on first use, so that `fairgain --help` imports no numerical library.
 _HOMES = {
     "AuditResult": "studies.result",
+    "GroupResult": "studies.group_result",
     "NetworkModel": "studies.release",
     "RebalanceResult": "studies.rebalance",
     "TreeModel": "studies.export",
@@ -45,6 +50,7 @@ _HOMES = {
     "fair_rewards": "audit.rewards",
     "gain_gap_bound": "audit.fairness",
     "run_audit": "studies.direct",
+    "run_groups": "studies.groups",
     "run_rebalance": "studies.rebalance",
     "train_trees": "studies.export",
     "unfairness": "audit.fairness",

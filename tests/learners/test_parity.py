@@ -11,6 +11,7 @@ from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
 from fairgain.learners.networks.fleet.noise import HostNoise
+from fairgain.learners.networks.fleet.rules import Rule
 from fairgain.learners.networks.fleet.sparse import multiply
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
@@ -117,7 +118,7 @@ def assert_equal_steps(learner, shape, classes, batches, monkeypatch, chunk=4, z
     networks = [learner.build(shape, classes).double() for _ in range(models)]
     references = [Reference(network, learner, 6.5) for network in networks]
     stack = Stack(networks, CPU)
-    step = Step(stack, learner, 6.5, GivenNoise(stack, monkeypatch), chunk)
+    step = Step(stack, learner, 6.5, GivenNoise(stack, monkeypatch), chunk, Rule(learner))
     for sizes in batches:
         features = torch.randn(models, max(sizes), *shape, dtype=torch.float64)
         features *= features > 1 if zeros else 1

@@ -45,7 +45,7 @@ def remove_noise(monkeypatch):
 
 
 def remove_clipping(monkeypatch):
-    monkeypatch.setattr(f"{FLEET}.step.clip_factors", lambda norms, clip: torch.ones_like(norms))
+    monkeypatch.setattr(f"{FLEET}.rules.clip_factors", lambda norms, clip: torch.ones_like(norms))
     monkeypatch.setattr(
         GradSampleModuleFastGradientClipping,
         "get_clipping_coef",

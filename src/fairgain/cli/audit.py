@@ -144,13 +144,19 @@ def audit(
         enforce_gates(summary)
 
 
-def options_or_plan(context: typer.Context, **further: Any) -> dict[str, Any] | None:
-    """The options that were given, as Python's arguments. With --plan, print that instead."""
+def given_options(context: typer.Context) -> dict[str, Any]:
+    """The options that were given, as Python's arguments."""
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
     if settings := given.get("settings"):
         if wrong := [each for each in settings if "=" not in each]:
             raise InputError(f"--set takes KEY=VALUE, but got {wrong[0]!r}")
         given["settings"] = dict(each.split("=", 1) for each in settings)
+    return given
+
+
+def options_or_plan(context: typer.Context, **further: Any) -> dict[str, Any] | None:
+    """With --plan, print that instead."""
+    given = given_options(context)
     if given.pop("plan"):
         from fairgain.progress import Progress
         from fairgain.studies.estimate import plan_audit

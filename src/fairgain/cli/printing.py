@@ -79,6 +79,22 @@ def print_rebalanced(summary: Mapping[str, Any], folder: Path) -> None:
     )
 
 
+def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
+    lines = []
+    for entry in summary["results"]:
+        claim = (
+            "no ε" if (upper := entry["epsilon_upper"]) is None else f"ε = {wording.bound(upper)}"
+        )
+        lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
+        lines += [wording.who_pays(entry)] * (entry["method"] != "non-private")
+    lines += [
+        f"\nε covers one model, per record, at δ = {entry['delta']:g}; the report says more.",
+        wording.NOT_PRIVATE,
+        f"Report: {folder / 'report.html'}",
+    ]
+    Console(markup=False, emoji=False, highlight=False).print("\n".join(lines), soft_wrap=True)
+
+
 def _print_contradiction(console: Console, entries: list[Mapping[str, Any]]) -> None:
     if broken := [entry for entry in entries if entry["exceeds_claim"]]:
         worst = max(broken, key=lambda entry: entry["max_risk_overall"] - entry["epsilon_upper"])

@@ -1,18 +1,18 @@
 """`fairgain rebalance`. Its options are the arguments of `run_rebalance`, by name."""
 
-import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from fairgain.cli.audit import audit, options_or_plan
-from fairgain.cli.audit_options import option
+from fairgain.cli.audit_options import option, with_options_of
 from fairgain.cli.printing import print_rebalanced
 
 _PANEL = "Rebalancing"
 
 
+@with_options_of(audit)
 def rebalance(
     context: typer.Context,
     *,
@@ -36,10 +36,3 @@ def rebalance(
         summary = run_rebalance(**given).summary
         print_rebalanced(summary, Path(given["out"]))
         enforce_gates(summary)
-
-
-# Typer reads a command's options from its signature, so those of `audit` are copied in.
-_own = [p for p in inspect.signature(rebalance).parameters.values() if p.kind is p.KEYWORD_ONLY]
-rebalance.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [*inspect.signature(audit).parameters.values(), *_own]
-)

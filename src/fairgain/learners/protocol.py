@@ -24,6 +24,9 @@ class TrainingSet:
     """For each of the further rows, its user's number."""
     weights: tuple[float, ...] = ()
     """For each user, a factor in [0, 1] on their clipped gradients. Only networks take them."""
+    groups: NDArray[np.int64] | None = None
+    """Each record's group, out of `group_count`. The list of groups counts as public."""
+    group_count: int = 1
 
     def __post_init__(self) -> None:
         if not all(0 <= weight <= 1 for weight in self.weights):

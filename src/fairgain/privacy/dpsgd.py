@@ -40,6 +40,17 @@ class Schedule:
         return self.base_size / self.steps_per_epoch
 
 
+def joint_multiplier(*multipliers: float) -> float:
+    """Gaussian releases from one batch are one Gaussian mechanism with this multiplier.
+    Composing them as if each had its own sample would understate ε."""
+    return sum(each**-2 for each in multipliers) ** -0.5
+
+
+def remaining_multiplier(joint: float, spent: float) -> float:
+    """The multiplier that, together with `spent`, gives `joint`."""
+    return (joint**-2 - spent**-2) ** -0.5
+
+
 @cache
 def guarantee_dpsgd(schedule: Schedule, sigma: float, delta: float, rows: int = 1) -> Guarantee:
     """Account Poisson-sampled Gaussian steps with noise multiplier `sigma`.

@@ -85,6 +85,29 @@ def rebalanced(entry: Entry) -> str:
     return f"{verdict} Unfairness {unfairness(before)} → {unfairness(after)}, {', '.join(figures)}."
 
 
+def costliest_first(entry: Entry) -> list[dict[str, Any]]:
+    """A method's groups, each with its `name`."""
+    groups = [{"name": name, **group} for name, group in entry["groups"].items()]
+    return sorted(groups, key=lambda group: -group["privacy_cost"])
+
+
+def privacy_cost(group: Mapping[str, Any]) -> str:
+    cost, low, high = (group[f"privacy_cost{end}"] for end in ("", "_low", "_high"))
+    return points(cost) + ("" if low is None else f" [{points(low)}, {points(high)}]")
+
+
+def who_pays(entry: Entry) -> str:
+    """The two ends of a method's groups. Small ones count only if there are too few others."""
+    groups = costliest_first(entry)
+    large = [group for group in groups if not group["small"]]
+    most, least = (large[0], large[-1]) if len(large) > 1 else (groups[0], groups[-1])
+    caveat = " Small groups aside," if 1 < len(large) < len(groups) else ""
+    return (
+        f"The gap is {points(entry['gap'])} points.{caveat} {most['name']} loses "
+        f"{privacy_cost(most)}, and {least['name']} loses {privacy_cost(least)}."
+    )
+
+
 def pair(entry: Entry) -> str:
     return f"{entry['learner']} on {entry['dataset']}" if entry["learner"] else entry["dataset"]
 

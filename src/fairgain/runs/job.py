@@ -31,6 +31,8 @@ class JobData:
         arrays = [array for part in parts for array in (part.features, part.labels)]
         schema = self.training.schema
         public = (self.training.classes, schema.indicators, schema.mean, schema.deviation)
+        if self.training.groups is not None:
+            arrays += [self.training.groups, np.array([self.training.group_count])]
         users = (self.training.owners, self.training.weights)
         return digest(self.training.base_size, users, public, *arrays)
 
@@ -55,6 +57,8 @@ class Shard:
     accuracy: NDArray[np.float64]
     auc: NDArray[np.float64]
     seconds: NDArray[np.float64]
+    traces: NDArray[np.float32]
+    """Each group's gradients in each epoch, if the training set has groups."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return asdict(self)
@@ -75,6 +79,7 @@ class Recipe:
     purpose: str
     seed: int
     device_type: str
+    most_per_shard: int | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +100,8 @@ class Job:
 
     @cached_property
     def shard_size(self) -> int:
-        return self.recipe.learner.models_per_shard(self.data.training, self.recipe.device_type)
+        fitting = self.recipe.learner.models_per_shard(self.data.training, self.recipe.device_type)
+        return min(fitting, self.recipe.most_per_shard or fitting)
 
     @property
     def shards(self) -> int:
@@ -146,6 +152,7 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
     scores = [models.scores(part.features) for part in (users, data.reference, data.test)]
     if not all(np.isfinite(part).all() for part in scores):
         raise InputError("a model diverged: its scores are not finite; lower the learning rate")
+    traces = getattr(models, "traces", None)
     return Shard(
         seed=np.array(list(seeds.values())),
         member=member,
@@ -154,4 +161,5 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
         accuracy=np.array([accuracy(logits, data.test.labels) for logits in scores[2]]),
         auc=np.array([auc(logits, data.test.labels) for logits in scores[2]]),
         seconds=np.full(len(seeds), (time.perf_counter() - start) / len(seeds)),
+        traces=np.empty((len(seeds), 0), np.float32) if traces is None else traces,
     )

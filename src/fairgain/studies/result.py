@@ -51,9 +51,7 @@ def collect_result(
     entries, tables = zip(*parts, strict=True)
     ceiling = max(entry["certified_ceiling"] for entry in entries)
     summary = {
-        "format": FORMAT,
-        "version": __version__,
-        "libraries": _libraries(),
+        **provenance(),
         "data": data,
         "learners": learners,
         "notes": notes + unreachable_gate(settings, ceiling),
@@ -76,9 +74,10 @@ def load_result(folder: Path) -> AuditResult:
     return AuditResult(summary, read_csv(path, [*_TEXT_COLUMNS, *own]))
 
 
-def _libraries() -> dict[str, str]:
+def provenance() -> dict[str, Any]:
+    """How every summary.json starts."""
     versions = {"python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
-    return versions
+    return {"format": FORMAT, "version": __version__, "libraries": versions}

@@ -133,6 +133,8 @@ class Study(Settings):
             if name in self.rebalance.learners:
                 if level_name != "sigma":
                     raise InputError(f"{name} cannot be rebalanced: only networks take weights")
+                if entry.settings.get("method", "dpsgd") != "dpsgd":
+                    raise InputError(f"{name} cannot be rebalanced: only dpsgd takes weights")
                 stated = entry.levels or learner_type(self.kind(name)).default_levels
                 if not any(self.rebalance.covers(name, level) for level in stated):
                     raise InputError(f"rebalance.levels names none of the levels of {name}")

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema
-from fairgain.learners.networks.settings import DPSGD
+from fairgain.errors import InputError
+from fairgain.learners.networks.settings import DPSGD, METHOD_SETTINGS
 from fairgain.learners.protocol import Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds
-from fairgain.privacy.dpsgd import guarantee_dpsgd
+from fairgain.privacy.dpsgd import guarantee_dpsgd, joint_multiplier
 from fairgain.privacy.guarantee import Guarantee, solve_level
 
 if TYPE_CHECKING:
@@ -34,6 +36,12 @@ class Network(DPSGD):
 
     engine: Literal["auto", "fleet", "opacus"] = "auto"
 
+    @model_validator(mode="after")
+    def _engine_has_the_method(self) -> Self:
+        if self.engine == "opacus" and self.method != "dpsgd":
+            raise ValueError(f"{self.method} needs the fleet engine")
+        return self
+
     @abstractmethod
     def build(self, shape: tuple[int, ...], classes: int) -> "nn.Module":
         """A freshly initialised network for records of that shape."""
@@ -48,18 +56,26 @@ class Network(DPSGD):
     def identity(self) -> dict[str, Any]:
         engine = "opacus" if self.engine == "opacus" else "fleet"
         kind = type(self).__name__
-        return {**self.model_dump(), "engine": engine, "algorithm": kind, "version": _VERSION}
+        used = self.model_dump(exclude=METHOD_SETTINGS if self.method == "dpsgd" else None)
+        return {**used, "engine": engine, "algorithm": kind, "version": _VERSION}
 
-    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
-        return guarantee_dpsgd(self.schedule(base_size), self.sigma, delta, rows)
+    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee | None:
+        if not (self.clips and self.adds_noise):
+            return None
+        if not self.releases_counts:
+            return guarantee_dpsgd(self.schedule(base_size), self.sigma, delta, rows)
+        joint = joint_multiplier(self.sigma, self.count_sigma)
+        claim = guarantee_dpsgd(self.schedule(base_size), joint, delta, rows)
+        return replace(claim, method=f"{self.method}'s gradients and counts as {claim.method}")
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
-        sigma = solve_level(
-            lambda sigma: guarantee_dpsgd(self.schedule(base_size), sigma, delta, rows).epsilon,
-            epsilon,
-            strongest=1e4,
-            weakest=0.01,
-        )
+        def epsilon_at(sigma: float) -> float:
+            claim = self.model_copy(update={"sigma": sigma}).guarantee(base_size, delta, rows)
+            if claim is None:
+                raise InputError(f"{self.method} has no ε at any level")
+            return claim.epsilon
+
+        sigma = solve_level(epsilon_at, epsilon, strongest=1e4, weakest=0.01)
         return self.model_copy(update={"sigma": sigma})
 
     def engine_for(self, shape: tuple[int, ...], classes: int) -> tuple[str, str | None]:
@@ -96,7 +112,7 @@ class Network(DPSGD):
         steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
         rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
         records = Records(data.records.features[:rows], data.records.labels[:rows])
-        part = replace(data, records=records, base_size=rows, owners=(), weights=())
+        part = replace(data, records=records, base_size=rows, owners=(), weights=(), groups=None)
 
         def fit(epochs: int) -> Models:
             short = self.model_copy(update={"epochs": epochs, "batch_size": -(-rows // steps)})

@@ -1,4 +1,4 @@
-"""A shadow model's sources of randomness: initial weights, batches, noise and dropout."""
+"""A shadow model's sources of randomness: initial weights, batches, noise, dropout and counts."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,11 +21,13 @@ class Streams:
     batches: np.random.Generator
     noise: np.random.SeedSequence
     layers: np.random.SeedSequence
+    counts: np.random.Generator
 
     @classmethod
     def from_seed(cls, seed: int) -> "Streams":
-        weights, batches, noise, layers = np.random.SeedSequence(seed).spawn(4)
-        return cls(weights, np.random.default_rng(batches), noise, layers)
+        weights, batches, noise, layers, counts = np.random.SeedSequence(seed).spawn(5)
+        generator = np.random.default_rng
+        return cls(weights, generator(batches), noise, layers, generator(counts))
 
     def initial_network(self, build: Callable[[], nn.Module]) -> nn.Module:
         # Layers initialise themselves from torch's global generator, which is the caller's.

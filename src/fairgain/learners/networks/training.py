@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.data.dataset import Features
-from fairgain.errors import RunError
+from fairgain.errors import InputError, RunError
 from fairgain.learners.networks.fleet.module import FleetModule
+from fairgain.learners.networks.fleet.rules import Groups
 from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.opacus_engine import OpacusModule
 from fairgain.learners.networks.process import exact_arithmetic, quiet_lightning
@@ -24,7 +25,14 @@ _COLLECTED_WEIGHTS = 500_000
 
 
 class TrainedNetworks:
-    def __init__(self, networks: list[nn.Module], device: torch.device, chunk: int) -> None:
+    def __init__(
+        self,
+        networks: list[nn.Module],
+        device: torch.device,
+        chunk: int,
+        traces: NDArray[np.float32] | None,
+    ) -> None:
+        self.traces = traces
         self.networks = [network.to(device).eval() for network in networks]
         self._device, self._chunk = device, chunk
 
@@ -48,6 +56,8 @@ def train(
     device: str,
 ) -> TrainedNetworks:
     """When a GPU runs out of memory, training starts again from the seeds with smaller chunks."""
+    if engine != "fleet" and settings.method != "dpsgd":
+        raise InputError(f"{settings.method} needs the fleet engine")
     place = torch.device(device)
     features, labels = (
         torch.as_tensor(array, device=place)
@@ -55,13 +65,16 @@ def train(
     )
     shared = (settings, settings.schedule(data.base_size), (features, labels))
     shares = data.shares(members)
+    groups = None
+    if data.groups is not None:
+        groups = Groups(torch.as_tensor(data.groups, device=place), data.group_count)
 
-    def fit(chunk: int) -> list[nn.Module]:
+    def fit(chunk: int) -> TrainedNetworks:
         streams = [Streams.from_seed(seed) for seed in seeds]
         networks = [each.initial_network(build) for each in streams]
         modules: list[FleetModule] | list[OpacusModule]
         if engine == "fleet":
-            modules = [FleetModule(networks, *shared, shares, streams, chunk)]
+            modules = [FleetModule(networks, *shared, shares, streams, chunk, groups)]
         else:
             modules = [
                 OpacusModule(network, *shared, rows, own, chunk, ghost=not footprint.reuses_layers)
@@ -70,13 +83,16 @@ def train(
         for module, own in zip(modules, streams, strict=False):
             with own.layer_randomness(place):
                 _trainer(place).fit(module)
-        return [network for module in modules for network in module.networks()]
+        trained = [network for module in modules for network in module.networks()]
+        tracer = modules[0].tracer if isinstance(modules[0], FleetModule) else None
+        traces = tracer.traces() if tracer else None
+        return TrainedNetworks(trained, place, footprint.chunk("fleet", 1, "cpu"), traces)
 
     chunk = min(footprint.chunk(engine, len(seeds), place.type), 2 * settings.batch_size + 16)
     with exact_arithmetic(), quiet_lightning():
         while chunk:
             try:
-                return TrainedNetworks(fit(chunk), place, footprint.chunk("fleet", 1, "cpu"))
+                return fit(chunk)
             except torch.OutOfMemoryError:
                 chunk //= 2
             finally:

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fairgain.learners.networks.fleet.noise import noise_for
+from fairgain.learners.networks.fleet.rules import Groups, rule_for
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
+from fairgain.learners.networks.fleet.tracing import Tracer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
@@ -32,6 +34,7 @@ class FleetModule(pl.LightningModule):
         shares: NDArray[np.float32],
         streams: Sequence[Streams],
         chunk: int,
+        groups: Groups | None = None,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
@@ -39,9 +42,13 @@ class FleetModule(pl.LightningModule):
         self._schedule, self._shares, self._streams = schedule, shares, streams
         device = self._features.device
         self._stack = Stack(networks, device)
-        self._step = Step(
-            self._stack, settings, schedule.divisor, noise_for(streams, device), chunk
+        self.tracer = Tracer(groups, settings.clip, len(networks)) if groups else None
+        groups = groups or Groups(torch.zeros_like(self._labels), 1)
+        noise, rule = (
+            noise_for(streams, device),
+            rule_for(settings, schedule.divisor, streams, groups),
         )
+        self._step = Step(self._stack, settings, schedule.divisor, noise, chunk, rule, self.tracer)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self._step.optimizer
@@ -51,6 +58,8 @@ class FleetModule(pl.LightningModule):
             yield self._padded_epoch()
 
     def training_step(self, epoch: Epoch) -> None:
+        if self.tracer:
+            self.tracer.start_epoch()
         for rows, weights, longest in zip(*epoch, strict=True):
             self._step(self._features, self._labels, rows[:, :longest], weights[:, :longest])
 

@@ -57,6 +57,10 @@ class Stack:
             while layer.noted:
                 layer.noted.pop().accumulate(factors)
 
+    def forget(self) -> None:
+        for layer in self._layers:
+            layer.noted.clear()
+
     def unflatten(self, buffer: Tensor) -> list[Tensor]:
         """Views of shape (models, ...), one for each parameter of the network."""
         views = []

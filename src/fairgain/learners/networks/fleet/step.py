@@ -4,44 +4,59 @@ import torch
 from torch import Tensor
 
 from fairgain.learners.networks.fleet.noise import Noise
+from fairgain.learners.networks.fleet.rules import Rule
 from fairgain.learners.networks.fleet.stack import Stack
+from fairgain.learners.networks.fleet.tracing import Tracer
 from fairgain.learners.networks.optimizers import make_optimizer
 from fairgain.learners.networks.settings import DPSGD
 
 
-def clip_factors(norms: Tensor, clip: float) -> Tensor:
-    """What brings each gradient to a norm of at most `clip`. The 1e-6 is Opacus's."""
-    return (clip / (norms + 1e-6)).clamp_(max=1.0)
-
-
 class Step:
     def __init__(
-        self, stack: Stack, settings: DPSGD, divisor: float, noise: Noise, chunk: int
+        self,
+        stack: Stack,
+        settings: DPSGD,
+        divisor: float,
+        noise: Noise,
+        chunk: int,
+        rule: Rule,
+        tracer: Tracer | None = None,
     ) -> None:
         """`chunk` is how many examples of each model go through the network at once."""
-        self._stack, self._settings, self._divisor, self._noise = stack, settings, divisor, noise
-        self._chunk = chunk
+        self._stack, self._divisor, self._noise = stack, divisor, noise
+        self._deviation = settings.sigma * settings.clip / divisor if settings.adds_noise else 0.0
+        self._chunk, self._rule, self._tracer = chunk, rule, tracer
         stack.weights.grad = stack.gradients
         self.optimizer = make_optimizer([stack.weights], settings)
 
     def __call__(self, features: Tensor, labels: Tensor, rows: Tensor, weights: Tensor) -> None:
         """`rows` and `weights` have shape (models, batch); a weight is 0 on padding."""
-        deviation = self._settings.sigma * self._settings.clip / self._divisor
-        self._noise.fill(self._stack.gradients, deviation)
+        stack, rule, parts = self._stack, self._rule, []
+        self._noise.fill(stack.gradients, self._deviation)
         if chunks := -(-rows.shape[1] // self._chunk):
-            parts = (each.tensor_split(chunks, dim=1) for each in (rows, weights))
-            for part, own in zip(*parts, strict=True):
-                part = part.flatten()
-                self._add_clipped(features.index_select(0, part), labels[part], own)
+            split = (each.tensor_split(chunks, dim=1) for each in (rows, weights))
+            parts = list(zip(*split, strict=True))
+        if rule.looks_ahead:
+            ahead = [stack.gradients[:, :0]]
+            for part, _ in parts:
+                ahead.append(self._norms(features, labels, part))
+                stack.forget()
+            stack.gradients *= rule.look_ahead(torch.cat(ahead, dim=1), rows, weights > 0)[:, None]
+        for part, own in parts:
+            norms, present = self._norms(features, labels, part), own > 0
+            if self._tracer:
+                self._tracer.see(norms, part, present)
+            with torch.no_grad():
+                stack.accumulate(rule.factors(norms, part, present).mul_(own).div_(self._divisor))
+        rule.end_step()
         self.optimizer.step()
 
-    def _add_clipped(self, features: Tensor, labels: Tensor, weights: Tensor) -> None:
-        logits = self._stack.network(features)
-        logits.backward(_cross_entropy_gradient(logits.detach(), labels))
+    def _norms(self, features: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
+        rows = rows.flatten()
+        logits = self._stack.network(features.index_select(0, rows))
+        logits.backward(_cross_entropy_gradient(logits.detach(), labels[rows]))
         with torch.no_grad():
-            norms = self._stack.norms()
-            factors = clip_factors(norms, self._settings.clip).mul_(weights).div_(self._divisor)
-            self._stack.accumulate(factors)
+            return self._stack.norms()
 
 
 def _cross_entropy_gradient(logits: Tensor, labels: Tensor) -> Tensor:

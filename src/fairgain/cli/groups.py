@@ -1,0 +1,46 @@
+"""`fairgain groups`. Its options are the arguments of `run_groups`, by name."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fairgain.cli.audit import audit, given_options
+from fairgain.cli.audit_options import option, with_options_of
+from fairgain.cli.printing import print_groups
+
+_SHARED = """label user learner epochs batch_size clip settings seed delta confidence
+ignore numeric categorical date separator encoding decimal header sheet date_order
+device workers scheduler track"""
+
+
+@with_options_of(audit, "data", *_SHARED.split())
+def groups(
+    context: typer.Context,
+    *,
+    out: Annotated[str, typer.Option(metavar="DIR", help="For the results; reuse it to resume.")],
+    group: Annotated[list[str], option("Data", "Compare this column's values. May repeat.", "COL")],
+    train_size: Annotated[
+        str | None, option("Data", "Most rows to train on; 'all' takes 80%.", "N", "all")
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        option(
+            "Training",
+            "dpsgd, dpsgd-f, global-adapt, clip-only or noise-only. May repeat.",
+            "NAME",
+            "the first three",
+        ),
+    ] = None,
+    runs: Annotated[int | None, option("Training", "Models for each method.", "N", 5)] = None,
+    sigma: Annotated[float | None, option("Training", "The noise multiplier.", "S", 1)] = None,
+    epsilon: Annotated[float | None, option("Training", "Solve for the noise.", "E")] = None,
+    learning_rate: Annotated[
+        list[float] | None, option("Training", "If repeated, each method takes its best.", "R")
+    ] = None,
+    **shared: Any,
+) -> None:
+    """Measure the accuracy that each group loses to privacy, with and without repairs."""
+    from fairgain.studies.groups import run_groups
+
+    print_groups(run_groups(**given_options(context)).summary, Path(out))

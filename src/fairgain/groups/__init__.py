@@ -1,0 +1,1 @@
+"""Who pays for privacy. Pure functions on arrays."""
