@@ -86,17 +86,17 @@ def test_noise_drawn_ahead_is_used_once():
 
 def test_after_running_out_of_memory_a_smaller_chunk_trains_the_same_model(monkeypatch):
     learner, data = make_learner("small-fc", {"epochs": 2}), make_training_set()
-    add_clipped, most = Step._add_clipped, [1000]
+    norms, most = Step._norms, [1000]
 
     def fit():
         return learner.fit(data, np.ones((1, 4), bool), [0], "cpu").scores(data.users.features)
 
-    def limited(step, features, *rest):
-        if len(features) > most[0]:
+    def limited(step, features, labels, rows):
+        if rows.numel() > most[0]:
             raise torch.OutOfMemoryError
-        add_clipped(step, features, *rest)
+        return norms(step, features, labels, rows)
 
-    monkeypatch.setattr(Step, "_add_clipped", limited)
+    monkeypatch.setattr(Step, "_norms", limited)
     expected, most[0] = fit(), 10
     np.testing.assert_allclose(fit(), expected, atol=1e-5)
     most[0] = 0

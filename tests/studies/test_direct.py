@@ -94,7 +94,7 @@ def test_epsilon_solves_for_the_level(table):
 def test_named_users_stay_text_in_the_files():
     names = ["=1+1", "</script><b>", "007", "'quoted", "-5", "NA"]
     frame = make_table().assign(who=(names + [f"p{n}" for n in range(94)]) * 4)
-    audit(frame, user="who", user_id=names, out="out")
+    audit(frame, user="who", categorical="who", user_id=names, out="out")
     assert load_result(Path("out")).users["user"].tolist() == names
     assert ",'=1+1," in Path("out/users.csv").read_text()
     assert "</script><b>" not in Path("out/report.html").read_text()

@@ -132,6 +132,7 @@ class Pipeline:
         self._write("rebalance", found)
         (self.root / "rebalance").mkdir(exist_ok=True)
         if not found:
+            self.progress.note("Nothing to rebalance: `rebalance` names no setting that was played")
             return None
         result = assess(found, played, runner.store, study, self.progress)
         save_rebalanced(result, self.root / "rebalance")

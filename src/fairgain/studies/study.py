@@ -135,9 +135,6 @@ class Study(Settings):
                     raise InputError(f"{name} cannot be rebalanced: only networks take weights")
                 if entry.settings.get("method", "dpsgd") != "dpsgd":
                     raise InputError(f"{name} cannot be rebalanced: only dpsgd takes weights")
-                stated = entry.levels or learner_type(self.kind(name)).default_levels
-                if not any(self.rebalance.covers(name, level) for level in stated):
-                    raise InputError(f"rebalance.levels names none of the levels of {name}")
             if level_name in (*entry.settings, *grid):
                 raise InputError(f"{name}: {level_name} is its level, and cannot be set here")
             for level in entry.levels or [None]:
