@@ -71,7 +71,11 @@ def read_classes(cells: Cells, literal: bool, notes: list[str]) -> Cells:
 def read_ids(cells: Cells, literal: bool, notes: list[str]) -> Cells:
     """Leading zeros count. Taken literally, so does case."""
     for wrong, what, advice in (
-        (gaps(cells.values, literal), "is empty", "fill in or remove those rows"),
+        (
+            gaps(cells.values, literal),
+            "is empty",
+            "fill in or remove those rows; --categorical keeps NA as an id",
+        ),
         (
             matches(cells.values, r"^\d[.,]\d+E\+\d\d$"),
             "has ids that a spreadsheet rounded",
