@@ -1,6 +1,11 @@
 """Rebalancing beside the paper's defenses, averaged over seeds.
 
 python benchmarks/rebalance.py adult --out runs --seed 1 2 3
+python benchmarks/rebalance.py bank.csv --label y --out runs --sigma 0.1 0.7
+python benchmarks/rebalance.py fashion.npz --out runs --sigma 0.1 --top1 --learner convnet \\
+    --set kernel=3 channels=8 units=32 batch_size=256 epochs=10 learning_rate=0.01
+
+fashion.npz holds Fashion-MNIST's 10,000 test images, averaged down to 14×14, as `x` and `y`.
 """
 
 import argparse
@@ -15,7 +20,9 @@ FIGURES = ["unfairness", "mean_risk", "mean_gain", "auc", "accuracy", "leak_dete
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("data")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--label")
