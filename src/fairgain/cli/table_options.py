@@ -1,14 +1,11 @@
 """The flags that override the guesses made in reading a table."""
 
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
-import typer
+from fairgain.cli.audit_options import option
 
-
-def _option(text: str, metavar: str) -> Any:
-    return typer.Option(
-        help=text, metavar=metavar, show_default=False, rich_help_panel="Reading the table"
-    )
+_option = partial(option, "Reading the table")
 
 
 Ignore = Annotated[list[str] | None, _option("Leave this column out. May repeat.", "COL")]

@@ -6,11 +6,11 @@ from fairgain.audit.defenses import Defense
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.game.membership import GameSettings
 from fairgain.game.record import GameRecord
-from fairgain.runs.job import Job, Recipe
 from fairgain.runs.runner import Runner
 from fairgain.runs.store import Store
 from fairgain.studies.manifest import Comparison, Selection, Setting
 from fairgain.studies.measure import game_record
+from fairgain.studies.play import game_job
 from fairgain.studies.prepare import Prepared
 from fairgain.studies.study import Study
 
@@ -28,8 +28,7 @@ def compare_games(
     game = GameSettings(kind="one-sample", games=setting.game.games)
     row = np.array([selection.rows[user]])
     data = prepared.job_data(users=row, unit=study.users.unit, test=prepared.split.test)
-    recipe = Recipe(learner, game.membership, "compare", study.seed, runner.device_type(learner))
-    job = Job(data, recipe, game.membership.models(game.games, 1))
+    job = game_job(data, learner, game, "compare", study, runner)
     runner.complete([job], f"compare {setting.label}")
     together = game_record(setting, played)
     alone = GameRecord(

@@ -1,7 +1,6 @@
 """What rebalancing achieved, from the stored games. Nothing here trains."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,17 +14,15 @@ from fairgain.errors import InputError
 from fairgain.files import write_csv, write_json
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.progress import Progress
+from fairgain.report.entries import SETTING
 from fairgain.report.page import write_page
 from fairgain.report.rebalance import write_rebalance_page
+from fairgain.report.wording import Entry
 from fairgain.runs.store import Store
 from fairgain.studies.manifest import Rebalancing, Setting
 from fairgain.studies.measure import measure
 from fairgain.studies.result import AuditResult, save_result
 from fairgain.studies.study import Study
-
-_SETTING = ["dataset", "learner", "level"]
-
-Entry = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -46,9 +43,9 @@ def assess(
     after = measure([each.after for each in found], store, study.audit, progress)
     entries, tables = [], []
     for each, (was, old), (now, _) in zip(found, _headline(before), _headline(after), strict=True):
-        table = pd.DataFrame({name: was[name] for name in _SETTING} | _weights(each.after, study))
+        table = pd.DataFrame({name: was[name] for name in SETTING} | _weights(each.after, study))
         margin = math.hypot(*(old["gain_high"] - old["gain_low"]) / 2) / len(old)
-        entry = {name: was[name] for name in (*_SETTING, "level_name")} | compare(was, now, margin)
+        entry = {name: was[name] for name in (*SETTING, "level_name")} | compare(was, now, margin)
         table["success"] = entry["success"]
 
         entry["unfairness_rewarded"] = None
@@ -81,7 +78,7 @@ def _headline(audit: AuditResult) -> list[tuple[Entry, pd.DataFrame]]:
     )
     users = audit.users[(audit.users["attack"] == first) & (audit.users["defense"] == "none")]
     return list(
-        zip(entries, (rows for _, rows in users.groupby(_SETTING, sort=False)), strict=True)
+        zip(entries, (rows for _, rows in users.groupby(list(SETTING), sort=False)), strict=True)
     )
 
 
