@@ -13,7 +13,7 @@ def tell_tale_record(kind, games, users):
     count = settings.membership.models(games, users)
     member = np.stack([settings.membership.draw(model, users, rng) for model in range(count)])
     scores = np.stack([np.zeros(member.shape), 2.0 * member - 1], axis=2)
-    shard = Shard(100 + np.arange(count), member, scores, *[np.zeros(count)] * 5)
+    shard = Shard(100 + np.arange(count), member, scores, *[np.zeros(count)] * 4)
     return GameRecord(shard, settings, np.arange(users).astype(str), np.ones(users, dtype=int))
 
 

@@ -114,7 +114,7 @@ def test_chunks_do_not_change_a_rule_and_traces_count_each_groups_rows(method, m
         monkeypatch.setattr(Footprint, "chunk", lambda *_, chunk=chunk: chunk)
         found.append(learner.fit(data, np.ones((2, 0), bool), [0, 1], "cpu"))
     np.testing.assert_allclose(*(each.scores(data.records.features) for each in found), atol=1e-6)
-    assert (found[1].traces[..., [0, 2]] == [[48], [16]]).all()
+    assert (found[1].observed["traces"][..., [0, 2]] == [[48], [16]]).all()
 
 
 def test_counts_are_accounted_jointly_with_the_gradients():

@@ -27,6 +27,8 @@ class TrainingSet:
     groups: NDArray[np.int64] | None = None
     """Each record's group, out of `group_count`. The list of groups counts as public."""
     group_count: int = 1
+    watched: Features | None = None
+    """Held-out records whose predictions are noted after each epoch."""
 
     def __post_init__(self) -> None:
         if not all(0 <= weight <= 1 for weight in self.weights):

@@ -1,7 +1,7 @@
 """An endless, reproducible series of shadow models, and the training of one shard of it."""
 
 import time
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -13,6 +13,8 @@ from fairgain.data.dataset import Records
 from fairgain.errors import InputError
 from fairgain.files import digest
 from fairgain.learners.protocol import Learner, TrainingSet
+
+_OBSERVED = "observed."
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class JobData:
         public = (self.training.classes, schema.indicators, schema.mean, schema.deviation)
         if self.training.groups is not None:
             arrays += [self.training.groups, np.array([self.training.group_count])]
+        if self.training.watched is not None:
+            arrays.append(self.training.watched)
         users = (self.training.owners, self.training.weights)
         return digest(self.training.base_size, users, public, *arrays)
 
@@ -57,17 +61,27 @@ class Shard:
     accuracy: NDArray[np.float64]
     auc: NDArray[np.float64]
     seconds: NDArray[np.float64]
-    traces: NDArray[np.float32]
-    """Each group's gradients in each epoch, if the training set has groups."""
+    observed: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """What was seen during training, if the training set has groups."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return asdict(self)
+        arrays = dict(vars(self))
+        observed = arrays.pop("observed")
+        return arrays | {_OBSERVED + name: observed[name] for name in sorted(observed)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Shard":
+        own = {name: each for name, each in arrays.items() if not name.startswith(_OBSERVED)}
+        observed = {name.removeprefix(_OBSERVED): arrays[name] for name in arrays.keys() - own}
+        return cls(**own, observed=observed)
 
     @classmethod
     def join(cls, shards: list["Shard"], models: int) -> "Shard":
         """The first `models` models of consecutive shards."""
-        columns = ([getattr(shard, field.name) for shard in shards] for field in fields(cls))
-        return cls(*(np.concatenate(column)[:models] for column in columns))
+        parts = [shard.arrays() for shard in shards]
+        return cls.from_arrays(
+            {name: np.concatenate([part[name] for part in parts])[:models] for name in parts[0]}
+        )
 
 
 @dataclass(frozen=True)
@@ -152,7 +166,6 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
     scores = [models.scores(part.features) for part in (users, data.reference, data.test)]
     if not all(np.isfinite(part).all() for part in scores):
         raise InputError("a model diverged: its scores are not finite; lower the learning rate")
-    traces = getattr(models, "traces", None)
     return Shard(
         seed=np.array(list(seeds.values())),
         member=member,
@@ -161,5 +174,5 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
         accuracy=np.array([accuracy(logits, data.test.labels) for logits in scores[2]]),
         auc=np.array([auc(logits, data.test.labels) for logits in scores[2]]),
         seconds=np.full(len(seeds), (time.perf_counter() - start) / len(seeds)),
-        traces=np.empty((len(seeds), 0), np.float32) if traces is None else traces,
+        observed=getattr(models, "observed", {}),
     )

@@ -40,7 +40,7 @@ class Store:
             with np.load(io.BytesIO(content), allow_pickle=False) as archive:
                 arrays = dict(archive)
             version, checksum = int(arrays.pop("format")), str(arrays.pop("checksum"))
-            shard = Shard(**arrays) if version <= FORMAT else None
+            shard = Shard.from_arrays(arrays) if version <= FORMAT else None
         except Exception as error:  # Damage can surface as nearly any error of zipfile or NumPy.
             raise DamagedShard(f"shard {path} is damaged") from error
         if shard is None:

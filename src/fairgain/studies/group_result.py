@@ -66,7 +66,7 @@ def describe_methods(
                 **_accuracy(pair, method, audit.confidence),
                 "true_positive_rate": tpr,
                 "false_positive_rate": fpr,
-                **_gradients(each.runs.traces[:, :, own_cells].sum(axis=(0, 2))),
+                **_gradients(each.runs.observed["traces"][:, :, own_cells].sum(axis=(0, 2))),
             }
             if own_cells.sum() == 1:  # Overlapping groups would count their records twice.
                 finest[own_cells.argmax()] = groups[name], pair

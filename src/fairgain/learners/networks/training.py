@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
@@ -15,8 +16,10 @@ from fairgain.errors import InputError, RunError
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.fleet.rules import Groups
 from fairgain.learners.networks.footprint import Footprint
+from fairgain.learners.networks.observers import observers_for
 from fairgain.learners.networks.opacus_engine import OpacusModule
 from fairgain.learners.networks.process import exact_arithmetic, quiet_lightning
+from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.protocol import TrainingSet
@@ -26,23 +29,13 @@ _COLLECTED_WEIGHTS = 500_000
 
 class TrainedNetworks:
     def __init__(
-        self,
-        networks: list[nn.Module],
-        device: torch.device,
-        chunk: int,
-        traces: NDArray[np.float32] | None,
+        self, networks: list[nn.Module], scorer: Scorer, observed: dict[str, NDArray[Any]]
     ) -> None:
-        self.traces = traces
-        self.networks = [network.to(device).eval() for network in networks]
-        self._device, self._chunk = device, chunk
+        self.networks = [network.to(scorer.device).eval() for network in networks]
+        self.observed, self._scorer = observed, scorer
 
     def scores(self, features: Features) -> NDArray[np.float32]:
-        logits = []
-        with torch.no_grad(), exact_arithmetic():
-            for start in range(0, max(len(features), 1), self._chunk):
-                batch = torch.tensor(features[start : start + self._chunk], device=self._device)
-                logits.append(torch.stack([network(batch) for network in self.networks]))
-        return torch.cat(logits, dim=1).cpu().numpy()
+        return self._scorer(self.networks, features)
 
 
 def train(
@@ -65,16 +58,17 @@ def train(
     )
     shared = (settings, settings.schedule(data.base_size), (features, labels))
     shares = data.shares(members)
-    groups = None
+    groups, scorer = None, Scorer(place, footprint.chunk("fleet", 1, "cpu"))
     if data.groups is not None:
         groups = Groups(torch.as_tensor(data.groups, device=place), data.group_count)
 
     def fit(chunk: int) -> TrainedNetworks:
         streams = [Streams.from_seed(seed) for seed in seeds]
         networks = [each.initial_network(build) for each in streams]
+        observers = observers_for(settings, data, scorer)
         modules: list[FleetModule] | list[OpacusModule]
         if engine == "fleet":
-            modules = [FleetModule(networks, *shared, shares, streams, chunk, groups)]
+            modules = [FleetModule(networks, *shared, shares, streams, chunk, groups, observers)]
         else:
             modules = [
                 OpacusModule(network, *shared, rows, own, chunk, ghost=not footprint.reuses_layers)
@@ -85,8 +79,10 @@ def train(
                 _trainer(place).fit(module)
         trained = [network for module in modules for network in module.networks()]
         tracer = modules[0].tracer if isinstance(modules[0], FleetModule) else None
-        traces = tracer.traces() if tracer else None
-        return TrainedNetworks(trained, place, footprint.chunk("fleet", 1, "cpu"), traces)
+        observed: dict[str, NDArray[Any]] = {"traces": tracer.traces()} if tracer else {}
+        for observer in observers:
+            observed |= observer.observed()
+        return TrainedNetworks(trained, scorer, observed)
 
     chunk = min(footprint.chunk(engine, len(seeds), place.type), 2 * settings.batch_size + 16)
     with exact_arithmetic(), quiet_lightning():

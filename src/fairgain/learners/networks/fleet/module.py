@@ -13,6 +13,7 @@ from fairgain.learners.networks.fleet.rules import Groups, rule_for
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.fleet.tracing import Tracer
+from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
@@ -35,11 +36,13 @@ class FleetModule(pl.LightningModule):
         streams: Sequence[Streams],
         chunk: int,
         groups: Groups | None = None,
+        observers: Sequence[Observer] = (),
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self._features, self._labels = records
         self._schedule, self._shares, self._streams = schedule, shares, streams
+        self._observers, self._done = observers, 0
         device = self._features.device
         self._stack = Stack(networks, device)
         self.tracer = Tracer(groups, settings.clip, len(networks)) if groups else None
@@ -57,14 +60,23 @@ class FleetModule(pl.LightningModule):
         for _ in range(self._schedule.epochs):
             yield self._padded_epoch()
 
+    def on_train_start(self) -> None:
+        self._observe()
+
     def training_step(self, epoch: Epoch) -> None:
         if self.tracer:
             self.tracer.start_epoch()
         for rows, weights, longest in zip(*epoch, strict=True):
             self._step(self._features, self._labels, rows[:, :longest], weights[:, :longest])
+        self._done += 1
+        self._observe()
 
     def networks(self) -> list[nn.Module]:
         return self._stack.networks()
+
+    def _observe(self) -> None:
+        for observer in self._observers:
+            observer.after_epoch(self._done, self.networks())
 
     def _padded_epoch(self) -> Epoch:
         """Padding is row 0, of the base set, so a non-member's record is never even read."""

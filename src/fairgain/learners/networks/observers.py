@@ -1,0 +1,46 @@
+"""Watching the networks between epochs, for a group audit. What is seen is not private."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import nn
+
+from fairgain.data.dataset import Features
+from fairgain.learners.networks.scoring import Scorer
+from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.protocol import TrainingSet
+
+
+class Observer(Protocol):
+    def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
+        """Called before the first epoch too. It must leave the weights and torch's random
+        streams as they are."""
+
+    def observed(self) -> dict[str, NDArray[Any]]:
+        """The first axis of every array is the model."""
+
+
+class Predictions:
+    """`predictions`: (models, epochs, watched records), the class after each epoch."""
+
+    def __init__(self, watched: Features, scorer: Scorer) -> None:
+        self._watched, self._scorer = watched, scorer
+        self._epochs: list[NDArray[Any]] = []
+
+    def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
+        if done:
+            scores = self._scorer(networks, self._watched)
+            self._epochs.append(scores.argmax(axis=2).astype(np.min_scalar_type(scores.shape[2])))
+
+    def observed(self) -> dict[str, NDArray[Any]]:
+        return {"predictions": np.stack(self._epochs, axis=1)}
+
+
+def observers_for(settings: DPSGD, data: TrainingSet, scorer: Scorer) -> list[Observer]:
+    observers: list[Observer] = []
+    if data.groups is None:
+        return observers
+    if data.watched is not None and settings.method == "dpsgd":
+        observers.append(Predictions(data.watched, scorer))
+    return observers
