@@ -46,9 +46,9 @@ def joint_multiplier(*multipliers: float) -> float:
     return sum(each**-2 for each in multipliers) ** -0.5
 
 
-def remaining_multiplier(joint: float, spent: float) -> float:
+def remaining_multiplier(joint: float, *spent: float) -> float:
     """The multiplier that, together with `spent`, gives `joint`."""
-    return (joint**-2 - spent**-2) ** -0.5
+    return (joint**-2 - sum(each**-2 for each in spent)) ** -0.5
 
 
 @cache

@@ -13,10 +13,10 @@ from pydantic import model_validator
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.networks.settings import DPSGD, METHOD_SETTINGS
+from fairgain.learners.networks.settings import DPSGD, METHOD_SETTINGS, Method
 from fairgain.learners.protocol import Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds
-from fairgain.privacy.dpsgd import guarantee_dpsgd, joint_multiplier
+from fairgain.privacy.dpsgd import guarantee_dpsgd, joint_multiplier, remaining_multiplier
 from fairgain.privacy.guarantee import Guarantee, solve_level
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _VERSION = 1
 """Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
 _TIMED_STEPS = 8
+_RELEASE_NOISE = 10
+"""Each extra release gets this many times the level's noise, as published for counts."""
 
 
 class Network(DPSGD):
@@ -77,6 +79,18 @@ class Network(DPSGD):
 
         sigma = solve_level(epsilon_at, epsilon, strongest=1e4, weakest=0.01)
         return self.model_copy(update={"sigma": sigma})
+
+    def as_method(self, method: Method) -> Self:
+        """This plain DP-SGD, trained by another method at the same ε: the gradients pay for the
+        method's extra releases with more noise."""
+        if self.method != "dpsgd":
+            raise InputError(f"methods are compared with dpsgd, but method is set to {self.method}")
+        other = self.model_copy(update={"method": method})
+        if not other.extra_releases:
+            return other
+        each = _RELEASE_NOISE * self.sigma
+        sigma = remaining_multiplier(self.sigma, *[each] * other.extra_releases)
+        return other.model_copy(update={"sigma": sigma, "count_sigma": each})
 
     def engine_for(self, shape: tuple[int, ...], classes: int) -> tuple[str, str | None]:
         """The engine that trains it, and the reason if that is a fallback."""

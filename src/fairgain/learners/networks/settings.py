@@ -40,5 +40,10 @@ class DPSGD(Settings):
     def releases_counts(self) -> bool:
         return self.method in ("dpsgd-f", "global-adapt")
 
+    @property
+    def extra_releases(self) -> int:
+        """How many values besides the gradient a step releases, each at `count_sigma`."""
+        return int(self.releases_counts)
+
     def schedule(self, base_size: int) -> Schedule:
         return Schedule(base_size, self.batch_size, self.epochs)
