@@ -117,6 +117,7 @@ def audit(
     numeric: table.Numeric = None,
     categorical: table.Categorical = None,
     date: table.Date = None,
+    text: table.Text = None,
     separator: table.Separator = None,
     encoding: table.Encoding = None,
     decimal: table.Decimal = None,
@@ -147,11 +148,19 @@ def audit(
 def given_options(context: typer.Context) -> dict[str, Any]:
     """The options that were given, as Python's arguments."""
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
-    if settings := given.get("settings"):
-        if wrong := [each for each in settings if "=" not in each]:
-            raise InputError(f"--set takes KEY=VALUE, but got {wrong[0]!r}")
-        given["settings"] = dict(each.split("=", 1) for each in settings)
+    if "settings" in given:
+        given["settings"] = dict(_pairs("--set", given["settings"]))
+    if "sweep" in given:
+        pairs, given["sweep"] = _pairs("--sweep", given["sweep"]), {}
+        for key, values in pairs:
+            given["sweep"].setdefault(key.replace("-", "_"), []).extend(values.split(","))
     return given
+
+
+def _pairs(flag: str, given: list[str]) -> list[tuple[str, str]]:
+    if wrong := [each for each in given if "=" not in each]:
+        raise InputError(f"{flag} takes KEY=VALUE, but got {wrong[0]!r}")
+    return [each.partition("=")[::2] for each in given]
 
 
 def options_or_plan(context: typer.Context, **further: Any) -> dict[str, Any] | None:

@@ -9,8 +9,8 @@ from fairgain.cli.audit import audit, given_options
 from fairgain.cli.audit_options import option, with_options_of
 from fairgain.cli.printing import print_groups
 
-_SHARED = """label user learner epochs batch_size clip settings seed delta confidence
-ignore numeric categorical date separator encoding decimal header sheet date_order
+_SHARED = """label user learner epochs batch_size clip engine settings seed delta confidence
+ignore numeric categorical date text separator encoding decimal header sheet date_order
 device workers scheduler track"""
 
 
@@ -23,11 +23,18 @@ def groups(
     train_size: Annotated[
         str | None, option("Data", "Most rows to train on; 'all' takes 80%.", "N", "all")
     ] = None,
+    minority: Annotated[
+        str | None, option("Data", "The group to cut, such as label=8.", "GROUP", "the smallest")
+    ] = None,
+    minority_size: Annotated[
+        int | None, option("Data", "Train on only this many of the minority's rows.", "N")
+    ] = None,
     method: Annotated[
         list[str] | None,
         option(
             "Training",
-            "dpsgd, dpsgd-f, global-adapt, clip-only or noise-only. May repeat.",
+            "dpsgd, dpsgd-f, global-adapt, early-stopping, regularised, regularised-published, "
+            "clip-only or noise-only. May repeat.",
             "NAME",
             "the first three",
         ),
@@ -37,6 +44,21 @@ def groups(
     epsilon: Annotated[float | None, option("Training", "Solve for the noise.", "E")] = None,
     learning_rate: Annotated[
         list[float] | None, option("Training", "If repeated, each method takes its best.", "R")
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        option(
+            "Training",
+            "Also try these values of clip, sigma, batch_size, epochs or minority_size, "
+            "as in clip=0.1,1,10. May repeat.",
+            "KEY=VALUES",
+        ),
+    ] = None,
+    stop_tolerance: Annotated[
+        float | None, option("Training", "The accuracy that early stopping may give up.", "A", 0.01)
+    ] = None,
+    stop_epsilon: Annotated[
+        float | None, option("Training", "Protect early stopping's validation rows with it.", "E")
     ] = None,
     **shared: Any,
 ) -> None:

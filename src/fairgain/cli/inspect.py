@@ -31,6 +31,7 @@ def inspect(
     numeric: reading.Numeric = None,
     categorical: reading.Categorical = None,
     date: reading.Date = None,
+    text: reading.Text = None,
     separator: reading.Separator = None,
     encoding: reading.Encoding = None,
     decimal: reading.Decimal = None,

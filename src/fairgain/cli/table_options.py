@@ -12,6 +12,7 @@ Ignore = Annotated[list[str] | None, _option("Leave this column out. May repeat.
 Numeric = Annotated[list[str] | None, _option("Read it as numbers. May repeat.", "COL")]
 Categorical = Annotated[list[str] | None, _option("Read it as categories. May repeat.", "COL")]
 Date = Annotated[list[str] | None, _option("Read it as dates. May repeat.", "COL")]
+Text = Annotated[list[str] | None, _option("Read it as hashed words. May repeat.", "COL")]
 Separator = Annotated[str | None, _option("Between fields: a mark, tab or space.", "MARK")]
 Encoding = Annotated[str | None, _option("Such as utf-8, cp1252 or shift_jis.", "NAME")]
 Decimal = Annotated[str | None, _option("The decimal mark: point or comma.", "MARK")]

@@ -1,4 +1,4 @@
-"""Deciding what a column holds: numbers, dates, categories, or nothing to learn from."""
+"""Deciding what a column holds: numbers, dates, categories, text, or nothing to learn from."""
 
 import re
 from dataclasses import dataclass
@@ -12,9 +12,10 @@ from fairgain.data.categories import gaps, read_categories
 from fairgain.data.cells import Cells, among, holds, matches
 from fairgain.data.dates import look_like_dates, read_dates
 from fairgain.data.numbers import Digits
-from fairgain.data.schema import Categories, Numbers
+from fairgain.data.schema import Categories, Numbers, Words
 from fairgain.data.table_options import TableOptions
 from fairgain.data.text_table import Table
+from fairgain.data.words import BUCKETS
 from fairgain.errors import InputError
 
 _MOST_GUESSED_CATEGORIES = 1000
@@ -26,8 +27,8 @@ _ID_NAME = re.compile(
     r"|user)[\W_]?(id|no|nr|number)$)|[a-z](Id|ID)$"
 )
 
-Column = tuple[Numbers | Categories, NDArray[Any]]
-"""How a column is encoded, and each row's number or place among the categories."""
+Column = tuple[Numbers | Categories, NDArray[Any]] | tuple[Words, Cells]
+"""How a column is encoded, and each row's number, place among the categories, or text."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class ColumnReader:
             return self._leave_out(name, "it is empty")
         if kind == "categorical":
             return self._categories(read_categories(cells, True, self.notes))
+        if kind == "text":
+            return Words(name=name, buckets=BUCKETS), cells
         if kind == "date":
             return self._dates(cells, *read_dates(cells, self.options.date_order))
         return self._numbers(Digits(cells)) if kind == "numeric" else self._guess(cells)
@@ -76,7 +79,9 @@ class ColumnReader:
             return self._leave_out(
                 name,
                 f"{reason or 'it looks like an id or free text'}, and it has {count:,} distinct "
-                f"values; {advice and f'{advice}, and '}--categorical keeps it",
+                f"values; {advice and f'{advice}, and '}--categorical keeps it"
+                + ", and --text reads its words"
+                * (not reason),
             )
         if reason:
             notes.append(f"column {name!r} is read as categories: {reason}; {advice}")

@@ -1,4 +1,4 @@
-"""From a table to features on [0, 1]: numbers and dates min-max scaled, categories one-hot."""
+"""From a table to features on [0, 1]: numbers and dates min-max scaled, the rest 0 or 1."""
 
 from dataclasses import replace
 
@@ -13,9 +13,10 @@ from fairgain.data.columns import Column, ColumnReader
 from fairgain.data.dataset import Dataset
 from fairgain.data.dates import read_dates
 from fairgain.data.numbers import Digits
-from fairgain.data.schema import Categories, Numbers, Schema
+from fairgain.data.schema import Categories, Numbers, Schema, Words
 from fairgain.data.table_options import TableSettings
 from fairgain.data.text_table import Table
+from fairgain.data.words import hashed
 from fairgain.errors import InputError
 
 _LONGEST_SHOWN = 80
@@ -80,6 +81,8 @@ def encode_features(table: Table, schema: Schema) -> NDArray[np.float32]:
         cells = table.cells(table.find(column.name))
         if isinstance(column, Categories):
             columns.append((column, places(cells, column.values)))
+        elif isinstance(column, Words):
+            columns.append((column, cells))
         else:
             columns.append((column, _numbers(cells, column)))
     return _features(columns, len(table))
@@ -91,7 +94,7 @@ def _given_kinds(
     if label and label == user:
         raise InputError(f"column {label!r} cannot be both the label and the user")
     kinds: dict[str, str] = {}
-    for kind in ("ignore", "numeric", "categorical", "date"):
+    for kind in ("ignore", "numeric", "categorical", "date", "text"):
         for given in getattr(settings, kind):
             name = table.find(given, f"{kind}: column")
             if kinds.setdefault(name, kind) != kind:
@@ -145,10 +148,15 @@ def _features(columns: list[Column], rows: int) -> NDArray[np.float32]:
     limits.check_encoded(rows, widths)
     features, start = np.zeros((rows, sum(widths.values())), np.float32), 0
     for column, cells in columns:
-        if isinstance(column, Categories):
+        if isinstance(cells, Cells):
+            own = features[:, start : start + widths[column.name]]
+            marks = hashed(cells.values.to_pylist(), own.shape[1])
+            for row, code in enumerate(cells.codes.tolist()):
+                own[row, marks[code]] = 1
+        elif isinstance(column, Categories):
             known = np.flatnonzero(cells >= 0)
             features[known, start + cells[known]] = 1
-        else:
+        elif isinstance(column, Numbers):
             # Halved, so that the span of the largest floats does not overflow.
             scaled = (cells / 2 - column.low / 2) / (column.high / 2 - column.low / 2 or 0.5)
             features[:, start] = np.nan_to_num(scaled).clip(0, 1)

@@ -52,8 +52,27 @@ class Categories(BaseModel, frozen=True):
         return [True] * len(self.values)
 
 
+class Words(BaseModel, frozen=True):
+    """Free text, with a feature for each bucket into which a word of it hashes."""
+
+    name: str
+    buckets: int
+
+    @property
+    def kind(self) -> str:
+        return "text"
+
+    @property
+    def summary(self) -> str:
+        return f"words, hashed into {self.buckets:,} features"
+
+    @property
+    def is_indicator(self) -> list[bool]:
+        return [True] * self.buckets
+
+
 class Schema(BaseModel, frozen=True):
-    columns: tuple[Numbers | Categories, ...] = ()
+    columns: tuple[Numbers | Categories | Words, ...] = ()
     """For a table: where its features come from, in order."""
     mean: tuple[float, ...] = ()
     """For images: each channel's mean on the scale of 0 to 255. Networks subtract it."""

@@ -42,6 +42,8 @@ class TableOptions(Settings):
     """A column named here or under `categorical` is kept even if it looks like an id."""
     categorical: Several[str] = ()
     date: Several[str] = ()
+    text: Several[str] = ()
+    """Free text, which becomes hashed words."""
     separator: Annotated[str, BeforeValidator(_mark), AfterValidator(_separator)] | None = None
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     decimal: Annotated[Literal[".", ","], BeforeValidator(_mark)] | None = None

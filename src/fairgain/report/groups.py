@@ -7,7 +7,7 @@ from typing import Any
 
 from fairgain.report import wording
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
-from fairgain.report.plotting import Figure, axis, figure, literal, marker
+from fairgain.report.plotting import Figure, axis, category_axis, figure, literal, marker
 from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
 
@@ -17,6 +17,7 @@ _share = partial(wording.percent, digits=3)
 
 def write_groups_page(summary: Mapping[str, Any], path: Path) -> None:
     entries = summary["results"]
+    swept = dict.fromkeys(entry["setting"] for entry in summary["sweeps"])
     sections = [
         {"entry": entry, "groups": _groups(entry), "training": _training(entry)}
         for entry in entries
@@ -26,12 +27,13 @@ def write_groups_page(summary: Mapping[str, Any], path: Path) -> None:
         path,
         summary=summary,
         sections=sections,
-        methods=_methods(entries),
-        trade_off=_trade_off(entries),
+        methods=methods_table(entries),
+        sweeps={name: _sweep(name, summary["sweeps"]) for name in swept},
+        trade_off=trade_off(entries),
     )
 
 
-def _methods(entries: list[Entry]) -> Grid:
+def methods_table(entries: list[Entry]) -> Grid:
     columns = [
         names("Method", "method"),
         numbers("Claimed ε", "epsilon_upper", wording.bound),
@@ -44,7 +46,7 @@ def _methods(entries: list[Entry]) -> Grid:
     return tabulate(entries, columns)
 
 
-def _trade_off(entries: list[Entry]) -> Figure:
+def trade_off(entries: list[Entry]) -> Figure:
     traces = [
         {
             "mode": "markers",
@@ -57,6 +59,47 @@ def _trade_off(entries: list[Entry]) -> Figure:
         for index, entry in enumerate(entries)
     ]
     return figure(traces, axis("gap between groups, in points →"), axis("accuracy, % →"), 300)
+
+
+def _sweep(setting: str, entries: list[Entry]) -> dict[str, Any]:
+    own = [entry for entry in entries if entry["setting"] == setting]
+    methods = dict.fromkeys(entry["method"] for entry in own)
+    by_method = {name: [entry for entry in own if entry["method"] == name] for name in methods}
+    values = [f"{entry['value']:g}" for entry in by_method["non-private"]]
+    panels = {
+        title: figure(
+            [
+                {
+                    "mode": "lines+markers",
+                    "name": method,
+                    "y": [100 * entry[key] for entry in points],
+                    "hovertemplate": f"{method}: %{{y:.1f}}<extra></extra>",
+                    "marker": marker(index),
+                }
+                for index, (method, points) in enumerate(by_method.items())
+            ],
+            category_axis(setting, values),
+            axis(),
+            220,
+        )
+        for title, key in (("Gap, in points", "gap"), ("Accuracy, %", "accuracy"))
+    }
+    columns = [
+        numbers(setting, "value", "{:g}".format),
+        names("Method", "method"),
+        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        numbers("Accuracy", "accuracy", _share),
+        numbers("Gap (points)", "gap", wording.points),
+        Column("Loses most", _costliest, "name"),
+    ]
+    return {"panels": panels, "table": tabulate(own, columns)}
+
+
+def _costliest(entry: Entry) -> str:
+    group = wording.costliest_first(entry)[0]
+    if entry["method"] == "non-private":
+        return wording.MISSING
+    return f"{group['name']}: {wording.privacy_cost(group)}"
 
 
 def _groups(entry: Entry) -> Grid:
@@ -76,6 +119,8 @@ def _groups(entry: Entry) -> Grid:
 def _training(entry: Entry) -> dict[str, Figure]:
     ranked = wording.costliest_first(entry)
     shown = ranked if len(ranked) <= _MOST_LINES else ranked[: _MOST_LINES - 1] + ranked[-1:]
+    if not shown[0]["gradient_norm_by_epoch"]:
+        return {}
     return {
         title: figure(
             [

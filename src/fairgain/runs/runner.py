@@ -1,7 +1,9 @@
 """Training the shards that a store lacks."""
 
+import os
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -65,6 +67,18 @@ def open_workers(compute: ComputeSettings, progress: Progress) -> closing[Worker
 def open_runner(root: Path, compute: ComputeSettings, progress: Progress) -> Iterator[Runner]:
     with open_workers(compute, progress) as workers, exclusive(root):
         yield Runner(Store(root), progress, workers)
+
+
+@contextmanager
+def open_runner_in(
+    out: str | os.PathLike[str] | None, compute: ComputeSettings, progress: Progress
+) -> Iterator[Runner]:
+    """On the shards of a folder of results; without one, nothing is kept."""
+    with (
+        nullcontext(out) if out else tempfile.TemporaryDirectory() as folder,
+        open_runner(Path(folder, "shards"), compute, progress) as runner,
+    ):
+        yield runner
 
 
 def count_models(tasks: Sequence[Task]) -> int:

@@ -1,16 +1,15 @@
 """An audit in one call, without DVC."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
-from fairgain.runs.runner import Runner, open_runner
+from fairgain.runs.runner import Runner, open_runner_in
 from fairgain.studies.given import Given
 from fairgain.studies.manifest import Selection, Setting
 from fairgain.studies.measure import measure
@@ -62,6 +61,7 @@ def run_audit(
     numeric: str | Sequence[str] | None = None,
     categorical: str | Sequence[str] | None = None,
     date: str | Sequence[str] | None = None,
+    text: str | Sequence[str] | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -113,10 +113,7 @@ def played_audit(
 ) -> Iterator[tuple[Path | None, Runner, Selection, list[Setting]]]:
     """Play an audit's games, and hold their folder, which without `out` is a temporary one."""
     plan = describe_plan(prepared, study, [])
-    with (
-        nullcontext(out) if out else tempfile.TemporaryDirectory() as folder,
-        open_runner(Path(folder, "shards"), study.compute, progress) as runner,
-    ):
+    with open_runner_in(out, study.compute, progress) as runner:
         progress.note("\n".join(plan))
         selection = select_users(prepared, study, [], runner)
         settings = play(prepared, selection, study, [], runner)

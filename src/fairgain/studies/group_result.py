@@ -1,13 +1,12 @@
 """From the runs of a group audit to its result. Nothing here trains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.audit.settings import AuditSettings
 from fairgain.groups.cells import Cells
 from fairgain.groups.impact import (
     Correct,
@@ -16,9 +15,12 @@ from fairgain.groups.impact import (
     privacy_cost,
     rank_correlation,
 )
-from fairgain.privacy.guarantee import NO_GUARANTEE
+from fairgain.groups.stopping import stop_on_private, stop_on_public
+from fairgain.privacy.guarantee import NO_GUARANTEE, Guarantee
 from fairgain.studies.group_runs import Trained, scored_rows
-from fairgain.studies.prepare import Prepared
+from fairgain.studies.group_settings import EARLY_STOPPING, GroupSettings
+from fairgain.studies.prepare import Prepared, generator
+from fairgain.studies.study import Study
 
 _SMALL_GROUP = 50
 """Test rows."""
@@ -34,30 +36,98 @@ class GroupResult:
     @property
     def groups(self) -> pd.DataFrame:
         """A row for each method and group, as in groups.csv."""
-        return pd.DataFrame(
-            {"method": entry["method"], "group": name}
-            | {key: value for key, value in group.items() if not key.endswith("_by_epoch")}
-            for entry in self.summary["results"]
-            for name, group in entry["groups"].items()
+        return _by_group(self.summary["results"], "method")
+
+    @property
+    def sweeps(self) -> pd.DataFrame:
+        """A row for each swept value, method and group, as in sweeps.csv."""
+        return _by_group(self.summary["sweeps"], "setting", "value", "method", "epsilon_upper")
+
+
+def _by_group(entries: list[dict[str, Any]], *names: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: entry[name] for name in names}
+        | {"group": title}
+        | {key: value for key, value in group.items() if not key.endswith("_by_epoch")}
+        for entry in entries
+        for title, group in entry["groups"].items()
+    )
+
+
+@dataclass(frozen=True)
+class Tested:
+    """A method's models on the test rows."""
+
+    correct: Correct
+    claim: Guarantee | None
+    facts: dict[str, Any]
+    traces: NDArray[np.float32] | None = None
+    caveats: list[str] = field(default_factory=list)
+
+
+def evaluate_methods(
+    prepared: Prepared,
+    cells: Cells,
+    trained: dict[str, Trained],
+    study: Study,
+    settings: GroupSettings,
+) -> dict[str, Tested]:
+    labels, tested = prepared.dataset.labels[scored_rows(prepared)], {}
+    for method, each in trained.items():
+        tested[method] = Tested(
+            each.runs.reference_scores.argmax(axis=2) == labels,
+            each.learner.guarantee(len(prepared.split.base), study.audit.delta),
+            {"key": each.job.key, "settings": each.learner.model_dump()},
+            each.runs.observed["traces"],
         )
+    if settings.stops_early:
+        predictions = trained["dpsgd"].runs.observed["predictions"]
+        tested[EARLY_STOPPING] = _stopped(
+            prepared, cells, tested["dpsgd"], predictions, settings, study.seed
+        )
+    return tested
+
+
+def _stopped(
+    prepared: Prepared,
+    cells: Cells,
+    whole: Tested,
+    predictions: NDArray[Any],
+    settings: GroupSettings,
+    seed: int,
+) -> Tested:
+    """The claim is that of all epochs, since the choice has seen them all."""
+    validation, claim = prepared.split.validation, whole.claim
+    right = predictions == prepared.dataset.labels[np.append(validation, scored_rows(prepared))]
+    of_row = np.eye(cells.count)[cells.of_row[validation]]
+    hits, sizes = right[:, :, : len(validation)] @ of_row, of_row.sum(axis=0)
+    assert claim
+    if epsilon := settings.stop_epsilon:
+        rng, caveats = generator(seed, "stopping"), []
+        epochs = [stop_on_private(each, sizes, epsilon, rng) for each in hits]
+        method = f"{claim.method}, plus ε = {epsilon:g} to choose the epoch on validation rows"
+        claim = replace(claim, epsilon=claim.epsilon + epsilon, method=method)
+    else:
+        epochs = [stop_on_public(each, sizes, settings.stop_tolerance) for each in hits]
+        caveats = ["The validation rows choose the epoch, and count as public."]
+    facts = whole.facts | {"stopped_after": [epoch + 1 for epoch in epochs]}
+    correct = right[np.arange(len(epochs)), epochs, len(validation) :]
+    return Tested(correct, claim, facts, caveats=caveats)
 
 
 def describe_methods(
-    prepared: Prepared, cells: Cells, trained: dict[str, Trained], audit: AuditSettings
+    prepared: Prepared, cells: Cells, tested: dict[str, Tested], study: Study
 ) -> list[dict[str, Any]]:
     """A group without test rows is left out."""
-    rows, base = scored_rows(prepared), prepared.split.base
+    rows, base, audit = scored_rows(prepared), prepared.split.base, study.audit
     labels, binary = prepared.dataset.labels[rows], len(prepared.dataset.classes) == 2
-    correct = {
-        m: each.runs.reference_scores.argmax(axis=2) == labels for m, each in trained.items()
-    }
     entries = []
-    for method, each in trained.items():
+    for method, each in tested.items():
         groups, finest = {}, {}
         for name, own_cells in cells.groups.items():
             if not (own := own_cells[cells.of_row[rows]]).any():
                 continue
-            pair = correct["non-private"][:, own], correct[method][:, own]
+            pair = tested["non-private"].correct[:, own], each.correct[:, own]
             tpr, fpr = positive_rates(pair[1], labels[own]) if binary else (None, None)
             groups[name] = {
                 "size": int(own.sum()),
@@ -66,24 +136,25 @@ def describe_methods(
                 **_accuracy(pair, method, audit.confidence),
                 "true_positive_rate": tpr,
                 "false_positive_rate": fpr,
-                **_gradients(each.runs.observed["traces"][:, :, own_cells].sum(axis=(0, 2))),
+                **_gradients(each.traces, own_cells),
             }
             if own_cells.sum() == 1:  # Overlapping groups would count their records twice.
                 finest[own_cells.argmax()] = groups[name], pair
-        claim = each.learner.guarantee(len(base), audit.delta)
         costs = [group["privacy_cost"] for group in groups.values()]
         sure = [group["privacy_cost"] for group in groups.values() if not group["small"]]
+        scope = each.claim.scope(len(base)) if each.claim else NO_GUARANTEE
         entries.append(
             {
                 "method": method,
-                "epsilon_upper": claim and claim.epsilon,
-                "epsilon_scope": claim.scope(len(base)) if claim else NO_GUARANTEE,
+                "epsilon_upper": each.claim and each.claim.epsilon,
+                "epsilon_scope": " ".join([scope, *each.caveats]),
                 "delta": audit.delta,
                 "confidence": audit.confidence,
-                "runs": len(each.runs.seed),
-                "key": each.job.key,
-                "settings": each.learner.model_dump(),
-                "accuracy": float(correct[method].mean()),
+                "runs": len(each.correct),
+                "train_size": len(base),
+                **each.facts,
+                "accuracy": float(each.correct.mean()),
+                "accuracy_by_run": each.correct.mean(axis=1).tolist(),
                 "gap": max(costs) - min(costs),
                 "gap_without_small": max(sure) - min(sure) if len(sure) > 1 else None,
                 "cost_against_accuracy": poor_get_poorer([pair for _, pair in finest.values()]),
@@ -108,9 +179,9 @@ def _accuracy(pair: tuple[Correct, Correct], method: str, confidence: float) -> 
     }
 
 
-def _gradients(trace: NDArray[np.float32]) -> dict[str, Any]:
-    """From a group's trace, of shape (epochs, 3)."""
+def _gradients(traces: NDArray[np.float32] | None, cells: NDArray[np.bool_]) -> dict[str, Any]:
     found: dict[str, Any] = {}
+    trace = np.empty((0, 3)) if traces is None else traces[:, :, cells].sum(axis=(0, 2))
     drawn, norms, clipped = trace.astype(float).T.tolist()
     for name, sums in (("gradient_norm", norms), ("share_clipped", clipped)):
         found[name] = sum(sums) / sum(drawn) if sum(drawn) else None

@@ -1,9 +1,7 @@
 """Which groups pay for privacy, in one call."""
 
 import os
-import tempfile
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +12,22 @@ from fairgain.groups.cells import intersect
 from fairgain.progress import Progress
 from fairgain.report.groups import write_groups_page
 from fairgain.report.wording import about_rows
-from fairgain.runs.runner import open_runner
+from fairgain.runs.runner import Runner, open_runner_in
 from fairgain.studies.given import Given
-from fairgain.studies.group_result import GroupResult, describe_methods
-from fairgain.studies.group_runs import GroupSettings, method_jobs, train_methods
+from fairgain.studies.group_result import GroupResult, describe_methods, evaluate_methods
+from fairgain.studies.group_runs import minority_of, plan_trials
+from fairgain.studies.group_settings import GroupSettings
 from fairgain.studies.play import data_facts
+from fairgain.studies.prepare import Prepared
 from fairgain.studies.request import read_request
 from fairgain.studies.result import provenance
+from fairgain.studies.study import Study
 from fairgain.studies.track import group_runs
 from fairgain.tracking import open_tracker
 
 AUDIT_OPTIONS = (
     *("label", "user", "train_size", "learner", "sigma", "epsilon", "epochs", "batch_size", "clip"),
-    *("settings", "seed", "delta", "confidence", *TableOptions.model_fields),
+    *("engine", "settings", "seed", "delta", "confidence", *TableOptions.model_fields),
     *("device", "workers", "scheduler"),
 )
 
@@ -39,6 +40,11 @@ def run_groups(
     method: str | Sequence[str] | None = None,
     runs: int | None = None,
     learning_rate: float | Sequence[float] | None = None,
+    minority: str | None = None,
+    minority_size: int | None = None,
+    sweep: Mapping[str, Sequence[float]] | None = None,
+    stop_tolerance: float | None = None,
+    stop_epsilon: float | None = None,
     track: bool = True,
     progress: bool = True,
     **options: Any,
@@ -48,9 +54,9 @@ def run_groups(
     The arguments are the options of `fairgain groups`. With several learning rates, each method
     takes its best on validation rows. Without `out`, nothing is kept.
     """
+    own = {name: value for name, value in locals().items() if name in GroupSettings.model_fields}
     for name in options.keys() - AUDIT_OPTIONS:
-        raise not_found("option", name, AUDIT_OPTIONS)
-    own = {"methods": method, "runs": runs, "learning_rates": learning_rate}
+        raise not_found("option", name, [*AUDIT_OPTIONS, *own])
     settings = GroupSettings.parse({key: value for key, value in own.items() if value is not None})
     options = {key: value for key, value in options.items() if value is not None}
     if not group:
@@ -63,24 +69,49 @@ def run_groups(
     fixed = {"data": data, "group": group, "out": out, "users": 2}
     shown = Progress(quiet=not progress)
     prepared, study = read_request(defaults | options | fixed, shown)
-    cells, facts = intersect(prepared.dataset.groups), data_facts(prepared, study).model_dump()
-    with (
-        nullcontext(out) if out else tempfile.TemporaryDirectory() as folder,
-        open_runner(Path(folder, "shards"), study.compute, shown) as runner,
-    ):
-        jobs = method_jobs(prepared, cells, study, settings, runner)
-        shown.note("\n".join([about_rows(facts), *(f"Note: {note}." for note in facts["notes"])]))
-        trained = train_methods(jobs, runner)
-        entries = describe_methods(prepared, cells, trained, study.audit)
-        [learner] = study.learners
-        result = GroupResult(
-            provenance() | {"data": [facts], "learner": learner, "results": entries}
-        )
+    with open_runner_in(out, study.compute, shown) as runner:
+        result = _compare(prepared, study, settings, runner)
         if out:
-            write_csv(Path(out, "groups.csv"), result.groups)
-            write_json(Path(out, "summary.json"), result.summary)
-            write_groups_page(result.summary, Path(out, "report.html"))
+            _save(result, Path(out))
         if out and track:
             with open_tracker() as tracker:
-                tracker.log(f"{prepared.name}/groups", group_runs(result, trained))
+                tracker.log(f"{prepared.name}/groups", group_runs(result))
     return result
+
+
+def _compare(
+    prepared: Prepared, study: Study, settings: GroupSettings, runner: Runner
+) -> GroupResult:
+    cells = intersect(prepared.dataset.groups)
+    trials = plan_trials(prepared, cells, study, settings, runner)
+    facts, minority = data_facts(prepared, study).model_dump(), None
+    if settings.minority_size or settings.sweep.minority_size:
+        minority = minority_of(prepared, cells, settings.minority)
+    if size := settings.minority_size:
+        facts["notes"] = [*facts["notes"], f"{minority} is cut to {size:,} of its training rows"]
+    notes = (f"Note: {note}." for note in facts["notes"])
+    runner.progress.note("\n".join([about_rows(facts), *notes]))
+    runner.complete([job for each in trials for own in each.jobs.values() for job in own], "train")
+
+    found = []
+    for trial in trials:
+        tested = evaluate_methods(trial.prepared, cells, trial.best(runner), study, settings)
+        found.append(describe_methods(trial.prepared, cells, tested, study))
+    sweeps = [
+        {"setting": setting, "value": value} | entry
+        for (setting, value), entries in zip(settings.sweep.points, found[1:], strict=True)
+        for entry in entries
+    ]
+    [learner] = study.learners
+    about = {"data": [facts], "learner": learner, "minority": minority}
+    return GroupResult(provenance() | about | {"results": found[0], "sweeps": sweeps})
+
+
+def _save(result: GroupResult, out: Path) -> None:
+    write_csv(out / "groups.csv", result.groups)
+    if result.summary["sweeps"]:
+        write_csv(out / "sweeps.csv", result.sweeps)
+    else:
+        (out / "sweeps.csv").unlink(missing_ok=True)
+    write_json(out / "summary.json", result.summary)
+    write_groups_page(result.summary, out / "report.html")

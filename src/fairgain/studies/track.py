@@ -13,7 +13,6 @@ from fairgain.runs.job import Shard, Stored
 from fairgain.runs.store import Store
 from fairgain.studies.entry import VALUE
 from fairgain.studies.group_result import GroupResult
-from fairgain.studies.group_runs import Trained
 from fairgain.studies.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
 from fairgain.studies.measure import game_record
 from fairgain.studies.result import AuditResult
@@ -131,16 +130,21 @@ def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:
     return runs
 
 
-def group_runs(result: GroupResult, trained: dict[str, Trained]) -> list[Run]:
-    """A run for each method. The accuracy of its models' steps is on validation rows."""
-    runs, table, dataset = [], result.groups, result.summary["data"][0]["dataset"]
-    for entry in result.summary["results"]:
-        method, metrics = entry["method"], _metrics(entry)
+def group_runs(result: GroupResult) -> list[Run]:
+    """A run for each method, and for each method and swept value."""
+    runs, summary = [], result.summary
+    dataset = summary["data"][0]["dataset"]
+    for entry in [*summary["results"], *summary["sweeps"]]:
+        metrics = _metrics(entry)
         params = entry["settings"] | {name: entry[name] for name in _PARAMS if name in entry}
-        params |= {"dataset": dataset, "learner": result.summary["learner"]}
-        tables = {"groups.csv": table[table["method"] == method]}
-        content = partial(Content, _steps(trained[method].runs), tables)
-        runs.append(Run(f"{dataset} {method}", digest(params, metrics), params, metrics, content))
+        params |= {"dataset": dataset, "learner": summary["learner"], "method": entry["method"]}
+        name = f"{dataset} {entry['method']}"
+        if setting := entry.get("setting"):
+            params |= {"sweep": setting}
+            name += f" {setting}={entry['value']:g}"
+        steps = {"model/accuracy": np.array(entry["accuracy_by_run"])}
+        content = partial(Content, steps, {"groups.csv": GroupResult({"results": [entry]}).groups})
+        runs.append(Run(name, digest(params, metrics), params, metrics, content))
     return runs
 
 
