@@ -104,6 +104,18 @@ stages:
       - results/${profile}/rebalance.json: {cache: false}
       - results/${profile}/shards/rebalance: {cache: false, persist: true}
 
+  groups:
+    cmd: fairgain stage groups --profile ${profile}
+    deps: [data, private, src/fairgain]
+    params:
+      - profiles.${profile}.seed
+      - profiles.${profile}.groups
+      - profiles.${profile}.audit.delta
+      - profiles.${profile}.compute.device
+    outs:
+      - results/${profile}/groups.json: {cache: false}
+      - results/${profile}/groups: {cache: false, persist: true}
+
   synthetic:
     cmd: fairgain stage synthetic --profile ${profile}
     deps: [src/fairgain]
@@ -118,6 +130,7 @@ stages:
       - results/${profile}/summary.json
       - results/${profile}/users.csv
       - results/${profile}/compare.json
+      - results/${profile}/groups.json
       - results/${profile}/synthetic.json
       - src/fairgain
     outs:
@@ -139,6 +152,7 @@ stages:
       - results/${profile}/compare.json
       - results/${profile}/rebalance.json
       - results/${profile}/rebalance
+      - results/${profile}/groups.json
       - results/${profile}/summary.json
       - results/${profile}/users.csv
     always_changed: true

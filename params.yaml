@@ -32,6 +32,14 @@ profiles:
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: [small-fc], levels: [0.1], passes: 2, keep_gain: 0.87}
+    groups:
+      adult:
+        data: adult
+        group: [sex, income]
+        method: [dpsgd, dpsgd-f, global-adapt, early-stopping]
+        epsilon: 1
+        epochs: 10
+        learning_rate: [0.003, 0.01]
     compute: {device: auto, workers: null, scheduler: null}
 
   # The quick study's network, rebalanced at every level.
@@ -51,6 +59,7 @@ profiles:
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: [small-fc], levels: [], passes: 2, keep_gain: 0.87, reward_budget: 1.0}
+    groups: {}
     compute: {device: auto, workers: null, scheduler: null}
 
   # Checks the installation. It is too small to measure anything.
@@ -80,6 +89,8 @@ profiles:
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: [small-fc], levels: [0.1]}
+    groups:
+      adult: {data: adult, group: sex, method: dpsgd, train_size: 200, epochs: 1, runs: 2}
     compute: {device: cpu, workers: 1}
 
   # The paper's whole study, with the settings of its appendix B. It needs GPUs, and the data sets
@@ -140,4 +151,5 @@ profiles:
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: []}
+    groups: {}
     compute: {device: auto, workers: null, scheduler: null}

@@ -60,6 +60,43 @@ def test_a_minority_with_its_own_rule_pays_for_clipping_and_a_bad_rate_is_not_ch
     assert rare["gradient_norm_by_epoch"][-1] > common["gradient_norm_by_epoch"][-1]
 
 
+def test_sweeps_vary_one_setting_and_early_stopping_pays_for_its_choice(table, monkeypatch):
+    options = "--group job --method early-stopping --stop-epsilon 0.5 --minority job=cook"
+    sweeps = "--sweep minority-size=10 --sweep sigma=2 --sweep epochs=1 --sweep sigma=1"
+    assert call(f"{COMMAND} {options} {sweeps} --no-track", monkeypatch) == 0
+    summary = json.loads(Path("o/summary.json").read_text())
+    baseline, plain, stopped = summary["results"]
+    assert stopped["epsilon_upper"] == plain["epsilon_upper"] + 0.5
+    assert set(stopped["stopped_after"]) <= {1, 2}
+    for run, epoch in enumerate(stopped["stopped_after"]):
+        assert epoch == 1 or stopped["accuracy_by_run"][run] == plain["accuracy_by_run"][run]
+    swept = {(e["setting"], e["value"], e["method"]): e for e in summary["sweeps"]}
+    assert swept["sigma", 1, "dpsgd"]["key"] == plain["key"]
+    assert swept["sigma", 2, "dpsgd"]["epsilon_upper"] < plain["epsilon_upper"] / 2
+    assert swept["sigma", 2, "non-private"]["key"] == baseline["key"]
+    assert swept["epochs", 1, "non-private"]["settings"]["epochs"] == 1
+    cut = swept["minority_size", 10, "dpsgd"]["groups"]
+    for name, group in plain["groups"].items():
+        kept = 10 if name == "job=cook" else group["train_size"]
+        assert (cut[name]["size"], cut[name]["train_size"]) == (group["size"], kept)
+    assert len(pd.read_csv("o/sweeps.csv")) == 4 * 3 * 3
+
+
+def test_a_text_column_is_learnt_and_a_rare_dialect_loses_most():
+    rng = np.random.default_rng(0)
+    rare, glad = rng.random(3000) < 0.04, rng.random(3000) < 0.5
+    word = rng.integers(10, size=3000)
+    texts = [f"So {'ab'[r]}{'xy'[g]}{w}!" for r, g, w in zip(1 * rare, 1 * glad, word, strict=True)]
+    frame = pd.DataFrame({"post": texts, "dialect": np.where(rare, "rare", "common"), "y": glad})
+    options = {"label": "y", "group": "dialect", "text": "post", "method": "dpsgd", "sigma": 4}
+    baseline, private = fairgain.run_groups(
+        frame, **options, runs=1, epochs=5, settings={"layers": 1}, workers=1, progress=False
+    ).summary["results"]
+    assert baseline["accuracy"] > 0.99
+    rare, common = (private["groups"][f"dialect={name}"] for name in ("rare", "common"))
+    assert rare["privacy_cost"] > common["privacy_cost"] + 0.1
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -67,7 +104,13 @@ def test_a_minority_with_its_own_rule_pays_for_clipping_and_a_bad_rate_is_not_ch
         ("--group hours --group age --group job --method fair", "'dpsgd-f'"),
         ("--group job --learner fc --learner small-fc", "one network"),
         ("--group job --sigma 1 --epsilon 1", "one sigma or epsilon"),
-        ("--group job --set engine=opacus", "needs the fleet engine"),
+        ("--group job --sweep clp=1,2", "did you mean 'clip'"),
+        ("--group job --sweep clip", "takes KEY=VALUE"),
+        ("--group job --sweep epochs=1.5", "sweep.epochs"),
+        ("--group job --minority job=cok --minority-size 5", "did you mean 'job=cook'"),
+        ("--group job --minority job=cook", "--minority-size"),
+        ("--group job --minority-size 5000", "cannot keep 5,000"),
+        ("--group job --stop-epsilon 1", "need --method early-stopping"),
     ],
 )
 def test_bad_input_gets_one_message(options, message, table, monkeypatch, capsys):

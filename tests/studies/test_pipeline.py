@@ -33,7 +33,7 @@ def repro():
 
 def test_the_smoke_profile():
     copy_project()
-    stages = "prepare tune select play audit compare rebalance synthetic report track gate"
+    stages = "prepare tune select play audit compare rebalance groups synthetic report track gate"
     assert repro() == stages.split()
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
     assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
@@ -43,6 +43,8 @@ def test_the_smoke_profile():
     assert len(runs) == 4 * 2
     assert {each.data.params["engine"] for each in runs} == {"fleet", "opacus"}
     assert len(runs_of(client, "smoke/tune")) == 2
+    assert len(runs_of(client, "smoke/groups")) == 2
+    assert "groups/adult/report.html" in Path("results/smoke/report.html").read_text()
     assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 
     assert repro() == ["track"]

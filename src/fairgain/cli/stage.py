@@ -17,6 +17,7 @@ class Stage(StrEnum):
     AUDIT = auto()
     COMPARE = auto()
     REBALANCE = auto()
+    GROUPS = auto()
     SYNTHETIC = auto()
     REPORT = auto()
     TRACK = auto()

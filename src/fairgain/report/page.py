@@ -6,14 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from fairgain.report import charts, tables, wording
+from fairgain.report import charts, groups, tables, wording
 from fairgain.report.entries import SETTING, grouped, names_of, protection, strongest, with_users
 from fairgain.report.rendering import render
 from fairgain.report.verdict import judge
 from fairgain.report.wording import Entry
 
 
-def write_page(summary: Mapping[str, Any], users: pd.DataFrame, path: Path) -> None:
+def write_page(
+    summary: Mapping[str, Any],
+    users: pd.DataFrame,
+    path: Path,
+    beside: Mapping[str, Mapping[str, Any]] | None = None,
+) -> None:
+    """`beside` has, for each other command that a profile ran, its summaries by name."""
     entries = summary["results"]
     results = with_users(entries, users)
     settings = [strongest(own) for own in grouped(entries, *SETTING)]
@@ -44,4 +50,6 @@ def write_page(summary: Mapping[str, Any], users: pd.DataFrame, path: Path) -> N
         choice=choice,
         charts=charts,
         tables=tables,
+        groups=groups,
+        beside=beside or {},
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,7 @@ def run_groups(
             _save(result, Path(out))
         if out and track:
             with open_tracker() as tracker:
-                tracker.log(f"{prepared.name}/groups", group_runs(result))
+                tracker.log(f"{prepared.name}/groups", group_runs(Path(out)))
     return result
 
 
@@ -84,7 +85,8 @@ def _compare(
 ) -> GroupResult:
     cells = intersect(prepared.dataset.groups)
     trials = plan_trials(prepared, cells, study, settings, runner)
-    facts, minority = data_facts(prepared, study).model_dump(), None
+    cut = replace(prepared, split=trials[0].prepared.split)
+    facts, minority = data_facts(cut, study).model_dump(), None
     if settings.minority_size or settings.sweep.minority_size:
         minority = minority_of(prepared, cells, settings.minority)
     if size := settings.minority_size:

@@ -15,6 +15,7 @@ from fairgain.report.metrics import write_metrics
 from fairgain.report.page import write_page
 from fairgain.runs.runner import open_runner
 from fairgain.runs.store import Store
+from fairgain.studies.commands import COMMANDS, Summary, run_section
 from fairgain.studies.compare import compare_games
 from fairgain.studies.gates import enforce_gates
 from fairgain.studies.learners import fitting
@@ -138,6 +139,9 @@ class Pipeline:
         save_rebalanced(result, self.root / "rebalance")
         return result
 
+    def groups(self) -> None:
+        self._run_section("groups")
+
     def synthetic(self) -> None:
         write_json(self.root / "synthetic.json", validate(generator(self.study.seed, "synthetic")))
 
@@ -149,7 +153,7 @@ class Pipeline:
         comparisons = read_json(self._require("compare.json", "compare"))
         write_paper(result.summary, result.users, synthetic, comparisons, self.root / "paper")
         write_metrics(result.summary, result.users, self.root)
-        write_page(result.summary, result.users, self.root / "report.html")
+        write_page(result.summary, result.users, self.root / "report.html", self._beside())
         return result
 
     def track(self) -> None:
@@ -170,12 +174,26 @@ class Pipeline:
             verdicts = read_json(self.root / "rebalance" / "summary.json")["results"]
             experiments[f"{self.profile}/fit"] = fit_runs(found, store)
             experiments[self.profile] += weighted_runs(found, store, after, verdicts)
+        for section, summaries in self._beside().items():
+            experiments[f"{self.profile}/{section}"] = [
+                run
+                for name in summaries
+                for run in COMMANDS[section].tracked(self.root / section / name)
+            ]
         with open_tracker() as tracker:
             new = sum(tracker.log(name, runs) for name, runs in experiments.items())
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
 
     def gate(self) -> None:
         enforce_gates(self._result().summary)
+
+    def _run_section(self, section: str) -> None:
+        (folder := self.root / section).mkdir(parents=True, exist_ok=True)
+        write_json(self.root / f"{section}.json", run_section(section, self.study, folder))
+
+    def _beside(self) -> dict[str, dict[str, Summary]]:
+        named = (section for section in COMMANDS if getattr(self.study, section))
+        return {each: read_json(self._require(f"{each}.json", each)) for each in named}
 
     def _store(self, stage: str) -> Store:
         return Store(self.root / "shards" / stage)

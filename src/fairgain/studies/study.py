@@ -16,6 +16,9 @@ from fairgain.learners.registry import learner_type, make_learner
 from fairgain.runs.compute import ComputeSettings
 from fairgain.settings import Settings, Several
 
+Calls = dict[str, dict[str, Any]]
+"""By name, the options of each call of a command."""
+
 
 class LearnerEntry(Settings):
     kind: str | None = None
@@ -69,6 +72,7 @@ class Study(Settings):
     """The learners whose least accurate user also plays the one-sample game."""
     audit: AuditSettings = AuditSettings()
     rebalance: RebalanceSettings = RebalanceSettings()
+    groups: Calls = Field(default_factory=dict)
     compute: ComputeSettings = ComputeSettings()
 
     @property
@@ -100,9 +104,9 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        for name in self.data:
+        for name in (*self.data, *self.groups):
             if not re.fullmatch(r"\w[\w.\- ]*", name):
-                raise InputError(f"data set name {name!r} must be usable as a folder's name")
+                raise InputError(f"the name {name!r} must be usable as a folder's name")
         references: list[tuple[str, Collection[str], Collection[str]]] = [
             ("only.data: data set", self.only.data, self.data),
             ("only.learners: learner", self.only.learners, self.learners),

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.files import digest
+from fairgain.files import digest, read_json
 from fairgain.runs.job import Shard, Stored
 from fairgain.runs.store import Store
 from fairgain.studies.entry import VALUE
@@ -130,9 +131,9 @@ def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:
     return runs
 
 
-def group_runs(result: GroupResult) -> list[Run]:
+def group_runs(folder: Path) -> list[Run]:
     """A run for each method, and for each method and swept value."""
-    runs, summary = [], result.summary
+    runs, summary = [], read_json(folder / "summary.json")
     dataset = summary["data"][0]["dataset"]
     for entry in [*summary["results"], *summary["sweeps"]]:
         metrics = _metrics(entry)
