@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fairgain.audit.rewards import fair_rewards
     from fairgain.studies.direct import run_audit
     from fairgain.studies.export import TreeModel, train_trees
+    from fairgain.studies.federated import run_federated
+    from fairgain.studies.federated_result import FederatedResult
     from fairgain.studies.group_result import GroupResult
     from fairgain.studies.groups import run_groups
     from fairgain.studies.rebalance import RebalanceResult, run_rebalance
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 __version__ = version("fairgain")
 __all__ = [
     "AuditResult",
+    "FederatedResult",
     "GroupResult",
     "InputError",
     "NetworkModel",
@@ -32,6 +35,7 @@ __all__ = [
     "fair_rewards",
     "gain_gap_bound",
     "run_audit",
+    "run_federated",
     "run_groups",
     "run_rebalance",
     "train_trees",
@@ -41,6 +45,7 @@ __all__ = [
 # Loaded on first use, so that `fairgain --help` imports no numerical library.
 _HOMES = {
     "AuditResult": "studies.result",
+    "FederatedResult": "studies.federated_result",
     "GroupResult": "studies.group_result",
     "NetworkModel": "studies.release",
     "RebalanceResult": "studies.rebalance",
@@ -50,6 +55,7 @@ _HOMES = {
     "fair_rewards": "audit.rewards",
     "gain_gap_bound": "audit.fairness",
     "run_audit": "studies.direct",
+    "run_federated": "studies.federated",
     "run_groups": "studies.groups",
     "run_rebalance": "studies.rebalance",
     "train_trees": "studies.export",

@@ -9,6 +9,7 @@ from fairgain import __version__
 from fairgain.cli.analyze import analyze
 from fairgain.cli.audit import audit
 from fairgain.cli.data import data
+from fairgain.cli.federated import federated
 from fairgain.cli.groups import groups
 from fairgain.cli.inspect import inspect
 from fairgain.cli.rebalance import rebalance
@@ -18,7 +19,7 @@ from fairgain.errors import GateFailed, InputError, RunError
 
 # A traceback with local variables would print the user's records.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (audit, rebalance, groups, inspect, analyze, data, stage, ui):
+for _command in (audit, rebalance, groups, federated, inspect, analyze, data, stage, ui):
     app.command()(_command)
 
 

@@ -1,8 +1,8 @@
-"""LEAF's JSON files, which hold FEMNIST's pixels or the names of CelebA's images."""
+"""LEAF's JSON files, which hold FEMNIST's pixels, the names of CelebA's images, or text."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def find_leaf(files: list[Path]) -> list[Path]:
         for path in files
         if path.name.startswith("all_data") or _KEYS.match(_head(path, 1000))
     }
-    for names in (("all_data",), ("train", "test")):
+    for names in (("all_data",), ("train", "val", "test")):
         folders = {folder for folder in folders if folder.name in names} or folders
     return [path for path in files if path.parent in folders]
 
@@ -34,23 +34,36 @@ def holds_names(files: list[Path]) -> bool:
 def read_people(path: Path) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]]:
     """Each person's id, `x` and `y`."""
     with reading(path, "LEAF JSON"):
+        for user, x, y, count in read_entries(path, _as_arrays):
+            if len(x) != count:
+                raise _miscounted(user, x, y, count)
+            if count:
+                yield user, x, y
+
+
+def read_entries(
+    path: Path, convert: Callable[[dict[str, Any]], Any] | None = None
+) -> Iterator[tuple[str, Any, Any, Any]]:
+    """Each person's id, `x`, `y` and stated count. `convert` sees every JSON object."""
+    with reading(path, "LEAF JSON"):
         try:
-            content = json.loads(path.read_bytes(), object_hook=_as_arrays)
+            content = json.loads(path.read_bytes(), object_hook=convert)
             counts = dict(zip(content["users"], content["num_samples"], strict=True))
             if odd := set(counts) ^ set(content["user_data"]):
                 raise ValueError(f"user {min(odd)!r} is in only one of users and user_data")
             for user, count in counts.items():
                 x, y = content["user_data"][user]["x"], content["user_data"][user]["y"]
-                if not len(x) == len(y) == count:
-                    raise ValueError(
-                        f"user {user!r} has {len(x)} x and {len(y)} y, but num_samples is {count!r}"
-                    )
-                if count:
-                    yield user, x, y
+                if len(x) != len(y):
+                    raise _miscounted(user, x, y, count)
+                yield user, x, y, count
         except json.JSONDecodeError as error:
             raise ValueError(f"it is cut short or damaged ({error})") from None
         except (KeyError, TypeError):
             raise ValueError("it needs users, num_samples, and user_data with x and y") from None
+
+
+def _miscounted(user: str, x: Any, y: Any, count: Any) -> ValueError:
+    return ValueError(f"user {user!r} has {len(x)} x and {len(y)} y, but num_samples is {count!r}")
 
 
 def _as_arrays(entry: dict[str, Any]) -> dict[str, Any]:

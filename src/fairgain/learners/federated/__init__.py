@@ -1,0 +1,1 @@
+"""A next-word model trained by federated averaging, simulated on one machine."""
