@@ -16,6 +16,7 @@ LEARNERS = {
     "convnet on opacus": ("convnet", {**IMAGES, "engine": "opacus"}, (2, 4, 4)),
     "dpboost": ("dpboost", {"my_n_trees": 5, "inner_boost_round": 1, "total_budget": 1e4}, (6,)),
     "dpxgboost": ("dpxgboost", {"min_child_weight": 5, "subsample": 0.5}, (6,)),
+    "output-perturbation": ("output-perturbation", {}, (6,)),
     "scikit-learn": ("sklearn.ensemble:RandomForestClassifier", {}, (6,)),
     "xgboost": ("xgboost", {"subsample": 0.9}, (6,)),
 }

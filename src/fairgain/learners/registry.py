@@ -6,6 +6,7 @@ from typing import Any, cast
 from fairgain.errors import not_found
 from fairgain.learners.estimator import Estimator
 from fairgain.learners.factories import makes_estimators
+from fairgain.learners.linear.perturbation import OutputPerturbation
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
 from fairgain.learners.protocol import Learner
@@ -23,6 +24,7 @@ _LEARNERS: dict[str, tuple[type[Settings], dict[str, Any]]] = {
     "dpboost": (DPBoost, {}),
     "dpxgboost": (DPXGBoost, {}),
     "xgboost": (XGBoost, {}),
+    "output-perturbation": (OutputPerturbation, {}),
 }
 
 

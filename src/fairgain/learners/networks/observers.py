@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.data.dataset import Features
+from fairgain.learners.networks.cell_observers import FinalLosses, StepRisks
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.protocol import TrainingSet
@@ -38,9 +39,11 @@ class Predictions:
 
 
 def observers_for(settings: DPSGD, data: TrainingSet, scorer: Scorer) -> list[Observer]:
-    observers: list[Observer] = []
     if data.groups is None:
-        return observers
-    if data.watched is not None and settings.method == "dpsgd":
-        observers.append(Predictions(data.watched, scorer))
+        return []
+    observers: list[Observer] = [FinalLosses(settings, data, scorer)]
+    if settings.method == "dpsgd":
+        observers.append(StepRisks(settings, data, scorer))
+        if data.watched is not None:
+            observers.append(Predictions(data.watched, scorer))
     return observers

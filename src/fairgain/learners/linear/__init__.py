@@ -1,0 +1,1 @@
+"""Convex models, made private by noise on their weights."""

@@ -1,0 +1,92 @@
+"""Output perturbation: solve a logistic regression, then add Gaussian noise to its weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from fairgain.data.dataset import Features
+from fairgain.errors import InputError
+from fairgain.learners.linear.logistic import Floats, bounded_inputs, lipschitz, logits, solve
+from fairgain.learners.protocol import TrainingSet
+from fairgain.learners.tabular import Tabular
+from fairgain.privacy.gaussian import guarantee_output_perturbation, minimiser_sensitivity
+from fairgain.privacy.guarantee import Guarantee, solve_level
+
+_TOLERANCE = 0.005
+"""Of one record's largest pull on the gradient. It adds 1% to the sensitivity."""
+_STRONGEST, _WEAKEST = 1e4, 1e-3
+
+
+class OutputPerturbation(Tabular):
+    level_name: ClassVar[str] = "sigma"
+    default_levels: ClassVar[tuple[float, ...]] = (0.1, 0.7)
+
+    sigma: float = Field(0.1, ge=_WEAKEST, le=_STRONGEST)
+    """The noise's deviation, in units of the sensitivity."""
+    lambda_l2: float = Field(0.01, ge=1e-6, le=1e6)
+    input_norm: float | None = Field(None, ge=1e-6, le=1e6)
+    """Longer inputs, with the intercept's 1, are scaled down to this. By default it is
+    √(columns + 1), which depends on no record."""
+
+    @property
+    def level(self) -> float:
+        return self.sigma
+
+    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
+        return guarantee_output_perturbation(self.sigma, delta, rows)
+
+    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
+        def epsilon_at(sigma: float) -> float:
+            return guarantee_output_perturbation(sigma, delta, rows).epsilon
+
+        sigma = solve_level(epsilon_at, epsilon, strongest=_STRONGEST, weakest=_WEAKEST)
+        return self.model_copy(update={"sigma": sigma})
+
+    def bound(self, data: TrainingSet) -> float:
+        return self.input_norm or math.sqrt((len(data.schema.columns) or data.shape[0]) + 1)
+
+    def sensitivity(self, data: TrainingSet) -> float:
+        steepest = lipschitz(self.bound(data), data.classes)
+        return minimiser_sensitivity(
+            steepest, data.base_size, self.lambda_l2, self._tolerance(data)
+        )
+
+    def deviation(self, data: TrainingSet) -> float:
+        """Of the noise on each weight."""
+        return self.sigma * self.sensitivity(data)
+
+    def optimum(self, data: TrainingSet, rows: NDArray[np.bool_] | slice) -> Floats:
+        """The weights before noise. The losses are divided by the base size, not by their number,
+        which would let one record change all the others' terms."""
+        inputs = bounded_inputs(data.records.features[rows], self.bound(data))
+        limits = self.lambda_l2, self._tolerance(data)
+        return solve(inputs, data.records.labels[rows], data.classes, data.base_size, *limits)
+
+    def fit(
+        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
+    ) -> "LinearModels":
+        if data.weights:
+            raise InputError("output-perturbation cannot be rebalanced: only networks take weights")
+        released = []
+        for rows, seed in zip(data.included(members), seeds, strict=True):
+            rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
+            released.append(rng.normal(self.optimum(data, rows), self.deviation(data)))
+        return LinearModels(np.stack(released), self.bound(data))
+
+    def _tolerance(self, data: TrainingSet) -> float:
+        return _TOLERANCE * lipschitz(self.bound(data), data.classes) / data.base_size
+
+
+@dataclass(frozen=True)
+class LinearModels:
+    weights: Floats
+    """Of shape (models, features + 1, outputs)."""
+    bound: float
+
+    def scores(self, features: Features) -> NDArray[np.float32]:
+        return logits(bounded_inputs(features, self.bound) @ self.weights).astype(np.float32)
