@@ -1,7 +1,9 @@
 """Both engines against a plain Opacus loop in its default mode, with equal batches and noise."""
 
 import copy
+from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import opacus
@@ -11,11 +13,11 @@ from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
 from fairgain.learners.networks.fleet.noise import HostNoise
-from fairgain.learners.networks.fleet.rules import Rule
 from fairgain.learners.networks.fleet.sparse import multiply
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.footprint import Footprint
+from fairgain.learners.networks.rules import Rule
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 
@@ -155,3 +157,44 @@ def test_a_whole_fit_equals_a_plain_opacus_loop(engine, base, batch_size, monkey
             reference.step(features[row[step == number]], labels[row[step == number]])
     [trained] = learner.fit(data, members, [7], "cpu").networks
     torch.testing.assert_close(parameters_to_vector(trained.parameters()), reference.weights)
+
+
+@pytest.mark.parametrize(
+    ("method", "batch_size"),
+    [
+        ("dpsgd", 8),
+        ("dpsgd-f", 8),
+        ("dpsgd-f", 1),
+        ("global-adapt", 8),
+        ("non-private", 8),
+        ("clip-only", 8),
+        ("noise-only", 8),
+        ("regularised", 8),
+        ("regularised-published", 8),
+    ],
+)
+def test_the_engines_agree_on_every_method_and_what_they_observe(method, batch_size, monkeypatch):
+    """The engines draw the gradients' noise differently, so it is 1 in every value here."""
+    monkeypatch.setattr("torch.normal", lambda std, size, **_: torch.full(size, std))
+    monkeypatch.setattr(
+        "fairgain.learners.networks.fleet.module.noise_for",
+        lambda *_: SimpleNamespace(fill=torch.Tensor.fill_),
+    )
+    monkeypatch.setattr(Footprint, "chunk", lambda *_: 8)  # Some batches then take two.
+    data = make_training_set(2 * batch_size + 1, 2)
+    groups, features = np.arange(len(data.records)) % 3, data.records.features
+    data = replace(data, groups=groups, group_count=4, weights=(0.5, 1), watched=features)
+    options = {"method": method, "batch_size": batch_size, "epochs": 3, "units": 8, "sigma": 0.01}
+    options |= {"optimizer": "sgd", "learning_rate": 0.2, "count_sigma": 0.5, "global_bound": 1}
+    fleet, reference = (
+        make_learner("small-fc", {**options, "clip": 0.7, "engine": engine}).fit(
+            data, np.eye(2, dtype=bool), [0, 1], "cpu"
+        )
+        for engine in ("fleet", "opacus")
+    )
+    np.testing.assert_allclose(fleet.scores(features), reference.scores(features), atol=1e-5)
+    assert fleet.observed.keys() == reference.observed.keys() >= {"traces"}
+    for name, expected in reference.observed.items():
+        models = slice(1 if name.startswith("step.") else 2)  # A stack's first one is measured.
+        found = fleet.observed[name]
+        np.testing.assert_allclose(found[models], expected[models], rtol=1e-3, atol=1e-5)

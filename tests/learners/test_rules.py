@@ -8,8 +8,10 @@ import torch
 from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
-from fairgain.learners.networks.fleet.rules import Groups, rule_for
+from fairgain.errors import InputError
+from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.footprint import Footprint
+from fairgain.learners.networks.rules import Groups, rule_for
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 
@@ -85,13 +87,15 @@ def test_the_global_bound_settles_at_its_quantile_and_keeps_the_direction_below_
         ("dpsgd", True, 1),
         ("global-adapt", True, 1),
         ("dpsgd-f", True, 2),
+        ("regularised", True, 1),
     ],
 )
-def test_a_step_adds_its_methods_noise_and_only_both_parts_earn_an_epsilon(method, clipped, noise):
+@pytest.mark.parametrize("engine", ["fleet", "opacus"])
+def test_a_step_adds_its_noise_and_only_both_parts_earn_an_epsilon(engine, method, clipped, noise):
     """One full-batch step of SGD. Every gradient is above the clip, so dpsgd-f doubles it."""
-    data = make_training_set(base=500, users=0)
+    data = replace(make_training_set(base=500, users=0), groups=np.zeros(500, np.int64))
     options = {"optimizer": "sgd", "learning_rate": 500, "epochs": 1, "batch_size": 500}
-    options |= {"method": method, "clip": 1e-3, "count_sigma": 1e-3}
+    options |= {"method": method, "clip": 1e-3, "count_sigma": 1e-3, "engine": engine}
 
     def trained(sigma):
         learner = make_learner("small-fc", {**options, "sigma": sigma})
@@ -124,3 +128,31 @@ def test_counts_are_accounted_jointly_with_the_gradients():
         for method in ("dpsgd", "dpsgd-f", "global-adapt")
     ]
     assert claims == pytest.approx([5.90, 5.95, 5.95], abs=0.005)
+
+
+def test_dpsgd_f_takes_a_single_chunks_norms_once(monkeypatch):
+    calls, norms = [], Stack.norms
+    monkeypatch.setattr(Stack, "norms", lambda stack: calls.append(1) or norms(stack))
+    learner = make_learner("small-fc", {"method": "dpsgd-f", "epochs": 3})
+    learner.fit(make_training_set(users=0), np.ones((1, 0), bool), [0], "cpu")
+    assert len(calls) == 3
+
+
+@pytest.mark.parametrize("method", ["dpsgd-f", "global-adapt", "regularised"])
+def test_a_method_keeps_the_epsilon_of_plain_dp_sgd(method):
+    plain = make_learner("fc", {"sigma": 2})
+    other = plain.as_method(method)
+    assert (other.method, other.count_sigma) == (method, 20)
+    expected = plain.guarantee(5000, 1e-5).epsilon
+    assert other.guarantee(5000, 1e-5).epsilon == pytest.approx(expected, rel=1e-9)
+    with pytest.raises(InputError, match="compared with dpsgd"):
+        other.as_method("dpsgd")
+
+
+def test_the_releases_noise_follows_a_solved_level_unless_it_is_given():
+    options = {"method": "regularised", "epochs": 50}
+    solved = make_learner("fc", options).with_epsilon(4, 512, 1e-5)
+    assert 3.99 < solved.guarantee(512, 1e-5).epsilon <= 4
+    assert solved.count_sigma == pytest.approx(10 * solved.sigma * 0.96**0.5, rel=1e-3)
+    with pytest.raises(InputError, match="out of reach"):
+        make_learner("fc", {**options, "count_sigma": 10}).with_epsilon(4, 512, 1e-5)

@@ -29,11 +29,6 @@ class Custom(FromFactory, Network):
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         verdict = _vet(self.factory, self.state, shape, classes)
-        if self.method != "dpsgd":
-            return (
-                verdict.not_fleet
-                and f"{self.method} needs the fleet engine, but {verdict.not_fleet}"
-            )
         if self.engine == "opacus" or (self.engine == "auto" and verdict.not_fleet):
             return verdict.not_opacus
         return verdict.not_fleet

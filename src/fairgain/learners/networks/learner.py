@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import model_validator
 
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.networks.settings import DPSGD, METHOD_SETTINGS, Method
+from fairgain.learners.networks.settings import DPSGD, Method
 from fairgain.learners.protocol import Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds
 from fairgain.privacy.dpsgd import guarantee_dpsgd, joint_multiplier, remaining_multiplier
@@ -38,12 +37,6 @@ class Network(DPSGD):
 
     engine: Literal["auto", "fleet", "opacus"] = "auto"
 
-    @model_validator(mode="after")
-    def _engine_has_the_method(self) -> Self:
-        if self.engine == "opacus" and self.method != "dpsgd":
-            raise ValueError(f"{self.method} needs the fleet engine")
-        return self
-
     @abstractmethod
     def build(self, shape: tuple[int, ...], classes: int) -> "nn.Module":
         """A freshly initialised network for records of that shape."""
@@ -58,27 +51,35 @@ class Network(DPSGD):
     def identity(self) -> dict[str, Any]:
         engine = "opacus" if self.engine == "opacus" else "fleet"
         kind = type(self).__name__
-        used = self.model_dump(exclude=METHOD_SETTINGS if self.method == "dpsgd" else None)
+        used = self.model_dump(exclude=self.unused_settings)
         return {**used, "engine": engine, "algorithm": kind, "version": _VERSION}
 
     def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee | None:
-        if not (self.clips and self.adds_noise):
+        if not self.is_private:
             return None
-        if not self.releases_counts:
+        if not self.releases:
             return guarantee_dpsgd(self.schedule(base_size), self.sigma, delta, rows)
-        joint = joint_multiplier(self.sigma, self.count_sigma)
+        joint = joint_multiplier(self.sigma, *[self.count_sigma] * len(self.releases))
         claim = guarantee_dpsgd(self.schedule(base_size), joint, delta, rows)
-        return replace(claim, method=f"{self.method}'s gradients and counts as {claim.method}")
+        extra = "counts" if self.releases == ("counts",) else "the groups' sums"
+        return replace(claim, method=f"{self.method}'s gradients and {extra} as {claim.method}")
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
+        """Unless `count_sigma` was given, it follows the level: held fixed, the extra releases
+        alone could exceed a small ε."""
+        learner = self
+        if self.releases and "count_sigma" not in self.model_fields_set:
+            plain = self.model_copy(update={"method": "dpsgd"})
+            learner = plain.with_epsilon(epsilon, base_size, delta, rows).as_method(self.method)
+
         def epsilon_at(sigma: float) -> float:
-            claim = self.model_copy(update={"sigma": sigma}).guarantee(base_size, delta, rows)
+            claim = learner.model_copy(update={"sigma": sigma}).guarantee(base_size, delta, rows)
             if claim is None:
                 raise InputError(f"{self.method} has no ε at any level")
             return claim.epsilon
 
         sigma = solve_level(epsilon_at, epsilon, strongest=1e4, weakest=0.01)
-        return self.model_copy(update={"sigma": sigma})
+        return learner.model_copy(update={"sigma": sigma})
 
     def as_method(self, method: Method) -> Self:
         """This plain DP-SGD, trained by another method at the same ε: the gradients pay for the
@@ -86,10 +87,10 @@ class Network(DPSGD):
         if self.method != "dpsgd":
             raise InputError(f"methods are compared with dpsgd, but method is set to {self.method}")
         other = self.model_copy(update={"method": method})
-        if not other.extra_releases:
+        if not other.releases:
             return other
         each = _RELEASE_NOISE * self.sigma
-        sigma = remaining_multiplier(self.sigma, *[each] * other.extra_releases)
+        sigma = remaining_multiplier(self.sigma, *[each] * len(other.releases))
         return other.model_copy(update={"sigma": sigma, "count_sigma": each})
 
     def engine_for(self, shape: tuple[int, ...], classes: int) -> tuple[str, str | None]:
@@ -126,7 +127,8 @@ class Network(DPSGD):
         steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
         rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
         records = Records(data.records.features[:rows], data.records.labels[:rows])
-        part = replace(data, records=records, base_size=rows, owners=(), weights=(), groups=None)
+        groups = data.groups[:rows] if self.regularises and data.groups is not None else None
+        part = replace(data, records=records, base_size=rows, owners=(), weights=(), groups=groups)
 
         def fit(epochs: int) -> Models:
             short = self.model_copy(update={"epochs": epochs, "batch_size": -(-rows // steps)})

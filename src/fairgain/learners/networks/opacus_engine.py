@@ -1,6 +1,8 @@
 """The reference engine: Opacus's DP-SGD around one network."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pytorch_lightning as pl
@@ -11,27 +13,30 @@ from opacus.optimizers import DPOptimizerFastGradientClipping
 from opacus.utils.fast_gradient_clipping_utils import DPLossFastGradientClipping
 from torch import Tensor, nn
 
+from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.optimizers import make_optimizer
+from fairgain.learners.networks.regulariser.forms import FORMS
+from fairgain.learners.networks.rules import Groups, rule_for
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
+from fairgain.learners.networks.tracing import Tracer
 from fairgain.privacy.dpsgd import Schedule
 
 
-class Weighted(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
-    """The weights come after clipping. On the loss, clipping would undo them."""
-
-    weights: Tensor | float = 1.0
+class Ruled(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
+    factors: Callable[[Tensor], Tensor]
+    """From the examples' norms to their gradients' factors in the sum."""
 
     def get_clipping_coef(self) -> Tensor:
-        return super().get_clipping_coef() * self.weights
+        return self.factors(self.get_norm_sample())
 
 
-def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Weighted:
+def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Ruled:
     """The network under Opacus's hooks, which work out each example's gradient norm.
 
     Ghost clipping is faster for linear layers, but cannot follow one that is used twice.
     """
-    return Weighted(network, max_grad_norm=clip, use_ghost_clipping=ghost)
+    return Ruled(network, max_grad_norm=clip, use_ghost_clipping=ghost)
 
 
 class OpacusModule(pl.LightningModule):
@@ -47,6 +52,8 @@ class OpacusModule(pl.LightningModule):
         shares: NDArray[np.float32],
         streams: Streams,
         chunk: int,
+        groups: Groups | None = None,
+        observers: Sequence[Observer] = (),
         *,
         ghost: bool,
     ) -> None:
@@ -54,13 +61,25 @@ class OpacusModule(pl.LightningModule):
         self.automatic_optimization = False
         self._features, self._labels = records
         self._schedule, self._included, self._streams = schedule, shares > 0, streams
-        self._chunk = chunk
+        self._chunk, self.observers = chunk, observers
+        self._sigma = settings.sigma if settings.adds_noise else 0.0
         device = self._features.device
         self._shares = torch.as_tensor(shares, device=device)
-        self.private = with_norms(network.to(device), settings.clip, ghost=ghost)
+        self.tracer = Tracer(groups, settings.clip, 1) if groups else None
+        groups = groups or Groups(torch.zeros_like(self._labels), 1)
+        self._rule = rule_for(settings, schedule.divisor, [streams], groups)
+        # In a list, to keep it from Lightning. Observers need a network without Opacus's hooks.
+        self._shown = [copy.deepcopy(network)] if observers else []
+        network.to(device)
+        self._regulariser = None
+        if form := FORMS.get(settings.method):
+            weights = [each.detach()[None] for each in network.parameters() if each.requires_grad]
+            shared = (settings, schedule.divisor, records, groups, [streams], chunk, self.tracer)
+            self._regulariser = form(network, weights, *shared)
+        self.private = with_norms(network, settings.clip, ghost=ghost)
         self._optimizer = DPOptimizerFastGradientClipping(
             make_optimizer(network.parameters(), settings),
-            noise_multiplier=settings.sigma,
+            noise_multiplier=self._sigma,
             max_grad_norm=settings.clip,
             expected_batch_size=schedule.divisor,
             generator=streams.noise_generator(device),
@@ -79,16 +98,61 @@ class OpacusModule(pl.LightningModule):
             sizes = np.bincount(step, minlength=self._schedule.steps_per_epoch)
             yield from torch.from_numpy(row).split(sizes.tolist())
 
-    def training_step(self, rows: Tensor) -> None:
-        # Opacus's BatchMemoryManager would do this, but Lightning cuts its loader short.
-        parts = rows.split(self._chunk)
-        for part in parts:
-            self._optimizer.signal_skip_step(do_skip=part is not parts[-1])
+    def on_train_start(self) -> None:
+        self._observe(0)
+
+    def training_step(self, rows: Tensor, number: int) -> None:
+        epoch, step = divmod(number, self._schedule.steps_per_epoch)
+        if self.tracer and not step:
+            self.tracer.start_epoch()
+        if self._regulariser:
             self._optimizer.zero_grad()
-            self.private.weights = self._shares[part]
-            self._criterion(self.private(self._features[part]), self._labels[part]).backward()
+            sums = self._regulariser(rows[None], self._shares[rows][None])
+            for parameter, total in zip(self._optimizer.params, sums, strict=True):
+                parameter.grad = torch.empty_like(parameter).copy_(total[0])
             self._optimizer.step()
+        else:
+            self._step_by_rule(rows)
+        if step + 1 == self._schedule.steps_per_epoch:
+            self._observe(epoch + 1)
 
     def networks(self) -> list[nn.Module]:
         self.private.remove_hooks()
         return [self.private._module]
+
+    def _step_by_rule(self, rows: Tensor) -> None:
+        # Opacus's BatchMemoryManager would do this, but Lightning cuts its loader short.
+        parts = rows.split(self._chunk)
+        if self._rule.looks_ahead and len(parts) > 1:
+            self._look_ahead(torch.cat([self._norms(part) for part in parts]), rows)
+        for part in parts:
+            self._optimizer.signal_skip_step(do_skip=part is not parts[-1])
+            self._optimizer.zero_grad()
+            self.private.factors = partial(self._factors, rows=part, whole=len(parts) == 1)
+            self._criterion(self.private(self._features[part]), self._labels[part]).backward()
+            self._optimizer.step()
+        self._rule.end_step()
+
+    def _norms(self, rows: Tensor) -> Tensor:
+        logits = self.private(self._features[rows])
+        nn.functional.cross_entropy(logits, self._labels[rows]).backward()
+        return self.private.get_norm_sample()
+
+    def _look_ahead(self, norms: Tensor, rows: Tensor) -> None:
+        multiple = self._rule.look_ahead(norms[None], rows[None], self._shares[rows][None] > 0)
+        self._optimizer.noise_multiplier = self._sigma * multiple.item()
+
+    def _factors(self, norms: Tensor, rows: Tensor, *, whole: bool) -> Tensor:
+        """The weights come after clipping. On the loss, clipping would undo them."""
+        if self._rule.looks_ahead and whole:
+            self._look_ahead(norms, rows)
+        weights = self._shares[rows]
+        seen = (norms[None], rows[None], weights[None] > 0)
+        if self.tracer:
+            self.tracer.see(*seen)
+        return self._rule.factors(*seen)[0] * weights
+
+    def _observe(self, done: int) -> None:
+        for observer in self.observers:
+            self._shown[0].load_state_dict(self.private._module.state_dict())
+            observer.after_epoch(done, self._shown)

@@ -7,8 +7,18 @@ from pydantic import Field
 from fairgain.privacy.dpsgd import Schedule
 from fairgain.settings import Settings
 
-Method = Literal["dpsgd", "dpsgd-f", "global-adapt", "non-private", "clip-only", "noise-only"]
-METHOD_SETTINGS = {"method", "count_sigma", "global_bound", "global_share", "global_tolerance"}
+Method = Literal[
+    "dpsgd",
+    "dpsgd-f",
+    "global-adapt",
+    "regularised",
+    "regularised-published",
+    "non-private",
+    "clip-only",
+    "noise-only",
+]
+_RULE_SETTINGS = {"method", "count_sigma", "global_bound", "global_share", "global_tolerance"}
+_REGULARISER_SETTINGS = {"gamma1", "gamma2", "wide_clip"}
 
 
 class DPSGD(Settings):
@@ -21,12 +31,18 @@ class DPSGD(Settings):
     learning_rate: float = Field(1e-3, gt=0)
     method: Method = "dpsgd"
     count_sigma: float = Field(10, gt=0)
-    """The deviation of the noise on the counts that dpsgd-f and global-adapt release."""
+    """The noise multiplier of each of `releases`. For counts, it is the deviation itself."""
     global_bound: float = Field(50, gt=0)
     """Where global-adapt's bound starts. It settles where a share `global_share` of the gradients
     is above `global_tolerance` times it."""
     global_share: float = Field(0.1, gt=0, lt=1)
     global_tolerance: float = Field(1, gt=0)
+    gamma1: float = Field(1, ge=0)
+    """The regulariser's weight on the groups' unequal loss to clipping."""
+    gamma2: float = Field(1, ge=0)
+    """Its weight on their unequal loss to noise."""
+    wide_clip: float = Field(10, ge=1)
+    """The bound on a gradient in the groups' sums that it releases, as a multiple of `clip`."""
 
     @property
     def clips(self) -> bool:
@@ -37,13 +53,30 @@ class DPSGD(Settings):
         return self.method not in ("non-private", "clip-only")
 
     @property
-    def releases_counts(self) -> bool:
-        return self.method in ("dpsgd-f", "global-adapt")
+    def is_private(self) -> bool:
+        return self.clips and self.adds_noise and self.method != "regularised-published"
 
     @property
-    def extra_releases(self) -> int:
-        """How many values besides the gradient a step releases, each at `count_sigma`."""
-        return int(self.releases_counts)
+    def regularises(self) -> bool:
+        return self.method in ("regularised", "regularised-published")
+
+    @property
+    def releases(self) -> tuple[str, ...]:
+        """What a step releases from its batch besides the gradient."""
+        if self.method in ("dpsgd-f", "global-adapt"):
+            return ("counts",)
+        if self.method != "regularised" or not (self.gamma1 or self.gamma2):
+            return ()
+        for_gamma1 = ("gradients", "clipped") if self.gamma1 else ()
+        for_gamma2 = ("uncertainty",) if self.gamma2 else ()
+        return ("counts", *for_gamma1, *for_gamma2)
+
+    @property
+    def unused_settings(self) -> set[str]:
+        """Those of other methods that a shard's key leaves out."""
+        if self.method == "dpsgd":
+            return _RULE_SETTINGS | _REGULARISER_SETTINGS
+        return set() if self.regularises else _REGULARISER_SETTINGS
 
     def schedule(self, base_size: int) -> Schedule:
         return Schedule(base_size, self.batch_size, self.epochs)

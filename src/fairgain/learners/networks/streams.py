@@ -1,4 +1,4 @@
-"""A shadow model's sources of randomness: initial weights, batches, noise, dropout and counts."""
+"""A shadow model's sources of randomness: initial weights, batches, noise, dropout, releases."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,12 +22,13 @@ class Streams:
     noise: np.random.SeedSequence
     layers: np.random.SeedSequence
     counts: np.random.Generator
+    releases: np.random.SeedSequence
 
     @classmethod
     def from_seed(cls, seed: int) -> "Streams":
-        weights, batches, noise, layers, counts = np.random.SeedSequence(seed).spawn(5)
+        weights, batches, noise, layers, counts, releases = np.random.SeedSequence(seed).spawn(6)
         generator = np.random.default_rng
-        return cls(weights, generator(batches), noise, layers, generator(counts))
+        return cls(weights, generator(batches), noise, layers, generator(counts), releases)
 
     def initial_network(self, build: Callable[[], nn.Module]) -> nn.Module:
         # Layers initialise themselves from torch's global generator, which is the caller's.

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,11 @@ from torch import nn
 from fairgain.data.dataset import Features
 from fairgain.errors import InputError, RunError
 from fairgain.learners.networks.fleet.module import FleetModule
-from fairgain.learners.networks.fleet.rules import Groups
 from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.observers import observers_for
 from fairgain.learners.networks.opacus_engine import OpacusModule
 from fairgain.learners.networks.process import exact_arithmetic, quiet_lightning
+from fairgain.learners.networks.rules import Groups
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
@@ -49,8 +50,10 @@ def train(
     device: str,
 ) -> TrainedNetworks:
     """When a GPU runs out of memory, training starts again from the seeds with smaller chunks."""
-    if engine != "fleet" and settings.method != "dpsgd":
-        raise InputError(f"{settings.method} needs the fleet engine")
+    if settings.regularises and data.groups is None:
+        raise InputError(
+            f"method {settings.method} needs each row's group; use it with `fairgain groups`"
+        )
     place = torch.device(device)
     features, labels = (
         torch.as_tensor(array, device=place)
@@ -65,23 +68,22 @@ def train(
     def fit(chunk: int) -> TrainedNetworks:
         streams = [Streams.from_seed(seed) for seed in seeds]
         networks = [each.initial_network(build) for each in streams]
-        observers = observers_for(settings, data, scorer)
+        watch = partial(observers_for, settings, data, scorer)
         modules: list[FleetModule] | list[OpacusModule]
         if engine == "fleet":
-            modules = [FleetModule(networks, *shared, shares, streams, chunk, groups, observers)]
+            modules = [FleetModule(networks, *shared, shares, streams, chunk, groups, watch())]
         else:
+            ghost = not footprint.reuses_layers
             modules = [
-                OpacusModule(network, *shared, rows, own, chunk, ghost=not footprint.reuses_layers)
+                OpacusModule(network, *shared, rows, own, chunk, groups, watch(), ghost=ghost)
                 for network, rows, own in zip(networks, shares, streams, strict=True)
             ]
         for module, own in zip(modules, streams, strict=False):
             with own.layer_randomness(place):
                 _trainer(place).fit(module)
         trained = [network for module in modules for network in module.networks()]
-        tracer = modules[0].tracer if isinstance(modules[0], FleetModule) else None
-        observed: dict[str, NDArray[Any]] = {"traces": tracer.traces()} if tracer else {}
-        for observer in observers:
-            observed |= observer.observed()
+        seen = [_observed(module) for module in modules]
+        observed = {name: np.concatenate([each[name] for each in seen]) for name in seen[0]}
         return TrainedNetworks(trained, scorer, observed)
 
     chunk = min(footprint.chunk(engine, len(seeds), place.type), 2 * settings.batch_size + 16)
@@ -96,6 +98,13 @@ def train(
                 if place.type != "cpu" or footprint.weights * len(seeds) > _COLLECTED_WEIGHTS:
                     gc.collect()
     raise RunError(f"{device} runs out of memory, even with one example at a time")
+
+
+def _observed(module: FleetModule | OpacusModule) -> dict[str, NDArray[Any]]:
+    observed: dict[str, NDArray[Any]] = {"traces": module.tracer.traces()} if module.tracer else {}
+    for observer in module.observers:
+        observed |= observer.observed()
+    return observed
 
 
 def _trainer(device: torch.device) -> pl.Trainer:

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fairgain.learners.networks.fleet.noise import noise_for
-from fairgain.learners.networks.fleet.rules import Groups, rule_for
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
-from fairgain.learners.networks.fleet.tracing import Tracer
 from fairgain.learners.networks.observers import Observer
+from fairgain.learners.networks.regulariser.forms import FORMS
+from fairgain.learners.networks.rules import Groups, rule_for
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
+from fairgain.learners.networks.tracing import Tracer
 from fairgain.privacy.dpsgd import Schedule
 
 Epoch = tuple[Tensor, Tensor, list[int]]
@@ -42,7 +43,7 @@ class FleetModule(pl.LightningModule):
         self.automatic_optimization = False
         self._features, self._labels = records
         self._schedule, self._shares, self._streams = schedule, shares, streams
-        self._observers, self._done = observers, 0
+        self.observers, self._done = observers, 0
         device = self._features.device
         self._stack = Stack(networks, device)
         self.tracer = Tracer(groups, settings.clip, len(networks)) if groups else None
@@ -51,7 +52,14 @@ class FleetModule(pl.LightningModule):
             noise_for(streams, device),
             rule_for(settings, schedule.divisor, streams, groups),
         )
-        self._step = Step(self._stack, settings, schedule.divisor, noise, chunk, rule, self.tracer)
+        regulariser = None
+        if form := FORMS.get(settings.method):
+            weights = self._stack.unflatten(self._stack.weights)
+            shared = (settings, schedule.divisor, records, groups, streams, chunk, self.tracer)
+            regulariser = form(networks[0], weights, *shared)
+        self._step = Step(
+            self._stack, settings, schedule.divisor, noise, chunk, rule, self.tracer, regulariser
+        )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self._step.optimizer
@@ -75,7 +83,7 @@ class FleetModule(pl.LightningModule):
         return self._stack.networks()
 
     def _observe(self) -> None:
-        for observer in self._observers:
+        for observer in self.observers:
             observer.after_epoch(self._done, self.networks())
 
     def _padded_epoch(self) -> Epoch:

@@ -16,7 +16,7 @@ from fairgain.learners.networks.streams import Streams
 
 def clip_factors(norms: Tensor, clip: float | Tensor) -> Tensor:
     """What brings each gradient to a norm of at most `clip`. The 1e-6 is Opacus's."""
-    return (clip / (norms + 1e-6)).clamp_(max=1.0)
+    return (clip / (norms + 1e-6)).clamp(max=1.0)
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,13 @@ class Groups:
     of_row: Tensor
     count: int
 
+    def indicators(self, rows: Tensor) -> Tensor:
+        """Of shape (models, batch, groups)."""
+        return self.of_row[rows][:, :, None] == torch.arange(self.count, device=rows.device)
+
     def sums(self, rows: Tensor, values: Tensor) -> Tensor:
         """Of shape (models, groups). Unlike a scatter, this is deterministic on a GPU."""
-        own = self.of_row[rows][:, :, None] == torch.arange(self.count, device=rows.device)
-        return (own * values[:, :, None]).sum(dim=1)
+        return (self.indicators(rows) * values[:, :, None]).sum(dim=1)
 
 
 class Rule:

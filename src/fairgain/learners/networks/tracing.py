@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fairgain.learners.networks.fleet.rules import Groups
+from fairgain.learners.networks.rules import Groups
 
 
 class Tracer:

@@ -1,0 +1,1 @@
+"""The γ1/γ2 regulariser, whose per-example gradients need second derivatives."""

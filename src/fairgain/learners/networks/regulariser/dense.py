@@ -1,0 +1,121 @@
+"""The same gradients for a chain of linear layers, without ever holding one whole.
+
+The plain loss uses a matrix once, so its gradient is an outer product. A function of that gradient
+uses the matrix again on the way back, which adds a second outer product.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fairgain.learners.networks.architectures import Standardise
+from fairgain.learners.networks.regulariser.examples import as_parameters
+from fairgain.learners.networks.regulariser.objective import Objective
+
+_BETWEEN = (nn.Flatten, nn.ReLU, nn.Tanh, nn.Sigmoid, nn.GELU, nn.Dropout, Standardise)
+
+
+def dense_chain(network: nn.Module, shape: tuple[int, ...]) -> list[nn.Module] | None:
+    """The layers in order, if each parameter is trained and belongs to one linear layer that
+    takes a flat record."""
+    layers, flat, owned = _leaves(network), len(shape) == 1, []
+    for layer in layers:
+        if type(layer) is nn.Linear and flat and layer.bias is not None:
+            owned += [id(layer.weight), id(layer.bias)]
+        elif type(layer) not in _BETWEEN:
+            return None
+        flat |= type(layer) is nn.Flatten and (layer.start_dim, layer.end_dim) == (1, -1)
+    trained = [id(each) for each in network.parameters() if each.requires_grad]
+    return layers if owned == trained else None
+
+
+def _leaves(module: nn.Module) -> list[nn.Module]:
+    if type(module) is not nn.Sequential:
+        return [module]
+    return [leaf for child in module for leaf in _leaves(child)]
+
+
+@dataclass
+class OuterProducts:
+    layers: list[list[tuple[Tensor, Tensor]]]
+    """For each layer, pairs over its (outputs, inputs). The first's outputs are the bias's."""
+    parameters: Sequence[Tensor]
+
+    def squared_norms(self) -> Tensor:
+        parts = [_dots(pairs[0][0], pairs[0][0]) for pairs in self.layers]
+        for pairs in self.layers:
+            parts += [_dots(a, c) * _dots(b, d) for (a, b), (c, d) in product(pairs, repeat=2)]
+        return torch.stack(parts).sum(dim=0).clamp(min=0)
+
+    def inner(self, vectors: Tensor) -> Tensor:
+        split, parts = as_parameters(vectors, self.parameters), []
+        for pairs, matrices, biases in zip(self.layers, split[::2], split[1::2], strict=True):
+            parts.append(pairs[0][0] @ biases.mT)
+            for outputs, inputs in pairs:
+                each = [_dots(outputs, inputs @ matrix.mT) for matrix in matrices.unbind(1)]
+                parts.append(torch.stack(each, dim=2))
+        return torch.stack(parts).sum(dim=0)
+
+    def sums(self, factors: Tensor) -> Tensor:
+        parts = []
+        for pairs in self.layers:
+            outputs, inputs = (torch.cat(side, dim=1) for side in zip(*pairs, strict=True))
+            scaled = factors.repeat(1, 1, len(pairs)).mT[..., None] * outputs[:, :, None]
+            matrices = scaled.flatten(2).mT @ inputs
+            parts += [matrices.view(*factors.shape[:2], -1), factors @ pairs[0][0]]
+        return torch.cat(parts, dim=2)
+
+
+def _dots(first: Tensor, second: Tensor) -> Tensor:
+    return (first * second).sum(dim=-1)
+
+
+class DenseExamples:
+    def __init__(
+        self,
+        layers: Sequence[nn.Module],
+        parameters: Sequence[Tensor],
+        features: Tensor,
+        labels: Tensor,
+    ) -> None:
+        self._parameters = parameters
+        self._inputs: list[Tensor] = []
+        self._outputs: list[Tensor] = []
+        values, remaining = features.flatten(0, 1), iter(parameters)
+        for layer in layers:
+            if type(layer) is nn.Linear:
+                weight, bias = next(remaining), next(remaining)
+                self._inputs.append(values.unflatten(0, labels.shape))
+                outputs = torch.baddbmm(bias[:, None], self._inputs[-1], weight.mT)
+                self._outputs.append(outputs.requires_grad_())
+                values = outputs.flatten(0, 1)
+            else:
+                values = layer(values)
+        self._logits = values.unflatten(0, labels.shape)
+        self._losses = functional.cross_entropy(self._logits.mT, labels, reduction="none")
+        self.probabilities = self._logits.detach().softmax(dim=2)
+        wanted, depth = [*self._outputs, *self._inputs[1:]], len(self._outputs)
+        back = torch.autograd.grad(self._losses.sum(), wanted, create_graph=True)
+        self._at_outputs, self._at_inputs = back[:depth], back[depth:]
+
+    def gradients(self) -> OuterProducts:
+        pairs = zip(self._at_outputs, self._inputs, strict=True)
+        return OuterProducts([[(a.detach(), b.detach())] for a, b in pairs], self._parameters)
+
+    def gradients_of(self, objective: Objective, own: Tensor) -> OuterProducts:
+        values, wanted = objective.of_outputs(own, self._losses, self._logits), [*self._outputs]
+        if objective.directions is not None:
+            pairs = zip(self._at_outputs, self._inputs, strict=True)
+            plain = OuterProducts([[pair] for pair in pairs], self._parameters)
+            inner = plain.inner(objective.directions)
+            values = values + objective.of_gradients(own, plain.squared_norms(), inner)
+            wanted += self._at_inputs
+        found = torch.autograd.grad(values.sum(), wanted)
+        layers = [[(a, b.detach())] for a, b in zip(found, self._inputs, strict=False)]
+        for layer, second in enumerate(found[len(layers) :], 1):
+            layers[layer].append((self._at_outputs[layer].detach(), second))
+        return OuterProducts(layers, self._parameters)
