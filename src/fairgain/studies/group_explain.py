@@ -37,7 +37,7 @@ def explain(
         "output_perturbation": describe_perturbation(
             baseline.job.data,
             mixtures,
-            claims[0] if claims else None,
+            min(claims, default=None),
             audit.delta,
             generator(seed, "output perturbation"),
         ),

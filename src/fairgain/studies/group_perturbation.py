@@ -50,7 +50,7 @@ def describe_perturbation(
     draws = excess_drawn(
         lambda at: means(losses(inputs @ at, labels)), optimum, deviation, pairs, rng
     )
-    measured, error = mean_and_error(draws)
+    measured, errors = mean_and_error(draws)
     traces = means(hessian_traces(inputs, optimum))
     predicted = excess_predicted(deviation, traces)
     columns = {
@@ -58,7 +58,7 @@ def describe_perturbation(
         "input_norm": means(np.linalg.norm(inputs, axis=1)),
         "predicted": predicted,
         "measured": measured,
-        "measured_se": error,
+        "measured_se": errors,
         "gap_predicted": abs(predicted - predicted[-1]),
         "gap_measured": abs(measured - measured[-1]),
         "gap_measured_se": mean_and_error(draws - draws[:, -1:])[1],
