@@ -88,6 +88,7 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
         lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
         lines += [wording.who_pays(entry)] * (entry["method"] != "non-private")
     lines += [
+        f"\n{summary['explanation']['why']}",
         f"\nε covers one model, per record, at δ = {entry['delta']:g}; the report says more.",
         wording.NOT_PRIVATE,
         f"Report: {folder / 'report.html'}",

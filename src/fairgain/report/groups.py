@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fairgain.report import wording
+from fairgain.report.explain import explanation_view
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
 from fairgain.report.plotting import Figure, axis, category_axis, figure, literal, marker
 from fairgain.report.rendering import render
@@ -27,6 +28,7 @@ def write_groups_page(summary: Mapping[str, Any], path: Path) -> None:
         path,
         summary=summary,
         sections=sections,
+        explanation=explanation_view(summary),
         methods=methods_table(entries),
         sweeps={name: _sweep(name, summary["sweeps"]) for name in swept},
         trade_off=trade_off(entries),

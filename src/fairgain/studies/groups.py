@@ -15,8 +15,9 @@ from fairgain.report.groups import write_groups_page
 from fairgain.report.wording import about_rows
 from fairgain.runs.runner import Runner, open_runner_in
 from fairgain.studies.given import Given
+from fairgain.studies.group_explain import explain
 from fairgain.studies.group_result import GroupResult, describe_methods, evaluate_methods
-from fairgain.studies.group_runs import minority_of, plan_trials
+from fairgain.studies.group_runs import Trial, minority_of, plan_trials
 from fairgain.studies.group_settings import GroupSettings
 from fairgain.studies.play import data_facts
 from fairgain.studies.prepare import Prepared
@@ -95,18 +96,23 @@ def _compare(
     runner.progress.note("\n".join([about_rows(facts), *notes]))
     runner.complete([job for each in trials for own in each.jobs.values() for job in own], "train")
 
-    found = []
-    for trial in trials:
+    def describe(trial: Trial) -> list[dict[str, Any]]:
         tested = evaluate_methods(trial.prepared, cells, trial.best(runner), study, settings)
-        found.append(describe_methods(trial.prepared, cells, tested, study))
+        return describe_methods(trial.prepared, cells, tested, study)
+
+    main, *swept = trials
+    entries, trained = describe(main), main.best(runner)
+    own = [entry for entry in entries if entry["method"] in trained]
+    explanation = explain(main.prepared, cells, trained, own, study.audit, study.seed)
     sweeps = [
         {"setting": setting, "value": value} | entry
-        for (setting, value), entries in zip(settings.sweep.points, found[1:], strict=True)
-        for entry in entries
+        for (setting, value), trial in zip(settings.sweep.points, swept, strict=True)
+        for entry in describe(trial)
     ]
     [learner] = study.learners
     about = {"data": [facts], "learner": learner, "minority": minority}
-    return GroupResult(provenance() | about | {"results": found[0], "sweeps": sweeps})
+    found = {"results": entries, "explanation": explanation, "sweeps": sweeps}
+    return GroupResult(provenance() | about | found)
 
 
 def _save(result: GroupResult, out: Path) -> None:
