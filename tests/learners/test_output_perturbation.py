@@ -5,6 +5,7 @@ import pytest
 from support import make_training_set
 
 from fairgain.errors import InputError
+from fairgain.groups.excess import excess_drawn, excess_predicted
 from fairgain.learners.linear import logistic
 from fairgain.learners.registry import make_learner
 
@@ -53,6 +54,20 @@ def test_traces_match_second_differences(outputs):
     steps = 1e-3 * np.eye(weights.size).reshape(-1, *weights.shape)
     slow = sum(loss(weights + h) + loss(weights - h) - 2 * loss(weights) for h in steps) / 1e-6
     np.testing.assert_allclose(logistic.hessian_traces(inputs, weights), slow, rtol=1e-4)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_noisy_weights_lose_what_the_trace_predicts_under_small_noise(classes):
+    data = make_training_set(base=100, users=0, classes=classes)
+    learner, labels = make_learner("output-perturbation", {"sigma": 0.02}), data.records.labels
+    inputs = logistic.bounded_inputs(data.records.features, learner.bound(data))
+    optimum, deviation = learner.optimum(data, slice(None)), learner.deviation(data)
+    rng = np.random.default_rng(0)
+    draws = excess_drawn(
+        lambda at: logistic.losses(inputs @ at, labels).mean(), optimum, deviation, 2000, rng
+    )
+    predicted = excess_predicted(deviation, logistic.hessian_traces(inputs, optimum).mean())
+    assert draws.mean() == pytest.approx(predicted, rel=0.06)
 
 
 def test_weights_are_refused():

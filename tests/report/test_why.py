@@ -34,6 +34,7 @@ NOISED = found(clip_risk=2, noise_risk=3, hessian_trace=3, uncertainty=0.2)
         ([entry()], NOISED, ["through noise", "3.0 times as curved", "2.0 times as uncertain"]),
         ([entry()], found("adam", clip_risk=3), ["plain SGD step (Adam", "no driver stands out"]),
         ([entry()], found(clear=False, clip_risk=3), ["neither clipping nor noise"]),
+        ([entry()], found(clip_risk=0, noise_risk=1.001), ["neither clipping nor noise"]),
         ([entry()], found(excess=0.05, clip_risk=3), ["no more to its training loss"]),
         ([entry()], found(clip_risk=None), ["could not be measured"]),
         ([entry()], {"step": None}, ["could not be measured"]),

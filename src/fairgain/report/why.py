@@ -37,7 +37,7 @@ def why(entries: Sequence[Entry], explanation: Mapping[str, Any]) -> str:
     if worst["privacy_cost_low"] <= 0:
         return f"{opening}, but that is within chance, so no cause is named."
     if worst["privacy_cost_low"] <= best["privacy_cost"]:
-        return f"{opening}, but not clearly more than any other group, so no cause is named."
+        return f"{opening}, but not clearly more than the best-off group, so no cause is named."
     return f"{opening}{_reason(worst['name'], methods, explanation)}."
 
 
@@ -46,7 +46,7 @@ def _reason(name: str, methods: Mapping[str, Entry], explanation: Mapping[str, A
     group = step and step["groups"].get(name)
     if all(arm in methods for arm in _ARMS):
         return _from_ablation({arm: methods[arm]["groups"][name] for arm in _ARMS}, group)
-    if not group or group["clip_risk"] is None:
+    if not group or None in (group["clip_risk"], group["others"]["clip_risk"]):
         return ", but its steps could not be measured, so no cause is named"
     excess = explanation["excess_risk"]["dpsgd"]
     if excess and excess["groups"][name]["excess_risk"] <= max(excess["excess_risk"], 0):
@@ -54,11 +54,10 @@ def _reason(name: str, methods: Mapping[str, Entry], explanation: Mapping[str, A
             ", but privacy adds no more to its training loss than to the others', "
             "so the training's steps do not tell why"
         )
-    risks = [risk for risk in _CAUSES if risk in group["above_others"] and group[risk] > 0]
-    if not risks:
-        unclear = "but neither clipping nor noise adds clearly more to its loss than to the others'"
-        return f", {unclear}{_drivers(group, [])}"
-    risk = max(risks, key=lambda each: group[each] - group["others"][each])
+    # The smaller part is never named: noise risk is often sure, and a millionth of the other.
+    risk = max(_CAUSES, key=lambda each: abs(group[each] - group["others"][each]))
+    if risk not in group["above_others"] or group[risk] <= 0:
+        return f", but neither clipping nor noise clearly accounts for it{_drivers(group, [])}"
     plain = step["optimizer"] == "sgd"
     sure = "probably" if plain else "perhaps"
     where = "a step" if plain else "a plain SGD step (Adam trained)"

@@ -19,8 +19,9 @@ from fairgain.learners.protocol import TrainingSet
 
 _MOST_EPOCHS, _FEWEST_EPOCHS, _STEPS_PER_LOOK = 5, 3, 200
 _MOST_MODELS, _CELLS_FOR_ONE_MODEL = 3, 50
-_MOST_ROWS, _FEWEST_ROWS, _TRAINED_PER_SAMPLED = 512, 8, 1000
-_BATCHES, _PROBES = 2, 3
+_MOST_ROWS, _FEWEST_ROWS, _TRAINED_PER_SAMPLED = 512, 8, 300
+_BATCHES = 2
+_MOST_PROBES, _FEWEST_PROBES, _PROBED_WEIGHTS = 8, 3, 200_000
 _SCORED_AT_ONCE = 8192
 _MEASURES = (
     *("input_norm", "boundary_distance", "uncertainty"),
@@ -99,7 +100,9 @@ class StepRisks:
         derivatives = Derivatives(network, self._scorer.device, max(self._scorer.chunk // 2, 1))
         drawn = rng.random((_BATCHES, self._data.base_size)) < self._schedule.rate
         batches = [self._sample(np.flatnonzero(batch)) for batch in drawn]
-        split = Split(derivatives, self._step, batches, _PROBES, rng)
+        cheap = derivatives.size * len(self._rows) <= _PROBED_WEIGHTS
+        probes = _MOST_PROBES if cheap else _FEWEST_PROBES
+        split = Split(derivatives, self._step, batches, probes, rng)
         for cell, rows in enumerate(self._rows):
             found = dict.fromkeys((*_MEASURES, "gradient_sketch"), torch.zeros(()))
             if len(rows):
