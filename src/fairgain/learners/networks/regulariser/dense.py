@@ -6,7 +6,7 @@ uses the matrix again on the way back, which adds a second outer product.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations
 
 import torch
 from torch import Tensor, nn
@@ -46,9 +46,11 @@ class OuterProducts:
     parameters: Sequence[Tensor]
 
     def squared_norms(self) -> Tensor:
-        parts = [_dots(pairs[0][0], pairs[0][0]) for pairs in self.layers]
+        parts = []
         for pairs in self.layers:
-            parts += [_dots(a, c) * _dots(b, d) for (a, b), (c, d) in product(pairs, repeat=2)]
+            for number, (a, b) in enumerate(pairs):
+                parts.append(_dots(a, a) * (_dots(b, b) + (number == 0)))
+            parts += [2 * _dots(a, c) * _dots(b, d) for (a, b), (c, d) in combinations(pairs, 2)]
         return torch.stack(parts).sum(dim=0).clamp(min=0)
 
     def inner(self, vectors: Tensor) -> Tensor:
@@ -61,13 +63,14 @@ class OuterProducts:
         return torch.stack(parts).sum(dim=0)
 
     def sums(self, factors: Tensor) -> Tensor:
-        parts = []
-        for pairs in self.layers:
-            outputs, inputs = (torch.cat(side, dim=1) for side in zip(*pairs, strict=True))
-            scaled = factors.repeat(1, 1, len(pairs)).mT[..., None] * outputs[:, :, None]
-            matrices = scaled.flatten(2).mT @ inputs
-            parts += [matrices.view(*factors.shape[:2], -1), factors @ pairs[0][0]]
-        return torch.cat(parts, dim=2)
+        sums = factors.new_zeros(*factors.shape[:2], sum(p[0].numel() for p in self.parameters))
+        split = as_parameters(sums, self.parameters)
+        for pairs, matrices, biases in zip(self.layers, split[::2], split[1::2], strict=True):
+            biases.copy_(factors @ pairs[0][0])
+            for matrix, own in zip(matrices.unbind(1), factors.unbind(1), strict=True):
+                for outputs, inputs in pairs:
+                    matrix.baddbmm_((outputs * own[:, :, None]).mT, inputs)
+        return sums
 
 
 def _dots(first: Tensor, second: Tensor) -> Tensor:

@@ -85,7 +85,6 @@ def gradient_terms(
 
 
 def _shrunk(vectors: Tensor, variance: Tensor | float) -> Tensor:
-    """James and Stein's estimate. Over many weights the noise is far longer than the vector, and
-    would crowd the loss's own gradient out of the clip."""
+    """James and Stein's estimate. Over many weights the noise is far longer than the vector."""
     observed = vectors.square().mean(dim=1, keepdim=True).clamp(min=1e-30)
     return vectors * (1 - variance / observed).clamp(min=0)
