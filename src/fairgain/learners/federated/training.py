@@ -84,7 +84,7 @@ class Federation:
         )
         finite = norms[np.isfinite(norms)]
         record = [len(norms), np.sum(finite > clip), len(norms) - len(finite), finite.sum()]
-        return Checkpoint((weights + step).numpy(), np.vstack([state.history, record]))
+        return Checkpoint((weights + step).numpy(), np.vstack([state.history, np.array(record)]))
 
     def _initial_model(self) -> NextWord:
         with torch.random.fork_rng(devices=[]):
