@@ -116,6 +116,17 @@ stages:
       - results/${profile}/groups.json: {cache: false}
       - results/${profile}/groups: {cache: false, persist: true}
 
+  federated:
+    cmd: fairgain stage federated --profile ${profile}
+    deps: [private, src/fairgain]
+    params:
+      - profiles.${profile}.seed
+      - profiles.${profile}.federated
+      - profiles.${profile}.audit.delta
+    outs:
+      - results/${profile}/federated.json: {cache: false}
+      - results/${profile}/federated: {cache: false, persist: true}
+
   synthetic:
     cmd: fairgain stage synthetic --profile ${profile}
     deps: [src/fairgain]
@@ -131,6 +142,7 @@ stages:
       - results/${profile}/users.csv
       - results/${profile}/compare.json
       - results/${profile}/groups.json
+      - results/${profile}/federated.json
       - results/${profile}/synthetic.json
       - src/fairgain
     outs:
@@ -153,6 +165,7 @@ stages:
       - results/${profile}/rebalance.json
       - results/${profile}/rebalance
       - results/${profile}/groups.json
+      - results/${profile}/federated.json
       - results/${profile}/summary.json
       - results/${profile}/users.csv
     always_changed: true

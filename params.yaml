@@ -40,6 +40,7 @@ profiles:
         epsilon: 1
         epochs: 10
         learning_rate: [0.003, 0.01]
+    federated: {}
     compute: {device: auto, workers: null, scheduler: null}
 
   # The quick study's network, rebalanced at every level.
@@ -60,6 +61,7 @@ profiles:
       confidence: 0.95
     rebalance: {learners: [small-fc], levels: [], passes: 2, keep_gain: 0.87, reward_budget: 1.0}
     groups: {}
+    federated: {}
     compute: {device: auto, workers: null, scheduler: null}
 
   # Checks the installation. It is too small to measure anything.
@@ -91,6 +93,7 @@ profiles:
     rebalance: {learners: [small-fc], levels: [0.1]}
     groups:
       adult: {data: adult, group: sex, method: dpsgd, train_size: 200, epochs: 1, runs: 2}
+    federated: {}
     compute: {device: cpu, workers: 1}
 
   # The paper's whole study, with the settings of its appendix B. It needs GPUs, and the data sets
@@ -152,4 +155,5 @@ profiles:
       confidence: 0.95
     rebalance: {learners: []}
     groups: {}
+    federated: {}
     compute: {device: auto, workers: null, scheduler: null}

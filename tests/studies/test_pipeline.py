@@ -17,6 +17,9 @@ def copy_project():
     shutil.copy(ROOT / "private/.gitignore", "private")
     run("git", "init")
     edit_params("profile: quick", "profile: smoke")
+    Path("private/posts.csv").write_text("who,post\n" + "a,x y z x y\nb,z z y x z\n" * 9)
+    posts = "{data: private/posts.csv, user: who, text: post, rounds: 2}"
+    edit_params("federated: {}", f"federated: {{posts: {posts}}}")
 
 
 def edit_params(old, new):
@@ -33,8 +36,8 @@ def repro():
 
 def test_the_smoke_profile():
     copy_project()
-    stages = "prepare tune select play audit compare rebalance groups synthetic report track gate"
-    assert repro() == stages.split()
+    stages = "prepare tune select play audit compare rebalance groups federated synthetic"
+    assert repro() == [*stages.split(), "report", "track", "gate"]
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
     assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
     assert len(json.loads(run("dvc", "plots", "show", "--json").stdout)["data"]) == 2
@@ -43,7 +46,7 @@ def test_the_smoke_profile():
     assert len(runs) == 4 * 2
     assert {each.data.params["engine"] for each in runs} == {"fleet", "opacus"}
     assert len(runs_of(client, "smoke/tune")) == 2
-    assert len(runs_of(client, "smoke/groups")) == 2
+    assert len(runs_of(client, "smoke/groups")) == len(runs_of(client, "smoke/federated")) == 2
     assert "groups/adult/report.html" in Path("results/smoke/report.html").read_text()
     assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 

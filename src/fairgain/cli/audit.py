@@ -42,7 +42,7 @@ def audit(
         option(
             "Training",
             "small-fc, fc, convnet, resnet18, dpboost, dpxgboost, xgboost, "
-            "or module:factory. May repeat.",
+            "output-perturbation or module:factory. May repeat.",
             "NAME",
             "small-fc; for images, convnet",
         ),

@@ -18,6 +18,7 @@ class Stage(StrEnum):
     COMPARE = auto()
     REBALANCE = auto()
     GROUPS = auto()
+    FEDERATED = auto()
     SYNTHETIC = auto()
     REPORT = auto()
     TRACK = auto()

@@ -27,7 +27,8 @@ _ID_NAME = re.compile(
     r"|user)[\W_]?(id|no|nr|number)$)|[a-z](Id|ID)$"
 )
 
-Column = tuple[Numbers | Categories, NDArray[Any]] | tuple[Words, Cells]
+Scaled = tuple[Numbers, NDArray[np.float64]]
+Column = Scaled | tuple[Categories, NDArray[Any]] | tuple[Words, Cells]
 """How a column is encoded, and each row's number, place among the categories, or text."""
 
 
@@ -96,7 +97,7 @@ class ColumnReader:
             )
         return Categories(name=cells.name, values=tuple(cells.values.to_pylist())), cells.codes
 
-    def _numbers(self, digits: Digits) -> Column | None:
+    def _numbers(self, digits: Digits) -> Scaled | None:
         cells = digits.cells
         numbers, decimal = self.table.numbers(digits, self.options.decimal)
         cells.refuse_strays(numbers, "numbers" + " with a decimal comma" * (decimal == ","))
@@ -114,7 +115,7 @@ class ColumnReader:
         self.notes.append(f"column {cells.name!r} is read as dates{told}")
         return self._scaled(cells, days, date_order=order)
 
-    def _scaled(self, cells: Cells, numbers: NDArray[np.float64], **form: Any) -> Column | None:
+    def _scaled(self, cells: Cells, numbers: NDArray[np.float64], **form: Any) -> Scaled | None:
         if (gap := np.isnan(numbers)).all():
             return self._leave_out(cells.name, "it is empty")
         if missing := int(cells.counts[gap].sum()):
@@ -128,7 +129,7 @@ class ColumnReader:
         column = Numbers(name=cells.name, low=low, high=high, marks_missing=missing > 0, **form)
         return column, numbers[cells.codes]
 
-    def _leave_out(self, name: str, reason: str) -> Column | None:
+    def _leave_out(self, name: str, reason: str) -> Scaled | None:
         self.notes.append(f"column {name!r} is left out: {reason}")
         return None
 

@@ -51,25 +51,27 @@ def remaining_multiplier(joint: float, *spent: float) -> float:
     return (joint**-2 - sum(each**-2 for each in spent)) ** -0.5
 
 
-@cache
 def guarantee_dpsgd(schedule: Schedule, sigma: float, delta: float, rows: int = 1) -> Guarantee:
-    """Account Poisson-sampled Gaussian steps with noise multiplier `sigma`.
-
-    k rows of one person reach a batch with probability 1 − (1 − q)^k, and then move its sum by
-    at most k times the clip: one record at that rate, under noise σ/k, is no easier to hide.
-    The RDP accountant is used because the PRV one needs tens of gigabytes at small σ.
-    """
-    from opacus.accountants import RDPAccountant
-
-    accountant = RDPAccountant()
+    """k rows of one person reach a batch with probability 1 − (1 − q)^k, and then move its sum by
+    at most k times the clip: one record at that rate, under noise σ/k, is no easier to hide."""
     rate = schedule.rate if rows == 1 else 1 - (1 - schedule.rate) ** rows
-    accountant.history = [(sigma / rows, rate, schedule.steps)]
-    with warnings.catch_warnings():
-        # An order at the end of the range makes the bound loose, not wrong.
-        warnings.filterwarnings("ignore", "Optimal order is the")
-        epsilon = accountant.get_epsilon(delta, alphas=RDPAccountant.DEFAULT_ALPHAS + _HIGH_ORDERS)
     method = (
         f"DP-SGD, σ = {sigma:g}, Poisson rate 1/{schedule.steps_per_epoch}, "
         f"{schedule.steps:,} steps, Opacus's RDP accountant"
     )
-    return Guarantee(max(float(epsilon), 0.0), delta, method, rows)
+    epsilon = epsilon_sampled_gaussian(sigma / rows, rate, schedule.steps, delta)
+    return Guarantee(epsilon, delta, method, rows)
+
+
+@cache
+def epsilon_sampled_gaussian(sigma: float, rate: float, steps: int, delta: float) -> float:
+    """The RDP accountant is used because the PRV one needs tens of gigabytes at small σ."""
+    from opacus.accountants import RDPAccountant
+
+    accountant = RDPAccountant()
+    accountant.history = [(sigma, rate, steps)]
+    with warnings.catch_warnings():
+        # An order at the end of the range makes the bound loose, not wrong.
+        warnings.filterwarnings("ignore", "Optimal order is the")
+        epsilon = accountant.get_epsilon(delta, alphas=RDPAccountant.DEFAULT_ALPHAS + _HIGH_ORDERS)
+    return max(float(epsilon), 0.0)

@@ -1,8 +1,8 @@
 """The constants of DP federated averaging, and its ε for one user added or removed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
+from fairgain.privacy.dpsgd import epsilon_sampled_gaussian
 from fairgain.privacy.guarantee import Guarantee, solve_level
 
 
@@ -19,25 +19,14 @@ class Rounds:
         return self.cohort / self.users
 
 
-class _UserSteps(Schedule):
-    """To the accountant, a round is a step of DP-SGD whose records are users."""
-
-    @property
-    def rate(self) -> float:
-        return self.batch_size / self.base_size
-
-    @property
-    def steps(self) -> int:
-        return self.epochs
-
-
 def guarantee_federated(rounds: Rounds, sigma: float, delta: float) -> Guarantee:
-    steps = _UserSteps(rounds.users, rounds.cohort, rounds.count)
+    """To the accountant, a round is a step of DP-SGD whose records are users."""
     method = (
         f"DP federated averaging, σ = {sigma:g}, Poisson rate {rounds.cohort:,}/{rounds.users:,}, "
         f"{rounds.count:,} rounds, Opacus's RDP accountant"
     )
-    return replace(guarantee_dpsgd(steps, sigma, delta), method=method)
+    epsilon = epsilon_sampled_gaussian(sigma, rounds.rate, rounds.count, delta)
+    return Guarantee(epsilon, delta, method)
 
 
 def sigma_federated(rounds: Rounds, epsilon: float, delta: float) -> float:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fairgain.errors import InputError
+from fairgain.studies.federated import run_federated
+from fairgain.studies.federated_track import federated_runs
 from fairgain.studies.groups import run_groups
 from fairgain.studies.study import Study
 from fairgain.studies.track import group_runs
@@ -27,6 +29,7 @@ class Command:
 
 COMMANDS = {
     "groups": Command(run_groups, ("seed", "delta", "device", "workers", "scheduler"), group_runs),
+    "federated": Command(run_federated, ("seed", "delta"), federated_runs),
 }
 
 

@@ -76,7 +76,7 @@ def run_federated(
             write_federated_page(result.summary, result.users, Path(out, "report.html"))
         if out and track:
             with open_tracker() as tracker:
-                tracker.log(f"{facts['dataset']}/federated", federated_runs(result, fitted))
+                tracker.log(f"{facts['dataset']}/federated", federated_runs(Path(out)))
     return result
 
 

@@ -154,4 +154,5 @@ def _over_rounds(fitted: Fitted) -> dict[str, Any]:
         "update_norm": float(totals["norm_sum"] / finite) if finite else None,
         "share_clipped": float(totals["above_clip"] / finite) if finite else None,
         "key": fitted.key,
+        "by_round": fitted.history.to_dict("list"),
     }

@@ -1,29 +1,34 @@
 """What the federated study sends to MLflow."""
 
 from functools import partial
+from pathlib import Path
 
-from fairgain.files import digest
-from fairgain.learners.federated.training import Fitted
+import numpy as np
+
+from fairgain.files import digest, read_csv, read_json
 from fairgain.report.federated_wording import training_name
-from fairgain.studies.federated_result import FederatedResult
-from fairgain.studies.track import _metrics
+from fairgain.studies.track import metrics_of
 from fairgain.tracking import Content, Run
 
 _PARAMS = ("method", "level", "epsilon_scope", "key")
 
 
-def federated_runs(result: FederatedResult, fitted: dict[float | None, Fitted]) -> list[Run]:
+def federated_runs(folder: Path) -> list[Run]:
     """A run for each training. Its steps are rounds."""
-    runs, [facts] = [], result.summary["data"]
-    shared = result.summary["settings"] | {name: facts[name] for name in ("dataset", "cohort")}
+    summary = read_json(folder / "summary.json")
+    files = {
+        f"{each}s.csv": read_csv(folder / f"{each}s.csv", ["method", each])
+        for each in ("user", "word")
+    }
+    runs, [facts] = [], summary["data"]
+    shared = summary["settings"] | {name: facts[name] for name in ("dataset", "cohort")}
     shared = {name: value for name, value in shared.items() if name not in ("sigma", "epsilon")}
-    for entry in result.summary["results"]:
-        params, metrics = shared | {name: entry[name] for name in _PARAMS}, _metrics(entry)
-        history = fitted[entry["level"]].history
-        steps = {f"round/{name}": column.to_numpy() for name, column in history.items()}
+    for entry in summary["results"]:
+        params, metrics = shared | {name: entry[name] for name in _PARAMS}, metrics_of(entry)
+        steps = {f"round/{name}": np.array(each) for name, each in entry["by_round"].items()}
         tables = {
             name: table[table["level"].fillna(0) == (entry["level"] or 0)]
-            for name, table in (("users.csv", result.users), ("words.csv", result.words))
+            for name, table in files.items()
         }
         name = f"{facts['dataset']} {training_name(entry)}"
         content = partial(Content, steps, tables)

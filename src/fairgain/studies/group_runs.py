@@ -134,6 +134,6 @@ def _job_data(prepared: Prepared, cells: Cells) -> JobData:
         data.training,
         groups=cells.of_row[split.base],
         group_count=cells.count,
-        watched=np.concatenate([data.test.features, data.reference.features]),
+        watched=prepared.dataset.records(np.append(split.validation, test)).features,
     )
     return replace(data, training=training)

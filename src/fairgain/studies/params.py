@@ -14,7 +14,7 @@ from fairgain.errors import InputError, not_found
 from fairgain.studies.study import Study
 
 _TAG = "tag:yaml.org,2002:"
-_NAMED = ("profiles", "data", "learners", "grids", "groups")
+_NAMED = ("profiles", "data", "learners", "grids", "groups", "federated")
 """The keys below these are names that the user chose; all others are settings."""
 _TEXT = ("profile", "data", "only", "compare", "ids", "group", "minority")
 """Below these, a value stays as it was typed: 007, 1.10 and true may be ids or column names."""

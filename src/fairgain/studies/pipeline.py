@@ -142,6 +142,9 @@ class Pipeline:
     def groups(self) -> None:
         self._run_section("groups")
 
+    def federated(self) -> None:
+        self._run_section("federated")
+
     def synthetic(self) -> None:
         write_json(self.root / "synthetic.json", validate(generator(self.study.seed, "synthetic")))
 

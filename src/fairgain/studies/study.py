@@ -11,6 +11,7 @@ from fairgain.data.sources import DataSettings
 from fairgain.errors import InputError, not_found
 from fairgain.game.membership import GameKind, GameSettings
 from fairgain.game.select import UserSettings
+from fairgain.learners.networks.learner import Network
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import learner_type, make_learner
 from fairgain.runs.compute import ComputeSettings
@@ -73,6 +74,7 @@ class Study(Settings):
     audit: AuditSettings = AuditSettings()
     rebalance: RebalanceSettings = RebalanceSettings()
     groups: Calls = Field(default_factory=dict)
+    federated: Calls = Field(default_factory=dict)
     compute: ComputeSettings = ComputeSettings()
 
     @property
@@ -104,7 +106,7 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        for name in (*self.data, *self.groups):
+        for name in (*self.data, *self.groups, *self.federated):
             if not re.fullmatch(r"\w[\w.\- ]*", name):
                 raise InputError(f"the name {name!r} must be usable as a folder's name")
         references: list[tuple[str, Collection[str], Collection[str]]] = [
@@ -135,7 +137,7 @@ class Study(Settings):
             if level_name is None and (entry.levels or entry.epsilons):
                 raise InputError(f"{name} has no levels")
             if name in self.rebalance.learners:
-                if level_name != "sigma":
+                if not issubclass(learner_type(self.kind(name)), Network):
                     raise InputError(f"{name} cannot be rebalanced: only networks take weights")
                 if entry.settings.get("method", "dpsgd") != "dpsgd":
                     raise InputError(f"{name} cannot be rebalanced: only dpsgd takes weights")

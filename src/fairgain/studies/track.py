@@ -44,7 +44,7 @@ def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> li
         params = {name: entry[name] for name in _PARAMS}
         if setting.weights:  # So that the compare view shows it beside the defenses.
             params["defense"] = f"rebalance+{entry['defense']}".removesuffix("+none")
-        metrics = _metrics(entry)
+        metrics = metrics_of(entry)
         if entry["level_name"]:
             metrics[entry["level_name"]] = entry["level"]
         holds_games = entry["defense"] == "none" and entry["attack"] == first_attack
@@ -136,7 +136,7 @@ def group_runs(folder: Path) -> list[Run]:
     runs, summary = [], read_json(folder / "summary.json")
     dataset = summary["data"][0]["dataset"]
     for entry in [*summary["results"], *summary["sweeps"]]:
-        metrics = _metrics(entry)
+        metrics = metrics_of(entry)
         params = entry["settings"] | {name: entry[name] for name in _PARAMS if name in entry}
         params |= {"dataset": dataset, "learner": summary["learner"], "method": entry["method"]}
         name = f"{dataset} {entry['method']}"
@@ -162,7 +162,7 @@ def _models_run(
     )
 
 
-def _metrics(entry: dict[str, Any]) -> dict[str, float]:
+def metrics_of(entry: dict[str, Any]) -> dict[str, float]:
     metrics = {}
     for name, value in entry.items():
         if name.endswith("_interval") and value:
