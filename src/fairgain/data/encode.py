@@ -155,7 +155,7 @@ def _features(columns: list[Column], rows: int) -> NDArray[np.float32]:
                 own[row, marks[code]] = 1
         elif isinstance(column, Categories):
             known = np.flatnonzero(cells >= 0)
-            features[known, start + cells[known]] = 1
+            features[known, start + cells[known].astype(np.int64)] = 1
         elif isinstance(column, Numbers):
             # Halved, so that the span of the largest floats does not overflow.
             scaled = (cells / 2 - column.low / 2) / (column.high / 2 - column.low / 2 or 0.5)
