@@ -127,6 +127,20 @@ stages:
       - results/${profile}/federated.json: {cache: false}
       - results/${profile}/federated: {cache: false, persist: true}
 
+  decide:
+    cmd: fairgain stage decide --profile ${profile}
+    deps: [data, private, src/fairgain]
+    params:
+      - profiles.${profile}.seed
+      - profiles.${profile}.allot
+      - profiles.${profile}.threshold
+      - profiles.${profile}.audit.delta
+    outs:
+      - results/${profile}/allot.json: {cache: false}
+      - results/${profile}/allot: {cache: false}
+      - results/${profile}/threshold.json: {cache: false}
+      - results/${profile}/threshold: {cache: false}
+
   synthetic:
     cmd: fairgain stage synthetic --profile ${profile}
     deps: [src/fairgain]
@@ -143,6 +157,8 @@ stages:
       - results/${profile}/compare.json
       - results/${profile}/groups.json
       - results/${profile}/federated.json
+      - results/${profile}/allot.json
+      - results/${profile}/threshold.json
       - results/${profile}/synthetic.json
       - src/fairgain
     outs:
@@ -166,6 +182,8 @@ stages:
       - results/${profile}/rebalance
       - results/${profile}/groups.json
       - results/${profile}/federated.json
+      - results/${profile}/allot.json
+      - results/${profile}/threshold.json
       - results/${profile}/summary.json
       - results/${profile}/users.csv
     always_changed: true

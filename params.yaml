@@ -41,6 +41,10 @@ profiles:
         epochs: 10
         learning_rate: [0.003, 0.01]
     federated: {}
+    allot:
+      counties: {data: counties, id: county, count: population, epsilon: 0.01, budget: 1.0e+9}
+    threshold:
+      counties: {data: counties, id: county, rule: population >= 10000, epsilon: [0.01, 0.1]}
     compute: {device: auto, workers: null, scheduler: null}
 
   # The quick study's network, rebalanced at every level.
@@ -62,6 +66,8 @@ profiles:
     rebalance: {learners: [small-fc], levels: [], passes: 2, keep_gain: 0.87, reward_budget: 1.0}
     groups: {}
     federated: {}
+    allot: {}
+    threshold: {}
     compute: {device: auto, workers: null, scheduler: null}
 
   # Checks the installation. It is too small to measure anything.
@@ -94,6 +100,10 @@ profiles:
     groups:
       adult: {data: adult, group: sex, method: dpsgd, train_size: 200, epochs: 1, runs: 2}
     federated: {}
+    allot:
+      counties: {data: counties, count: population, epsilon: 0.01, method: clamp, draws: 20}
+    threshold:
+      counties: {data: counties, rule: population >= 10000, epsilon: 0.01}
     compute: {device: cpu, workers: 1}
 
   # The paper's whole study, with the settings of its appendix B. It needs GPUs, and the data sets
@@ -156,4 +166,6 @@ profiles:
     rebalance: {learners: []}
     groups: {}
     federated: {}
+    allot: {}
+    threshold: {}
     compute: {device: auto, workers: null, scheduler: null}

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from fairgain.audit.fairness import gain_gap_bound, unfairness
     from fairgain.audit.one_run import epsilon_one_run
     from fairgain.audit.rewards import fair_rewards
+    from fairgain.groups.discrimination import Discrimination, discrimination
+    from fairgain.learners.fair.estimators import ExponentialFairClassifier, NoRegretFairClassifier
+    from fairgain.studies.decide import DecisionResult, run_allot, run_threshold
     from fairgain.studies.direct import run_audit
     from fairgain.studies.export import TreeModel, train_trees
     from fairgain.studies.federated import run_federated
@@ -24,20 +27,27 @@ if TYPE_CHECKING:
 __version__ = version("fairgain")
 __all__ = [
     "AuditResult",
+    "DecisionResult",
+    "Discrimination",
+    "ExponentialFairClassifier",
     "FederatedResult",
     "GroupResult",
     "InputError",
     "NetworkModel",
+    "NoRegretFairClassifier",
     "RebalanceResult",
     "TreeModel",
+    "discrimination",
     "epsilon_lower_bound",
     "epsilon_one_run",
     "fair_rewards",
     "gain_gap_bound",
+    "run_allot",
     "run_audit",
     "run_federated",
     "run_groups",
     "run_rebalance",
+    "run_threshold",
     "train_trees",
     "unfairness",
 ]
@@ -45,19 +55,26 @@ __all__ = [
 # Loaded on first use, so that `fairgain --help` imports no numerical library.
 _HOMES = {
     "AuditResult": "studies.result",
+    "DecisionResult": "studies.decide",
+    "Discrimination": "groups.discrimination",
+    "ExponentialFairClassifier": "learners.fair.estimators",
     "FederatedResult": "studies.federated_result",
     "GroupResult": "studies.group_result",
     "NetworkModel": "studies.release",
+    "NoRegretFairClassifier": "learners.fair.estimators",
     "RebalanceResult": "studies.rebalance",
     "TreeModel": "studies.export",
+    "discrimination": "groups.discrimination",
     "epsilon_lower_bound": "audit.bounds",
     "epsilon_one_run": "audit.one_run",
     "fair_rewards": "audit.rewards",
     "gain_gap_bound": "audit.fairness",
+    "run_allot": "studies.decide",
     "run_audit": "studies.direct",
     "run_federated": "studies.federated",
     "run_groups": "studies.groups",
     "run_rebalance": "studies.rebalance",
+    "run_threshold": "studies.decide",
     "train_trees": "studies.export",
     "unfairness": "audit.fairness",
 }

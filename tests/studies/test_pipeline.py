@@ -36,7 +36,7 @@ def repro():
 
 def test_the_smoke_profile():
     copy_project()
-    stages = "prepare tune select play audit compare rebalance groups federated synthetic"
+    stages = "prepare tune select play audit compare rebalance groups federated decide synthetic"
     assert repro() == [*stages.split(), "report", "track", "gate"]
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
     assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
@@ -48,6 +48,8 @@ def test_the_smoke_profile():
     assert len(runs_of(client, "smoke/tune")) == 2
     assert len(runs_of(client, "smoke/groups")) == len(runs_of(client, "smoke/federated")) == 2
     assert "groups/adult/report.html" in Path("results/smoke/report.html").read_text()
+    assert len(runs_of(client, "smoke/allot")) == len(runs_of(client, "smoke/threshold")) == 1
+    assert "allot/counties/report.html" in Path("results/smoke/report.html").read_text()
     assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 
     assert repro() == ["track"]

@@ -9,6 +9,7 @@ from fairgain import __version__
 from fairgain.cli.analyze import analyze
 from fairgain.cli.audit import audit
 from fairgain.cli.data import data
+from fairgain.cli.decide import decide
 from fairgain.cli.federated import federated
 from fairgain.cli.groups import groups
 from fairgain.cli.inspect import inspect
@@ -21,6 +22,7 @@ from fairgain.errors import GateFailed, InputError, RunError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for _command in (audit, rebalance, groups, federated, inspect, analyze, data, stage, ui):
     app.command()(_command)
+app.add_typer(decide, name="decide")
 
 
 def _show_version(asked: bool) -> None:

@@ -19,6 +19,7 @@ class Stage(StrEnum):
     REBALANCE = auto()
     GROUPS = auto()
     FEDERATED = auto()
+    DECIDE = auto()
     SYNTHETIC = auto()
     REPORT = auto()
     TRACK = auto()

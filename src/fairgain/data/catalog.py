@@ -23,12 +23,19 @@ class Entry:
     origin: str
     """What to get, and from where."""
     download: Download | None = None
+    table: str = ""
+    """The file in its folder, if it is a plain table."""
 
 
 CATALOG = {
     "adult": Entry(
         "census incomes",
         "adult.data and adult.test from https://archive.ics.uci.edu/static/public/2/adult.zip",
+    ),
+    "counties": Entry(
+        "US county populations",
+        "counties.csv from data/counties in fairgain's source",
+        table="counties.csv",
     ),
     "femnist": Entry(
         "handwritten digits by writer",

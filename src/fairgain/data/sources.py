@@ -57,7 +57,7 @@ class DataSettings(TableSettings):
 def load_dataset(
     settings: DataSettings, progress: Progress | None = None, *, need_label: bool = True
 ) -> Dataset:
-    path = _locate(settings.source)
+    path = locate(settings.source)
     files = list_files(path)
     found = {name: own for name, (find, _) in _READERS.items() if (own := find(files))}
     if len(found) > 1:
@@ -85,9 +85,9 @@ def _images(name: str, read: Callable[[], Dataset], settings: DataSettings) -> D
     return replace(dataset, groups=groups)
 
 
-def _locate(source: str) -> Path:
+def locate(source: str) -> Path:
     if source in CATALOG and (folder := folder_of(source)):
-        return folder
+        return folder / CATALOG[source].table
     if (path := Path(source).expanduser()).exists():
         return path
     if source in CATALOG:

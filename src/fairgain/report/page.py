@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairgain.report import charts, federated_wording, groups, tables, wording
+from fairgain.report import charts, decision_wording, federated_wording, groups, tables, wording
 from fairgain.report.entries import SETTING, grouped, names_of, protection, strongest, with_users
 from fairgain.report.rendering import render
 from fairgain.report.verdict import judge
@@ -52,5 +52,6 @@ def write_page(
         tables=tables,
         groups=groups,
         federated=federated_wording,
+        decisions=decision_wording,
         beside=beside or {},
     )

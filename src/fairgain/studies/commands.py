@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fairgain.errors import InputError
+from fairgain.studies.decide import run_allot, run_threshold
+from fairgain.studies.decide_track import decision_runs
 from fairgain.studies.federated import run_federated
 from fairgain.studies.federated_track import federated_runs
 from fairgain.studies.groups import run_groups
@@ -25,11 +27,15 @@ class Command:
     """The options that default to the profile's."""
     tracked: Callable[[Path], list[Run]]
     """The MLflow runs of a folder of results."""
+    stage: str = ""
+    """The stage that runs it, unless that has the section's name."""
 
 
 COMMANDS = {
     "groups": Command(run_groups, ("seed", "delta", "device", "workers", "scheduler"), group_runs),
     "federated": Command(run_federated, ("seed", "delta"), federated_runs),
+    "allot": Command(run_allot, ("seed", "delta"), decision_runs, "decide"),
+    "threshold": Command(run_threshold, ("seed", "delta"), decision_runs, "decide"),
 }
 
 

@@ -145,6 +145,10 @@ class Pipeline:
     def federated(self) -> None:
         self._run_section("federated")
 
+    def decide(self) -> None:
+        self._run_section("allot")
+        self._run_section("threshold")
+
     def synthetic(self) -> None:
         write_json(self.root / "synthetic.json", validate(generator(self.study.seed, "synthetic")))
 
@@ -195,8 +199,11 @@ class Pipeline:
         write_json(self.root / f"{section}.json", run_section(section, self.study, folder))
 
     def _beside(self) -> dict[str, dict[str, Summary]]:
-        named = (section for section in COMMANDS if getattr(self.study, section))
-        return {each: read_json(self._require(f"{each}.json", each)) for each in named}
+        return {
+            section: read_json(self._require(f"{section}.json", command.stage or section))
+            for section, command in COMMANDS.items()
+            if getattr(self.study, section)
+        }
 
     def _store(self, stage: str) -> Store:
         return Store(self.root / "shards" / stage)

@@ -75,6 +75,8 @@ class Study(Settings):
     rebalance: RebalanceSettings = RebalanceSettings()
     groups: Calls = Field(default_factory=dict)
     federated: Calls = Field(default_factory=dict)
+    allot: Calls = Field(default_factory=dict)
+    threshold: Calls = Field(default_factory=dict)
     compute: ComputeSettings = ComputeSettings()
 
     @property
@@ -106,7 +108,7 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        for name in (*self.data, *self.groups, *self.federated):
+        for name in (*self.data, *self.groups, *self.federated, *self.allot, *self.threshold):
             if not re.fullmatch(r"\w[\w.\- ]*", name):
                 raise InputError(f"the name {name!r} must be usable as a folder's name")
         references: list[tuple[str, Collection[str], Collection[str]]] = [

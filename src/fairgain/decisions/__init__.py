@@ -1,0 +1,1 @@
+"""What noise in released counts does to allotments and to yes-or-no decisions."""

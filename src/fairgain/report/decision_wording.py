@@ -1,0 +1,77 @@
+"""What the terminal and the pages say about decisions from noisy counts."""
+
+from collections.abc import Callable, Mapping
+from math import ceil, isnan
+from typing import Any
+
+from fairgain.report import wording
+from fairgain.report.wording import Entry
+
+TITLES = {"allot": "Who loses money to noise", "threshold": "Whom noise decides wrongly"}
+
+
+def small(value: float | None) -> str:
+    """Biases span many orders of magnitude."""
+    return wording.MISSING if value is None or isnan(value) else f"{value:z.3g}"
+
+
+def amount(value: float | None) -> str:
+    if value is None or abs(value) < 1:
+        return small(value)
+    return wording.number(value, 2 if abs(value) < 1000 else 0)
+
+
+def ranged(entry: Entry, key: str, form: Callable[[Any], str] = small) -> str:
+    if entry[key] is None or entry["draws"] is None:
+        return form(entry[key])
+    return f"{form(entry[key])} [{', '.join(map(form, entry[f'{key}_interval']))}]"
+
+
+def release_name(entry: Entry) -> str:
+    paid = entry["epsilon_upper"] != entry["epsilon"]
+    true = f" (true ε = {entry['epsilon_upper']:.4g})" * paid
+    return f"{entry['method']}, ε = {entry['epsilon']:g}{true}"
+
+
+def findings(summary: Mapping[str, Any]) -> list[str]:
+    return list(map(_allotted if summary["decision"] == "allot" else _decided, summary["results"]))
+
+
+def cautions(summary: Mapping[str, Any]) -> list[str]:
+    entries, [facts] = summary["results"], summary["data"]
+    found = [f"Note: {note}." for note in facts["notes"]]
+    if unstable := [release_name(entry) for entry in entries if not entry.get("stable", True)]:
+        found.append(
+            f"The noise is not small beside the total for {'; '.join(unstable)}. There the "
+            "predictions fail, and for raw and linear-proxy, which may divide by nearly 0, so do "
+            "the sampled biases and their errors."
+        )
+    if summary["decision"] == "threshold" and (draws := entries[0]["draws"]):
+        found.append(f"A chance of 0 means that none of the {draws:,} draws went wrong.")
+    return [*found, wording.NOT_PRIVATE]
+
+
+def _disparity(entry: Entry) -> str:
+    bound = f"The disparity bound is {small(entry['disparity'])}"
+    if entry["draws"] is None or not entry["disparity"]:
+        return f"{bound}."
+    part = entry["disparity_sampling_error"] / entry["disparity"]
+    share = "all" if part >= 1 else f"up to {ceil(1000 * part) / 10:g}%"
+    return f"{bound}, of which {share} could be sampling error."
+
+
+def _allotted(entry: Entry) -> str:
+    if entry["cost"] is None:
+        cost = f"{ranged(entry, 'shortfall')} of the budget"
+    else:
+        cost = ranged(entry, "cost", amount)
+    return f"{release_name(entry)}: {_disparity(entry)} Making everyone whole costs {cost}."
+
+
+def _decided(entry: Entry) -> str:
+    return (
+        f"ε = {entry['epsilon']:g}: On average, {amount(entry['wrongly_denied'])} of the "
+        f"{entry['qualified']:,} that qualify are denied, and {amount(entry['wrongly_granted'])} "
+        f"others are granted. The worst chance of a wrong decision is "
+        f"{wording.percent(entry['max_error'], 3)}. {_disparity(entry)}"
+    )
