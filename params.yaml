@@ -36,7 +36,7 @@ profiles:
       adult:
         data: adult
         group: [sex, income]
-        method: [dpsgd, dpsgd-f, global-adapt, early-stopping]
+        method: [dpsgd, dpsgd-f, global-adapt, early-stopping, fair-exponential, fair-no-regret]
         epsilon: 1
         epochs: 10
         learning_rate: [0.003, 0.01]

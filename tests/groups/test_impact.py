@@ -47,3 +47,10 @@ def test_groups_are_each_value_and_each_combination_that_occurs():
         **{"a=x": [0, 1], "a=y": [2, 3], "b=p": [0, 2, 3], "b=q": [1]},
         **{"a=x & b=p": [0], "a=x & b=q": [1], "a=y & b=p": [2, 3]},
     }
+
+
+def test_copies_of_a_persons_record_do_not_narrow_the_interval():
+    baseline, private = np.random.default_rng(0).random((2, 3, 40)) < [[[0.9]], [[0.7]]]
+    copies = baseline.repeat(10, axis=1), private.repeat(10, axis=1)
+    _, interval = privacy_cost(*copies, 0.95, np.arange(40).repeat(10))
+    assert interval == pytest.approx(privacy_cost(baseline, private, 0.95)[1])

@@ -16,7 +16,7 @@ def test_the_command_compares_methods_at_one_epsilon_and_resumes(monkeypatch, ca
     frame.assign(job=frame["job"].mask(frame.index < 60)).to_csv("people.csv", index=False)
     command = f"{COMMAND} --group job --group income --epsilon 3"
     assert call(command, monkeypatch) == 0
-    assert "The gap is" in capsys.readouterr().out
+    assert "gap is" in capsys.readouterr().out
     entries = json.loads(Path("o/summary.json").read_text(), parse_constant=pytest.fail)["results"]
     claims = {entry["method"]: entry["epsilon_upper"] for entry in entries}
     assert claims.pop("non-private") is None
@@ -33,6 +33,8 @@ def test_the_command_compares_methods_at_one_epsilon_and_resumes(monkeypatch, ca
     assert call(command, monkeypatch) == 0
     assert shard_times("o") == stored
     assert len(runs_of(mlflow_client(), "people/groups")) == 4
+    assert call("audit people.csv --label income --out o", monkeypatch) == 2
+    assert "results of `fairgain groups`" in capsys.readouterr().err
 
 
 def test_a_minority_with_its_own_rule_pays_for_clipping_and_a_bad_rate_is_not_chosen():
@@ -67,6 +69,7 @@ def test_sweeps_vary_one_setting_and_early_stopping_pays_for_its_choice(table, m
     summary = json.loads(Path("o/summary.json").read_text())
     baseline, plain, stopped = summary["results"]
     assert stopped["epsilon_upper"] == plain["epsilon_upper"] + 0.5
+    assert "by accuracy alone" in stopped["cautions"][0]
     assert set(stopped["stopped_after"]) <= {1, 2}
     for run, epoch in enumerate(stopped["stopped_after"]):
         assert epoch == 1 or stopped["accuracy_by_run"][run] == plain["accuracy_by_run"][run]
@@ -102,14 +105,16 @@ def test_a_text_column_is_learnt_and_a_rare_dialect_loses_most():
     [
         ("--group jb", "did you mean 'job'"),
         ("--group hours --group age --group job --method fair", "'dpsgd-f'"),
-        ("--group job --learner fc --learner small-fc", "one network"),
-        ("--group job --sigma 1 --epsilon 1", "one sigma or epsilon"),
+        ("--group job --sigma 1 --epsilon 100", "one sigma or epsilon"),
         ("--group job --sweep clp=1,2", "did you mean 'clip'"),
         ("--group job --sweep clip", "takes KEY=VALUE"),
         ("--group job --sweep epochs=1.5", "sweep.epochs"),
         ("--group job --minority job=cok --minority-size 5", "did you mean 'job=cook'"),
         ("--group job --minority job=cook", "--minority-size"),
         ("--group job --minority-size 5000", "cannot keep 5,000"),
+        ("--group job --learner dpboost", "one network"),
+        ("--group job --set alpha=0.1", "none of these methods"),
+        ("--group job --method fair-exponential", "exactly two values"),
         ("--group job --stop-epsilon 1", "need --method early-stopping"),
     ],
 )

@@ -1,19 +1,21 @@
 """Each user's gain: how much more often the model is right about them when they are in."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
 Floats = NDArray[np.float64]
+Tally = tuple[NDArray[Any], NDArray[Any]]
+"""Successes and trials."""
 
 
 def gain(
     member: NDArray[np.bool_], outside: NDArray[np.bool_], correct: NDArray[np.bool_]
 ) -> Floats:
     """From arrays of shape (games, users). A user who lacks one side gains 0."""
-    (right_in, n_in), (right_out, n_out) = _tally(member, correct), _tally(outside, correct)
-    difference = right_in / np.maximum(n_in, 1) - right_out / np.maximum(n_out, 1)
-    return np.where((n_in > 0) & (n_out > 0), difference, 0.0)
+    return _difference(_tally(member, correct), _tally(outside, correct))
 
 
 def gain_interval(
@@ -22,24 +24,29 @@ def gain_interval(
     correct: NDArray[np.bool_],
     confidence: float,
 ) -> tuple[Floats, Floats]:
+    return difference_interval(_tally(member, correct), _tally(outside, correct), confidence)
+
+
+def difference_interval(first: Tally, second: Tally, confidence: float) -> tuple[Floats, Floats]:
     """The hybrid score interval for a difference of two shares (Newcombe 1998, method 10)."""
     z = ndtri((1 + confidence) / 2)
-    down_in, up_in = _wilson_reach(*_tally(member, correct), z)
-    down_out, up_out = _wilson_reach(*_tally(outside, correct), z)
-    centre = gain(member, outside, correct)
+    (down_in, up_in), (down_out, up_out) = _wilson_reach(*first, z), _wilson_reach(*second, z)
+    centre = _difference(first, second)
     low, high = centre - np.hypot(down_in, up_out), centre + np.hypot(up_in, down_out)
     return np.maximum(low, -1.0), np.minimum(high, 1.0)
 
 
-def _tally(
-    side: NDArray[np.bool_], correct: NDArray[np.bool_]
-) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def _difference(first: Tally, second: Tally) -> Floats:
+    (right_in, n_in), (right_out, n_out) = first, second
+    difference = right_in / np.maximum(n_in, 1) - right_out / np.maximum(n_out, 1)
+    return np.where((n_in > 0) & (n_out > 0), difference, 0.0)
+
+
+def _tally(side: NDArray[np.bool_], correct: NDArray[np.bool_]) -> Tally:
     return (side & correct).sum(axis=0, dtype=np.int32), side.sum(axis=0, dtype=np.int32)
 
 
-def _wilson_reach(
-    right: NDArray[np.int32], trials: NDArray[np.int32], z: float
-) -> tuple[Floats, Floats]:
+def _wilson_reach(right: NDArray[Any], trials: NDArray[Any], z: float) -> tuple[Floats, Floats]:
     """How far the Wilson interval reaches below and above the share; 1 without trials."""
     share = right / np.maximum(trials, 1)
     centre = (right + z**2 / 2) / (trials + z**2)

@@ -42,7 +42,8 @@ def audit(
         option(
             "Training",
             "small-fc, fc, convnet, resnet18, dpboost, dpxgboost, xgboost, "
-            "output-perturbation or module:factory. May repeat.",
+            "output-perturbation, fair-exponential, fair-no-regret, fair-no-regret-linear "
+            "or module:factory. May repeat.",
             "NAME",
             "small-fc; for images, convnet",
         ),

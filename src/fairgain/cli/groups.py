@@ -9,7 +9,7 @@ from fairgain.cli.audit import audit, given_options
 from fairgain.cli.audit_options import option, with_options_of
 from fairgain.cli.printing import print_groups
 
-_SHARED = """label user learner epochs batch_size clip engine settings seed delta confidence
+_SHARED = """label user epochs batch_size clip engine settings seed delta confidence
 ignore numeric categorical date text separator encoding decimal header sheet date_order
 device workers scheduler track"""
 
@@ -29,12 +29,22 @@ def groups(
     minority_size: Annotated[
         int | None, option("Data", "Train on only this many of the minority's rows.", "N")
     ] = None,
+    learner: Annotated[
+        str | None,
+        option(
+            "Training",
+            "small-fc, fc, convnet, resnet18 or module:factory.",
+            "NAME",
+            "small-fc; for images, convnet",
+        ),
+    ] = None,
     method: Annotated[
         list[str] | None,
         option(
             "Training",
             "dpsgd, dpsgd-f, global-adapt, early-stopping, regularised, regularised-published, "
-            "clip-only or noise-only. May repeat.",
+            "clip-only, noise-only, fair-exponential, fair-no-regret or fair-no-regret-linear. "
+            "May repeat.",
             "NAME",
             "the first three",
         ),
@@ -49,7 +59,7 @@ def groups(
         list[str] | None,
         option(
             "Training",
-            "Also try these values of clip, sigma, batch_size, epochs or minority_size, "
+            "Also try these values of clip, sigma, epsilon, batch_size, epochs or minority_size, "
             "as in clip=0.1,1,10. May repeat.",
             "KEY=VALUES",
         ),

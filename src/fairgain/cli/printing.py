@@ -87,9 +87,11 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
         )
         lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
         lines += [wording.who_pays(entry)] * (entry["method"] != "non-private")
+        lines += entry["cautions"]
     lines += [
         f"\n{summary['explanation']['why']}",
-        f"\nε covers one model, per record, at δ = {entry['delta']:g}; the report says more.",
+        *[f"\nε covers one model, per record, at δ = {entry['delta']:g}; the report says more."]
+        * any(each["epsilon_upper"] is not None for each in summary["results"]),
         wording.NOT_PRIVATE,
         f"Report: {folder / 'report.html'}",
     ]

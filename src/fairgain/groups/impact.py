@@ -1,5 +1,7 @@
 """What a private training costs a group, from `correct` arrays of shape (runs, records)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
@@ -9,18 +11,20 @@ Correct = NDArray[np.bool_]
 
 
 def privacy_cost(
-    baseline: Correct, private: Correct, confidence: float
+    baseline: Correct, private: Correct, confidence: float, people: NDArray[Any] | None = None
 ) -> tuple[float, list[float] | None]:
-    """The accuracy lost, and an interval for new runs and new records alike.
+    """The accuracy lost, and an interval for new runs and new people alike.
+    `people` names each record's person; by default each is their own.
 
     Both trainings are scored on the same records, so their sampling error is paired. Each run's
     error on single records is counted in both parts, which widens the interval a little.
     """
     by_record = baseline.mean(axis=0) - private.mean(axis=0)
-    cost, samples = (
-        float(by_record.mean()),
-        [by_record, baseline.mean(axis=1), private.mean(axis=1)],
-    )
+    cost = float(by_record.mean())
+    person = np.arange(len(by_record)) if people is None else np.unique_inverse(people)[1]
+    # One person's records move together, so people are the sample (a cluster-robust variance).
+    by_person = np.bincount(person, by_record - cost) / np.bincount(person).mean()
+    samples = [by_person, baseline.mean(axis=1), private.mean(axis=1)]
     sizes = np.array([len(each) for each in samples])
     if sizes.min() < 2:
         return cost, None

@@ -6,6 +6,7 @@ from typing import Any, cast
 from fairgain.errors import not_found
 from fairgain.learners.estimator import Estimator
 from fairgain.learners.factories import makes_estimators
+from fairgain.learners.fair.learner import FairExponential, FairNoRegret
 from fairgain.learners.linear.perturbation import OutputPerturbation
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
@@ -23,6 +24,9 @@ _LEARNERS: dict[str, tuple[type[Settings], dict[str, Any]]] = {
     "resnet18": (ResNet18, {}),
     "dpboost": (DPBoost, {}),
     "dpxgboost": (DPXGBoost, {}),
+    "fair-exponential": (FairExponential, {}),
+    "fair-no-regret": (FairNoRegret, {}),
+    "fair-no-regret-linear": (FairNoRegret, {"hypotheses": "linear"}),
     "xgboost": (XGBoost, {}),
     "output-perturbation": (OutputPerturbation, {}),
 }

@@ -82,7 +82,7 @@ def _scatter(shown: dict[str, pd.DataFrame], column: str) -> Figure:
                 "marker": marker(index) | {"size": 6},
             }
         )
-    x, y = axis("distinct words of the user"), axis("accuracy, %", rangemode="tozero")
+    x, y = axis("distinct words"), axis("accuracy, %", rangemode="tozero")
     return figure(traces, x, y, 300)
 
 

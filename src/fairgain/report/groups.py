@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fairgain.report import wording
 from fairgain.report.explain import explanation_view
@@ -14,6 +17,7 @@ from fairgain.report.wording import Entry
 
 _MOST_LINES = 8
 _share = partial(wording.percent, digits=3)
+_GAP = Column("Gap (points)", lambda entry: wording.points(wording.shown_gap(entry)))
 
 
 def write_groups_page(summary: Mapping[str, Any], path: Path) -> None:
@@ -39,13 +43,21 @@ def methods_table(entries: list[Entry]) -> Grid:
     columns = [
         names("Method", "method"),
         numbers("Claimed ε", "epsilon_upper", wording.bound),
-        Column("Learning rate", lambda entry: wording.text(entry["settings"]["learning_rate"])),
+        Column("Learning rate", lambda entry: wording.text(entry["settings"].get("learning_rate"))),
         numbers("Accuracy", "accuracy", _share),
-        numbers("Gap (points)", "gap", wording.points),
+        _GAP,
+        Column("Equal-opportunity gap", partial(_discrimination, "equal_opportunity_gap")),
+        Column("Equalised-odds gap", partial(_discrimination, "equalised_odds_gap")),
         numbers("Cost against accuracy", "cost_against_accuracy"),
         numbers("Cost against size", "cost_against_size"),
     ]
     return tabulate(entries, columns)
+
+
+def _discrimination(key: str, entry: Entry) -> str:
+    if entry[key] is None:
+        return wording.MISSING
+    return wording.with_interval(entry[key], entry[f"{key}_interval"])
 
 
 def trade_off(entries: list[Entry]) -> Figure:
@@ -53,7 +65,7 @@ def trade_off(entries: list[Entry]) -> Figure:
         {
             "mode": "markers",
             "name": entry["method"],
-            "x": [100 * entry["gap"]],
+            "x": [100 * wording.shown_gap(entry)],
             "y": [100 * entry["accuracy"]],
             "hovertemplate": "gap %{x:.1f} points, accuracy %{y:.1f}%",
             "marker": marker(index) | {"size": 12},
@@ -74,7 +86,7 @@ def _sweep(setting: str, entries: list[Entry]) -> dict[str, Any]:
                 {
                     "mode": "lines+markers",
                     "name": method,
-                    "y": [100 * entry[key] for entry in points],
+                    "y": [100 * value(entry) for entry in points],
                     "hovertemplate": f"{method}: %{{y:.1f}}<extra></extra>",
                     "marker": marker(index),
                 }
@@ -84,24 +96,51 @@ def _sweep(setting: str, entries: list[Entry]) -> dict[str, Any]:
             axis(),
             220,
         )
-        for title, key in (("Gap, in points", "gap"), ("Accuracy, %", "accuracy"))
+        for title, value in (
+            ("Gap, in points", wording.shown_gap),
+            ("Accuracy, %", itemgetter("accuracy")),
+        )
     }
     columns = [
         numbers(setting, "value", "{:g}".format),
         names("Method", "method"),
+        Column("σ", _sigma),
         numbers("Claimed ε", "epsilon_upper", wording.bound),
         numbers("Accuracy", "accuracy", _share),
-        numbers("Gap (points)", "gap", wording.points),
+        _GAP,
         Column("Loses most", _costliest, "name"),
     ]
+    if own[0]["equal_opportunity_gap"] is not None:
+        panels["Error against the equal-opportunity gap"] = _paths(setting, by_method)
     return {"panels": panels, "table": tabulate(own, columns)}
+
+
+def _paths(setting: str, by_method: dict[str, list[Entry]]) -> Figure:
+    traces = [
+        {
+            "mode": "lines+markers",
+            "name": method,
+            "x": [entry["equal_opportunity_gap"] for entry in points],
+            "y": [1 - entry["accuracy"] for entry in points],
+            "text": [f"{method}, {setting} = {entry['value']:g}" for entry in points],
+            "hovertemplate": "%{text}: gap %{x:.3f}, error %{y:.3f}<extra></extra>",
+            "marker": marker(index) | {"size": np.linspace(5, 11, len(points)).tolist()},
+        }
+        for index, (method, points) in enumerate(by_method.items())
+    ]
+    return figure(traces, axis(f"gap; markers grow with {setting}"), axis("error"), 220)
+
+
+def _sigma(entry: Entry) -> str:
+    private = entry["epsilon_upper"] is not None
+    return wording.number(entry["settings"].get("sigma") if private else None)
 
 
 def _costliest(entry: Entry) -> str:
     group = wording.costliest_first(entry)[0]
     if entry["method"] == "non-private":
         return wording.MISSING
-    return f"{group['name']}: {wording.privacy_cost(group)}"
+    return f"{wording.group_name(group)}: {wording.privacy_cost(group)}"
 
 
 def _groups(entry: Entry) -> Grid:
@@ -135,7 +174,7 @@ def _training(entry: Entry) -> dict[str, Figure]:
                     "meta": literal(group["name"]),
                     "marker": marker(index) | {"size": 5},
                 }
-                for index, group in enumerate(shown)
+                for index, group in enumerate(sorted(shown, key=itemgetter("name")))
             ],
             axis("epoch"),
             axis(rangemode="tozero"),

@@ -29,7 +29,7 @@ def why(entries: Sequence[Entry], explanation: Mapping[str, Any]) -> str:
     worst, *_, best = large if len(large) > 1 else [*groups, groups[-1]]
     aside = ", small groups aside" * (1 < len(large) < len(groups))
     cost = f"{wording.privacy_cost(worst)} points"
-    opening = f"Under DP-SGD{aside}, {worst['name']} loses most, {cost}"
+    opening = f"Under DP-SGD{aside}, {wording.group_name(worst)} loses most, {cost}"
     if worst["privacy_cost"] <= 0:
         return f"Under DP-SGD{aside}, no group loses accuracy, so there is no cost to explain."
     if worst["privacy_cost_low"] is None:

@@ -101,11 +101,20 @@ def who_pays(entry: Entry) -> str:
     groups = costliest_first(entry)
     large = [group for group in groups if not group["small"]]
     most, least = (large[0], large[-1]) if len(large) > 1 else (groups[0], groups[-1])
-    caveat = " Small groups aside," if 1 < len(large) < len(groups) else ""
+    opening = "Small groups aside, the" if 1 < len(large) < len(groups) else "The"
     return (
-        f"The gap is {points(entry['gap'])} points.{caveat} {most['name']} loses "
-        f"{privacy_cost(most)}, and {least['name']} loses {privacy_cost(least)}."
+        f"{opening} gap is {points(shown_gap(entry))} points: {group_name(most)} loses "
+        f"{privacy_cost(most)}, and {group_name(least)} loses {privacy_cost(least)}."
     )
+
+
+def shown_gap(entry: Entry) -> float:
+    """The costs of small groups are mostly chance, and would decide the gap."""
+    return entry["gap"] if entry["gap_without_small"] is None else entry["gap_without_small"]
+
+
+def group_name(group: Mapping[str, Any]) -> str:
+    return group["name"] + f" (only {counted(group['size'], 'test row')})" * group["small"]
 
 
 def pair(entry: Entry) -> str:
@@ -113,7 +122,8 @@ def pair(entry: Entry) -> str:
 
 
 def level_name(entry: Entry) -> str:
-    return "σ" if entry["level_name"] == "sigma" else entry["level_name"]
+    name: str = entry["level_name"]
+    return {"sigma": "σ", "epsilon": "ε"}.get(name, name)
 
 
 def level(entry: Entry) -> str:

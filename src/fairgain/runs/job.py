@@ -165,7 +165,11 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
     models = recipe.learner.fit(data.training, member, list(seeds.values()), device)
     scores = [models.scores(part.features) for part in (users, data.reference, data.test)]
     if not all(np.isfinite(part).all() for part in scores):
-        raise InputError("a model diverged: its scores are not finite; lower the learning rate")
+        used = recipe.learner.model_dump()
+        named = "".join(
+            f", {key} {used[key]}" for key in ("method", "learning_rate") if key in used
+        )
+        raise InputError(f"a model diverged{named}: its scores are not finite; lower the rate")
     return Shard(
         seed=np.array(list(seeds.values())),
         member=member,

@@ -20,6 +20,7 @@ from fairgain.privacy.guarantee import NO_GUARANTEE
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
 from fairgain.studies.entry import describe
+from fairgain.studies.folders import refuse_other_results
 from fairgain.studies.given import name_of
 from fairgain.studies.result import AuditResult, collect_result, save_result
 
@@ -37,6 +38,7 @@ def analyze_file(
 ) -> AuditResult:
     if "rmia" in settings.attacks:
         raise InputError("rmia needs scores on reference records, which outcomes lack; use lira")
+    refuse_other_results(out, "audit")
     table = read_table(path, options)
     outcomes, users = outcomes_from_table(table, options.decimal)
     most_games = int((outcomes.member | outcomes.outside).sum(axis=0).max())

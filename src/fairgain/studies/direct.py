@@ -10,6 +10,7 @@ from fairgain.errors import InputError
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
 from fairgain.runs.runner import Runner, open_runner_in
+from fairgain.studies.folders import refuse_other_results
 from fairgain.studies.given import Given
 from fairgain.studies.manifest import Selection, Setting
 from fairgain.studies.measure import measure
@@ -90,10 +91,7 @@ def run_audit(
     Raises InputError, a ValueError, for bad data or settings.
     """
     options, shown = dict(locals()), Progress(quiet=not progress)
-    if out and Path(out, "weights.csv").exists():
-        raise InputError(
-            f"{out} holds a rebalancing, with its audit in before/; use another folder"
-        )
+    refuse_other_results(out, "audit")
     prepared, study = read_request(options, shown)
     with played_audit(prepared, study, out, shown) as (folder, runner, selection, played):
         result = measure(played, runner.store, study.audit, shown)

@@ -19,6 +19,7 @@ from fairgain.report.federated_wording import training_name
 from fairgain.studies.federated_result import FederatedResult, describe_trainings
 from fairgain.studies.federated_settings import WORDS_FROM_DATA, FederatedSettings
 from fairgain.studies.federated_track import federated_runs
+from fairgain.studies.folders import refuse_other_results
 from fairgain.studies.given import Given, name_of, source_of
 from fairgain.studies.result import provenance
 from fairgain.tracking import open_tracker
@@ -45,6 +46,7 @@ def run_federated(
             if value is not None
         }
     )
+    refuse_other_results(out, "federated")
     shown, source = Progress(quiet=not progress), source_of(data)
     given = data if isinstance(data, pd.DataFrame) else Path(source).expanduser()
     corpus = read_corpus(given, settings)

@@ -1,6 +1,8 @@
 """Training each method of a group audit several times."""
 
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,9 +11,11 @@ from fairgain.errors import InputError, not_found
 from fairgain.game.membership import MultiSample
 from fairgain.groups.cells import Cells
 from fairgain.learners.networks.learner import Network
+from fairgain.learners.protocol import Learner
+from fairgain.learners.registry import make_learner, setting_names
 from fairgain.runs.job import Job, JobData, Recipe, Shard
 from fairgain.runs.runner import Runner
-from fairgain.studies.group_settings import GroupSettings
+from fairgain.studies.group_settings import FAIR_METHODS, GroupSettings
 from fairgain.studies.learners import fitting, levels
 from fairgain.studies.prepare import Prepared
 from fairgain.studies.study import Study
@@ -21,7 +25,7 @@ _RUNS_PER_SHARD = 5
 
 @dataclass(frozen=True)
 class Trained:
-    learner: Network
+    learner: Learner
     job: Job
     runs: Shard
     """Its reference records are the test rows, and its accuracy is on the validation rows."""
@@ -40,7 +44,6 @@ class Trial:
         for method, own in self.jobs.items():
             tried = [(job, runner.store.load(job.stored)) for job in own]
             job, runs = max(tried, key=lambda each: each[1].accuracy.mean())
-            assert isinstance(job.recipe.learner, Network)
             best[method] = Trained(job.recipe.learner, job, runs)
         return best
 
@@ -54,44 +57,61 @@ def plan_trials(
     prepared: Prepared, cells: Cells, study: Study, settings: GroupSettings, runner: Runner
 ) -> list[Trial]:
     """The audit itself, and then each point of its sweeps."""
-    [name] = study.learners
     prepared = _standardised(prepared)
-    sets: dict[int | None, tuple[Prepared, JobData]] = {}
 
-    def trial(setting: str = "", value: float = 0) -> Trial:
-        size = int(value) if setting == "minority_size" else settings.minority_size
-        if size not in sets:
-            cut = _with_minority(prepared, cells, settings.minority, size) if size else prepared
-            sets[size] = cut, _job_data(cut, cells)
-        cut, data = sets[size]
-        changes = {setting: value} if setting in ("clip", "batch_size", "epochs") else {}
-        [plain, *others] = levels(cut, study, name, changes)
-        if others or not isinstance(plain, Network):
-            raise InputError("a group audit takes one network, at one sigma or epsilon")
-        level = study.learner(name, {}, value) if setting == "sigma" else plain
-        assert isinstance(level, Network)
-        jobs = {}
-        for method in settings.trained:
-            learners = [
-                level.model_copy(update={"learning_rate": rate}).as_method(method)
-                for rate in dict.fromkeys(settings.learning_rate or [level.learning_rate])
-            ]
-            jobs[method] = [job(data, each) for each in learners]
-        return Trial(cut, jobs)
+    @cache
+    def training(size: int | None) -> tuple[Prepared, JobData]:
+        cut = _with_minority(prepared, cells, settings.minority, size) if size else prepared
+        return cut, _job_data(cut, cells)
 
-    def job(data: JobData, learner: Network) -> Job:
-        device = runner.device_type(fitting(prepared, name, learner))
+    def job(data: JobData, learner: Learner) -> Job:
+        device = runner.device_type(learner)
         together = learner.models_per_shard(data.training, device) >= _RUNS_PER_SHARD
         most = _RUNS_PER_SHARD if together else 1
-        return Job(data, Recipe(learner, MultiSample(), "groups", study.seed, device, most), runs)
+        recipe = Recipe(learner, MultiSample(), "groups", study.seed, device, most)
+        return Job(data, recipe, settings.runs)
 
-    runs = settings.runs
-    trials = [trial()]
-    for setting, value in settings.sweep.points:
-        trials.append(trial(setting, value))
-        if setting in ("clip", "sigma"):  # Neither touches the training without privacy.
-            trials[-1].jobs["non-private"] = trials[0].jobs["non-private"]
+    trials: list[Trial] = []
+    for setting, value in [("", 0), *settings.sweep.points]:
+        cut, data = training(int(value) if setting == "minority_size" else settings.minority_size)
+        plain = _plain(cut, study, setting, value)
+        jobs = {
+            method: [job(data, each) for each in _learners(method, plain, cut, study, settings)]
+            for method in settings.trained
+        }
+        if setting in ("clip", "sigma", "epsilon"):  # None touches the training without privacy.
+            jobs["non-private"] = trials[0].jobs["non-private"]
+        trials.append(Trial(cut, jobs))
     return trials
+
+
+def _plain(prepared: Prepared, study: Study, setting: str, value: float) -> Network:
+    """DP-SGD at one point of a sweep."""
+    [name] = study.learners
+    changes = {setting: value} if setting in ("clip", "batch_size", "epochs") else {}
+    [plain, *others] = levels(prepared, study, name, changes)
+    if others or not isinstance(plain, Network):
+        raise InputError("a group audit takes one network, at one sigma or epsilon")
+    if setting == "epsilon":
+        return plain.with_epsilon(value, len(prepared.split.base), study.audit.delta)
+    return cast(Network, study.learner(name, {}, value)) if setting == "sigma" else plain
+
+
+def _learners(
+    method: Any, plain: Network, prepared: Prepared, study: Study, settings: GroupSettings
+) -> list[Learner]:
+    """A method at the ε of `plain`, at each learning rate."""
+    if method not in FAIR_METHODS:
+        rates = dict.fromkeys(settings.learning_rate or [plain.learning_rate])
+        return [
+            plain.model_copy(update={"learning_rate": rate}).as_method(method) for rate in rates
+        ]
+    claim = plain.guarantee(len(prepared.split.base), study.audit.delta)
+    assert claim
+    options = {key: value for key, value in settings.fair.items() if key in setting_names(method)}
+    options |= {"epsilon": claim.epsilon, "delta": claim.delta}
+    options["sensitive"] = next(iter(prepared.dataset.groups))
+    return [fitting(prepared, method, make_learner(method, options, method))]
 
 
 def minority_of(prepared: Prepared, cells: Cells, name: str | None) -> str:

@@ -1,12 +1,13 @@
 """From what was observed of DP-SGD's steps to each group's risks, drivers and theorems."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from fairgain.groups.excess import Floats, clearly_positive
 from fairgain.groups.mixtures import Mixtures, finite
 from fairgain.groups.theorems import clipping_hurts_more, noise_hurts_more, squared_norms
+from fairgain.learners.networks.learner import Network
 from fairgain.studies.group_runs import Trained
 
 _MEANS = (
@@ -21,7 +22,7 @@ Looks = dict[str, Floats]
 
 def describe_steps(plain: Trained, mixtures: Mixtures, confidence: float) -> dict[str, Any] | None:
     """A look is one model at one epoch. Each has its own samples, so looks show their error."""
-    observed = plain.runs.observed
+    observed, learner = plain.runs.observed, cast(Network, plain.learner)
     if "step.epochs" not in observed:
         return None
     if not (seen := np.isfinite(observed["step.input_norm"]).all(axis=2)).any():
@@ -42,13 +43,13 @@ def describe_steps(plain: Trained, mixtures: Mixtures, confidence: float) -> dic
     sides = measures(mixtures.own), measures(mixtures.others)
     groups = {
         name: _compare(own, others, confidence)
-        | _theorem_3(own, others, epochs, share, plain.learner.clip)
+        | _theorem_3(own, others, epochs, share, learner.clip)
         | {"theorem_4": _theorem_4(own["hessian_trace"], others["hessian_trace"], confidence)}
         for name, share, own, others in zip(mixtures.names, mixtures.shares, *sides, strict=True)
     }
     return {
-        "optimizer": plain.learner.optimizer,
-        "learning_rate": plain.learner.learning_rate,
+        "optimizer": learner.optimizer,
+        "learning_rate": learner.learning_rate,
         "epochs": np.unique(epochs).tolist(),
         "models": int(seen.any(axis=1).sum()),
         "groups": groups,

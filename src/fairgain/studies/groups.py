@@ -10,18 +10,21 @@ from fairgain.data.table_options import TableOptions
 from fairgain.errors import InputError, not_found
 from fairgain.files import write_csv, write_json
 from fairgain.groups.cells import intersect
+from fairgain.learners.networks.learner import Network
+from fairgain.learners.registry import learner_type
 from fairgain.progress import Progress
 from fairgain.report.groups import write_groups_page
 from fairgain.report.wording import about_rows
 from fairgain.runs.runner import Runner, open_runner_in
+from fairgain.studies.folders import refuse_other_results
 from fairgain.studies.given import Given
 from fairgain.studies.group_explain import explain
 from fairgain.studies.group_result import GroupResult, describe_methods, evaluate_methods
 from fairgain.studies.group_runs import Trial, minority_of, plan_trials
-from fairgain.studies.group_settings import GroupSettings
+from fairgain.studies.group_settings import FAIR_METHODS, FAIR_SETTINGS, GroupSettings
 from fairgain.studies.play import data_facts
 from fairgain.studies.prepare import Prepared
-from fairgain.studies.request import read_request
+from fairgain.studies.request import learner_kinds, read_request
 from fairgain.studies.result import provenance
 from fairgain.studies.study import Study
 from fairgain.studies.track import group_runs
@@ -59,16 +62,22 @@ def run_groups(
     own = {name: value for name, value in locals().items() if name in GroupSettings.model_fields}
     for name in options.keys() - AUDIT_OPTIONS:
         raise not_found("option", name, [*AUDIT_OPTIONS, *own])
-    settings = GroupSettings.parse({key: value for key, value in own.items() if value is not None})
     options = {key: value for key, value in options.items() if value is not None}
+    network = options["settings"] = dict(options.get("settings", {}))
+    own["fair"] = {key: network.pop(key) for key in FAIR_SETTINGS if key in network}
+    settings = GroupSettings.parse({key: value for key, value in own.items() if value is not None})
     if not group:
         raise InputError("name the column whose groups to compare with --group")
-    if "method" in options.get("settings", {}):
+    if "method" in network:
         raise InputError("choose the methods with --method")
-    if isinstance(learners := options.get("learner"), list | tuple) and len(learners) > 1:
-        raise InputError("a group audit takes one network, at one sigma or epsilon")
+    if "count_sigma" in network:
+        raise InputError("count_sigma follows from sigma here, so that all methods have one ε")
+    kinds = learner_kinds(options.get("learner")).values()
+    if len(kinds) > 1 or not all(issubclass(learner_type(kind), Network) for kind in kinds):
+        raise InputError("a group audit takes one network as its learner")
     defaults = {"train_size": "all"} | ({} if "epsilon" in options else {"sigma": 1.0})
     fixed = {"data": data, "group": group, "out": out, "users": 2}
+    refuse_other_results(out, "groups")
     shown = Progress(quiet=not progress)
     prepared, study = read_request(defaults | options | fixed, shown)
     with open_runner_in(out, study.compute, shown) as runner:
@@ -101,7 +110,8 @@ def _compare(
         return describe_methods(trial.prepared, cells, tested, study)
 
     main, *swept = trials
-    entries, trained = describe(main), main.best(runner)
+    entries = describe(main)
+    trained = {name: each for name, each in main.best(runner).items() if name not in FAIR_METHODS}
     own = [entry for entry in entries if entry["method"] in trained]
     explanation = explain(main.prepared, cells, trained, own, study.audit, study.seed)
     sweeps = [

@@ -4,6 +4,7 @@ from typing import Any
 
 from fairgain.data.dataset import Dataset
 from fairgain.errors import InputError
+from fairgain.learners.fair.learner import FairLearner
 from fairgain.learners.networks.learner import Network
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import make_learner
@@ -63,4 +64,6 @@ def fitting(prepared: Prepared, name: str, learner: Learner) -> Learner:
     dataset = prepared.dataset
     if obstacle := learner.obstacle(dataset.features.shape[1:], len(dataset.classes)):
         raise InputError(f"{name} cannot learn {prepared.name}: {obstacle}")
+    if isinstance(learner, FairLearner):
+        learner.group_feature(dataset.schema, dataset.features)
     return learner

@@ -9,6 +9,7 @@ import pandas as pd
 from fairgain.errors import InputError, not_found
 from fairgain.progress import Progress
 from fairgain.studies.direct import played_audit, run_audit
+from fairgain.studies.folders import refuse_other_results
 from fairgain.studies.given import Given
 from fairgain.studies.manifest import Selection, Setting
 from fairgain.studies.prepare import Prepared
@@ -83,6 +84,7 @@ def run_rebalance(
         raise not_found("option", name, known)
     own = {"passes": passes, "keep_gain": keep_gain, "reward_budget": reward_budget}
     progress = Progress(quiet=not options.get("progress", True))
+    refuse_other_results(options.get("out"), "rebalance", "audit")
     prepared, study = read_request(options | {"data": data, "rebalance": own}, progress)
     with played_audit(prepared, study, options.get("out"), progress) as played:
         folder, runner, selection, settings = played

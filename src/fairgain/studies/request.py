@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairgain.audit.defenses import Defense
+from fairgain.data.sources import DataSettings
 from fairgain.data.table_options import TableOptions
 from fairgain.errors import InputError, not_found
 from fairgain.learners.factories import forget_code, name_object
@@ -34,19 +35,22 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
     settings = dict(options.get("settings") or {})
     settings |= given("epochs", "batch_size", "learning_rate", "clip", "engine")
 
-    chosen = _kinds(options.get("learner"))
+    group = next(iter(DataSettings.parse(data, f"data.{name}").groups), None)
+    chosen = learner_kinds(options.get("learner"))
     gates = given("fail_above_risk", "fail_above_unfairness")
 
     rebalance = options.get("rebalance")
     tuning = {key: value for key, value in (rebalance or {}).items() if value is not None}
 
     def study_of(*defaults: str) -> Study:
-        learners = chosen or _kinds(defaults)
+        learners = chosen or learner_kinds(defaults)
         return Study.parse(
             {
                 **given("seed"),
                 "data": {name: data},
-                "learners": _entries(learners, given("sigma", "budget", "epsilon"), settings),
+                "learners": _entries(
+                    learners, given("sigma", "budget", "epsilon"), settings, group
+                ),
                 "users": given("select", "unit", count="users", ids="user_id"),
                 "game": given("games", kind="game"),
                 "audit": given("delta", "confidence", defenses="defense", attacks="attack") | gates,
@@ -64,7 +68,7 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
     return prepare(name, dataset, study), study
 
 
-def _kinds(learners: Any) -> dict[str, str]:
+def learner_kinds(learners: Any) -> dict[str, str]:
     """What the registry calls each learner, by its name in the results."""
     kinds: dict[str, str] = {}
     for learner in learners if isinstance(learners, list | tuple) else [learners]:
@@ -78,7 +82,7 @@ def _kinds(learners: Any) -> dict[str, str]:
 
 
 def _entries(
-    kinds: dict[str, str], levels: dict[str, Any], settings: dict[str, Any]
+    kinds: dict[str, str], levels: dict[str, Any], settings: dict[str, Any], group: str | None
 ) -> dict[str, Any]:
     """Give each learner the levels and settings that it knows; each must suit one of them."""
     entries, unused = {}, {*levels, *settings}
@@ -90,6 +94,8 @@ def _entries(
         entries[name] = {keys[flag]: levels[flag] for flag in keys if flag in levels}
         entries[name] |= {"kind": kind, "settings": own}
         unused -= {*flags, *own}
+        if "sensitive" in setting_names(kind):
+            own.setdefault("sensitive", group)
     for key in sorted(unused):
         if key in levels:
             raise InputError(

@@ -1,0 +1,1 @@
+"""Classifiers that are private and approximately fair to two groups."""

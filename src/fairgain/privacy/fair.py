@@ -1,0 +1,69 @@
+"""How the fair classifiers divide a total (ε, δ). docs/fair-classifiers.md has the arguments."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from fairgain.errors import InputError
+from fairgain.privacy.gaussian import epsilon_gaussian
+from fairgain.privacy.guarantee import Guarantee, solve_level
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Parts of a budget compose by adding their ε and their δ."""
+
+    epsilon: float
+    delta: float
+
+    def split(self, epsilon_share: float, delta_share: float = 0.5) -> tuple["Budget", "Budget"]:
+        part = Budget(epsilon_share * self.epsilon, delta_share * self.delta)
+        return part, Budget(self.epsilon - part.epsilon, self.delta - part.delta)
+
+
+def size_bound(size: int, budget: Budget, rng: np.random.Generator) -> float:
+    """An ε-DP release of a count, which is above the truth with probability δ/2."""
+    return size + rng.laplace(0, 1 / budget.epsilon) + math.log(budget.delta) / budget.epsilon
+
+
+def rate_sensitivity(bound: float, at_most: float) -> float:
+    """Of a difference of rates whose cells each have at least `bound` records (Cummings et al.
+    2019). The formula fails for a small bound, where the difference's range takes over."""
+    return min(2 / (bound - 1), at_most) if bound > 1 else at_most
+
+
+def epsilon_of_each(releases: int, budget: Budget) -> float:
+    """The ε₀ of each of so many pure releases. They are (releases·ε₀²/2)-zCDP, and ρ-zCDP gives
+    ε = ρ + 2√(ρ ln(1/δ)) (Bun and Steinke 2016, Propositions 1.3 and 1.4)."""
+    log = -math.log(budget.delta)
+    root_of_rho = math.sqrt(log + budget.epsilon) - math.sqrt(log)
+    return max(root_of_rho * math.sqrt(2 / releases), budget.epsilon / releases)
+
+
+@cache
+def sigma_of_all(budget: Budget) -> float:
+    """The multiplier of one Gaussian release that spends the budget. Releases with multipliers
+    σ/√share, whose shares sum to 1, are together that one release (Dong et al. 2022)."""
+    return solve_level(
+        lambda sigma: epsilon_gaussian(sigma, budget.delta),
+        budget.epsilon,
+        strongest=1e7,
+        weakest=1e-3,
+    )
+
+
+def guarantee_fair(budget: Budget, method: str, delta: float, rows: int = 1) -> Guarantee:
+    """For k rows, (ε, δ) becomes (kε, δ·(e^kε − 1)/(e^ε − 1)). The result must not exceed the
+    `delta` at which it is compared with other figures."""
+    claim = Guarantee(budget.epsilon, budget.delta, method)
+    if rows > 1:
+        growth = np.exp(np.minimum(budget.epsilon * np.arange(rows), 600)).sum()
+        claim = replace(claim, epsilon=rows * claim.epsilon, delta=growth * claim.delta, rows=rows)
+    if claim.delta > delta:
+        raise InputError(
+            f"this fair classifier spends δ = {claim.delta:.3g}, more than the audit's {delta:g}; "
+            "lower its own with --set delta=..."
+        )
+    return claim
