@@ -1,5 +1,17 @@
+import os
+
 import pytest
 from support import make_table
+from threadpoolctl import threadpool_limits
+
+from fairgain.startup import collect_less_often
+
+
+def pytest_configure():
+    """Tests run side by side, where a library's spare threads would only spin."""
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    threadpool_limits(1)
+    collect_less_often()
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,5 @@
 import pytest
+from opacus.accountants import RDPAccountant
 from scipy.optimize import brentq
 from scipy.stats import norm
 
@@ -24,6 +25,14 @@ def test_full_batches_are_just_above_the_exact_gaussian_mechanism(sigma):
 
     exact = brentq(lambda eps: delta(eps) - 1e-5, 0, 50)
     assert exact < guarantee_dpsgd(Schedule(100, 100, 4), sigma, 1e-5).epsilon < 1.2 * exact
+
+
+@pytest.mark.parametrize("sigma", [0.6, 1.5])
+def test_it_is_what_opacuss_own_accountant_says(sigma):
+    accountant = RDPAccountant()
+    accountant.history = [(sigma, 1 / 20, 600)]
+    claim = guarantee_dpsgd(Schedule(2000, 100, 30), sigma, 1e-5)
+    assert claim.epsilon == accountant.get_epsilon(1e-5)
 
 
 def test_a_solved_level_is_the_weakest_that_meets_the_target():

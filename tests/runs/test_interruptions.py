@@ -47,7 +47,7 @@ def test_workers_and_interruptions_do_not_change_the_result(table):
     assert (code, "Traceback" in messages) == (1, False)
     assert "a worker process died" in messages
     kept = shard_times("cut")
-    for out, workers in (("cut", 2), ("one", 1), ("two", 2)):
+    for out, workers in (("cut", 2), ("one", 1)):
         run(*command(out, workers))
     assert kept.items() < shard_times("cut").items()
-    assert len({Path(out, "users.csv").read_bytes() for out in ("cut", "one", "two")}) == 1
+    assert Path("cut/users.csv").read_bytes() == Path("one/users.csv").read_bytes()

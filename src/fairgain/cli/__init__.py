@@ -17,6 +17,7 @@ from fairgain.cli.rebalance import rebalance
 from fairgain.cli.stage import stage
 from fairgain.cli.ui import ui
 from fairgain.errors import GateFailed, InputError, RunError
+from fairgain.startup import collect_less_often
 
 # A traceback with local variables would print the user's records.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -41,6 +42,7 @@ def _options(
 
 
 def main() -> None:
+    collect_less_often()
     try:
         app(prog_name="fairgain")
     except GateFailed as failure:

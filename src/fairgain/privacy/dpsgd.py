@@ -4,11 +4,25 @@ import math
 import warnings
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
 
 from fairgain.privacy.guarantee import Guarantee
 
 # Opacus's default orders stop at 63, which cannot show an ε below about 0.1.
-_HIGH_ORDERS = [80, 96, 128, 192, 256, 384, 512, 1024]
+_ORDERS = [
+    *(1 + n / 10 for n in range(1, 100)),
+    *range(12, 64),
+    80,
+    96,
+    128,
+    192,
+    256,
+    384,
+    512,
+    1024,
+]
 
 
 @dataclass(frozen=True)
@@ -66,12 +80,22 @@ def guarantee_dpsgd(schedule: Schedule, sigma: float, delta: float, rows: int = 
 @cache
 def epsilon_sampled_gaussian(sigma: float, rate: float, steps: int, delta: float) -> float:
     """The RDP accountant is used because the PRV one needs tens of gigabytes at small σ."""
-    from opacus.accountants import RDPAccountant
-
-    accountant = RDPAccountant()
-    accountant.history = [(sigma, rate, steps)]
+    rdp = _opacus_rdp()
+    spent = rdp.compute_rdp(q=rate, noise_multiplier=sigma, steps=steps, orders=_ORDERS)
     with warnings.catch_warnings():
         # An order at the end of the range makes the bound loose, not wrong.
         warnings.filterwarnings("ignore", "Optimal order is the")
-        epsilon = accountant.get_epsilon(delta, alphas=RDPAccountant.DEFAULT_ALPHAS + _HIGH_ORDERS)
+        epsilon, _ = rdp.get_privacy_spent(orders=_ORDERS, rdp=spent, delta=delta)
     return max(float(epsilon), 0.0)
+
+
+@cache
+def _opacus_rdp() -> ModuleType:
+    """Opacus's accounting needs only SciPy, but importing its package loads torch, for seconds."""
+    package = find_spec("opacus")
+    path = Path(str(package and package.origin)).parent / "accountants" / "analysis" / "rdp.py"
+    spec = spec_from_file_location("opacus_rdp", path)
+    assert spec
+    assert spec.loader
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module

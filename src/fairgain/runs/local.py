@@ -18,6 +18,7 @@ from fairgain.errors import RunError
 from fairgain.runs.compute import ComputeSettings, visible_gpus
 from fairgain.runs.job import Job, JobData, Recipe
 from fairgain.runs.workers import Result, Task, Work
+from fairgain.startup import collect_less_often
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _PIECE_BYTES = 2**24
@@ -125,6 +126,7 @@ def _send(pool: loky.ProcessPoolExecutor, data: JobData) -> None:
 
 
 def _start(parent: int) -> None:
+    collect_less_often()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     # Loky replaces a worker whose memory has grown, which would lose the data that it holds.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairgain.errors import InputError
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
 from fairgain.runs.runner import Runner, open_runner_in
