@@ -72,7 +72,7 @@ def main():
     rows = [row for seed in range(20) for row in measure(data, given.epsilon, seed)]
     runs = pd.DataFrame(rows, columns=["model", "epsilon", "error", "gap"])
     runs = runs.groupby(["model", "epsilon"], sort=False)
-    print(runs.mean().join(runs.sem(), rsuffix="_se").round(4).to_string())
+    print(runs.mean().join(runs.sem().add_suffix("_se")).round(4).to_string())
     if given.figure:
         draw(runs.mean(), given.figure)
 

@@ -59,7 +59,7 @@ def main():
                 rows.append((entry["method"], rate, entry["epsilon_upper"], men, women))
     runs = pd.DataFrame(rows, columns=["method", "rate", "epsilon", "men", "women"])
     runs = runs.groupby(["method", "rate"], sort=False)
-    table = runs.mean().join(runs[["men", "women"]].sem(), rsuffix="_se")
+    table = runs.mean().join(runs[["men", "women"]].sem().add_suffix("_se"))
     costs = table.loc["non-private", 0.01] - table
     table["gap"] = (costs["men"] - costs["women"]).abs()
     table["published"] = [PUBLISHED.get(key, "") for key in table.index]

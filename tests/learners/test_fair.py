@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 from scipy.stats import chisquare, laplace
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 from support import TINY, make_table
 
 import fairgain
@@ -168,6 +171,17 @@ def test_fresh_noise_earns_an_epsilon_and_a_tiny_group_a_warning():
         model.predict(sample.features, sensitive_features=sample.groups + 1)
     with pytest.raises(fairgain.InputError, match="two distinct values, but has 30"):
         model.fit(sample.features, sample.labels, sensitive_features=np.arange(30))
+
+
+def test_a_seeded_mixture_draws_anew_for_each_row_and_cross_validates():
+    sample, model = population(4000), fairgain.NoRegretFairClassifier(epsilon=3, random_state=0)
+    X, y, groups = sample.features, sample.labels, {"sensitive_features": sample.groups}
+    chances = model.fit(X, y, **groups).predict_proba(X, **groups)[:, 1]
+    row = [np.abs(chances - 0.5).argmin()]
+    drawn = [model.predict(X[row], sensitive_features=sample.groups[row]) for _ in range(200)]
+    assert np.mean(drawn) == pytest.approx(chances[row[0]], abs=0.12)
+    with config_context(enable_metadata_routing=True):
+        assert cross_val_score(make_pipeline(model), X, y, cv=2, params=groups).min() > 0.75
 
 
 @pytest.fixture

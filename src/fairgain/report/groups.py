@@ -6,12 +6,10 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fairgain.report import wording
 from fairgain.report.explain import explanation_view
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
-from fairgain.report.plotting import Figure, axis, category_axis, figure, literal, marker
+from fairgain.report.plotting import Figure, axis, bars, category_axis, figure, literal, marker
 from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
 
@@ -108,27 +106,37 @@ def _sweep(setting: str, entries: list[Entry]) -> dict[str, Any]:
         numbers("Claimed ε", "epsilon_upper", wording.bound),
         numbers("Accuracy", "accuracy", _share),
         _GAP,
+        Column("Equal-opportunity gap", partial(_discrimination, "equal_opportunity_gap")),
         Column("Loses most", _costliest, "name"),
+        Column("Caution", lambda entry: " ".join(entry["cautions"]) or wording.MISSING, "prose"),
     ]
-    if own[0]["equal_opportunity_gap"] is not None:
-        panels["Error against the equal-opportunity gap"] = _paths(setting, by_method)
-    return {"panels": panels, "table": tabulate(own, columns)}
+    two_groups = own[0]["equal_opportunity_gap"] is not None
+    return {
+        "panels": panels,
+        "paths": _paths(setting, by_method) if two_groups else None,
+        "table": tabulate(own, columns),
+    }
 
 
 def _paths(setting: str, by_method: dict[str, list[Entry]]) -> Figure:
-    traces = [
-        {
-            "mode": "lines+markers",
-            "name": method,
-            "x": [entry["equal_opportunity_gap"] for entry in points],
-            "y": [1 - entry["accuracy"] for entry in points],
-            "text": [f"{method}, {setting} = {entry['value']:g}" for entry in points],
-            "hovertemplate": "%{text}: gap %{x:.3f}, error %{y:.3f}<extra></extra>",
-            "marker": marker(index) | {"size": np.linspace(5, 11, len(points)).tolist()},
-        }
-        for index, (method, points) in enumerate(by_method.items())
-    ]
-    return figure(traces, axis(f"gap; markers grow with {setting}"), axis("error"), 220)
+    traces = []
+    for index, (method, points) in enumerate(by_method.items()):
+        gaps, style = [entry["equal_opportunity_gap"] for entry in points], marker(index)
+        low, high = zip(*(entry["equal_opportunity_gap_interval"] for entry in points), strict=True)
+        traces.append(
+            {
+                "mode": "lines+markers+text",
+                "name": method,
+                "x": gaps,
+                "y": [1 - entry["accuracy"] for entry in points],
+                "error_x": bars(gaps, low, high, style["color"]),
+                "text": [f"{entry['value']:g}{'!' * bool(entry['cautions'])}" for entry in points],
+                "textposition": "top right",
+                "hovertemplate": f"{method}, {setting} = %{{text}}<extra></extra>",
+                "marker": style,
+            }
+        )
+    return figure(traces, axis("equal-opportunity gap", rangemode="tozero"), axis("error"), 360)
 
 
 def _sigma(entry: Entry) -> str:

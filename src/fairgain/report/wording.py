@@ -105,7 +105,12 @@ def who_pays(entry: Entry) -> str:
     return (
         f"{opening} gap is {points(shown_gap(entry))} points: {group_name(most)} loses "
         f"{privacy_cost(most)}, and {group_name(least)} loses {privacy_cost(least)}."
-    )
+    ) + _opportunity(entry) * entry["method"].startswith("fair-")
+
+
+def _opportunity(entry: Entry) -> str:
+    gap = with_interval(entry["equal_opportunity_gap"], entry["equal_opportunity_gap_interval"])
+    return f" The gap in true-positive rates is {gap}."
 
 
 def shown_gap(entry: Entry) -> float:

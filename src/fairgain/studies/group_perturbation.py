@@ -24,7 +24,7 @@ def describe_perturbation(
     if reason := learner.obstacle(data.shape, data.classes):
         return {"skipped": reason}
     if epsilon is None:
-        return {"skipped": "no method with an ε was run, so there is none to match"}
+        return {"skipped": "no private network was run, so there is none to match"}
     values = data.base_size * data.shape[0] * outputs_for(data.classes)
     if values > _MOST_VALUES:
         size = f"{data.base_size:,} rows of {data.shape[0]:,} features in {data.classes} classes"

@@ -45,7 +45,14 @@ class GroupResult:
     @property
     def sweeps(self) -> pd.DataFrame:
         """A row for each swept value, method and group, as in sweeps.csv."""
-        return _by_group(self.summary["sweeps"], "setting", "value", "method", "epsilon_upper")
+        return _by_group(
+            self.summary["sweeps"],
+            "setting",
+            "value",
+            "method",
+            "epsilon_upper",
+            "equal_opportunity_gap",
+        )
 
 
 def _by_group(entries: list[dict[str, Any]], *names: str) -> pd.DataFrame:

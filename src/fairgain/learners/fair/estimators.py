@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,13 +20,17 @@ from fairgain.learners.fair.training import (
     FairTraining,
     NoRegret,
 )
-from fairgain.privacy.fair import guarantee_fair
+from fairgain.privacy.fair import guarantee_fair, released_count
 
 PublicScore = Callable[[NDArray[np.float32]], ArrayLike]
+_ROUTED = {"sensitive_features": True}
 
 
 class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     _training: ClassVar[type[FairTraining]]
+    # What scikit-learn's metadata routing passes on.
+    __metadata_request__fit = __metadata_request__score = _ROUTED
+    __metadata_request__predict = __metadata_request__predict_proba = _ROUTED
     public_score: PublicScore | None
     random_state: int | None
 
@@ -34,26 +39,38 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         training = self._training.parse(
             {key: getattr(self, key) for key in self._training.model_fields}
         )
-        features = self._features(X, reset=True)
-        self.classes_, labels = two_values(y, "y", len(features))
-        self.groups_, groups = two_values(sensitive_features, "sensitive_features", len(features))
+        if not (self.public_score is None or callable(self.public_score)):
+            raise InputError("public_score must be a function from X to probabilities")
+        if not ((seed := self.random_state) is None or (isinstance(seed, Integral) and seed >= 0)):
+            raise InputError(f"random_state must be None or a whole number from 0, but is {seed!r}")
+        classes, labels = two_values(y, "y", np.size(y))
+        names, groups = two_values(sensitive_features, "sensitive_features", len(labels))
+        vars(self).pop("_mixture", None)  # From here on, a failure leaves it unfitted.
+        if len(features := self._features(X, reset=True)) != len(labels):
+            raise InputError(f"X has {len(features):,} rows, but y has {len(labels):,}")
+        noise, self._draws = np.random.default_rng(seed), np.random.default_rng(_apart(seed))
+        divisor, rest = released_count(len(labels), training.budget, noise)
         score = self.public_score and partial(_scored, self.public_score)
-        sample = Sample(features, labels, groups, len(features))
-        self._mixture = training.train(sample, score, np.random.default_rng(self.random_state))
+        self._mixture = training.model_copy(update={"epsilon": rest.epsilon}).train(
+            Sample(features, labels, groups, divisor), score, noise
+        )
+        self.classes_, self.groups_ = classes, names
         if self._mixture.smallest_cell <= SMALLEST_USEFUL_CELL:
             warnings.warn(TOO_SMALL, UserWarning, stacklevel=2)
         self.epsilon_: float | None = None
         self.epsilon_scope_ = "No ε is claimed: random_state makes the noise known."
         if self.random_state is None:
-            claim = guarantee_fair(training.budget, training.title, training.delta)
+            claim = guarantee_fair(
+                training.budget, f"{training.title}, and a row count", training.delta
+            )
             given = " It holds if public_score was made without these records." * bool(score)
             self.epsilon_ = claim.epsilon
-            self.epsilon_scope_ = f"{claim.scope_of_release()} The row count is public.{given}"
+            self.epsilon_scope_ = claim.scope_of_release() + given
         return self
 
     def predict_proba(self, X: ArrayLike, *, sensitive_features: ArrayLike) -> Floats:
         """The chance with which `predict` gives each class. It is no estimate of the label."""
-        check_is_fitted(self)
+        check_is_fitted(self, "_mixture")
         features = self._features(X, reset=False)
         _, groups = two_values(
             sensitive_features, "sensitive_features", len(features), self.groups_
@@ -64,14 +81,21 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike, *, sensitive_features: ArrayLike) -> NDArray[Any]:
         """Drawn by `predict_proba`: it is the draws that are fair, not the likelier class."""
         chances = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
-        draws = np.random.default_rng(self.random_state).spawn(1)[0].random(len(chances))
-        return self.classes_[(draws < chances).astype(int)]
+        return self.classes_[(self._draws.random(len(chances)) < chances).astype(int)]
 
-    def score(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: ArrayLike) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        sensitive_features: ArrayLike,
+    ) -> float:
         """The expected accuracy."""
         chances = self.predict_proba(X, sensitive_features=sensitive_features)
         _, labels = two_values(y, "y", len(chances), self.classes_)
-        return float(chances[np.arange(len(labels)), labels].mean())
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        return float(np.average(chances[np.arange(len(labels)), labels], weights=weights))
 
     def _features(self, X: ArrayLike, *, reset: bool) -> NDArray[np.float32]:
         try:
@@ -83,8 +107,8 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 class ExponentialFairClassifier(_FairClassifier):
     """One threshold for each group, drawn by the exponential mechanism on error plus gap.
 
-    `epsilon` and `delta` are totals. `public_score` maps X to the positive class's probability,
-    and must be made without the private records; without it, a part of the budget fits one.
+    `epsilon` and `delta` are totals. `public_score` maps X, as an array, to the positive class's
+    probability, and must be made without the private records; without it, the budget buys one.
     After `fit`, `epsilon_` is the guarantee and `epsilon_scope_` says what it covers. With a
     `random_state` the noise is known, and `epsilon_` is None.
     """
@@ -131,6 +155,11 @@ class NoRegretFairClassifier(_FairClassifier):
         self.epsilon, self.delta, self.criterion, self.clip = epsilon, delta, criterion, clip
         self.public_score, self.random_state = public_score, random_state
         self.hypotheses, self.alpha, self.penalty, self.rounds = hypotheses, alpha, penalty, rounds
+
+
+def _apart(seed: int | None) -> list[int] | None:
+    """The predictions' generator is kept with the model, so it must not tell the noise's."""
+    return None if seed is None else [seed, 1]
 
 
 def _scored(score: PublicScore, features: NDArray[np.float32], groups: Bits) -> Floats:

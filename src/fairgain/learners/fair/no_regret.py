@@ -79,7 +79,7 @@ def play_linear(
     budget: Budget,
     rng: np.random.Generator,
 ) -> tuple[Floats, float]:
-    """The weights played, of shape (features + 2, rounds), and the smallest cell's released size.
+    """The weights played, of shape (features + 2, rounds), and a bound on the smallest cell.
     Every release is Gaussian. A record is in one cell, so the counts have sensitivity 1.
 
     This auditor climbs the gradient in small steps: the oracle takes some rounds to follow λ, and
@@ -87,7 +87,8 @@ def play_linear(
     """
     sigma = sigma_of_all(budget)
     steps = [_FIRST_STEPS, *[_LATER_STEPS] * (game.rounds - 1)]
-    sizes = np.maximum(rng.normal(sample.sizes, sigma / _SIZES_SHARE**0.5), 1)
+    sizes_sigma = sigma / _SIZES_SHARE**0.5
+    sizes = np.maximum(rng.normal(sample.sizes, sizes_sigma), 1)
     oracle = Descent(sample, clip, sigma * (sum(steps) / _STEPS_SHARE) ** 0.5, rng)
     audit_sigma = sigma * (game.rounds / _AUDITS_SHARE) ** 0.5
     rates = _ASCENT * sizes[compared].min(axis=1) / sample.divisor
@@ -102,4 +103,4 @@ def play_linear(
         released = rng.normal(sample.tally(positive.astype(float)), audit_sigma)
         weights += rates * signed_gaps(released, sizes)[compared].clip(-1, 1)
         weights = np.sign(weights) * (np.abs(weights) - rates * game.alpha).clip(0, game.penalty)
-    return np.stack(plays, axis=1), float(sizes[compared].min())
+    return np.stack(plays, axis=1), float(sizes[compared].min() - 3 * sizes_sigma)

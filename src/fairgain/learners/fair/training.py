@@ -25,7 +25,8 @@ Score = Callable[[NDArray[np.float32], Bits], Floats]
 SMALLEST_USEFUL_CELL = 3
 TOO_SMALL = (
     "A group has too few records of a compared label for this ε, so the choice of classifier is "
-    "close to random. It is still private, but neither accurate nor fair."
+    "close to random. It is still private, but neither accurate nor fair; use more rows or a "
+    "larger ε."
 )
 _SCORE_SHARE, _SCORE_STEPS = 0.4, 100
 
