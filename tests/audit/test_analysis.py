@@ -32,13 +32,22 @@ def test_intervals_cover_the_mean_of_repeated_audits(strongest):
         changes.append(analyze(rounded, AuditSettings(), seed=seed).unfairness_change(audit))
     assert all(audit.leak_detected for audit in audits)
     assert_covers([a.unfairness for a in audits], [a.unfairness_interval for a in audits])
+    assert_covers([a.risk.mean() for a in audits], [a.mean_risk_interval for a in audits])
+    assert_covers([a.gain.mean() for a in audits], [a.mean_gain_interval for a in audits])
     assert_covers(*zip(*changes, strict=True))
+
+
+def test_the_interval_of_one_users_risk_covers():
+    audits = [audit for _, audit, _ in repeated_audits(np.ones(1), 500, 100)]
+    assert_covers([a.risk[0] for a in audits], [a.mean_risk_interval for a in audits])
 
 
 def test_without_a_leak_unfairness_is_large_but_no_leak_is_detected():
     audits = [audit for _, audit, _ in repeated_audits(np.zeros(100), 300, 100)]
     assert np.mean([audit.leak_detected for audit in audits]) <= 0.1
     assert np.median([audit.unfairness for audit in audits if audit.unfairness]) > 5
+    ranges = [(audit.unfairness, *audit.chance.unfairness) for audit in audits if audit.unfairness]
+    assert 0.9 <= np.mean([low <= value <= high for value, low, high in ranges]) < 1
     assert np.mean([audit.risk_simultaneous.any() for audit in audits]) <= 0.05
 
 

@@ -10,7 +10,7 @@ from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.gain import gain, gain_interval
 from fairgain.audit.outcomes import Outcomes
-from fairgain.audit.resampling import interval_around, leak_p_value, unfairness_deviations
+from fairgain.audit.resampling import Chance, Deviations, interval_around, jackknife, shuffle
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.audit.settings import AuditSettings
 from fairgain.errors import InputError
@@ -21,7 +21,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Audit:
-    """Arrays have one value for each user, except `deviations`."""
+    """Arrays have one value for each user."""
 
     risk: Floats
     risk_certified: Floats
@@ -36,13 +36,13 @@ class Audit:
     d: Floats
     undefined: str | None
     """Why d is NaN, if it is."""
-    deviations: Floats
-    leak_p_value: float
+    deviations: Deviations
+    chance: Chance
     alpha: float
 
     @property
     def leak_detected(self) -> bool:
-        return self.leak_p_value <= self.alpha
+        return self.chance.p_value <= self.alpha
 
     @property
     def unfairness(self) -> float | None:
@@ -52,16 +52,25 @@ class Audit:
     def unfairness_interval(self) -> Interval | None:
         if self.unfairness is None:
             return None
-        interval = interval_around(self.unfairness, self.deviations, self.alpha)
+        interval = interval_around(self.unfairness, self.deviations.unfairness, self.alpha)
         largest = 2 * (len(self.d) - 1) ** 0.5  # No standardised value exceeds √(n − 1).
         return interval and (max(interval[0], 0.0), min(interval[1], largest))
+
+    @property
+    def mean_risk_interval(self) -> Interval | None:
+        interval = interval_around(float(self.risk.mean()), self.deviations.mean_risk, self.alpha)
+        return interval and (max(interval[0], 0.0), interval[1])
+
+    @property
+    def mean_gain_interval(self) -> Interval | None:
+        return interval_around(float(self.gain.mean()), self.deviations.mean_gain, self.alpha)
 
     def unfairness_change(self, baseline: "Audit") -> tuple[float | None, Interval | None]:
         """δ̂ less that of an audit of the same games with the same seed, and a paired interval."""
         if self.unfairness is None or baseline.unfairness is None:
             return None, None
         change = self.unfairness - baseline.unfairness
-        paired = self.deviations - baseline.deviations
+        paired = self.deviations.unfairness - baseline.deviations.unfairness
         return change, interval_around(change, paired, self.alpha)
 
 
@@ -99,7 +108,7 @@ def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int, analyses:
         gain_high=high,
         d=d,
         undefined=undefined,
-        deviations=unfairness_deviations(outcomes, attack, alpha, subsampling),
-        leak_p_value=leak_p_value(counted, counting, alpha, permuting),
+        deviations=jackknife(outcomes, attack, alpha, subsampling),
+        chance=shuffle(counted, counting, alpha, permuting),
         alpha=alpha,
     )

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from scipy.special import stdtrit
 from fairgain.audit.fairness import unfairness
 from fairgain.audit.gain import gain
 from fairgain.audit.outcomes import Outcomes
-from fairgain.audit.risk import ABSENT, ThresholdAttack, as_sides
+from fairgain.audit.risk import ABSENT, IN, OUT, ThresholdAttack, as_sides
 from fairgain.errors import InputError
 
 _SUBSAMPLES = 200
@@ -18,12 +19,30 @@ _PERMUTATIONS = 199
 _LEAST_DEFINED = 0.9
 
 
-def unfairness_deviations(
-    outcomes: Outcomes, attack: ThresholdAttack, alpha: float, rng: np.random.Generator
-) -> NDArray[np.float64]:
-    """Values that spread as δ̂ does over repeated audits; NaN where δ̂ is undefined.
+@dataclass(frozen=True)
+class Deviations:
+    """Values that spread as each figure does over repeated audits; NaN where δ̂ is undefined."""
 
-    This is the delete-d jackknife (Shao and Wu 1989): δ̂ on three quarters of the games, scaled.
+    unfairness: NDArray[np.float64]
+    mean_risk: NDArray[np.float64]
+    mean_gain: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Chance:
+    """What the same scores give when membership is shuffled."""
+
+    p_value: float
+    """Of the mean risk."""
+    unfairness: tuple[float, float] | None
+    """Without a leak, δ̂ lies in this range with probability about 1 − α, if it is defined."""
+
+
+def jackknife(
+    outcomes: Outcomes, attack: ThresholdAttack, alpha: float, rng: np.random.Generator
+) -> Deviations:
+    """The delete-d jackknife (Shao and Wu 1989): figures on three quarters of the games, scaled.
+
     A bootstrap would repeat games, and repeated games look like evidence to the threshold search.
     Halves give intervals that are too short, because half the games show smaller risks.
     """
@@ -31,13 +50,15 @@ def unfairness_deviations(
     size = 3 * games // 4
     sides = as_sides(outcomes.member, outcomes.played)
     tallied = (outcomes.member, outcomes.outside, outcomes.correct)
-    values = np.full(_SUBSAMPLES, np.nan)
+    values = np.full((3, _SUBSAMPLES), np.nan)
     for draw in range(_SUBSAMPLES):
         kept = rng.permutation(games) < size
         risk = attack.risk(np.maximum(sides, ~kept * np.uint8(ABSENT)), alpha)
+        gains = gain(*(each[kept] for each in tallied))
+        values[1:, draw] = risk.mean(), gains.mean()
         with suppress(InputError):
-            values[draw] = unfairness(risk, gain(*(each[kept] for each in tallied)))
-    return values * math.sqrt(size / (games - size))
+            values[0, draw] = unfairness(risk, gains)
+    return Deviations(*values * math.sqrt(size / (games - size)))
 
 
 def interval_around(
@@ -54,22 +75,25 @@ def interval_around(
     return estimate - reach, estimate + reach
 
 
-def leak_p_value(
+def shuffle(
     outcomes: Outcomes, attack: ThresholdAttack, alpha: float, rng: np.random.Generator
-) -> float:
-    """The chance of so large a mean risk if the scores had nothing to do with membership.
-
-    Whole games are permuted, which keeps the dependence between users who share a model. Where
-    pairs are absent, each user's memberships move among the games that they took part in.
-    """
+) -> Chance:
+    """Whole games are permuted, which keeps the dependence between users who share a model. Where
+    pairs are absent, each user's memberships move among the games that they took part in."""
     sides = as_sides(outcomes.member, outcomes.played)
     seen = attack.risk(sides, alpha).mean()
     draws = max(_PERMUTATIONS, math.ceil(2 / alpha))
-    played, as_large = sides != ABSENT, 0
-    for _ in range(draws):
+    played, as_large, by_chance = sides != ABSENT, 0, []
+    for draw in range(draws):
         permuted = sides.take(rng.permutation(sides.shape[1]), axis=1)
         if outcomes.played is not None:
             permuted[played] = permuted[permuted != ABSENT]
             permuted[~played] = ABSENT
-        as_large += attack.risk(permuted, alpha).mean() >= seen
-    return float((1 + as_large) / (1 + draws))
+        risk = attack.risk(permuted, alpha)
+        as_large += risk.mean() >= seen
+        if draw + 1 < 2 / alpha:  # One more value is outside so many with probability α.
+            with suppress(InputError):
+                gains = gain(permuted.T == IN, permuted.T == OUT, outcomes.correct)
+                by_chance.append(unfairness(risk, gains))
+    extremes = (min(by_chance), max(by_chance)) if len(by_chance) > 1 / alpha else None
+    return Chance(float((1 + as_large) / (1 + draws)), extremes)

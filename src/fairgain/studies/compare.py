@@ -3,6 +3,8 @@
 import numpy as np
 
 from fairgain.audit.defenses import Defense
+from fairgain.audit.outcomes import Outcomes
+from fairgain.audit.resampling import interval_around, jackknife
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.game.membership import GameSettings
 from fairgain.game.record import GameRecord
@@ -11,7 +13,7 @@ from fairgain.runs.store import Store
 from fairgain.studies.manifest import Comparison, Selection, Setting
 from fairgain.studies.measure import game_record
 from fairgain.studies.play import game_job
-from fairgain.studies.prepare import Prepared
+from fairgain.studies.prepare import Prepared, generator
 from fairgain.studies.study import Study
 
 
@@ -34,13 +36,16 @@ def compare_games(
     alone = GameRecord(
         runner.store.load(job.stored), game, together.users[[user]], together.labels[[user]]
     )
-    risks = {}
+    risks, deviations, alpha = {}, [], study.audit.alpha
+    rng = generator(study.seed, "compare")
     for name, record, column in (("one_sample", alone, 0), ("multi_sample", together, user)):
-        outcomes = record.outcomes(Defense())
-        attack = ThresholdAttack(outcomes.score, delta=study.audit.delta)
-        sides, alpha = as_sides(outcomes.member), study.audit.alpha
-        risks[name] = attack.risk(sides, alpha)[column]
-        risks[f"{name}_certified"] = attack.risk_certified(sides, alpha)[column]
+        seen = record.outcomes(Defense())
+        own = Outcomes(*(each[:, [column]] for each in (seen.member, seen.score, seen.correct)))
+        attack, sides = ThresholdAttack(own.score, delta=study.audit.delta), as_sides(own.member)
+        [risks[name]] = attack.risk(sides, alpha)
+        [risks[f"{name}_certified"]] = attack.risk_certified(sides, alpha)
+        deviations.append(jackknife(own, attack, alpha, rng).mean_risk)
+    difference = float(risks["multi_sample"] - risks["one_sample"])
     return Comparison(
         dataset=prepared.name,
         learner=setting.name,
@@ -49,5 +54,6 @@ def compare_games(
         user=setting.users[user],
         games=game.games,
         stored=job.stored,
+        difference_interval=interval_around(difference, deviations[1] - deviations[0], alpha),
         **risks,
     )

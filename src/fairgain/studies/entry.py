@@ -57,23 +57,30 @@ def describe(
 
 def _findings(audit: Audit, undefended: Audit) -> dict[str, Any]:
     change, change_interval = audit.unfairness_change(undefended)
-    interval, risk_change = audit.unfairness_interval, audit.risk - undefended.risk
+    risk_change = audit.risk - undefended.risk
     return {
         "unfairness": audit.unfairness,
-        "unfairness_interval": interval and list(interval),
+        "unfairness_interval": _listed(audit.unfairness_interval),
+        "unfairness_by_chance": _listed(audit.chance.unfairness),
         "unfairness_undefined": audit.undefined,
         "leak_detected": audit.leak_detected,
-        "leak_p_value": audit.leak_p_value,
+        "leak_p_value": audit.chance.p_value,
         "mean_risk": float(audit.risk.mean()),
+        "mean_risk_interval": _listed(audit.mean_risk_interval),
         "sd_risk": float(audit.risk.std()),
         "max_risk_simultaneous": float(audit.risk_simultaneous.max()),
         "mean_gain": float(audit.gain.mean()),
+        "mean_gain_interval": _listed(audit.mean_gain_interval),
         "sd_gain": float(audit.gain.std()),
         "unfairness_change": change,
-        "unfairness_change_interval": change_interval and list(change_interval),
+        "unfairness_change_interval": _listed(change_interval),
         "mean_risk_change": float(risk_change.mean()),
         "sd_risk_change": float(risk_change.std()),
     }
+
+
+def _listed(interval: tuple[float, float] | None) -> list[float] | None:
+    return None if interval is None else list(interval)
 
 
 def _one_run(attacked: Outcomes, facts: Mapping[str, Any]) -> dict[str, Any]:

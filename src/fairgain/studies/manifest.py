@@ -103,4 +103,6 @@ class Comparison(BaseModel, frozen=True):
     multi_sample: float
     one_sample_certified: float
     multi_sample_certified: float
+    difference_interval: tuple[float, float] | None
+    """For `multi_sample` less `one_sample`."""
     stored: Stored

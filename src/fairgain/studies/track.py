@@ -96,7 +96,7 @@ def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
         metrics = each.model_dump(exclude={"stored"})
         params = {name: metrics.pop(name) for name in (*_NAMES[:3], "level_name", "user", "games")}
         name = f"{each.dataset} {each.learner}"
-        runs.append(_models_run(name, params, metrics, each.stored, store))
+        runs.append(_models_run(name, params, metrics_of(metrics), each.stored, store))
     return runs
 
 
