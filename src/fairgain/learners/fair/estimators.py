@@ -45,7 +45,7 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"random_state must be None or a whole number from 0, but is {seed!r}")
         classes, labels = two_values(y, "y", np.size(y))
         names, groups = two_values(sensitive_features, "sensitive_features", len(labels))
-        vars(self).pop("_mixture", None)  # From here on, a failure leaves it unfitted.
+        self.__dict__.pop("_mixture", None)  # From here on, a failure leaves it unfitted.
         if len(features := self._features(X, reset=True)) != len(labels):
             raise InputError(f"X has {len(features):,} rows, but y has {len(labels):,}")
         noise, self._draws = np.random.default_rng(seed), np.random.default_rng(_apart(seed))
