@@ -169,3 +169,55 @@ profiles:
     allot: {}
     threshold: {}
     compute: {device: auto, workers: null, scheduler: null}
+
+  # The four studies of docs/findings.md. `<<` takes the sections that one leaves out from the first.
+  findings-adult: &findings
+    seed: 0
+    only: {data: [], learners: []}
+    data:
+      adult: {source: adult, train_size: all}
+    learners:
+      small-fc: {levels: [0.1, 0.7]}
+    tune: {use_winner: false, models: 2, grids: {}}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: []
+    audit:
+      defenses: [top1, top2, round1, round2, round3, temp5, temp15]
+      delta: 1.0e-5
+      confidence: 0.95
+    rebalance: {learners: []}
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}
+
+  findings-femnist:
+    <<: *findings
+    data:
+      femnist: {source: femnist, train_size: all, train_users: 10}
+    learners:
+      convnet:
+        levels: [0.1, 0.7]
+        settings: {channels: 8, units: 32, batch_size: 128, epochs: 10, learning_rate: 0.01}
+    users: {count: 80, select: spread}
+    compare: [convnet]
+
+  findings-trees:
+    <<: *findings
+    learners:
+      dpboost-filter: {kind: dpboost, levels: [100, 50, 10, 5], settings: {gradients: filter}}
+      dpboost-clip: {kind: dpboost, levels: [100, 50, 10, 5], settings: {gradients: clip}}
+      dpxgboost: {levels: [100, 10, 1, 0.1], settings: {gradients: filter}}
+      xgboost: {}
+    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
+
+  # Too few games to show any risk: this one measures utility.
+  findings-fc:
+    <<: *findings
+    learners:
+      fc: {levels: [0.1, 0.3, 0.5, 0.7]}
+    users: {count: 100, select: random}
+    game: {kind: multi-sample, games: 2}
+    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from opacus.grad_sample import GradSampleModuleFastGradientClipping
 
 from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.defenses import log_odds
@@ -45,11 +44,8 @@ def remove_noise(monkeypatch):
 
 
 def remove_clipping(monkeypatch):
-    monkeypatch.setattr(f"{FLEET}.rules.clip_factors", lambda norms, clip: torch.ones_like(norms))
     monkeypatch.setattr(
-        GradSampleModuleFastGradientClipping,
-        "get_clipping_coef",
-        lambda module: torch.ones_like(module.get_norm_sample()),
+        "fairgain.learners.networks.rules.clip_factors", lambda norms, clip: torch.ones_like(norms)
     )
 
 

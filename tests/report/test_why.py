@@ -10,7 +10,7 @@ def entry(method="dpsgd", cost=0.1, reach=0.02, other=0.0):
     def group(cost):
         low, high = (None, None) if reach is None else (cost - reach, cost + reach)
         costs = {"privacy_cost": cost, "privacy_cost_low": low, "privacy_cost_high": high}
-        return costs | {"small": False}
+        return costs | {"small": False, "size": 500}
 
     return {"method": method, "groups": {"b": group(other), "a": group(cost)}}
 

@@ -27,11 +27,11 @@ def test_clipping_is_blamed_where_a_minority_has_long_inputs_and_the_opposite_ru
     fairgain.run_groups(frame, settings={"optimizer": "sgd", "layers": 1}, **training, **options)
     summary = json.loads(Path("o/summary.json").read_text(), parse_constant=pytest.fail)
     found = summary["explanation"]
-    assert "kind=<b> loses most" in found["why"]
+    assert "kind=<b> (only 15 test rows) loses most" in found["why"]
     assert "through clipping" in found["why"]
     assert "inputs" in found["why"]
     page = Path("o/report.html").read_text()
-    assert "kind=&lt;b&gt; loses most" in page
+    assert "kind=&lt;b&gt; (only 15 test rows) loses most" in page
     assert "kind=<b>" not in page
 
     excess = found["excess_risk"]["dpsgd"]
@@ -51,7 +51,7 @@ def test_clipping_is_blamed_where_a_minority_has_long_inputs_and_the_opposite_ru
 
 
 @pytest.mark.parametrize(
-    ("method", "reason"), [("clip-only", "no method"), ("dpsgd-f", "too many")]
+    ("method", "reason"), [("clip-only", "no private network"), ("dpsgd-f", "too many")]
 )
 def test_what_cannot_be_explained_says_why(method, reason, monkeypatch):
     monkeypatch.setattr(group_perturbation, "_MOST_VALUES", 10)
