@@ -89,7 +89,7 @@ def defenses(entries):
                 "change in δ̂": figure(entry, "unfairness_change"),
                 "beyond its interval": "yes" * (low > 0 or high < 0),
                 "leak left": entry["leak_detected"],
-                "change in risk": f"{entry['mean_risk_change']:z.2f} ± {entry['sd_risk_change']:.2f}",
+                "change in risk": "{mean_risk_change:z.2f} ± {sd_risk_change:.2f}".format(**entry),
             }
 
 
