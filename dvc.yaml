@@ -101,7 +101,6 @@ stages:
       - profiles.${profile}.audit
     outs:
       - results/${profile}/rebalance
-      - results/${profile}/rebalance.json: {cache: false}
       - results/${profile}/shards/rebalance: {cache: false, persist: true}
 
   groups:
@@ -113,7 +112,6 @@ stages:
       - profiles.${profile}.audit.delta
       - profiles.${profile}.compute.device
     outs:
-      - results/${profile}/groups.json: {cache: false}
       - results/${profile}/groups: {cache: false, persist: true}
 
   federated:
@@ -124,7 +122,6 @@ stages:
       - profiles.${profile}.federated
       - profiles.${profile}.audit.delta
     outs:
-      - results/${profile}/federated.json: {cache: false}
       - results/${profile}/federated: {cache: false, persist: true}
 
   decide:
@@ -136,9 +133,7 @@ stages:
       - profiles.${profile}.threshold
       - profiles.${profile}.audit.delta
     outs:
-      - results/${profile}/allot.json: {cache: false}
       - results/${profile}/allot: {cache: false}
-      - results/${profile}/threshold.json: {cache: false}
       - results/${profile}/threshold: {cache: false}
 
   synthetic:
@@ -155,10 +150,10 @@ stages:
       - results/${profile}/summary.json
       - results/${profile}/users.csv
       - results/${profile}/compare.json
-      - results/${profile}/groups.json
-      - results/${profile}/federated.json
-      - results/${profile}/allot.json
-      - results/${profile}/threshold.json
+      - results/${profile}/groups/.manifest.json
+      - results/${profile}/federated/.manifest.json
+      - results/${profile}/allot/.manifest.json
+      - results/${profile}/threshold/.manifest.json
       - results/${profile}/synthetic.json
       - src/fairgain
     outs:
@@ -178,12 +173,11 @@ stages:
       - results/${profile}/select.json
       - results/${profile}/play.json
       - results/${profile}/compare.json
-      - results/${profile}/rebalance.json
       - results/${profile}/rebalance
-      - results/${profile}/groups.json
-      - results/${profile}/federated.json
-      - results/${profile}/allot.json
-      - results/${profile}/threshold.json
+      - results/${profile}/groups/.manifest.json
+      - results/${profile}/federated/.manifest.json
+      - results/${profile}/allot/.manifest.json
+      - results/${profile}/threshold/.manifest.json
       - results/${profile}/summary.json
       - results/${profile}/users.csv
     always_changed: true

@@ -14,7 +14,7 @@ def audit(table, **options):
 
 def test_every_model_game_and_result_is_logged_once_even_after_a_cut(table, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("fairgain.tracking.write_csv", lambda *_: Path("/").write_text(""))
+        patch.setattr("fairgain.tracking.runs.write_csv", lambda *_: Path("/").write_text(""))
         with pytest.raises(RunError, match="results are saved, but logging to MLflow failed"):
             audit(table)
     audit(table)

@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     from fairgain.audit.rewards import fair_rewards
     from fairgain.groups.discrimination import Discrimination, discrimination
     from fairgain.learners.fair.estimators import ExponentialFairClassifier, NoRegretFairClassifier
-    from fairgain.studies.decide import DecisionResult, run_allot, run_threshold
-    from fairgain.studies.direct import run_audit
-    from fairgain.studies.export import TreeModel, train_trees
-    from fairgain.studies.federated import run_federated
-    from fairgain.studies.federated_result import FederatedResult
-    from fairgain.studies.group_result import GroupResult
-    from fairgain.studies.groups import run_groups
-    from fairgain.studies.rebalance import RebalanceResult, run_rebalance
-    from fairgain.studies.release import NetworkModel
+    from fairgain.studies.audit import run_audit
+    from fairgain.studies.decide.run import DecisionResult, run_allot, run_threshold
+    from fairgain.studies.federated.result import FederatedResult
+    from fairgain.studies.federated.run import run_federated
+    from fairgain.studies.groups.result import GroupResult
+    from fairgain.studies.groups.run import run_groups
+    from fairgain.studies.rebalance.run import RebalanceResult, run_rebalance
+    from fairgain.studies.release.network import NetworkModel
+    from fairgain.studies.release.trees import TreeModel, train_trees
     from fairgain.studies.result import AuditResult
 
 __version__ = version("fairgain")
@@ -55,27 +55,27 @@ __all__ = [
 # Loaded on first use, so that `fairgain --help` imports no numerical library.
 _HOMES = {
     "AuditResult": "studies.result",
-    "DecisionResult": "studies.decide",
+    "DecisionResult": "studies.decide.run",
     "Discrimination": "groups.discrimination",
     "ExponentialFairClassifier": "learners.fair.estimators",
-    "FederatedResult": "studies.federated_result",
-    "GroupResult": "studies.group_result",
-    "NetworkModel": "studies.release",
+    "FederatedResult": "studies.federated.result",
+    "GroupResult": "studies.groups.result",
+    "NetworkModel": "studies.release.network",
     "NoRegretFairClassifier": "learners.fair.estimators",
-    "RebalanceResult": "studies.rebalance",
-    "TreeModel": "studies.export",
+    "RebalanceResult": "studies.rebalance.run",
+    "TreeModel": "studies.release.trees",
     "discrimination": "groups.discrimination",
     "epsilon_lower_bound": "audit.bounds",
     "epsilon_one_run": "audit.one_run",
     "fair_rewards": "audit.rewards",
     "gain_gap_bound": "audit.fairness",
-    "run_allot": "studies.decide",
-    "run_audit": "studies.direct",
-    "run_federated": "studies.federated",
-    "run_groups": "studies.groups",
-    "run_rebalance": "studies.rebalance",
-    "run_threshold": "studies.decide",
-    "train_trees": "studies.export",
+    "run_allot": "studies.decide.run",
+    "run_audit": "studies.audit",
+    "run_federated": "studies.federated.run",
+    "run_groups": "studies.groups.run",
+    "run_rebalance": "studies.rebalance.run",
+    "run_threshold": "studies.decide.run",
+    "train_trees": "studies.release.trees",
     "unfairness": "audit.fairness",
 }
 

@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ from fairgain.errors import InputError, RunError
 # A spreadsheet runs a cell that starts with one of these as a formula. The apostrophe is the
 # escape, so it is escaped too; a plain negative number is harmless.
 _FORMULA = r"^(?=[=+\-@\t\r'])(?!-\d+(?:\.\d+)?$)"
+
+
+Folder = str | os.PathLike[str] | None
+"""Where a caller wants the results; None keeps nothing."""
 
 
 @contextmanager
@@ -54,6 +59,15 @@ def exclusive(folder: Path) -> Iterator[None]:
         raise InputError(f"cannot write to the folder {folder}: {reason}") from None
     with held:
         yield
+
+
+def kept_or_temporary(out: Folder) -> AbstractContextManager[str | os.PathLike[str]]:
+    return nullcontext(out) if out else TemporaryDirectory()
+
+
+def refuse_later_format(path: object, found: int, known: int) -> None:
+    if found > known:
+        raise InputError(f"{path} has format {found}; upgrade fairgain to read it")
 
 
 def write_text(path: Path, text: str) -> None:

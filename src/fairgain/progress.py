@@ -11,13 +11,16 @@ from rich.console import Console
 _SECONDS_BETWEEN_LINES = 15
 
 
+def plain_console(*, stderr: bool = False, quiet: bool = False) -> Console:
+    """One that prints users' text as it is written."""
+    return Console(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False)
+
+
 class Progress:
     """Notes and progress bars on a terminal; plain lines in a log."""
 
     def __init__(self, *, quiet: bool = False) -> None:
-        self._console = Console(
-            stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False
-        )
+        self._console = plain_console(stderr=True, quiet=quiet)
 
     def note(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

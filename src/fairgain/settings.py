@@ -29,6 +29,11 @@ Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
 """A list of values, where a lone value means a list of one."""
 
 
+def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
+    """In a call, None stands for an option's default."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _kinds(annotation: Any) -> Iterator[Any]:
     """The types and the fixed choices that an annotation admits, at any depth."""
     if get_origin(annotation) is Literal:

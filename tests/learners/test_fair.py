@@ -158,14 +158,14 @@ def test_estimators_close_a_gap_on_new_records(kind, options):
     accuracy = model.score(test.features, test.labels, **measured)
     assert (predicted == test.labels).mean() == pytest.approx(accuracy, abs=0.01)
     assert accuracy > 0.8
-    assert model.epsilon_ is None
+    assert model.epsilon_upper_ is None
 
 
 def test_fresh_noise_earns_an_epsilon_and_a_tiny_group_a_warning():
     sample, model = population(30), fairgain.ExponentialFairClassifier(public_score=logistic)
     with pytest.warns(UserWarning, match="close to random"):
         model.fit(sample.features, sample.labels, sensitive_features=sample.groups)
-    assert model.epsilon_ == 1
+    assert model.epsilon_upper_ == 1
     assert "public_score was made without" in model.epsilon_scope_
     with pytest.raises(fairgain.InputError, match="not seen in fit"):
         model.predict(sample.features, sensitive_features=sample.groups + 1)

@@ -10,8 +10,8 @@ from support import ROOT, shard_times
 from fairgain import InputError
 from fairgain.cli.stage import Stage
 from fairgain.progress import Progress
-from fairgain.studies.params import read_profile
-from fairgain.studies.pipeline import Pipeline
+from fairgain.studies.pipeline.params import read_profile
+from fairgain.studies.pipeline.stages import Pipeline
 from fairgain.studies.study import Study
 
 PAPER = read_profile(ROOT / "params.yaml", "paper")[1]

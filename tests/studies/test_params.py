@@ -4,7 +4,7 @@ import pytest
 from support import ROOT
 
 from fairgain import InputError
-from fairgain.studies.params import read_profile
+from fairgain.studies.pipeline.params import read_profile
 
 PARAMS = (ROOT / "params.yaml").read_text()
 

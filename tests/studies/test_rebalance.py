@@ -21,7 +21,7 @@ def rebalance(data, **options):
 @pytest.fixture
 def spread_weights(monkeypatch):
     monkeypatch.setattr(
-        "fairgain.studies.reweigh.choose_weights", lambda *_: np.resize([0, 0.5, 1], 10)
+        "fairgain.studies.rebalance.reweigh.choose_weights", lambda *_: np.resize([0, 0.5, 1], 10)
     )
 
 

@@ -7,7 +7,7 @@ from support import shard_times
 from fairgain.progress import Progress
 from fairgain.runs.runner import Runner
 from fairgain.studies.manifest import Setting, Tuning
-from fairgain.studies.pipeline import Pipeline
+from fairgain.studies.pipeline.stages import Pipeline
 from fairgain.studies.study import Study
 
 

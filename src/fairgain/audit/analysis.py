@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairgain.arrays import Floats
 from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.gain import gain, gain_interval
@@ -15,7 +15,6 @@ from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.audit.settings import AuditSettings
 from fairgain.errors import InputError
 
-Floats = NDArray[np.float64]
 Interval = tuple[float, float]
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from fairgain.arrays import Floats
 from fairgain.audit.gaussian import finite, moments
 from fairgain.audit.outcomes import Outcomes
 
 AttackName = Literal["loss", "lira", "rmia"]
-Floats = NDArray[np.float64]
 Games = NDArray[np.bool_]
 
 _LEAST_VARIANCE = 1e-3

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-Floats = NDArray[np.float64]
+from fairgain.arrays import Floats
+
 Tally = tuple[NDArray[Any], NDArray[Any]]
 """Successes and trials."""
 

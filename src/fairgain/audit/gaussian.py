@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr, ndtr, ndtri
 
+from fairgain.arrays import Floats
 from fairgain.audit.outcomes import Outcomes
-
-Floats = NDArray[np.float64]
 
 
 def moments(values: Floats, chosen: NDArray[np.bool_]) -> tuple[Floats, Floats]:

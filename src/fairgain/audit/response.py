@@ -11,12 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.arrays import Floats
 from fairgain.audit.gaussian import moments
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.audit.settings import AuditSettings
-
-Floats = NDArray[np.float64]
 
 WEIGHTS = np.arange(21) / 20
 _SIMULATED_CELLS = 6_400_000

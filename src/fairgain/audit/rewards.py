@@ -1,14 +1,13 @@
 """The paper's other remedy: paying users, so that gain plus reward follows risk."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
+from fairgain.arrays import Floats
 from fairgain.audit.fairness import mismatch, unfairness
 from fairgain.errors import InputError
-
-Floats = NDArray[np.float64]
 
 
 def fair_rewards(risk: ArrayLike, gain: ArrayLike, *, budget: float) -> Floats:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fairgain.cli import table_options as table
-from fairgain.cli.audit_options import Attack, FailAboveRisk, FailAboveUnfairness
+from fairgain.cli.options import Attack, FailAboveRisk, FailAboveUnfairness
 from fairgain.cli.printing import print_results
 
 

@@ -1,14 +1,14 @@
 """`fairgain audit`. Its options are the arguments of `run_audit`, by name."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from fairgain.cli import table_options as table
-from fairgain.cli.audit_options import Attack, FailAboveRisk, FailAboveUnfairness, option
+from fairgain.cli.given import options_or_plan
+from fairgain.cli.options import Attack, FailAboveRisk, FailAboveUnfairness, option
 from fairgain.cli.printing import print_results
-from fairgain.errors import InputError
 
 
 def audit(
@@ -138,41 +138,9 @@ def audit(
 ) -> None:
     """Measure each user's privacy risk and gain, and how unfairly the two are matched."""
     if given := options_or_plan(context):
-        from fairgain.studies.direct import run_audit
+        from fairgain.studies.audit import run_audit
         from fairgain.studies.gates import enforce_gates
 
         summary = run_audit(**given).summary
         print_results(summary, Path(given["out"]))
         enforce_gates(summary)
-
-
-def given_options(context: typer.Context) -> dict[str, Any]:
-    """The options that were given, as Python's arguments."""
-    given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
-    if "settings" in given:
-        given["settings"] = dict(_pairs("--set", given["settings"]))
-    if "sweep" in given:
-        pairs, given["sweep"] = _pairs("--sweep", given["sweep"]), {}
-        for key, values in pairs:
-            given["sweep"].setdefault(key.replace("-", "_"), []).extend(values.split(","))
-    return given
-
-
-def _pairs(flag: str, given: list[str]) -> list[tuple[str, str]]:
-    if wrong := [each for each in given if "=" not in each]:
-        raise InputError(f"{flag} takes KEY=VALUE, but got {wrong[0]!r}")
-    return [each.partition("=")[::2] for each in given]
-
-
-def options_or_plan(context: typer.Context, **further: Any) -> dict[str, Any] | None:
-    """With --plan, print that instead."""
-    given = given_options(context)
-    if given.pop("plan"):
-        from fairgain.progress import Progress
-        from fairgain.studies.estimate import plan_audit
-
-        print("\n".join(plan_audit(given | further, Progress())))
-        return None
-    if "out" not in given:
-        raise InputError("say where the results go with --out DIR")
-    return given

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fairgain.cli.audit import audit, given_options
-from fairgain.cli.audit_options import option, with_options_of
+from fairgain.cli.audit import audit
+from fairgain.cli.given import given_options
+from fairgain.cli.options import option, with_options_of
 from fairgain.report.decision_wording import cautions, findings
 
 decide = typer.Typer(
@@ -51,7 +52,7 @@ def allot(
     **shared: Any,
 ) -> None:
     """Measure the bias of each entity's share of a budget, and compare remedies."""
-    from fairgain.studies.decide import run_allot
+    from fairgain.studies.decide.run import run_allot
 
     _print(run_allot(**given_options(context)).summary, out)
 
@@ -75,7 +76,7 @@ def threshold(
     **shared: Any,
 ) -> None:
     """Measure each entity's chance of a wrong decision under a rule."""
-    from fairgain.studies.decide import run_threshold
+    from fairgain.studies.decide.run import run_threshold
 
     _print(run_threshold(**given_options(context)).summary, out)
 

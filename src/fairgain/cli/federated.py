@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fairgain.cli.audit import audit, given_options
-from fairgain.cli.audit_options import option, with_options_of
+from fairgain.cli.audit import audit
+from fairgain.cli.given import given_options
+from fairgain.cli.options import option, with_options_of
 from fairgain.report.federated_wording import cautions, finding
 
 _SHARED = "delta confidence categorical separator encoding header sheet track"
@@ -48,7 +49,7 @@ def federated(
     **shared: Any,
 ) -> None:
     """Measure whose next words a model stops predicting under user-level privacy."""
-    from fairgain.studies.federated import run_federated
+    from fairgain.studies.federated.run import run_federated
 
     summary = run_federated(**given_options(context)).summary
     findings = [f"\n{finding(entry)}" for entry in summary["results"]]

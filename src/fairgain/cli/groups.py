@@ -5,16 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from fairgain.cli.audit import audit, given_options
-from fairgain.cli.audit_options import option, with_options_of
+from fairgain.cli.audit import audit
+from fairgain.cli.given import given_options
+from fairgain.cli.options import option, with_options_of
 from fairgain.cli.printing import print_groups
-
-_SHARED = """label user epochs batch_size clip engine settings seed delta confidence
-ignore numeric categorical date text separator encoding decimal header sheet date_order
-device workers scheduler track"""
+from fairgain.studies.groups.options import AUDIT_OPTIONS
 
 
-@with_options_of(audit, "data", *_SHARED.split())
+@with_options_of(audit, "data", *AUDIT_OPTIONS, "track")
 def groups(
     context: typer.Context,
     *,
@@ -73,6 +71,6 @@ def groups(
     **shared: Any,
 ) -> None:
     """Measure the accuracy that each group loses to privacy, with and without repairs."""
-    from fairgain.studies.groups import run_groups
+    from fairgain.studies.groups.run import run_groups
 
     print_groups(run_groups(**given_options(context)).summary, Path(out))

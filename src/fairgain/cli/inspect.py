@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
 from fairgain.cli import table_options as reading
+from fairgain.progress import plain_console
 
 _MOST_COUNTS = 20
 
@@ -42,9 +42,10 @@ def inspect(
     """Show how data is read: its rows, classes and columns, and every guess."""
     from fairgain.data.sources import DataSettings
     from fairgain.progress import Progress
+    from fairgain.settings import without_none
     from fairgain.studies.inspect import inspect_data
 
-    given = {name: value for name, value in context.params.items() if value is not None}
+    given = without_none(context.params)
     del given["as_json"]
     found = inspect_data(DataSettings.parse(given), Progress())
     if as_json:
@@ -54,7 +55,7 @@ def inspect(
 
 
 def _print(found: dict[str, Any]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     lines = [
         f"{found['rows']:,} rows, {found['users']:,} users, {found['features']:,} features",
         f"Classes: {_listed(found['classes']) or 'name the column to predict with --label'}",

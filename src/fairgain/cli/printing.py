@@ -8,13 +8,14 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from fairgain.progress import plain_console
 from fairgain.report import wording
 
 _HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "AUC")
 
 
 def print_results(summary: Mapping[str, Any], folder: Path) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     entries = summary["results"]
     tables: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
     for entry in entries:
@@ -63,7 +64,7 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
 
 
 def print_rebalanced(summary: Mapping[str, Any], folder: Path) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     entries = summary["results"]
     lines = [
         *(f"\n{wording.setting(entry)}: {wording.rebalanced(entry)}" for entry in entries),
@@ -95,7 +96,7 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
         wording.NOT_PRIVATE,
         f"Report: {folder / 'report.html'}",
     ]
-    Console(markup=False, emoji=False, highlight=False).print("\n".join(lines), soft_wrap=True)
+    plain_console().print("\n".join(lines), soft_wrap=True)
 
 
 def _print_contradiction(console: Console, entries: list[Mapping[str, Any]]) -> None:

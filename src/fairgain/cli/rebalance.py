@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fairgain.cli.audit import audit, options_or_plan
-from fairgain.cli.audit_options import option, with_options_of
+from fairgain.cli.audit import audit
+from fairgain.cli.given import options_or_plan
+from fairgain.cli.options import option, with_options_of
 from fairgain.cli.printing import print_rebalanced
 
 _PANEL = "Rebalancing"
@@ -31,7 +32,7 @@ def rebalance(
     own = {"passes": passes, "keep_gain": keep_gain, "reward_budget": reward_budget}
     if given := options_or_plan(context, rebalance=own):
         from fairgain.studies.gates import enforce_gates
-        from fairgain.studies.rebalance import run_rebalance
+        from fairgain.studies.rebalance.run import run_rebalance
 
         summary = run_rebalance(**given).summary
         print_rebalanced(summary, Path(given["out"]))

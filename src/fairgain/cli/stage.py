@@ -34,8 +34,8 @@ def stage(
 ) -> None:
     """Run one stage of the study in ./params.yaml. `dvc repro` runs them all."""
     from fairgain.progress import Progress
-    from fairgain.studies.params import read_profile
-    from fairgain.studies.pipeline import Pipeline
+    from fairgain.studies.pipeline.params import read_profile
+    from fairgain.studies.pipeline.stages import Pipeline
 
     pipeline = Pipeline(*read_profile(Path("params.yaml"), profile), Progress())
     result = getattr(pipeline, name)()

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated
 
-from fairgain.cli.audit_options import option
+from fairgain.cli.options import option
 
 _option = partial(option, "Reading the table")
 

@@ -8,7 +8,7 @@ import typer
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On localhost.")] = 5000) -> None:
     """Open the MLflow UI on ./mlruns, or on the store that MLFLOW_TRACKING_URI names."""
-    from fairgain.tracking import tracking_uri, ui_command
+    from fairgain.tracking.store import tracking_uri, ui_command
 
     if tracking_uri().startswith(("http://", "https://")):
         print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {tracking_uri()}")

@@ -7,9 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from fairgain.arrays import Floats
 from fairgain.decisions.sampling import Estimate, Sampler
 from fairgain.decisions.shares import cool, project, proportional, tune_temperature
-from fairgain.privacy.counts import CountRelease, Floats
+from fairgain.privacy.counts import CountRelease
 
 Method = Literal["raw", "clamp", "linear-proxy", "projection", "temperature"]
 _STABLE_DEVIATIONS = 10

@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.arrays import Floats
 from fairgain.decisions.sampling import Estimate, Sampler
-from fairgain.privacy.counts import Floats, Noise
+from fairgain.privacy.counts import Noise
 
 SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 Counts = Mapping[str, Floats]

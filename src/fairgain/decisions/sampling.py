@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from fairgain.privacy.counts import Floats, Noise
+from fairgain.arrays import Floats
+from fairgain.privacy.counts import Noise
 
 _CELLS = 1 << 16
 """Of noise in one chunk. It keeps the arrays in the processor's cache."""

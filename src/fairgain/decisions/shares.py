@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fairgain.privacy.counts import Floats, Noise
+from fairgain.arrays import Floats
+from fairgain.privacy.counts import Noise
 
 
 def proportional(amounts: Floats, total: Floats | None = None) -> Floats:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairgain.arrays import Floats
 from fairgain.audit.gain import difference_interval
 from fairgain.errors import InputError, not_found
-from fairgain.learners.fair.sample import COMPARED_LABELS, Bits, Floats, two_values
+from fairgain.learners.fair.sample import COMPARED_LABELS, Bits, two_values
 
 
 @dataclass(frozen=True)

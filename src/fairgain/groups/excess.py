@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-Floats = NDArray[np.float64]
+from fairgain.arrays import Floats
 
 
 def mean_and_error(draws: Floats) -> tuple[Floats, Floats]:

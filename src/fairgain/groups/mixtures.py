@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.arrays import Floats
 from fairgain.groups.cells import Cells
-from fairgain.groups.excess import Floats
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairgain.groups.excess import Floats
+from fairgain.arrays import Floats
 
 
 def squared_norms(mixtures: Floats, sketches: Floats, variances: Floats) -> tuple[Floats, Floats]:

@@ -6,13 +6,12 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
+from fairgain.arrays import Floats
 from fairgain.privacy.gaussian import epsilon_gaussian
 from fairgain.privacy.guarantee import solve_level
 
-Floats = NDArray[np.float64]
 NoiseKind = Literal["laplace", "gaussian"]
 
 

@@ -73,5 +73,5 @@ def _decided(entry: Entry) -> str:
         f"ε = {entry['epsilon']:g}: On average, {amount(entry['wrongly_denied'])} of the "
         f"{entry['qualified']:,} that qualify are denied, and {amount(entry['wrongly_granted'])} "
         f"others are granted. The worst chance of a wrong decision is "
-        f"{wording.percent(entry['max_error'], 3)}. {_disparity(entry)}"
+        f"{wording.share(entry['max_error'])}. {_disparity(entry)}"
     )

@@ -16,7 +16,6 @@ from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
 
 _SPREAD, _EXTREME, _LISTED = 200, 50, 10
-_chance = partial(wording.percent, digits=3)
 _EPSILON = numbers("ε", "epsilon", "{:g}".format)
 
 
@@ -66,7 +65,7 @@ def _decisions(entries: list[Entry]) -> Grid:
         numbers("Noise scale", "noise_scale", amount),
         numbers("Wrongly denied", "wrongly_denied", amount),
         numbers("Wrongly granted", "wrongly_granted", amount),
-        numbers("Worst chance", "max_error", _chance),
+        numbers("Worst chance", "max_error", wording.share),
         Column("Disparity bound", partial(ranged, key="disparity")),
     ]
     return tabulate(entries, columns)
@@ -101,8 +100,8 @@ def _likeliest_wrong(tables: list[pd.DataFrame]) -> Grid:
         _EPSILON,
         *(numbers(name.removeprefix("count:"), name, "{:,.15g}".format) for name in counts),
         Column("Qualifies", lambda row: "yes" if row["decision"] else "no", "name"),
-        numbers("Chance of a wrong decision", "error", _chance),
-        numbers("Standard error", "error_se", _chance),
+        numbers("Chance of a wrong decision", "error", wording.share),
+        numbers("Standard error", "error_se", wording.share),
     ]
     return tabulate(rows.to_dict("records"), columns)
 

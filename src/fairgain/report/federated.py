@@ -15,7 +15,6 @@ from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
 
 _MOST_USERS = 1000
-_share = partial(wording.percent, digits=3)
 _TRAINING = Column("Training", training_name, "name")
 
 
@@ -47,13 +46,13 @@ def _trainings(entries: list[Entry]) -> Grid:
     columns = [
         _TRAINING,
         numbers("Claimed ε", "epsilon_upper", wording.bound),
-        numbers("Accuracy", "accuracy", _share),
-        numbers("Without <unk>", "accuracy_known", _share),
+        numbers("Accuracy", "accuracy", wording.share),
+        numbers("Without <unk>", "accuracy_known", wording.share),
         numbers("Cost (points)", "privacy_cost", wording.points),
         numbers("Words predicted", "words_predicted", "{:,}".format),
-        numbers("In the top 10", "share_top_10", _share),
+        numbers("In the top 10", "share_top_10", wording.share),
         numbers("Update norm", "update_norm"),
-        numbers("Above the clip", "share_clipped", _share),
+        numbers("Above the clip", "share_clipped", wording.share),
     ]
     return tabulate(entries, columns)
 
@@ -111,6 +110,6 @@ def _users(shown: dict[str, pd.DataFrame]) -> Grid:
         numbers("Training words", "train_words", "{:,}".format),
         numbers("Vocabulary", "vocabulary", "{:,}".format),
         numbers("Variety", "variety", partial(wording.number, decimals=1)),
-        *(numbers(f"Accuracy, {name}", name, _share) for name in shown),
+        *(numbers(f"Accuracy, {name}", name, wording.share) for name in shown),
     ]
     return tabulate(next(iter(shown.values())).assign(**accuracies).to_dict("records"), columns)

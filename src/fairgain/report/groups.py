@@ -14,7 +14,6 @@ from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
 
 _MOST_LINES = 8
-_share = partial(wording.percent, digits=3)
 _GAP = Column("Gap (points)", lambda entry: wording.points(wording.shown_gap(entry)))
 
 
@@ -42,7 +41,7 @@ def methods_table(entries: list[Entry]) -> Grid:
         names("Method", "method"),
         numbers("Claimed ε", "epsilon_upper", wording.bound),
         Column("Learning rate", lambda entry: wording.text(entry["settings"].get("learning_rate"))),
-        numbers("Accuracy", "accuracy", _share),
+        numbers("Accuracy", "accuracy", wording.share),
         _GAP,
         Column("Equal-opportunity gap", partial(_discrimination, "equal_opportunity_gap")),
         Column("Equalised-odds gap", partial(_discrimination, "equalised_odds_gap")),
@@ -104,7 +103,7 @@ def _sweep(setting: str, entries: list[Entry]) -> dict[str, Any]:
         names("Method", "method"),
         Column("σ", _sigma),
         numbers("Claimed ε", "epsilon_upper", wording.bound),
-        numbers("Accuracy", "accuracy", _share),
+        numbers("Accuracy", "accuracy", wording.share),
         _GAP,
         Column("Equal-opportunity gap", partial(_discrimination, "equal_opportunity_gap")),
         Column("Loses most", _costliest, "name"),
@@ -155,12 +154,12 @@ def _groups(entry: Entry) -> Grid:
     columns = [
         names("Group", "name"),
         Column("Test rows", lambda group: f"{group['size']:,}{' (small)' * group['small']}"),
-        numbers("Accuracy", "accuracy", _share),
+        numbers("Accuracy", "accuracy", wording.share),
         Column("Cost (points)", wording.privacy_cost),
-        numbers("True positives", "true_positive_rate", _share),
-        numbers("False positives", "false_positive_rate", _share),
+        numbers("True positives", "true_positive_rate", wording.share),
+        numbers("False positives", "false_positive_rate", wording.share),
         numbers("Gradient norm", "gradient_norm"),
-        numbers("Above the clip", "share_clipped", _share),
+        numbers("Above the clip", "share_clipped", wording.share),
     ]
     return tabulate(wording.costliest_first(entry), columns)
 

@@ -76,12 +76,11 @@ def _standing(entry: Entry) -> str:
 
 
 def attacks(entries: Sequence[Entry]) -> Grid:
-    rate = partial(wording.percent, digits=3)
     columns = [
         names("Attack", "attack"),
         numbers("Leak test p", "leak_p_value", lambda p: f"{p:.2g}"),
-        numbers("Found at 1% false alarms", "tpr_at_1pct", rate),
-        numbers("Found at 0.1% false alarms", "tpr_at_01pct", rate),
+        numbers("Found at 1% false alarms", "tpr_at_1pct", wording.share),
+        numbers("Found at 0.1% false alarms", "tpr_at_01pct", wording.share),
         _CERTIFIED,
         numbers("One-run bound", "epsilon_one_run", wording.bound),
         Column("One-run guesses right", _guesses),

@@ -16,7 +16,7 @@ NO_LEAK = "Where no leak is detected, the risks are noise and the unfairness mea
 def about_rows(facts: Mapping[str, Any]) -> str:
     return (
         f"{facts['dataset']}: models train on {facts['train_size']:,} of {facts['rows']:,} rows; "
-        f"{facts['rows_left_out']:,} are left out. Risk and ε describe this training size."
+        f"{facts['rows_left_out']:,} are left out. The results describe this training size."
     )
 
 
@@ -36,6 +36,10 @@ def points(share: float) -> str:
 
 def percent(share: float | None, digits: int = 4) -> str:
     return MISSING if share is None else f"{100 * share:.{digits}g}%"
+
+
+def share(value: float | None) -> str:
+    return percent(value, 3)
 
 
 def counted(count: int, noun: str) -> str:

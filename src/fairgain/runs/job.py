@@ -111,6 +111,8 @@ class Job:
     recipe: Recipe
     models: int
     """How many models are wanted. It is no part of the key, so a job can be extended."""
+    title: str = ""
+    """What progress bars call it."""
 
     @cached_property
     def shard_size(self) -> int:

@@ -1,14 +1,12 @@
 """Training the shards that a store lacks."""
 
-import os
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from fairgain.files import exclusive
+from fairgain.files import Folder, exclusive, kept_or_temporary
 from fairgain.learners.protocol import Learner
 from fairgain.progress import Progress
 from fairgain.runs.cluster import ClusterWorkers
@@ -38,9 +36,10 @@ class Runner:
             rest = f"{count_models(missing):,} to train" if missing else "nothing to train"
             self.progress.note(f"{label}: {stored:,} models are stored, {rest}")
         # Each kind of learner gets its own bar, as its pace says nothing about the next one's.
-        for (_, _, kind), group in groupby(missing, _kind):
+        for _, group in groupby(missing, _kind):
             tasks = list(group)
-            name = f"{label}, {kind}" if len(tasks) < len(missing) else label
+            titles = dict.fromkeys(job.title for job, _ in tasks if len(tasks) < len(missing))
+            name = ", ".join(filter(None, [label, *titles]))
             with self.progress.task(name, count_models(tasks)) as advance:
                 for (job, number), shard in self.workers.run(train_shard, tasks):
                     self.store.write(job, number, shard)
@@ -70,12 +69,10 @@ def open_runner(root: Path, compute: ComputeSettings, progress: Progress) -> Ite
 
 
 @contextmanager
-def open_runner_in(
-    out: str | os.PathLike[str] | None, compute: ComputeSettings, progress: Progress
-) -> Iterator[Runner]:
+def open_runner_in(out: Folder, compute: ComputeSettings, progress: Progress) -> Iterator[Runner]:
     """On the shards of a folder of results; without one, nothing is kept."""
     with (
-        nullcontext(out) if out else tempfile.TemporaryDirectory() as folder,
+        kept_or_temporary(out) as folder,
         open_runner(Path(folder, "shards"), compute, progress) as runner,
     ):
         yield runner

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fairgain.errors import InputError, RunError
-from fairgain.files import digest, replacing, write_json
+from fairgain.files import digest, refuse_later_format, replacing, write_json
 from fairgain.runs.job import Job, Shard, Stored
 
 FORMAT = 1
@@ -43,10 +43,9 @@ class Store:
             shard = Shard.from_arrays(arrays) if version <= FORMAT else None
         except Exception as error:  # Damage can surface as nearly any error of zipfile or NumPy.
             raise DamagedShard(f"shard {path} is damaged") from error
-        if shard is None:
-            raise InputError(f"shard {path} has format {version}; upgrade fairgain to read it")
+        refuse_later_format(path, version, FORMAT)
         # The key and number are in the checksum, so a misplaced shard counts as damaged too.
-        if digest(key, number, *shard.arrays().values()) != checksum:
+        if shard is None or digest(key, number, *shard.arrays().values()) != checksum:
             raise DamagedShard(f"shard {path} is damaged")
         return shard
 

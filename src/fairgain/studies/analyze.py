@@ -20,9 +20,9 @@ from fairgain.privacy.guarantee import NO_GUARANTEE
 from fairgain.progress import Progress
 from fairgain.report.page import write_page
 from fairgain.studies.entry import describe
-from fairgain.studies.folders import refuse_other_results
 from fairgain.studies.given import name_of
 from fairgain.studies.result import AuditResult, collect_result, save_result
+from fairgain.studies.summary import refuse_other_results
 
 _ELSEWHERE = "These games were played elsewhere; the bounds hold only if they are independent"
 _WRONG_WAY = 0.1
@@ -38,7 +38,7 @@ def analyze_file(
 ) -> AuditResult:
     if "rmia" in settings.attacks:
         raise InputError("rmia needs scores on reference records, which outcomes lack; use lira")
-    refuse_other_results(out, "audit")
+    refuse_other_results(out, "analyze")
     table = read_table(path, options)
     outcomes, users = outcomes_from_table(table, options.decimal)
     most_games = int((outcomes.member | outcomes.outside).sum(axis=0).max())
@@ -64,7 +64,7 @@ def analyze_file(
             audit = analyze(attacked, settings, seed=0, analyses=len(settings.attacks))
             own = names | {"defense": "none", "attack": attack}
             parts.append(describe(own, facts, users, {}, seen, attacked, audit, audit))
-        result = collect_result(parts, settings, [], [], notes)
+        result = collect_result("analyze", parts, settings, [], [], notes)
         save_result(result, out)
         write_page(result.summary, result.users, out / "report.html")
     return result

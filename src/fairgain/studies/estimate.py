@@ -24,10 +24,9 @@ from fairgain.studies.plan import describe_plan
 from fairgain.studies.play import game_job, play_jobs
 from fairgain.studies.prepare import Prepared
 from fairgain.studies.request import read_request
-from fairgain.studies.reweigh import rounds
 from fairgain.studies.select import ranking_job, select_users
 from fairgain.studies.study import Study
-from fairgain.tracking import opening_seconds
+from fairgain.tracking.store import opening_seconds
 
 _ANALYSED_CELLS = 100_000
 _OUTCOME_BYTES = 60
@@ -74,10 +73,11 @@ def _jobs(prepared: Prepared, study: Study, runner: Runner) -> tuple[list[Job], 
         quiet = Runner(runner.store, Progress(quiet=True), runner.workers)
         rows = np.array(select_users(prepared, study, [], quiet).rows)
     games = []
-    for name, job in play_jobs(prepared, rows, study, [], runner):
+    for job in play_jobs(prepared, rows, study, [], runner):
         games.append(job)
         if study.rebalance.learners:  # The weights are not known yet; any cost the same.
-            game = study.game_of(name).model_copy(update={"games": sum(rounds(study).values())})
+            more = sum(study.rebalance.rounds(study.game.games).values())
+            game = study.game_of(job.title).model_copy(update={"games": more})
             games.append(game_job(job.data, job.recipe.learner, game, "verify", study, runner))
     return [ranking] if ranking else [], games
 

@@ -42,7 +42,7 @@ def measure(
                 advance(1)
     data = {setting.data.dataset: setting.data.model_dump() for setting in settings}
     learners = {(each.data.dataset, each.name): _learner(each) for each in settings}
-    return collect_result(parts, audit, [*data.values()], [*learners.values()], list(skipped))
+    return collect_result("audit", parts, audit, [*data.values()], [*learners.values()], [*skipped])
 
 
 def _parts(

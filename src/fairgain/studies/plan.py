@@ -13,7 +13,6 @@ from fairgain.studies.learners import learners_for
 from fairgain.studies.manifest import Tuning
 from fairgain.studies.play import data_facts
 from fairgain.studies.prepare import Prepared
-from fairgain.studies.reweigh import rounds
 from fairgain.studies.study import Study
 
 
@@ -53,7 +52,7 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
 
 def _rebalancing(study: Study, learners: list[tuple[str, Learner]]) -> Iterator[str]:
     if count := sum(study.rebalance.covers(name, learner.level) for name, learner in learners):
-        games = sum(rounds(study).values())
+        games = sum(study.rebalance.rounds(study.game.games).values())
         yield f"Rebalancing plays {games:,} more games for each of {count} setting(s)."
 
 

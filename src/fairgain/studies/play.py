@@ -1,5 +1,7 @@
 """Playing the games of every setting of a data set."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairgain.data.dataset import Rows
@@ -52,11 +54,11 @@ def game_job(
 
 def play_jobs(
     prepared: Prepared, users: Rows, study: Study, tunings: list[Tuning], runner: Runner
-) -> list[tuple[str, Job]]:
-    """A job for each setting, with its learner's name."""
+) -> list[Job]:
+    """A job for each setting, with its learner's name as the title."""
     data = game_data(prepared, users, study)
     return [
-        (name, game_job(data, learner, study.game_of(name), "audit", study, runner))
+        replace(game_job(data, learner, study.game_of(name), "audit", study, runner), title=name)
         for name, learner in learners_for(prepared, study, tunings)
     ]
 
@@ -66,7 +68,7 @@ def play(
 ) -> list[Setting]:
     rows = np.array(selection.rows)
     jobs = play_jobs(prepared, rows, study, tunings, runner)
-    runner.complete([job for _, job in jobs], f"play {prepared.name}")
+    runner.complete(jobs, f"play {prepared.name}")
     dataset = prepared.dataset
     about = {
         prefix + name: column[rows].tolist()
@@ -76,15 +78,15 @@ def play(
     return [
         Setting(
             data=data_facts(prepared, study),
-            name=name,
-            kind=study.kind(name),
+            name=job.title,
+            kind=study.kind(job.title),
             options=job.recipe.learner.model_dump(),
-            game=study.game_of(name),
+            game=study.game_of(job.title),
             users=dataset.users[rows].tolist(),
             labels=dataset.labels[rows].tolist(),
             about=about,
             reference_labels=job.data.reference.labels.tolist(),
             stored=job.stored,
         )
-        for name, job in jobs
+        for job in jobs
     ]

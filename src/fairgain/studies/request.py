@@ -10,6 +10,7 @@ from fairgain.errors import InputError, not_found
 from fairgain.learners.factories import forget_code, name_object
 from fairgain.learners.registry import learner_type, setting_names
 from fairgain.progress import Progress
+from fairgain.settings import without_none
 from fairgain.studies.given import load_given, name_of, source_of
 from fairgain.studies.learners import default_learner
 from fairgain.studies.prepare import Prepared, prepare
@@ -21,7 +22,7 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
 
     def given(*names: str, **renamed: str) -> dict[str, Any]:
         keys = {name: name for name in names} | renamed
-        return {key: options[name] for key, name in keys.items() if options.get(name) is not None}
+        return without_none({key: options.get(name) for key, name in keys.items()})
 
     if options.get("out") == "":
         raise InputError("out is empty; name a folder")
@@ -40,7 +41,7 @@ def read_request(options: Mapping[str, Any], progress: Progress) -> tuple[Prepar
     gates = given("fail_above_risk", "fail_above_unfairness")
 
     rebalance = options.get("rebalance")
-    tuning = {key: value for key, value in (rebalance or {}).items() if value is not None}
+    tuning = without_none(rebalance or {})
 
     def study_of(*defaults: str) -> Study:
         learners = chosen or learner_kinds(defaults)

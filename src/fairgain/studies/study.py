@@ -53,6 +53,10 @@ class RebalanceSettings(Settings):
     def covers(self, learner: str, level: float | None) -> bool:
         return learner in self.learners and (not self.levels or level in self.levels)
 
+    def rounds(self, games: int) -> dict[str, int]:
+        """The purpose of each round after an audit, and its games. No two share a random stream."""
+        return {f"fit{n + 1}": max(games // 2, 2) for n in range(self.passes)} | {"verify": games}
+
 
 class Narrowing(Settings):
     """The part of the study to run. An empty list means all."""

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from fairgain.learners.fair.sample import Bits, Floats, Sample
+from fairgain.arrays import Floats
+from fairgain.learners.fair.sample import Bits, Sample
 
 _RATE = 0.2
 _DECAYS = 0.9, 0.99

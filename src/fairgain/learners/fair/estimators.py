@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fairgain.arrays import Floats
 from fairgain.errors import InputError
-from fairgain.learners.fair.sample import Bits, Floats, Sample, two_values
+from fairgain.learners.fair.sample import Bits, Sample, two_values
 from fairgain.learners.fair.training import (
     SMALLEST_USEFUL_CELL,
     TOO_SMALL,
@@ -57,14 +58,14 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, self.groups_ = classes, names
         if self._mixture.smallest_cell <= SMALLEST_USEFUL_CELL:
             warnings.warn(TOO_SMALL, UserWarning, stacklevel=2)
-        self.epsilon_: float | None = None
+        self.epsilon_upper_: float | None = None
         self.epsilon_scope_ = "No ε is claimed: random_state makes the noise known."
         if self.random_state is None:
             claim = guarantee_fair(
                 training.budget, f"{training.title}, and a row count", training.delta
             )
             given = " It holds if public_score was made without these records." * bool(score)
-            self.epsilon_ = claim.epsilon
+            self.epsilon_upper_ = claim.epsilon
             self.epsilon_scope_ = claim.scope_of_release() + given
         return self
 
@@ -109,8 +110,8 @@ class ExponentialFairClassifier(_FairClassifier):
 
     `epsilon` and `delta` are totals. `public_score` maps X, as an array, to the positive class's
     probability, and must be made without the private records; without it, the budget buys one.
-    After `fit`, `epsilon_` is the guarantee and `epsilon_scope_` says what it covers. With a
-    `random_state` the noise is known, and `epsilon_` is None.
+    After `fit`, `epsilon_upper_` is the guarantee and `epsilon_scope_` says what it covers. With a
+    `random_state` the noise is known, and `epsilon_upper_` is None.
     """
 
     _training = Exponential

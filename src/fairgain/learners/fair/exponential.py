@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairgain.learners.fair.sample import Floats
+from fairgain.arrays import Floats
 from fairgain.learners.fair.thresholds import Performance
 from fairgain.privacy.fair import Budget, rate_sensitivity, size_bound
 from fairgain.privacy.mechanisms import exponential_choice

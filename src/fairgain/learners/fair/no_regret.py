@@ -7,8 +7,9 @@ result is the uniform mixture of the learner's plays.
 import numpy as np
 from pydantic import Field
 
+from fairgain.arrays import Floats
 from fairgain.learners.fair.descent import Descent, margins
-from fairgain.learners.fair.sample import Floats, Sample, signed_gaps
+from fairgain.learners.fair.sample import Sample, signed_gaps
 from fairgain.learners.fair.thresholds import Performance
 from fairgain.privacy.fair import (
     Budget,

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from fairgain.arrays import Floats
 from fairgain.errors import InputError
 
-Floats = NDArray[np.float64]
 Bits = NDArray[np.int64]
 Criterion = Literal["equal-opportunity", "equalised-odds"]
 COMPARED_LABELS: dict[str, list[int]] = {"equal-opportunity": [1], "equalised-odds": [0, 1]}

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairgain.learners.fair.sample import Floats, Sample, signed_gaps
+from fairgain.arrays import Floats
+from fairgain.learners.fair.sample import Sample, signed_gaps
 
 _GRID = np.linspace(0.02, 0.98, 31)
 PAIRS = np.stack(np.meshgrid(_GRID, _GRID, indexing="ij"), axis=-1).reshape(-1, 2)

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from pydantic import Field
 from scipy.special import expit
 
+from fairgain.arrays import Floats
 from fairgain.errors import InputError
 from fairgain.learners.fair.descent import Descent, margins
 from fairgain.learners.fair.exponential import draw
 from fairgain.learners.fair.no_regret import Game, play_finite, play_linear
-from fairgain.learners.fair.sample import COMPARED_LABELS, Bits, Criterion, Floats, Sample
+from fairgain.learners.fair.sample import COMPARED_LABELS, Bits, Criterion, Sample
 from fairgain.learners.fair.thresholds import PAIRS, Performance, performance
 from fairgain.privacy.fair import Budget, sigma_of_all
 from fairgain.settings import Settings

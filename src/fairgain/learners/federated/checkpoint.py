@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from fairgain.data.reading import reading
 from fairgain.errors import InputError
-from fairgain.files import replacing
+from fairgain.files import refuse_later_format, replacing
 from fairgain.progress import Progress
 
+FORMAT = 1
 HISTORY = ("updates", "above_clip", "not_finite", "norm_sum")
 
 
@@ -22,7 +23,7 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         with replacing(path) as temporary, temporary.open("wb") as file:
-            np.savez(file, weights=self.weights, history=self.history)
+            np.savez(file, format=FORMAT, weights=self.weights, history=self.history)
 
 
 def load_checkpoint(path: Path, progress: Progress) -> Checkpoint | None:
@@ -31,7 +32,10 @@ def load_checkpoint(path: Path, progress: Progress) -> Checkpoint | None:
         return None
     try:
         with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            return Checkpoint(arrays["weights"], arrays["history"])
+            if (version := int(arrays["format"])) <= FORMAT:
+                return Checkpoint(arrays["weights"], arrays["history"])
     except (InputError, KeyError):
         progress.note(f"The checkpoint {path} is damaged; its rounds are trained again.")
         return None
+    refuse_later_format(path, version, FORMAT)
+    return None

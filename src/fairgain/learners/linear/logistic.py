@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
+from fairgain.arrays import Floats
 from fairgain.data.dataset import Features
-
-Floats = NDArray[np.float64]
 
 
 def outputs_for(classes: int) -> int:

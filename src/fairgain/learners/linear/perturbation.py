@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from fairgain.arrays import Floats
 from fairgain.data.dataset import Features
 from fairgain.errors import InputError
-from fairgain.learners.linear.logistic import Floats, bounded_inputs, lipschitz, logits, solve
+from fairgain.learners.linear.logistic import bounded_inputs, lipschitz, logits, solve
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.tabular import Tabular
 from fairgain.privacy.gaussian import guarantee_output_perturbation, minimiser_sensitivity

@@ -1,0 +1,1 @@
+"""`fairgain decide`: who loses money or rights when counts get noise."""

@@ -1,0 +1,1 @@
+"""`fairgain federated`: who pays for user-level privacy in next-word prediction."""

@@ -1,0 +1,1 @@
+"""`fairgain groups`: which groups pay for privacy, and why."""

@@ -1,0 +1,1 @@
+"""`fairgain stage`: the study that params.yaml describes, as DVC runs it."""

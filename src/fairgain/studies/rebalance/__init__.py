@@ -1,0 +1,1 @@
+"""`fairgain rebalance`: weights that lower the unfairness, proved on fresh games."""

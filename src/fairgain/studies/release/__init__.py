@@ -1,0 +1,1 @@
+"""Models that are trained for use, not for an audit."""

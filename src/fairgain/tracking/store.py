@@ -1,0 +1,103 @@
+"""Finding, opening and serving the store."""
+
+import logging
+import os
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from filelock import FileLock
+
+from fairgain.errors import InputError, RunError
+from fairgain.files import write_text
+from fairgain.tracking.database import create, follow_move, sqlite_uri, upgrade
+from fairgain.tracking.runs import Tracker
+
+_FOLDER = Path("mlruns")
+_IGNORE = "# The MLflow store. `dvc repro` refills it from the stored games.\n/*\n!/.gitignore\n"
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or _local_uri()
+
+
+@contextmanager
+def open_tracker(
+    failure: str = "the results are saved, but logging to MLflow failed",
+) -> Iterator[Tracker]:
+    """The store that MLFLOW_TRACKING_URI names, or else the one in ./mlruns."""
+    _import_mlflow()
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    database = _database()
+    try:
+        if database is None:
+            yield Tracker(MlflowClient(tracking_uri()), None)
+            return
+        database.parent.mkdir(parents=True, exist_ok=True)
+        if tracking_uri() == _local_uri() and not (_FOLDER / ".gitignore").exists():
+            write_text(_FOLDER / ".gitignore", _IGNORE)
+        # Two processes that create the tables at once break them.
+        with FileLock(f"{database}.lock"):
+            if not database.exists():
+                create(database)
+            elif tracking_uri() == _local_uri():  # Others may read a named store with their MLflow.
+                upgrade(database)
+            follow_move(database)
+            yield Tracker(MlflowClient(tracking_uri()), database.parent / "artifacts")
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise RunError(f"{failure}: {cause}") from error
+
+
+def opening_seconds() -> float:
+    """Time the slow start of logging: importing MLflow and, if need be, making a store."""
+    start = time.perf_counter()
+    _import_mlflow()
+    if (database := _database()) and not database.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            create(Path(folder, database.name))
+    return time.perf_counter() - start
+
+
+def ui_command(port: int) -> tuple[list[str], dict[str, str]]:
+    """The arguments and environment that serve the store on this machine alone."""
+    if database := _database():
+        if not database.exists():
+            raise InputError(
+                f"there is no MLflow store at {database}; run `dvc repro` or `fairgain audit` here"
+            )
+        with open_tracker("cannot open the MLflow store"):
+            pass  # Opening it repairs what a move or a later MLflow has outdated.
+    arguments = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", tracking_uri()]
+    arguments += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    return arguments, {**os.environ, **_ENVIRONMENT, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+
+
+def _import_mlflow() -> None:
+    os.environ.update(_ENVIRONMENT)
+    import_module("mlflow")
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+
+
+def _local_uri() -> str:
+    return sqlite_uri((_FOLDER / "mlflow.db").resolve())
+
+
+def _database() -> Path | None:
+    """The store's file, if it is SQLite."""
+    if tracking_uri() == _local_uri():
+        return (_FOLDER / "mlflow.db").resolve()
+    scheme, _, path = tracking_uri().partition(":///")
+    return Path(path.partition("?")[0]).resolve() if scheme == "sqlite" else None
