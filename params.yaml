@@ -170,7 +170,7 @@ profiles:
     threshold: {}
     compute: {device: auto, workers: null, scheduler: null}
 
-  # The four studies of docs/findings.md. `<<` takes the sections that one leaves out from the first.
+  # The studies of docs/findings.md. `<<` takes the sections that one leaves out from the first.
   findings-adult: &findings
     seed: 0
     only: {data: [], learners: []}
@@ -211,6 +211,16 @@ profiles:
       dpboost-clip: {kind: dpboost, levels: [100, 50, 10, 5], settings: {gradients: clip}}
       dpxgboost: {levels: [100, 10, 1, 0.1], settings: {gradients: filter}}
       xgboost: {}
+    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
+
+  # So few rows that DPBoost leaks at all.
+  findings-filter:
+    <<: *findings
+    data:
+      adult: {source: adult, train_size: 2000}
+    learners:
+      dpboost-filter: {kind: dpboost, levels: [100, 50], settings: {gradients: filter}}
+      dpboost-clip: {kind: dpboost, levels: [100, 50], settings: {gradients: clip}}
     audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
 
   # Too few games to show any risk: this one measures utility.

@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -60,7 +61,7 @@ def run(*command, check=True):
 
 
 def call(arguments, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["fairgain", *arguments.split()])
+    monkeypatch.setattr(sys, "argv", ["fairgain", *shlex.split(arguments)])
     with pytest.raises(SystemExit) as stop:
         main()
     return stop.value.code

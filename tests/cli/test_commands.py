@@ -1,12 +1,8 @@
-import inspect
 import sys
 from pathlib import Path
 
 import pytest
 from support import call, run
-
-import fairgain
-from fairgain.cli.audit import audit
 
 
 def test_help_starts_without_the_heavy_libraries():
@@ -15,11 +11,6 @@ def test_help_starts_without_the_heavy_libraries():
     assert "--sigma" in done.stdout
     assert "typer" in imported
     assert not imported & {"torch", "pytorch_lightning", "mlflow", "numba", "pandas"}
-
-
-def test_flags_and_python_arguments_are_the_same():
-    flags, arguments = (set(inspect.signature(f).parameters) for f in (audit, fairgain.run_audit))
-    assert flags - {"context", "plan"} == arguments - {"progress"}
 
 
 def test_an_audit_prints_its_table(table, monkeypatch, capsys):

@@ -68,3 +68,16 @@ def test_new_rows_are_read_as_the_training_rows_were():
     model = fairgain.train_trees("t.csv", label="income", budget=1, ignore="age")
     new = pd.DataFrame({"JOB": [" Cook"], "hours": ["1.000"], "day": ["01/02/2024"]})
     assert model.encode(new)[0] == pytest.approx([0, 1, 0, 1, 1 / 30])
+
+
+def test_saved_trees_serve_new_rows_and_hold_no_notes_on_the_data():
+    table = make_table(4000).assign(empty=None)
+    model = fairgain.train_trees(table, label="income", budget=20)
+    model.save("model")
+    loaded, new = fairgain.TreeModel.load("model"), make_table(seed=1)
+    stock = xgboost.Booster(model_file="model/booster.json").inplace_predict(model.encode(new))
+    assert loaded.predict_proba(new)[:, 1] == pytest.approx(stock.clip(0, 1))
+    assert (loaded.epsilon_upper, loaded.epsilon_scope) == (20, model.epsilon_scope)
+    assert (bool(model.notes), loaded.notes) == (True, ())
+    with pytest.raises(fairgain.InputError, match=r"network\.pt2 is missing"):
+        fairgain.NetworkModel.load("model")

@@ -1,0 +1,142 @@
+"""What any release stored opens whole in this one."""
+
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from stored import audit, run_stages
+from support import FIXTURES, call, mlflow_client, runs_of
+
+import fairgain
+from fairgain.learners.federated import checkpoint
+from fairgain.progress import Progress
+from fairgain.runs import store
+from fairgain.studies import summary
+from fairgain.studies.release import model
+from fairgain.tracking.store import open_tracker
+
+LATEST = max(each.FORMAT for each in (checkpoint, model, store, summary))
+
+
+@pytest.fixture(params=range(1, LATEST + 1), autouse=True)
+def _project(request, _own_folder):
+    with tarfile.open(FIXTURES / f"format-{request.param}.tar.xz") as archive:
+        archive.extractall(filter="data")
+
+
+def read(path):
+    return json.loads(Path(path).read_text())
+
+
+def keys(value, place=""):
+    if isinstance(value, dict):
+        own = {f"{place}/{key}": each for key, each in value.items()}
+        return set(own).union(*(keys(each, key) for key, each in own.items()))
+    return set().union(*(keys(each, place) for each in value)) if isinstance(value, list) else set()
+
+
+def layout():
+    """The keys of every summary and the columns of every table."""
+    found = {path: keys(read(path)) for path in Path().rglob("summary.json")}
+    return found | {path: set(pd.read_csv(path, nrows=0)) for path in Path().rglob("*.csv")}
+
+
+def trained():
+    """Refitted weights may differ between processors, and other weights mean other games."""
+    paths = (path for path in Path().rglob("*.npz") if "rebalance" not in path.parts)
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
+def test_stored_games_give_the_stored_results_without_training():
+    games, tables = trained(), ("audit/users.csv", "results/stored/users.csv")
+    before = [pd.read_csv(path) for path in tables]
+    audit()
+    run_stages("audit")
+    assert trained() == games
+    for path, was in zip(tables, before, strict=True):
+        pd.testing.assert_frame_equal(pd.read_csv(path)[list(was)], was, atol=1e-6)
+
+
+def test_a_study_resumes_and_keeps_every_key_and_column():
+    games, before = trained(), layout()
+    run_stages("tune", "select", "play", "audit", "compare", "rebalance")
+    run_stages("groups", "federated", "decide")
+    assert trained() == games
+    after = layout()
+    for path, names in before.items():
+        assert names <= after[path], path
+
+
+def test_a_deleted_store_refills_from_the_stored_results():
+    Path("old").mkdir()
+    Path("mlruns").rename("old/mlruns")
+    run_stages("track", "gate")
+    old, new = mlflow_client("old"), mlflow_client()
+    experiments = [each.name for each in old.search_experiments() if each.name != "Default"]
+    assert len(experiments) == 9
+    for name in experiments:
+        for was, now in zip(runs_of(old, name), runs_of(new, name), strict=True):
+            assert was.data.metrics.items() <= now.data.metrics.items()
+
+
+@pytest.mark.parametrize("earlier_mlflow", [False, True])
+def test_the_store_opens_in_another_place_with_its_games(earlier_mlflow, monkeypatch):
+    if earlier_mlflow:
+        from alembic.command import downgrade
+        from mlflow.store.db.utils import _get_alembic_config
+
+        downgrade(_get_alembic_config("sqlite:///mlruns/mlflow.db"), "-1")
+    with open_tracker():
+        pass
+    client = mlflow_client()
+    plain = runs_of(client, "stored")[0].info.run_id
+    assert len(client.get_metric_history(plain, "model/auc")) == 20
+    Path(client.download_artifacts(plain, "outcomes.csv")).rename("outcomes.csv")
+    assert call("analyze outcomes.csv --out again", monkeypatch) == 0
+    found, stored = (read(f"{each}/summary.json") for each in ("again", "results/stored"))
+    for key in ("mean_risk", "mean_gain"):
+        assert found["results"][0][key] == pytest.approx(stored["results"][0][key])
+    if earlier_mlflow:
+        with closing(sqlite3.connect(next(Path("mlruns").glob("mlflow.db.before-*")))) as backup:
+            assert (plain,) in backup.execute("SELECT run_uuid FROM runs")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("network", fairgain.NetworkModel), ("trees", fairgain.TreeModel)]
+)
+def test_a_saved_model_predicts_what_it_did(name, kind):
+    loaded = kind.load(name)
+    assert loaded.predict_proba("people.csv") == pytest.approx(np.load(f"{name}.npy"), abs=1e-5)
+    assert loaded.epsilon_upper == read(f"{name}/model.json")["epsilon_upper"]
+
+
+def test_what_a_later_release_stored_is_left_alone(monkeypatch):
+    for each in (checkpoint, model, summary):
+        monkeypatch.setattr(each, "FORMAT", 0)
+    weights = next(Path().rglob("checkpoints/*.npz"))
+    for attempt in (
+        audit,
+        lambda: fairgain.TreeModel.load("trees"),
+        lambda: checkpoint.load_checkpoint(weights, Progress()),
+    ):
+        with pytest.raises(fairgain.InputError, match="upgrade fairgain"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "groups people.csv --label income --group job",
+        "federated posts.csv --user who --text post",
+        "decide allot towns.csv --count people --epsilon 1",
+        "analyze people.csv",
+    ],
+)
+def test_no_command_writes_over_the_results_of_another(command, monkeypatch, capsys):
+    assert call(f"{command} --out audit", monkeypatch) == 2
+    assert "holds the results of `fairgain audit`" in capsys.readouterr().err
