@@ -12,7 +12,7 @@ from fairgain.data.dataset import Features
 from fairgain.errors import InputError
 from fairgain.learners.factories import FromFactory
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.tabular import Unprotected
+from fairgain.learners.tabular import Unprotected, generator_for
 
 _IMPOSSIBLE = float(np.log(np.finfo(np.float64).tiny))
 """The logit of a class with probability 0."""
@@ -33,7 +33,7 @@ class Estimator(FromFactory, Unprotected):
     ) -> "Estimators":
         fitted = []
         for included, seed in zip(data.included(members), seeds, strict=True):
-            rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
+            rng = generator_for(seed)
             # Unshuffled, the members would always come last.
             rows = rng.permutation(np.flatnonzero(included))
             with _users_code(self.factory):

@@ -16,8 +16,14 @@ _VERSION = 1
 """Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
 
 
+def generator_for(seed: int) -> np.random.Generator:
+    """Spawned, because the seed's own stream has drawn the model's members."""
+    return np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
+
+
 class Tabular(Settings):
     uses_gpu: ClassVar[bool] = False
+    needs_two_classes: ClassVar[bool] = False
 
     @abstractmethod
     def fit(
@@ -25,7 +31,11 @@ class Tabular(Settings):
     ) -> Models: ...
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        return None if len(shape) == 1 else "it needs a table, and these are images"
+        if len(shape) != 1:
+            return "it needs a table, and these are images"
+        if self.needs_two_classes and classes != 2:
+            return f"it needs two classes, and the data has {classes}"
+        return None
 
     def identity(self) -> dict[str, Any]:
         return {**self.model_dump(), "algorithm": type(self).__name__, "version": _VERSION}

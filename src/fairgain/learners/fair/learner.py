@@ -13,7 +13,7 @@ from fairgain.errors import InputError, not_found
 from fairgain.learners.fair.sample import Bits, Sample
 from fairgain.learners.fair.training import Exponential, FairTraining, Mixture, NoRegret
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.tabular import Tabular
+from fairgain.learners.tabular import Tabular, generator_for
 from fairgain.privacy.fair import guarantee_fair
 from fairgain.privacy.guarantee import Guarantee
 
@@ -23,6 +23,7 @@ _NEVER = 1e-6
 class FairLearner(FairTraining, Tabular):
     level_name: ClassVar[str] = "epsilon"
     default_levels: ClassVar[tuple[float, ...]] = (1.0,)
+    needs_two_classes: ClassVar[bool] = True
 
     sensitive: str | None = None
     """The column whose two values are the groups. It must be a feature."""
@@ -30,10 +31,6 @@ class FairLearner(FairTraining, Tabular):
     @property
     def level(self) -> float:
         return self.epsilon
-
-    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        two = None if classes == 2 else f"it needs two classes, and there are {classes}"
-        return super().obstacle(shape, classes) or two
 
     def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
         return guarantee_fair(self.budget, f"{self.title}, and its linear model", delta, rows)
@@ -68,8 +65,7 @@ class FairLearner(FairTraining, Tabular):
         for rows, seed in zip(data.included(members), seeds, strict=True):
             own = features[rows].astype(np.float32, copy=False)
             sample = Sample(own, labels[rows], _groups(own, feature), data.base_size)
-            rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
-            mixtures.append(self.train(sample, None, rng))
+            mixtures.append(self.train(sample, None, generator_for(seed)))
         return Mixtures(mixtures, feature)
 
 

@@ -14,7 +14,7 @@ from fairgain.data.dataset import Features
 from fairgain.errors import InputError
 from fairgain.learners.linear.logistic import bounded_inputs, lipschitz, logits, solve
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.tabular import Tabular
+from fairgain.learners.tabular import Tabular, generator_for
 from fairgain.privacy.gaussian import guarantee_output_perturbation, minimiser_sensitivity
 from fairgain.privacy.guarantee import Guarantee, solve_level
 
@@ -75,7 +75,7 @@ class OutputPerturbation(Tabular):
             raise InputError("output-perturbation cannot be rebalanced: only networks take weights")
         released = []
         for rows, seed in zip(data.included(members), seeds, strict=True):
-            rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
+            rng = generator_for(seed)
             released.append(rng.normal(self.optimum(data, rows), self.deviation(data)))
         return LinearModels(np.stack(released), self.bound(data))
 

@@ -34,6 +34,7 @@ class Plan:
 
 class PrivateTrees(Tabular):
     level_name: ClassVar[str]
+    needs_two_classes: ClassVar[bool] = True
 
     lambda_l2: float = Field(0.1, gt=0)
     learning_rate: float
@@ -56,10 +57,6 @@ class PrivateTrees(Tabular):
     @property
     def level(self) -> float:
         return getattr(self, self.level_name)
-
-    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        two = None if classes == 2 else f"it needs two classes, and the data has {classes}"
-        return super().obstacle(shape, classes) or two
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         def epsilon_at(level: float) -> float:
