@@ -79,3 +79,9 @@ def test_a_value_that_is_no_code_does_not_become_a_category():
     data = load_stays(stays)
     assert data.digest == expected.digest
     assert "RACE is no code in 1 of the rows" in data.notes[0]
+    assert "data row 4;" in data.notes[0]
+    assert "white" not in data.notes[0].lower()
+
+
+def test_a_column_of_codes_may_be_given_another_kind():
+    assert load_stays(formats.make_stays(), text="PAT_STATE").roles["PAT_STATE"] == "text"

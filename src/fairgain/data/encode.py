@@ -14,7 +14,7 @@ from fairgain.data.dataset import Dataset
 from fairgain.data.dates import read_dates
 from fairgain.data.numbers import Digits
 from fairgain.data.schema import Categories, Numbers, Schema, Words
-from fairgain.data.table_options import TableSettings
+from fairgain.data.table_options import COLUMN_KINDS, TableSettings
 from fairgain.data.text_table import Table
 from fairgain.data.words import hashed
 from fairgain.errors import InputError
@@ -94,7 +94,7 @@ def _given_kinds(
     if label and label == user:
         raise InputError(f"column {label!r} cannot be both the label and the user")
     kinds: dict[str, str] = {}
-    for kind in ("ignore", "numeric", "categorical", "date", "text"):
+    for kind in COLUMN_KINDS:
         for given in getattr(settings, kind):
             name = table.find(given, f"{kind}: column")
             if kinds.setdefault(name, kind) != kind:

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BeforeValidator
 
 from fairgain.settings import Settings, Several
 
+COLUMN_KINDS = ("ignore", "numeric", "categorical", "date", "text")
+"""The options that name columns and say how they are read."""
 _MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 
 

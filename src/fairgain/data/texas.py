@@ -17,6 +17,7 @@ from fairgain.data.dataset import Dataset
 from fairgain.data.encode import encode_table
 from fairgain.data.frames import read_frame
 from fairgain.data.reading import Request, open_unpacked, reading
+from fairgain.data.table_options import COLUMN_KINDS
 from fairgain.errors import InputError, not_found
 
 _CODES = {
@@ -74,7 +75,7 @@ def read_texas(files: list[Path], request: Request) -> Dataset:
     if label == _CHARGES:
         frame[label] = np.where(charges > 50_000, ">50K", "<=50K")
     table = read_frame(frame)
-    given = (*settings.ignore, *settings.numeric, *settings.categorical, *settings.date)
+    given = (name for kind in COLUMN_KINDS for name in getattr(settings, kind))
     codes = _CODES.keys() - map(table.find, given)
     changes = {"label": label, "categorical": (*settings.categorical, *codes)}
     dataset = encode_table(table, settings.model_copy(update=changes))
@@ -172,7 +173,7 @@ def _read(path: Path, member: str, columns: list[str], notes: list[str]) -> pd.D
             frame[name] = frame[name].mask(stray)
             notes.append(
                 f"{name} is no code in {stray.sum():,} of the rows of {path / member}, "
-                f"such as {odd[0]!r}; these count as missing"
+                f"first in data row {stray.argmax() + 1:,}; these count as missing"
             )
     return frame
 
