@@ -6,7 +6,7 @@ import pytest
 from fairgain.data.encode import encode_features, encode_table
 from fairgain.data.schema import Schema
 from fairgain.data.table import read_table
-from fairgain.data.table_options import TableSettings
+from fairgain.data.table_options import TableOptions, TableSettings
 from fairgain.data.words import words
 
 
@@ -26,7 +26,7 @@ def test_words(text, expected):
 def test_a_text_column_marks_the_buckets_of_its_words(tmp_path):
     posts = ["Good, good film", "bad\nfilm", "", "Good, good film"]
     pd.DataFrame({"post": posts, "y": [1, 0, 0, 1]}).to_csv(tmp_path / "t.csv", index=False)
-    table = read_table(tmp_path / "t.csv")
+    table = read_table(tmp_path / "t.csv", TableOptions())
     dataset = encode_table(table, TableSettings(label="y", text="post"))
     good, bad, film = (zlib.crc32(word) % 2048 for word in (b"good", b"bad", b"film"))
     marked = [set(row.nonzero()[0]) for row in dataset.features]

@@ -167,7 +167,7 @@ def test_fresh_noise_earns_an_epsilon_and_a_tiny_group_a_warning():
         model.fit(sample.features, sample.labels, sensitive_features=sample.groups)
     assert model.epsilon_upper_ == 1
     assert "public_score was made without" in model.epsilon_scope_
-    with pytest.raises(fairgain.InputError, match="not seen in fit"):
+    with pytest.raises(fairgain.InputError, match="has 2, which was not seen in fit"):
         model.predict(sample.features, sensitive_features=sample.groups + 1)
     with pytest.raises(fairgain.InputError, match="two distinct values, but has 30"):
         model.fit(sample.features, sample.labels, sensitive_features=np.arange(30))

@@ -46,7 +46,7 @@ class Dataset:
     values: dict[str, NDArray[np.str_]] = field(default_factory=dict)
     """For each feature column, each row's text as it was read; only on request."""
     roles: dict[str, str] = field(default_factory=dict)
-    """For each column of a table: numeric, date, categorical, label, user or ignored."""
+    """For each column of a table: numeric, date, categorical, text, label, user or ignored."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -81,14 +81,14 @@ class Dataset:
         for kind in _TEXTS:
             arrays[kind] = {
                 name: np.load(folder / f"{kind}-{place}.npy", mmap_mode="r")
-                for place, name in enumerate(about.get(kind, ()))
+                for place, name in enumerate(about[kind])
             }
         return cls(
             **arrays,
             classes=tuple(about["classes"]),
             schema=Schema(**about["schema"]),
             notes=tuple(about["notes"]),
-            roles=about.get("roles", {}),
+            roles=about["roles"],
         )
 
 

@@ -105,7 +105,7 @@ def _choose(
         raise InputError(
             f"the base set needs {train_users or 1:,} of the people with at least {min_records:,} "
             f"record(s), but only {len(eligible):,} of {len(sizes):,} are eligible; "
-            "lower train_users or min_records"
+            "lower --train-users or --min-records"
         )
     room = len(sizes) - users - 2  # The test and validation parts need a person each.
     if train_users is None:
@@ -116,6 +116,6 @@ def _choose(
         raise InputError(
             f"cannot audit {users} users when {train_users:,} of {len(sizes):,} people train; "
             + (f"pass --users {most} or fewer, or " if most >= 2 else "")
-            + "lower train_users"
+            + "lower --train-users"
         )
     return eligible[-train_users:]

@@ -22,8 +22,7 @@ _OTHER_FORMATS = {
 }
 
 
-def read_table(path: Path, options: TableOptions | None = None) -> Table:
-    options = options or TableOptions()
+def read_table(path: Path, options: TableOptions) -> Table:
     with reading(path), open_unpacked(path) as file:
         _check_size(file, path)
         magic = file.read(4)

@@ -70,7 +70,7 @@ def _ids(cells: Cells) -> tuple[NDArray[np.int64], list[str]]:
     """Each row's position among the column's sorted ids, and those ids."""
     text = cells.values.to_pylist()
     if "" in text:
-        row = np.argmax(cells.codes == text.index("")) + 1
-        raise InputError(f"outcomes: column {cells.name!r} is empty in data row {row}")
+        place = cells.place(np.array([not each for each in text]))
+        raise InputError(f"outcomes: column {cells.name!r} is empty in {place}")
     ids = sorted(text, key=lambda each: (len(each), each))  # 9 comes before 10.
     return pd.Index(ids).get_indexer(text)[cells.codes], ids

@@ -60,5 +60,5 @@ def two_values(
     if len(known) != 2:
         raise InputError(f"{name} must have two distinct values, but has {len(known):,}")
     if not (found := (values == known[0]) | (second := values == known[1])).all():
-        raise InputError(f"{name} has {values[found.argmin()]!r}, which was not seen in fit")
+        raise InputError(f"{name} has {values[~found].tolist()[0]!r}, which was not seen in fit")
     return known, second.astype(np.int64)
