@@ -74,3 +74,10 @@ def test_too_few_games_give_no_unfairness_and_say_why():
     [(_, audit, _)] = repeated_audits(np.ones(5), 4, 1)
     assert (audit.unfairness, audit.unfairness_interval, audit.leak_detected) == (None, None, False)
     assert "same risk" in audit.undefined
+
+
+def test_two_games_give_no_interval():
+    found = analyze(
+        gaussian_games(np.random.default_rng(0), np.ones(50), 2), AuditSettings(), seed=0
+    )
+    assert (found.mean_gain_interval, found.mean_risk_interval) == (None, None)

@@ -16,6 +16,7 @@ from fairgain.errors import RunError
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.fleet.noise import DeviceNoise
 from fairgain.learners.networks.fleet.step import Step
+from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 from fairgain.runs.compute import ComputeSettings
@@ -164,3 +165,15 @@ def test_an_audit_on_a_gpu_repeats_itself(table):
     first, again = (fairgain.run_audit(table, label="income", **options) for _ in range(2))
     assert first.users.equals(again.users)
     assert first.results["auc"][0] > 0.8
+
+
+def test_scoring_during_training_leaves_the_arithmetic_as_it_was():
+    def flushes():
+        return (torch.tensor(1e-30) * 1e-10).item() == 0
+
+    with exact_arithmetic():
+        training = flushes()
+        with exact_arithmetic():
+            pass
+        assert flushes() == training
+    assert not flushes()

@@ -212,3 +212,15 @@ def test_they_are_methods_of_a_group_audit_at_its_epsilon(frame):
         assert low <= fair["equal_opportunity_gap"] <= min(high, fair["equalised_odds_gap"])
     assert "close to random" in fair["cautions"][0]
     assert "Error against the equal-opportunity gap" in Path("o/report.html").read_text()
+
+
+def test_swapped_column_names_do_not_reuse_the_games_of_the_other_groups():
+    rng = np.random.default_rng(0)
+    table = make_table().assign(sex=rng.integers(2, size=400), race=rng.integers(2, size=400))
+    options = {"label": "income", "group": "sex", "learner": "fair-exponential", "games": 4}
+    options |= {"users": 4, "select": "random", "workers": 1, "progress": False}
+    first, second = (
+        fairgain.run_audit(each, **options).results["key"][0]
+        for each in (table, table.rename(columns={"sex": "race", "race": "sex"}))
+    )
+    assert first != second

@@ -17,7 +17,7 @@ from fairgain.learners.trees.grid import to_bins
 
 def fit(kind, data, models, **options):
     nobody = np.zeros((models, len(data.users)), dtype=bool)
-    return make_learner(kind, options).fit(data, nobody, range(models), "cpu").members
+    return make_learner(kind, options).fit(data, nobody, range(models), "cpu").models
 
 
 NOTHING = TrainingSet(Records(np.zeros((0, 1), dtype=np.float32), np.zeros(0, dtype=int)), 0, 2)

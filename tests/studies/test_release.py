@@ -16,7 +16,7 @@ def test_a_booster_predicts_the_same_and_holds_only_splits_and_noisy_leaves(kind
     data = make_training_set(base=500, users=0)
     features = data.records.features
     features[:250] = (features[:250] * 32).round() / 32  # Right on the thresholds.
-    [ensemble] = make_learner(kind, {}).fit(data, np.zeros((1, 0), bool), [0], "cpu").members
+    [ensemble] = make_learner(kind, {}).fit(data, np.zeros((1, 0), bool), [0], "cpu").models
     ensemble.to_xgboost(6).save_model("model.json")
     booster = xgboost.Booster(model_file="model.json")
     predicted = booster.predict(xgboost.DMatrix(features))

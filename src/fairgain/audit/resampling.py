@@ -16,6 +16,8 @@ from fairgain.errors import InputError
 
 _SUBSAMPLES = 200
 _PERMUTATIONS = 199
+_FEWEST_GAMES = 10
+"""Subsamples of fewer leave many users on one side only, and their figures then hardly vary."""
 _LEAST_DEFINED = 0.9
 
 
@@ -51,7 +53,7 @@ def jackknife(
     sides = as_sides(outcomes.member, outcomes.played)
     tallied = (outcomes.member, outcomes.outside, outcomes.correct)
     values = np.full((3, _SUBSAMPLES), np.nan)
-    for draw in range(_SUBSAMPLES):
+    for draw in range(_SUBSAMPLES if games >= _FEWEST_GAMES else 0):
         kept = rng.permutation(games) < size
         risk = attack.risk(np.maximum(sides, ~kept * np.uint8(ABSENT)), alpha)
         gains = gain(*(each[kept] for each in tallied))

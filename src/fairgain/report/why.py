@@ -20,14 +20,12 @@ _ARMS = {"clip-only": "clip_risk", "noise-only": "noise_risk"}
 
 
 def why(entries: Sequence[Entry], explanation: Mapping[str, Any]) -> str:
-    """About plain DP-SGD. Small groups count only if there are too few others."""
+    """About plain DP-SGD."""
     methods = {entry["method"]: entry for entry in entries}
     if "dpsgd" not in methods:
         return "Plain DP-SGD was not run, so its cost is not explained; add --method dpsgd."
-    groups = wording.costliest_first(methods["dpsgd"])
-    large = [group for group in groups if not group["small"]]
-    worst, *_, best = large if len(large) > 1 else [*groups, groups[-1]]
-    aside = ", small groups aside" * (1 < len(large) < len(groups))
+    worst, best, without_small = wording.two_ends(methods["dpsgd"])
+    aside = ", small groups aside" * without_small
     cost = f"{wording.privacy_cost(worst)} points"
     opening = f"Under DP-SGD{aside}, {wording.group_name(worst)} loses most, {cost}"
     if worst["privacy_cost"] <= 0:

@@ -100,12 +100,17 @@ def privacy_cost(group: Mapping[str, Any]) -> str:
     return points(cost) + ("" if low is None else f" [{points(low)}, {points(high)}]")
 
 
-def who_pays(entry: Entry) -> str:
-    """The two ends of a method's groups. Small ones count only if there are too few others."""
+def two_ends(entry: Entry) -> tuple[dict[str, Any], dict[str, Any], bool]:
+    """The groups that lose most and least, and whether small ones were set aside for that."""
     groups = costliest_first(entry)
     large = [group for group in groups if not group["small"]]
-    most, least = (large[0], large[-1]) if len(large) > 1 else (groups[0], groups[-1])
-    opening = "Small groups aside, the" if 1 < len(large) < len(groups) else "The"
+    counted = large if len(large) > 1 else groups
+    return counted[0], counted[-1], len(counted) < len(groups)
+
+
+def who_pays(entry: Entry) -> str:
+    most, least, aside = two_ends(entry)
+    opening = "Small groups aside, the" if aside else "The"
     return (
         f"{opening} gap is {points(shown_gap(entry))} points: {group_name(most)} loses "
         f"{privacy_cost(most)}, and {group_name(least)} loses {privacy_cost(least)}."

@@ -12,6 +12,7 @@ from fairgain.audit.utility import accuracy, auc
 from fairgain.data.dataset import Records
 from fairgain.errors import InputError
 from fairgain.files import digest
+from fairgain.learners.fair.learner import FairLearner
 from fairgain.learners.protocol import Learner, TrainingSet
 
 _OBSERVED = "observed."
@@ -126,7 +127,10 @@ class Job:
     @cached_property
     def description(self) -> dict[str, Any]:
         """Everything that affects the job's numbers."""
-        return {
+        names = {}
+        if isinstance(self.recipe.learner, FairLearner):  # It finds its groups by a column's name.
+            names["columns"] = [column.name for column in self.data.training.schema.columns]
+        return names | {
             "data": self.data.digest,
             "learner": self.recipe.learner.identity(),
             "membership": self.recipe.membership.name,

@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import platform
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ _HARMLESS_WARNINGS = (
 def exact_arithmetic() -> Iterator[None]:
     """Full float32, with sums in one order. A process for each core beats threads anyway."""
     _keep_freed_memory()
-    threads = torch.get_num_threads()
+    threads, flushing = torch.get_num_threads(), sys.float_info.min / 2 == 0
     torch.set_num_threads(1)
     # Confident predictions give denormal gradients, which are many times slower to multiply.
     torch.set_flush_denormal(True)
@@ -30,7 +31,7 @@ def exact_arithmetic() -> Iterator[None]:
         with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
             yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(flushing)
         torch.set_num_threads(threads)
 
 

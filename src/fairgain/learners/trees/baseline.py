@@ -50,13 +50,13 @@ class XGBoost(Unprotected):
 
 @dataclass(frozen=True)
 class Boosters:
-    members: list["xgboost.Booster"]
+    models: list["xgboost.Booster"]
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         margins = np.stack(
             [
                 each.inplace_predict(features, predict_type="margin", missing=0)
-                for each in self.members
+                for each in self.models
             ]
         )
         return margins if margins.ndim == 3 else np.stack([np.zeros_like(margins), margins], axis=2)

@@ -85,11 +85,11 @@ class Ensemble:
 
 @dataclass(frozen=True)
 class Ensembles:
-    members: list[Ensemble]
+    models: list[Ensemble]
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         bins = to_bins(features)
-        probability = np.stack([each.probability(bins) for each in self.members])
+        probability = np.stack([each.probability(bins) for each in self.models])
         inside = probability.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
         # What lies beyond the clamp is added back, or the most confident scores would tie.
         log_odds = (logit(inside) + probability - inside).astype(np.float32)

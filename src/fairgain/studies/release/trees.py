@@ -74,7 +74,7 @@ def train_trees(
     if obstacle := trees.obstacle(training.shape, classes):
         raise InputError(f"{learner} cannot learn this data: {obstacle}")
     nobody = np.zeros((1, 0), dtype=np.bool_)
-    [ensemble] = trees.fit(training, nobody, [secrets.randbits(256)], "cpu").members
+    [ensemble] = trees.fit(training, nobody, [secrets.randbits(256)], "cpu").models
     claim = trees.guarantee(0, 0.0)
     return TreeModel(
         booster=ensemble.to_xgboost(training.shape[0]),
