@@ -30,7 +30,9 @@ def edit_params(old, new):
 
 def repro():
     """The names of the stages that ran."""
-    lines = run("dvc", "repro").stdout.splitlines()
+    done = run("dvc", "repro")
+    assert "warning" not in (done.stdout + done.stderr).lower()
+    lines = done.stdout.splitlines()
     return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
 
 
