@@ -27,9 +27,11 @@ def name(entry):
 def with_utility(entry):
     """Its interval is over models, on one set of test rows."""
     key = "auc" if entry["dataset"] == "adult" else "accuracy"
-    reach = t.ppf(0.975, entry["games"] - 1) * entry[f"sd_{key}"] / math.sqrt(entry["games"] - 1)
+    error = entry[f"sd_{key}"] / math.sqrt(entry["games"] - 1)
+    reach = t.ppf(0.975, entry["games"] - 1) * error
     return entry | {
         "utility": entry[key],
+        "utility_se": error,
         "utility_interval": [entry[key] - reach, entry[key] + reach],
     }
 
@@ -49,6 +51,11 @@ def levels(plain):
         }
 
 
+def welch(errors, models):
+    error = math.hypot(*errors)
+    return error * t.ppf(0.975, (models - 1) * error**4 / sum(each**4 for each in errors))
+
+
 def changes(plain):
     """From each learner's weakest level to its strongest. Their games are independent."""
     for learner in dict.fromkeys(entry["learner"] for entry in plain):
@@ -59,6 +66,8 @@ def changes(plain):
                 if first[f"{key}_interval"] and last[f"{key}_interval"]:
                     change = last[key] - first[key]
                     reach = math.hypot(*(e[f"{key}_interval"][1] - e[key] for e in (first, last)))
+                    if key == "utility":
+                        reach = welch([e["utility_se"] for e in (first, last)], first["games"])
                     row[key] = shown(change, [change - reach, change + reach], 4)
             yield row
 
@@ -71,7 +80,7 @@ def unfair_users(users):
         yield {
             "setting": f"{learner} {level}",
             "d": round(worst["d"], 2),
-            "risk (certified)": f"{worst['risk']:.2f} ({worst['risk_certified']:.2f})",
+            "risk (simultaneous)": f"{worst['risk']:.2f} ({worst['risk_simultaneous']:.2f})",
             "gain": shown(worst["gain"], [worst["gain_low"], worst["gain_high"]], 3),
             "d < 0 of 5": (furthest["d"] < 0).sum(),
             "d from, to": [round(float(end), 2) for end in (own["d"].min(), own["d"].max())],

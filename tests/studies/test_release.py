@@ -81,3 +81,20 @@ def test_saved_trees_serve_new_rows_and_hold_no_notes_on_the_data():
     assert (bool(model.notes), loaded.notes) == (True, ())
     with pytest.raises(fairgain.InputError, match=r"network\.pt2 is missing"):
         fairgain.NetworkModel.load("model")
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("booster.json", lambda text: text[:-40]),
+        ("model.json", lambda text: text[:-40]),
+        ("model.json", lambda text: "[]"),
+        ("model.json", lambda text: json.dumps(json.loads(text) | {"epsilon_upper": "x"})),
+        ("model.json", lambda text: json.dumps(json.loads(text) | {"schema": {}})),
+    ],
+)
+def test_a_damaged_model_is_named(name, damage, tmp_path):
+    fairgain.train_trees(make_table(), label="income", budget=1, my_n_trees=2).save(tmp_path)
+    (tmp_path / name).write_text(damage((tmp_path / name).read_text()))
+    with pytest.raises(fairgain.InputError, match=f"{name} is damaged"):
+        fairgain.TreeModel.load(tmp_path)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
@@ -17,6 +18,15 @@ from fairgain.studies.given import Given, encode_given
 
 FORMAT = 1
 Place = str | os.PathLike[str]
+
+
+class _About(BaseModel):
+    weights: str
+    classes: tuple[str, ...] = Field(min_length=2)
+    epsilon_upper: float
+    epsilon_scope: str
+    shape: tuple[int, ...]
+    encoding: Schema = Field(alias="schema")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,10 +69,24 @@ def read_model(folder: Place, name: str) -> dict[str, Any]:
     for each in ("model.json", name):
         if not Path(folder, each).is_file():
             raise InputError(f"{folder} holds no saved model: {each} is missing")
-    about = read_json(Path(folder, "model.json"))
-    refuse_later_format(folder, about["format"], FORMAT)
-    if about["weights"] != name:
-        raise InputError(f"{folder}/model.json describes {about['weights']}, not {name}")
-    claim = {key: about[key] for key in ("epsilon_upper", "epsilon_scope")}
-    inputs = {"_shape": tuple(about["shape"]), "_schema": Schema(**about["schema"])}
-    return {"classes": tuple(about["classes"])} | claim | inputs
+    with opening(path := Path(folder, "model.json")):
+        found = read_json(path)
+        refuse_later_format(folder, found["format"], FORMAT)
+        about = _About.model_validate(found)
+    if about.weights != name:
+        raise InputError(f"{path} describes {about.weights}, not {name}")
+    width = sum(len(column.is_indicator) for column in about.encoding.columns)
+    if len(about.shape) == 1 and about.shape != (width,):
+        raise InputError(f"{path} is damaged: its schema does not fit its shape")
+    claim = about.model_dump(include={"classes", "epsilon_upper", "epsilon_scope"})
+    return claim | {"_shape": about.shape, "_schema": about.encoding}
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # Damage can surface as nearly any error of a library.
+        raise InputError(f"{path} is damaged, or is no file that fairgain saved") from error

@@ -18,7 +18,7 @@ from fairgain.studies.given import Given
 from fairgain.studies.manifest import Selection, Setting
 from fairgain.studies.play import game_data
 from fairgain.studies.prepare import Prepared
-from fairgain.studies.release.model import Model, Place, read_model
+from fairgain.studies.release.model import Model, Place, opening, read_model
 from fairgain.studies.study import Study
 
 _WEIGHTS = "network.pt2"
@@ -60,7 +60,8 @@ class NetworkModel(Model):
     def load(cls, folder: Place) -> "NetworkModel":
         """Load only what you trust: as with any torch file, it can run code."""
         about = read_model(folder, _WEIGHTS)
-        return cls(torch.export.load(Path(folder, _WEIGHTS)).module(), **about)
+        with opening(path := Path(folder, _WEIGHTS)):
+            return cls(torch.export.load(path).module(), **about)
 
     @property
     def _dtype(self) -> torch.dtype:

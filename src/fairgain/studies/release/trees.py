@@ -15,7 +15,7 @@ from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
 from fairgain.learners.trees.private import PrivateTrees
 from fairgain.studies.given import Given, load_given, source_of
-from fairgain.studies.release.model import Model, Place, read_model
+from fairgain.studies.release.model import Model, Place, opening, read_model
 
 if TYPE_CHECKING:
     import xgboost
@@ -47,7 +47,8 @@ class TreeModel(Model):
         import xgboost
 
         about = read_model(folder, _WEIGHTS)
-        return cls(xgboost.Booster(model_file=Path(folder, _WEIGHTS)), **about)
+        with opening(path := Path(folder, _WEIGHTS)):
+            return cls(xgboost.Booster(model_file=path), **about)
 
 
 def train_trees(
