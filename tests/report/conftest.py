@@ -122,7 +122,7 @@ def simulate_audit(
         for name in dict(list(trained))
     ]
     learners = [{"dataset": a, "learner": b, "settings": {"epochs": 30}} for a, b in trained]
-    return collect_result(parts, options, data, learners, [])
+    return collect_result("audit", parts, options, data, learners, [])
 
 
 def _facts(learner, level, claim, games, users):
