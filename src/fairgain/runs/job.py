@@ -127,7 +127,7 @@ class Job:
     @cached_property
     def description(self) -> dict[str, Any]:
         """Everything that affects the job's numbers."""
-        names = {}
+        names: dict[str, Any] = {}
         if isinstance(self.recipe.learner, FairLearner):  # It finds its groups by a column's name.
             names["columns"] = [column.name for column in self.data.training.schema.columns]
         return names | {
