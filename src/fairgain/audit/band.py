@@ -10,10 +10,10 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fairgain.audit.bounds import rate_upper_bound
+from fairgain.compiling import kernel
 
 _SIGNIFICANT_BITS = 8
 _NEGLIGIBLE = 1e-22
@@ -58,7 +58,7 @@ def _band(trials: int, alpha: float) -> NDArray[np.float64]:
     return best
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def crossing_probability(bounds: NDArray[np.float64]) -> float:
     """The chance that, among n sorted uniform draws, some k-th lies above `bounds[k]`.
 

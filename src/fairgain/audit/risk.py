@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fairgain.audit.band import simultaneous_bounds
 from fairgain.audit.bounds import pointwise_bounds
+from fairgain.compiling import kernel
 
 OUT, IN, ABSENT = 0, 1, 2
 
@@ -59,7 +59,7 @@ def as_sides(
     return np.ascontiguousarray(sides.T, dtype=np.uint8)
 
 
-@njit(cache=True)
+@kernel()
 def _count_sides(sides: NDArray[np.uint8]) -> NDArray[np.int64]:
     trials = np.zeros((len(sides), 2), dtype=np.int64)
     for user in range(len(sides)):
@@ -71,7 +71,7 @@ def _count_sides(sides: NDArray[np.uint8]) -> NDArray[np.int64]:
     return trials
 
 
-@njit(cache=True)
+@kernel()
 def _best_ratios(
     sides: NDArray[np.uint8],
     order: NDArray[np.uint32],

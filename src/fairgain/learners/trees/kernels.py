@@ -8,17 +8,17 @@ noised like any other, so that the shape tells nothing.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fairgain.arrays import Floats
+from fairgain.compiling import kernel
 from fairgain.learners.trees.grid import Binned, Grid
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
 
-@njit(cache=True)
+@kernel()
 def add_tree(
     bins: Bytes,
     feature: NDArray[np.uint32],
@@ -40,7 +40,7 @@ def add_tree(
         scores[row] += leaves[np.uint16(at[row] - len(feature))]
 
 
-@njit(cache=True)
+@kernel()
 def grow(
     data: Binned,
     grid: Grid,
@@ -87,7 +87,7 @@ def grow(
     return chosen, values
 
 
-@njit(cache=True)
+@kernel()
 def _sum_right_sides(
     data: Binned, grid: Grid, rows: NDArray[np.uint64], gradients: Floats, right: Floats
 ) -> None:
@@ -105,7 +105,7 @@ def _sum_right_sides(
             right[candidate, 1] += right[candidate + 1, 1]
 
 
-@njit(cache=True)
+@kernel()
 def _draw(log_weights: Floats, uniform: float) -> int:
     """An index with probability ∝ exp(its log weight). Overwrites the weights."""
     top, total = log_weights.max(), 0.0
@@ -115,7 +115,7 @@ def _draw(log_weights: Floats, uniform: float) -> int:
     return min(int(np.searchsorted(log_weights, uniform * total, "right")), len(log_weights) - 1)
 
 
-@njit(cache=True)
+@kernel()
 def _partition(column: Bytes, cut: int, rows: NDArray[np.uint64], gradients: Floats) -> int:
     """Move the rows that go left to the front, and count them."""
     left = 0

@@ -5,9 +5,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import float32, int32, njit, uint64
+from numba import float32, int32, uint64
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from fairgain.compiling import kernel
 
 LANES = 64
 _BLOCK = 2048
@@ -15,10 +17,10 @@ _ATANH = tuple(np.float32(2 / n) for n in (9, 7, 5, 3, 1))
 _SINE = tuple(np.float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
 _COSINE = tuple(np.float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
 _ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
-_OPTIONS: dict[str, Any] = {"cache": True, "fastmath": {"contract"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
 
 
-@njit(**_OPTIONS)
+@kernel(**_OPTIONS)
 def fill_normal(states: NDArray[np.uint64], deviation: float, out: NDArray[np.float32]) -> None:
     """Fill each row of `out` from its own generators; `states` has shape (rows, 4, LANES)."""
     words = np.empty((_BLOCK // 2 // LANES, LANES), dtype=np.uint64)
@@ -30,7 +32,7 @@ def fill_normal(states: NDArray[np.uint64], deviation: float, out: NDArray[np.fl
             box_muller(bits[: len(part)], deviation, part)
 
 
-@njit(**_OPTIONS)
+@kernel(**_OPTIONS)
 def sfc64(state: NDArray[np.uint64], out: NDArray[np.uint64]) -> None:
     """Fill column i of `out` as NumPy's SFC64 would from the state in column i."""
     first, second, third, counter = state[0], state[1], state[2], state[3]
@@ -44,7 +46,7 @@ def sfc64(state: NDArray[np.uint64], out: NDArray[np.uint64]) -> None:
             third[lane] = ((c << uint64(24)) | (c >> uint64(40))) + word
 
 
-@njit(**_OPTIONS)
+@kernel(**_OPTIONS)
 def box_muller(bits: NDArray[np.uint32], deviation: float, out: NDArray[np.float32]) -> None:
     """Fill `out` from as many random words, to float32 precision.
 
@@ -65,7 +67,7 @@ def box_muller(bits: NDArray[np.uint32], deviation: float, out: NDArray[np.float
         second[pair] = radius * angle * _series(_SINE, angle * angle)
 
 
-@njit(inline="always", **_OPTIONS)
+@kernel(inline="always", **_OPTIONS)
 def _log(value: Any) -> Any:
     """value = 2^exponent · m, with m within √2 of 1, and ln m = 2·atanh((m − 1)/(m + 1))."""
     bits = _reinterpret(value)
@@ -75,7 +77,7 @@ def _log(value: Any) -> Any:
     return float32(int32(exponent)) * float32(math.log(2)) + ratio * _series(_ATANH, ratio * ratio)
 
 
-@njit(inline="always", **_OPTIONS)
+@kernel(inline="always", **_OPTIONS)
 def _series(coefficients: Any, x: Any) -> Any:
     total = coefficients[0]
     for coefficient in coefficients[1:]:

@@ -23,7 +23,7 @@ class HostNoise:
 
     def __init__(self, streams: Sequence[Streams]) -> None:
         words = [stream.noise.generate_state(4 * LANES, np.uint64) for stream in streams]
-        self._states = np.stack(words).reshape(len(streams), 4, LANES)
+        self._states = np.stack(words, dtype=np.uint64).reshape(len(streams), 4, LANES)
 
     def fill(self, buffer: Tensor, deviation: float) -> None:
         fill_normal(self._states, deviation, buffer.numpy())

@@ -2,9 +2,9 @@
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from fairgain.compiling import kernel
 from fairgain.learners.networks.fleet.sparse import Matrices, column_masks, multiply, row_masks
 from fairgain.learners.networks.fleet.vectors import SIDE
 
@@ -46,7 +46,7 @@ def squares(rows: Tensor) -> Tensor:
     return torch.linalg.vector_norm(rows, dim=2).square_()
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _squares(rows: Matrices) -> Matrices:
     sums = np.empty(rows.shape[:2], dtype=rows.dtype)
     for matrix in range(rows.shape[0]):
@@ -77,8 +77,6 @@ def _sparse(
         return False
     if nonzero * -(-columns // SIDE) * SIDE > _MOST_NONZERO * values.size * columns:
         return False
-    others = [
-        each if each is None else each.detach().numpy() for each in (right, out, onto, scales)
-    ]
-    multiply(values, masks, *others)
+    optional = [None if each is None else each.detach().numpy() for each in (onto, scales)]
+    multiply(values, masks, right.detach().numpy(), out.detach().numpy(), *optional)
     return True

@@ -7,9 +7,9 @@ costs little more than it would in a dense product.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fairgain.compiling import kernel
 from fairgain.learners.networks.fleet.vectors import (
     SIDE,
     copy_row,
@@ -23,7 +23,7 @@ Matrices = NDArray[np.floating]
 Masks = NDArray[np.uint64]
 
 
-@njit(cache=True)
+@kernel()
 def row_masks(left: Matrices) -> tuple[Masks, int]:
     """For contiguous matrices at least SIDE wide: masks of shape (matrices, panels, rows), and
     the number of nonzeros."""
@@ -38,7 +38,7 @@ def row_masks(left: Matrices) -> tuple[Masks, int]:
     return masks, _count(masks)
 
 
-@njit(cache=True)
+@kernel()
 def column_masks(stored: Matrices) -> tuple[Masks, int]:
     """The same for a left side that is the transpose of contiguous matrices."""
     matrices, inner, rows = stored.shape
@@ -53,7 +53,7 @@ def column_masks(stored: Matrices) -> tuple[Masks, int]:
     return masks, _count(masks)
 
 
-@njit(cache=True)
+@kernel()
 def _count(masks: Masks) -> int:
     total = 0
     for mask in masks.ravel():
@@ -61,7 +61,7 @@ def _count(masks: Masks) -> int:
     return total
 
 
-@njit(cache=True)
+@kernel()
 def multiply(
     left: Matrices,
     masks: Masks,
@@ -105,7 +105,7 @@ def multiply(
                 _copy(sums[:, : target.shape[1]], target)
 
 
-@njit(cache=True)
+@kernel()
 def _copy(source: Matrices, target: Matrices) -> None:
     """Into the upper left corner of a target whose rows are contiguous."""
     rows, columns = source.shape
@@ -123,6 +123,6 @@ def _copy(source: Matrices, target: Matrices) -> None:
                 target[row, column] = source[row, column]
 
 
-@njit(cache=True)
+@kernel()
 def _address(array: Matrices) -> int:
     return np.int64(array.ctypes.data)  # type: ignore[return-value]

@@ -2,7 +2,6 @@
 
 They are written with LLVM's portable vectors, because numba would not keep a row in registers.
 Rows are given by their addresses; the array that comes first gives the type of their values.
-Numba's cache of `sparse` does not notice a change to this file: delete `__pycache__` after one.
 """
 
 from typing import Any
