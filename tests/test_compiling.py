@@ -2,6 +2,7 @@ import itertools
 import os
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,37 @@ def test_a_damaged_file_is_compiled_anew(tmp_path, kept):
     assert not later.stats.cache_misses
 
 
+def test_signatures_that_print_alike_keep_their_own_code():
+    for fields in ("a b", "b a"):
+        assert kernel()(lambda pair: pair.a)(namedtuple("Pair", fields)(a=1, b=2)) == 1
+
+
+def test_other_options_get_other_code():
+    def divide(by):
+        return 1.0 / by
+
+    assert kernel(error_model="numpy")(divide)(0.0) == np.inf
+    with pytest.raises(ZeroDivisionError):
+        kernel()(divide)(0.0)
+
+
+def test_recompiling_forgets_the_files():
+    fresh()(DENSE)
+    fresh().recompile()
+    later = fresh()
+    later(DENSE)
+    assert later.stats.cache_misses
+
+
+def test_numba_debug_cache_names_the_files(monkeypatch, capsys):
+    monkeypatch.setattr("numba.core.config.DEBUG_CACHE", 1)
+    for word in ("saved", "loaded"):
+        fresh()(DENSE)
+        assert f"[cache] data {word}" in capsys.readouterr().out
+
+
 def test_a_change_to_a_neighbouring_file_is_noticed():
+    Path("dangling.py").symlink_to("nowhere")
     Path("main.py").write_text(
         "from fairgain.compiling import kernel\n"
         "from constants import SIDE\n"

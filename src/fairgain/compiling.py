@@ -6,6 +6,7 @@ the other's code: a TypeError at best, wrong gradients at worst. Here a file is 
 signature, so there is no index to race for.
 """
 
+import glob
 import hashlib
 import inspect
 import pickle
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile, _cache_log
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -26,17 +27,22 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         compiled = numba.njit(**options)(function)
         if compiled is not function:  # NUMBA_DISABLE_JIT leaves it as it is.
-            compiled._cache = _Cache(function)
+            compiled._cache = _Cache(function, options)
         return cast(_Function, compiled)
 
     return decorate
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function)
         sources = _hash_sources(Path(inspect.getfile(function)).parent)
-        stamp = self._impl.locator.get_source_stamp(), sources
+        # A set, such as the fastmath flags, prints in another order in each process.
+        flags = {
+            name: sorted(value) if isinstance(value, set) else value
+            for name, value in options.items()
+        }
+        stamp = self._impl.locator.get_source_stamp(), sources, flags
         self._cache_file = _Files(self.cache_path, self._impl.filename_base, stamp)
 
 
@@ -44,28 +50,42 @@ class _Files(IndexDataCacheFile):  # type: ignore[misc]
     """Each file starts with a seal, by which a stale or damaged one is compiled anew."""
 
     def save(self, key: Any, data: Any) -> None:
-        code = self._dump(data)
-        with self._open_for_write(self._path(key)) as file:
-            file.write(self._seal(key, code) + b"\n" + code)
+        path, content = self._path(key), self._dump((key, data))
+        with self._open_for_write(path) as file:
+            file.write(self._seal(content) + b"\n" + content)
+        _cache_log("[cache] data saved to %r", str(path))
 
     def load(self, key: Any) -> Any:
+        path = self._path(key)
         try:
-            seal, _, code = self._path(key).read_bytes().partition(b"\n")
+            seal, _, content = path.read_bytes().partition(b"\n")
         except OSError:
             return None
-        return pickle.loads(code) if seal == self._seal(key, code) else None
+        if seal != self._seal(content):
+            return None
+        stored_key, data = pickle.loads(content)
+        if stored_key != key:  # Named tuples of different fields print alike, and so share a file.
+            return None
+        _cache_log("[cache] data loaded from %r", str(path))
+        return data
+
+    def flush(self) -> None:
+        index = Path(self._index_path)
+        for path in index.parent.glob(f"{glob.escape(index.stem)}.*.nbc"):
+            path.unlink(missing_ok=True)
 
     def _path(self, key: Any) -> Path:
         name = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         return Path(self._index_path).with_suffix(f".{name}.nbc")
 
-    def _seal(self, key: Any, code: bytes) -> bytes:
-        origin = repr((numba.__version__, self._source_stamp, key)).encode()
-        return hashlib.sha256(origin + code).hexdigest().encode()
+    def _seal(self, content: bytes) -> bytes:
+        origin = repr((numba.__version__, self._source_stamp)).encode()
+        return hashlib.sha256(origin + content).hexdigest().encode()
 
 
 @cache
 def _hash_sources(folder: Path) -> str:
     """Numba watches only a kernel's own file, but compiles in what it takes from its neighbours."""
-    texts = (path.read_bytes() for path in sorted(folder.glob("[!.]*.py")))
+    paths = [Path(__file__), *sorted(folder.glob("[!.]*.py"))]
+    texts = (path.read_bytes() for path in paths if path.is_file())
     return hashlib.sha256(b"".join(texts)).hexdigest()
