@@ -8,9 +8,9 @@ import time
 import numpy as np
 
 from fairgain.audit.analysis import analyze
+from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.defenses import Defense
 from fairgain.audit.outcomes import Outcomes
-from fairgain.audit.settings import AuditSettings
 
 
 def seconds(games, users):
@@ -20,7 +20,7 @@ def seconds(games, users):
     logits[..., 1] += member * rng.exponential(0.5, users)
     start = time.perf_counter()
     outcomes = Outcomes(member, Defense().score(logits, labels), logits.argmax(axis=2) == labels)
-    analyze(outcomes, AuditSettings(), seed=0)
+    analyze(outcomes, AnalysisConfig(), seed=0)
     return time.perf_counter() - start
 
 

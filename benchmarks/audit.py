@@ -24,13 +24,13 @@ def opacus_loop():
     from opacus import PrivacyEngine
     from torch.utils.data import DataLoader, TensorDataset
 
-    from fairgain.data.sources import DataSettings, load_dataset
+    from fairgain.data.sources import DataConfig, load_dataset
     from fairgain.learners.registry import make_learner
 
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    adult, learner = load_dataset(DataSettings(source="adult")), make_learner("small-fc", {})
+    adult, learner = load_dataset(DataConfig(source="adult")), make_learner("small-fc", {})
     data = TensorDataset(torch.tensor(adult.features[:ROWS]), torch.tensor(adult.labels[:ROWS]))
     start = time.perf_counter()
     for _ in range(LOOP_MODELS):

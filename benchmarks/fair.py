@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import fairgain
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.sources import DataConfig, load_dataset
 
 
 def models(epsilon, score, seed):
@@ -68,7 +68,7 @@ def main():
     parser.add_argument("--epsilon", type=float, nargs="+", default=[0.3, 1, 3])
     parser.add_argument("--figure", type=Path)
     given = parser.parse_args()
-    data = load_dataset(DataSettings(source="adult", groups="sex"))
+    data = load_dataset(DataConfig(source="adult", groups="sex"))
     rows = [row for seed in range(20) for row in measure(data, given.epsilon, seed)]
     runs = pd.DataFrame(rows, columns=["model", "epsilon", "error", "gap"])
     runs = runs.groupby(["model", "epsilon"], sort=False)

@@ -12,13 +12,13 @@ import numpy as np
 
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema
-from fairgain.game.membership import MultiSample
+from fairgain.game.designs import MultiSample
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
-from fairgain.runs.compute import ComputeSettings
-from fairgain.runs.job import Job, JobData, Recipe
-from fairgain.runs.local import LocalWorkers
-from fairgain.runs.rehearsal import rehearse
+from fairgain.shards.compute import ComputeConfig
+from fairgain.shards.job import Job, JobData, Recipe
+from fairgain.shards.local import LocalWorkers
+from fairgain.shards.rehearsal import rehearse
 
 # Rows, record shape, classes and networks.
 DATA = {
@@ -50,7 +50,7 @@ def main():
         data = random_data(*size)
         for network in (each for each in networks if each in (sys.argv[1:] or networks)):
             recipe = Recipe(make_learner(network, {}), MultiSample(), "select", 0, "cpu")
-            with closing(LocalWorkers(ComputeSettings(device="cpu", workers=2))) as workers:
+            with closing(LocalWorkers(ComputeConfig(device="cpu", workers=2))) as workers:
                 [(_, found)] = workers.run(rehearse, [(Job(data, recipe, 1), 0)])
             hours = found.shard_seconds / 3600
             print(

@@ -19,7 +19,7 @@ from opacus import PrivacyEngine
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.sources import DataConfig, load_dataset
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.process import exact_arithmetic
@@ -113,7 +113,7 @@ def measure(name, device, rounds):
     footprint = measure_footprint(build, shape)
     rows = batch * steps
     if len(shape) == 1:
-        adult = load_dataset(DataSettings(source="adult"))
+        adult = load_dataset(DataConfig(source="adult"))
         records = torch.tensor(adult.features[:rows]), torch.tensor(adult.labels[:rows])
     else:
         records = torch.randn(rows, *shape), torch.randint(classes, (rows,))

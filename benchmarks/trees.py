@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from fairgain.audit.utility import auc
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.sources import DataConfig, load_dataset
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import learner_type, make_learner
 
@@ -24,7 +24,7 @@ CASES = [
 
 
 def main():
-    adult = load_dataset(DataSettings(source="adult"))
+    adult = load_dataset(DataConfig(source="adult"))
     order = np.random.default_rng(0).permutation(len(adult))
     data = TrainingSet(adult.records(order[:ROWS]), ROWS, 2, adult.schema)
     test, stock = adult.records(order[ROWS:]), None

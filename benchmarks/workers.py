@@ -10,13 +10,13 @@ from contextlib import closing
 
 import numpy as np
 
-from fairgain.data.sources import DataSettings, load_dataset
-from fairgain.game.membership import MultiSample
+from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.game.designs import MultiSample
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
-from fairgain.runs.compute import ComputeSettings
-from fairgain.runs.job import Job, JobData, Recipe, train_shard
-from fairgain.runs.local import LocalWorkers
+from fairgain.shards.compute import ComputeConfig
+from fairgain.shards.job import Job, JobData, Recipe, train_shard
+from fairgain.shards.local import LocalWorkers
 
 ROUNDS = 9
 
@@ -27,11 +27,11 @@ def products(*_):
 
 
 def main():
-    adult = load_dataset(DataSettings(source="adult"))
+    adult = load_dataset(DataConfig(source="adult"))
     training, reference, test = map(adult.records, np.split(np.arange(12_600), [2100, 2600]))
     data = JobData(TrainingSet(training, 2000, 2, adult.schema), reference, test)
     job = Job(data, Recipe(make_learner("small-fc", {}), MultiSample(), "audit", 0, "cpu"), 1)
-    with closing(LocalWorkers(ComputeSettings(device="cpu", workers=2))) as workers:
+    with closing(LocalWorkers(ComputeConfig(device="cpu", workers=2))) as workers:
 
         def rate(work, count):
             start = time.perf_counter()

@@ -17,9 +17,9 @@ from support import FIXTURES, TINY, make_table
 
 import fairgain
 from fairgain.cli.stage import Stage
+from fairgain.pipeline.params import read_profile
+from fairgain.pipeline.stages import Pipeline
 from fairgain.progress import Progress
-from fairgain.studies.pipeline.params import read_profile
-from fairgain.studies.pipeline.stages import Pipeline
 
 PARAMS = """\
 profile: stored

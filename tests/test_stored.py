@@ -13,11 +13,11 @@ from stored import audit, run_stages
 from support import FIXTURES, call, mlflow_client, runs_of
 
 import fairgain
+from fairgain.commands import result as summary
 from fairgain.learners.federated import checkpoint
 from fairgain.progress import Progress
-from fairgain.runs import store
-from fairgain.studies import summary
-from fairgain.studies.release import model
+from fairgain.release import model
+from fairgain.shards import store
 from fairgain.tracking.store import open_tracker
 
 LATEST = max(each.FORMAT for each in (checkpoint, model, store, summary))

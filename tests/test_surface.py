@@ -7,9 +7,9 @@ from support import FIXTURES, ROOT
 from surface import commands, surface
 
 import fairgain
-from fairgain.studies.decide.settings import AllotSettings, ThresholdSettings
-from fairgain.studies.federated.settings import FederatedSettings
-from fairgain.studies.groups.options import AUDIT_OPTIONS
+from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
+from fairgain.commands.federated.config import FederatedConfig
+from fairgain.commands.groups.options import AUDIT_OPTIONS
 
 COMMANDS = dict(commands())
 
@@ -29,9 +29,9 @@ def test_the_reference_has_every_public_name_and_command():
         ("audit", ()),
         ("rebalance", inspect.signature(fairgain.run_audit).parameters),
         ("groups", AUDIT_OPTIONS),
-        ("federated", FederatedSettings.model_fields),
-        ("decide allot", AllotSettings.model_fields),
-        ("decide threshold", ThresholdSettings.model_fields),
+        ("federated", FederatedConfig.model_fields),
+        ("decide allot", AllotConfig.model_fields),
+        ("decide threshold", ThresholdConfig.model_fields),
     ],
 )
 def test_flags_and_python_arguments_are_the_same(command, further):

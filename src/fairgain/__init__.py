@@ -11,18 +11,18 @@ if TYPE_CHECKING:
     from fairgain.audit.fairness import gain_gap_bound, unfairness
     from fairgain.audit.one_run import epsilon_one_run
     from fairgain.audit.rewards import fair_rewards
+    from fairgain.commands.audit.result import AuditResult
+    from fairgain.commands.audit.run import run_audit
+    from fairgain.commands.decide.run import DecisionResult, run_allot, run_threshold
+    from fairgain.commands.federated.result import FederatedResult
+    from fairgain.commands.federated.run import run_federated
+    from fairgain.commands.groups.result import GroupResult
+    from fairgain.commands.groups.run import run_groups
+    from fairgain.commands.rebalance.run import RebalanceResult, run_rebalance
     from fairgain.groups.discrimination import Discrimination, discrimination
     from fairgain.learners.fair.estimators import ExponentialFairClassifier, NoRegretFairClassifier
-    from fairgain.studies.audit import run_audit
-    from fairgain.studies.decide.run import DecisionResult, run_allot, run_threshold
-    from fairgain.studies.federated.result import FederatedResult
-    from fairgain.studies.federated.run import run_federated
-    from fairgain.studies.groups.result import GroupResult
-    from fairgain.studies.groups.run import run_groups
-    from fairgain.studies.rebalance.run import RebalanceResult, run_rebalance
-    from fairgain.studies.release.network import NetworkModel
-    from fairgain.studies.release.trees import TreeModel, train_trees
-    from fairgain.studies.result import AuditResult
+    from fairgain.release.network import NetworkModel
+    from fairgain.release.trees import TreeModel, train_trees
 
 __version__ = version("fairgain")
 __all__ = [
@@ -54,28 +54,28 @@ __all__ = [
 
 # Loaded on first use, so that `fairgain --help` imports no numerical library.
 _HOMES = {
-    "AuditResult": "studies.result",
-    "DecisionResult": "studies.decide.run",
+    "AuditResult": "commands.audit.result",
+    "DecisionResult": "commands.decide.run",
     "Discrimination": "groups.discrimination",
     "ExponentialFairClassifier": "learners.fair.estimators",
-    "FederatedResult": "studies.federated.result",
-    "GroupResult": "studies.groups.result",
-    "NetworkModel": "studies.release.network",
+    "FederatedResult": "commands.federated.result",
+    "GroupResult": "commands.groups.result",
+    "NetworkModel": "release.network",
     "NoRegretFairClassifier": "learners.fair.estimators",
-    "RebalanceResult": "studies.rebalance.run",
-    "TreeModel": "studies.release.trees",
+    "RebalanceResult": "commands.rebalance.run",
+    "TreeModel": "release.trees",
     "discrimination": "groups.discrimination",
     "epsilon_lower_bound": "audit.bounds",
     "epsilon_one_run": "audit.one_run",
     "fair_rewards": "audit.rewards",
     "gain_gap_bound": "audit.fairness",
-    "run_allot": "studies.decide.run",
-    "run_audit": "studies.audit",
-    "run_federated": "studies.federated.run",
-    "run_groups": "studies.groups.run",
-    "run_rebalance": "studies.rebalance.run",
-    "run_threshold": "studies.decide.run",
-    "train_trees": "studies.release.trees",
+    "run_allot": "commands.decide.run",
+    "run_audit": "commands.audit.run",
+    "run_federated": "commands.federated.run",
+    "run_groups": "commands.groups.run",
+    "run_rebalance": "commands.rebalance.run",
+    "run_threshold": "commands.decide.run",
+    "train_trees": "release.trees",
     "unfairness": "audit.fairness",
 }
 

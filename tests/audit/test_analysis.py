@@ -5,8 +5,8 @@ import pytest
 from support import gaussian_games
 
 from fairgain.audit.analysis import analyze
+from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.outcomes import Outcomes
-from fairgain.audit.settings import AuditSettings
 
 
 def repeated_audits(shift, games, repeats):
@@ -14,7 +14,7 @@ def repeated_audits(shift, games, repeats):
     offset = rng.normal(0, 2, len(shift))
     for seed in range(repeats):
         outcomes = gaussian_games(rng, shift, games, offset)
-        yield outcomes, analyze(outcomes, AuditSettings(), seed=seed), seed
+        yield outcomes, analyze(outcomes, AnalysisConfig(), seed=seed), seed
 
 
 def assert_covers(estimates, intervals):
@@ -29,7 +29,7 @@ def test_intervals_cover_the_mean_of_repeated_audits(strongest):
     for outcomes, audit, seed in repeated_audits(np.linspace(0, strongest, 30), 400, 120):
         rounded = replace(outcomes, score=outcomes.score.round())
         audits.append(audit)
-        changes.append(analyze(rounded, AuditSettings(), seed=seed).unfairness_change(audit))
+        changes.append(analyze(rounded, AnalysisConfig(), seed=seed).unfairness_change(audit))
     assert all(audit.leak_detected for audit in audits)
     assert_covers([a.unfairness for a in audits], [a.unfairness_interval for a in audits])
     assert_covers([a.risk.mean() for a in audits], [a.mean_risk_interval for a in audits])
@@ -59,7 +59,7 @@ def test_absent_pairs_do_not_pass_for_a_leak():
         played = rng.random((300, 20)) < np.where(late == often, 0.9, 0.2)
         member = played & (rng.random((300, 20)) < np.where(often, 0.7, 0.3))
         score = np.where(played, late + rng.normal(size=(300, 20)), -np.inf)
-        audit = analyze(Outcomes(member, score, score > 0, played), AuditSettings(), seed=seed)
+        audit = analyze(Outcomes(member, score, score > 0, played), AnalysisConfig(), seed=seed)
         detected.append(audit.leak_detected)
     assert np.mean(detected) <= 0.15
 
@@ -78,6 +78,6 @@ def test_too_few_games_give_no_unfairness_and_say_why():
 
 def test_two_games_give_no_interval():
     found = analyze(
-        gaussian_games(np.random.default_rng(0), np.ones(50), 2), AuditSettings(), seed=0
+        gaussian_games(np.random.default_rng(0), np.ones(50), 2), AnalysisConfig(), seed=0
     )
     assert (found.mean_gain_interval, found.mean_risk_interval) == (None, None)

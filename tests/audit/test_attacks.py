@@ -10,11 +10,11 @@ from support import gaussian_games
 import fairgain
 from fairgain.audit.analysis import analyze
 from fairgain.audit.attacks import Reference, likelihood_ratio, relative_ratio
+from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.gaussian import epsilon_gaussian, separation
 from fairgain.audit.one_run import guess_one_game
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.roc import Roc
-from fairgain.audit.settings import AuditSettings
 
 
 def rmia(outcomes, seed=0):
@@ -60,7 +60,7 @@ def test_a_counted_games_score_depends_on_no_other_counted_game(attack):
 def test_a_fitted_attack_finds_no_leak_where_there_is_none(attack):
     rng = np.random.default_rng(0)
     audits = [
-        analyze(attack(gaussian_games(rng, np.zeros(10), 80)), AuditSettings(), seed=seed)
+        analyze(attack(gaussian_games(rng, np.zeros(10), 80)), AnalysisConfig(), seed=seed)
         for seed in range(100)
     ]
     assert np.mean([audit.leak_detected for audit in audits]) <= 0.1
@@ -70,7 +70,7 @@ def test_a_fitted_attack_finds_no_leak_where_there_is_none(attack):
 def test_lira_sees_a_leak_that_lowers_the_confidence():
     outcomes = gaussian_games(np.random.default_rng(0), np.full(5, -3.0), 1000)
     plain, fitted = (
-        analyze(each, AuditSettings(), seed=0, analyses=50)
+        analyze(each, AnalysisConfig(), seed=0, analyses=50)
         for each in (outcomes, likelihood_ratio(outcomes))
     )
     assert not plain.risk_certified.any()
@@ -82,7 +82,7 @@ def test_lira_sees_a_leak_that_lowers_the_confidence():
 @pytest.mark.parametrize("attack", [likelihood_ratio, rmia])
 def test_too_few_games_to_fit_show_nothing(attack, games):
     outcomes = gaussian_games(np.random.default_rng(0), np.ones(4), games)
-    assert not analyze(attack(outcomes), AuditSettings(), seed=0).risk.any()
+    assert not analyze(attack(outcomes), AnalysisConfig(), seed=0).risk.any()
 
 
 def test_the_gaussian_fit_recovers_a_shift_and_its_published_epsilon():

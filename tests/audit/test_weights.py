@@ -6,9 +6,9 @@ from support import gaussian_games
 
 import fairgain
 from fairgain.audit.analysis import analyze
+from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.response import WEIGHTS, Played, simulate_response
 from fairgain.audit.risk import ThresholdAttack, as_sides
-from fairgain.audit.settings import AuditSettings
 from fairgain.audit.weights import choose_weights
 
 # Ten users at the boundary gain from their risk; ten far from it risk as much for nothing.
@@ -22,11 +22,11 @@ def play(weights, seed, offset=OFFSET):
 
 
 def respond(*history):
-    return simulate_response(history, AuditSettings(), np.random.default_rng(0))
+    return simulate_response(history, AnalysisConfig(), np.random.default_rng(0))
 
 
 def audit(played):
-    return analyze(played.outcomes, AuditSettings(), seed=0)
+    return analyze(played.outcomes, AnalysisConfig(), seed=0)
 
 
 def test_the_simulation_foresees_gain_and_risk_at_a_weight_that_was_never_played():

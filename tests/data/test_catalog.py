@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 from fairgain import InputError
 from fairgain.cli import app
-from fairgain.data.catalog import CATALOG, Download, Entry
 from fairgain.data.dataset import Dataset
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.named.catalog import CATALOG, Download, Entry
+from fairgain.data.sources import DataConfig, load_dataset
 from fairgain.errors import RunError
 
 SAVED = Path("private/femnist/train.parquet")
@@ -65,7 +65,7 @@ def test_a_broken_download_is_finished_by_the_next(server, resumes):
     assert SAVED.read_bytes() == server.content
     assert command("femnist") == "femnist is in private/femnist\n"
     assert server.starts == [0, 1000 if resumes else 0]
-    assert len(load_dataset(DataSettings(source="femnist"))) == 24
+    assert len(load_dataset(DataConfig(source="femnist"))) == 24
 
 
 def test_a_download_killed_before_its_renaming_is_kept(server):
@@ -92,7 +92,7 @@ def test_a_missing_data_set_says_how_to_get_it():
         ("texas", "put into private/texas/ .*dshs.texas.gov"),
     ]:
         with pytest.raises(InputError, match=f"{name} is missing; .*{advice}"):
-            load_dataset(DataSettings(source=name))
+            load_dataset(DataConfig(source=name))
     with pytest.raises(InputError, match="no open download; put into private/texas/"):
         command("texas")
     with pytest.raises(InputError, match="did you mean 'celeba'"):

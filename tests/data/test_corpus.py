@@ -4,8 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fairgain.data.corpus import TextOptions, build_corpus, read_corpus
-from fairgain.data.lexicon import FIRST_WORD, UNKNOWN, commonest_words, read_word_list
+from fairgain.data.text.corpus import TextOptions, build_corpus, read_corpus
+from fairgain.data.text.lexicon import FIRST_WORD, UNKNOWN, commonest_words, read_word_list
 from fairgain.errors import InputError
 
 LINE = "now is the winter of our discontent made glorious summer by this sun of york"

@@ -13,12 +13,12 @@ from support import environment
 
 from fairgain import InputError
 from fairgain.data.dataset import Dataset
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.sources import DataConfig, load_dataset
 from fairgain.progress import Progress
 
 
 def load(path, **more):
-    return load_dataset(DataSettings(source=str(path), **more))
+    return load_dataset(DataConfig(source=str(path), **more))
 
 
 def records(data):
@@ -168,7 +168,7 @@ def test_missing_parts_and_wrong_options_are_named():
 
 def test_progress_counts_the_images(capsys):
     source = formats.write_celeba_original("c", people=2)
-    load_dataset(DataSettings(source=str(source)), Progress())
+    load_dataset(DataConfig(source=str(source)), Progress())
     assert "12/12" in capsys.readouterr().err
 
 
@@ -178,9 +178,9 @@ def test_a_kill_while_saving_leaves_no_copy():
     Path("tmp").mkdir()
     script = """
 import os, pathlib, numpy
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.sources import DataConfig, load_dataset
 numpy.save = lambda file, array, **_: (file.write(array), file.flush(), os.kill(os.getpid(), 9))
-load_dataset(DataSettings(source="idx")).save(pathlib.Path("tmp"))
+load_dataset(DataConfig(source="idx")).save(pathlib.Path("tmp"))
 """
     done = subprocess.run([sys.executable, "-c", script], env={**environment(), "TMPDIR": "tmp"})
     assert (done.returncode, list(Path("tmp").iterdir())) == (-9, [])

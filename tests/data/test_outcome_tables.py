@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from fairgain import InputError
-from fairgain.data.frames import read_frame
-from fairgain.data.table import read_table
-from fairgain.data.table_options import TableOptions
+from fairgain.data.config import TableOptions
+from fairgain.data.tables.frames import read_frame
+from fairgain.data.tables.table import read_table
 from fairgain.game.imported import outcomes_from_table
 
 

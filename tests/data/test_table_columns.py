@@ -12,15 +12,15 @@ from support import make_table
 from fairgain import InputError
 from fairgain.data import limits
 from fairgain.data.dataset import Dataset
-from fairgain.data.sources import DataSettings
-from fairgain.studies.given import load_given
+from fairgain.data.given import load_given
+from fairgain.data.sources import DataConfig
 
 ROWS = np.arange(400)
 
 
 def load(data, **more):
     source = "table" if isinstance(data, pd.DataFrame) else str(data)
-    return load_given(data, DataSettings.parse({"source": source, "label": "income", **more}))
+    return load_given(data, DataConfig.parse({"source": source, "label": "income", **more}))
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ import pytest
 from support import make_table
 
 from fairgain import InputError
-from fairgain.data.sources import DataSettings
-from fairgain.studies.given import load_given
+from fairgain.data.given import load_given
+from fairgain.data.sources import DataConfig
 
 
 def people(seed=0, rows=60):
@@ -32,7 +32,7 @@ def people(seed=0, rows=60):
 
 def load(data, **more):
     source = "table" if isinstance(data, pd.DataFrame) else str(data)
-    return load_given(data, DataSettings(source=source, **{"label": "income", **more}))
+    return load_given(data, DataConfig(source=source, **{"label": "income", **more}))
 
 
 def load_bytes(content, **more):
@@ -124,7 +124,7 @@ def test_reading_in_bulk_changes_nothing(odd, monkeypatch):
     content = "".join([*lines[:900], odd, *lines[900:], "Total,,9,\n"])
     outcomes = []
     for characters in (1, 6000, 2**22):
-        monkeypatch.setattr("fairgain.data.fields._BULK_CHARACTERS", characters)
+        monkeypatch.setattr("fairgain.data.tables.fields._BULK_CHARACTERS", characters)
         data = load_bytes(content)
         outcomes.append((data.digest, data.notes))
         with pytest.raises(InputError, match=f"line {3003 + bool(odd)} .* 2 fields"):

@@ -6,19 +6,19 @@ import pytest
 from support import ROOT, make_table
 
 from fairgain import InputError
+from fairgain.data.config import TableConfig
 from fairgain.data.dataset import Dataset
-from fairgain.data.encode import encode_table
-from fairgain.data.frames import read_frame
-from fairgain.data.sources import DataSettings, load_dataset
-from fairgain.data.table_options import TableSettings
+from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.tables.encode import encode_table
+from fairgain.data.tables.frames import read_frame
 
 
 def encode(frame, label="income", **more):
-    return encode_table(read_frame(frame), TableSettings(label=label, **more))
+    return encode_table(read_frame(frame), TableConfig(label=label, **more))
 
 
 def load(path, label="income", **more):
-    return load_dataset(DataSettings(source=str(path), label=label, **more))
+    return load_dataset(DataConfig(source=str(path), label=label, **more))
 
 
 def test_adult_has_its_published_shape():

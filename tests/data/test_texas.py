@@ -7,13 +7,13 @@ import pytest
 
 from fairgain import InputError
 from fairgain.data.schema import Numbers
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.sources import DataConfig, load_dataset
 
 NAME = "PUDF_base1_1q2013_tab.txt"
 
 
 def load(path, **more):
-    return load_dataset(DataSettings(source=str(path), **more))
+    return load_dataset(DataConfig(source=str(path), **more))
 
 
 def load_stays(stays, **more):

@@ -3,11 +3,11 @@ import zlib
 import pandas as pd
 import pytest
 
-from fairgain.data.encode import encode_features, encode_table
+from fairgain.data.config import TableConfig, TableOptions
 from fairgain.data.schema import Schema
-from fairgain.data.table import read_table
-from fairgain.data.table_options import TableOptions, TableSettings
-from fairgain.data.words import words
+from fairgain.data.tables.encode import encode_features, encode_table
+from fairgain.data.tables.table import read_table
+from fairgain.data.tables.words import words
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_a_text_column_marks_the_buckets_of_its_words(tmp_path):
     posts = ["Good, good film", "bad\nfilm", "", "Good, good film"]
     pd.DataFrame({"post": posts, "y": [1, 0, 0, 1]}).to_csv(tmp_path / "t.csv", index=False)
     table = read_table(tmp_path / "t.csv", TableOptions())
-    dataset = encode_table(table, TableSettings(label="y", text="post"))
+    dataset = encode_table(table, TableConfig(label="y", text="post"))
     good, bad, film = (zlib.crc32(word) % 2048 for word in (b"good", b"bad", b"film"))
     marked = [set(row.nonzero()[0]) for row in dataset.features]
     assert marked == [{good, film}, {bad, film}, set(), {good, film}]

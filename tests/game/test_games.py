@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from fairgain.audit.defenses import Defense
-from fairgain.game.membership import GameSettings
+from fairgain.game.designs import GameConfig
 from fairgain.game.record import GameRecord
-from fairgain.runs.job import Shard
+from fairgain.shards.job import Shard
 
 
 def tell_tale_record(kind, games, users):
     """Models that are right about exactly their members."""
-    settings, rng = GameSettings(kind=kind, games=games), np.random.default_rng(0)
+    settings, rng = GameConfig(kind=kind, games=games), np.random.default_rng(0)
     count = settings.membership.models(games, users)
     member = np.stack([settings.membership.draw(model, users, rng) for model in range(count)])
     scores = np.stack([np.zeros(member.shape), 2.0 * member - 1], axis=2)

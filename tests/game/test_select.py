@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from fairgain.game.select import UserSettings, choose_users
+from fairgain.game.select import UserConfig, choose_users
 
 
 def choose(users, accuracy, seed=0, **settings):
     users, rng = np.array(users).astype(str), np.random.default_rng(seed)
-    return choose_users(users, np.array(accuracy), UserSettings(**settings), rng).tolist()
+    return choose_users(users, np.array(accuracy), UserConfig(**settings), rng).tolist()
 
 
 def test_the_papers_positions():

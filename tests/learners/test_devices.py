@@ -19,8 +19,8 @@ from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
-from fairgain.runs.compute import ComputeSettings
-from fairgain.runs.local import LocalWorkers
+from fairgain.shards.compute import ComputeConfig
+from fairgain.shards.local import LocalWorkers
 
 NETWORKS = pytest.mark.parametrize(
     ("kind", "shape"), [("small-fc", (6,)), ("convnet", (1, 28, 28)), ("resnet18", (1, 28, 28))]
@@ -116,7 +116,7 @@ def test_after_running_out_of_memory_a_smaller_chunk_trains_the_same_model(monke
 )
 def test_every_visible_gpu_gets_a_worker(settings, devices, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
-    workers = LocalWorkers(ComputeSettings(**settings))
+    workers = LocalWorkers(ComputeConfig(**settings))
     assert workers.devices(workers.device_type) == devices
 
 

@@ -9,7 +9,7 @@ from support import make_training_set
 
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Categories, Schema
-from fairgain.data.sources import DataSettings, load_dataset
+from fairgain.data.sources import DataConfig, load_dataset
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
 from fairgain.learners.trees.grid import to_bins
@@ -155,7 +155,7 @@ def test_rows_are_drawn_as_the_accounting_assumes():
     ],
 )
 def test_auc_on_full_adult(kind, options, least):
-    adult = load_dataset(DataSettings(source="adult"))
+    adult = load_dataset(DataConfig(source="adult"))
     order = np.random.default_rng(0).permutation(len(adult))
     data, test = TrainingSet(adult.records(order[:39_073]), 39_073, 2, adult.schema), order[39_073:]
     bins = to_bins(adult.features[test])

@@ -10,13 +10,13 @@ from support import gaussian_games
 
 from fairgain.audit.analysis import analyze
 from fairgain.audit.bounds import largest_risk
+from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.fairness import mismatch
-from fairgain.audit.settings import AuditSettings
 from fairgain.audit.synthetic import validate
+from fairgain.commands.audit.entry import describe
+from fairgain.commands.audit.result import collect_result
 from fairgain.privacy.guarantee import NO_GUARANTEE, Guarantee
 from fairgain.report.page import write_page
-from fairgain.studies.entry import describe
-from fairgain.studies.result import collect_result
 
 DATA = {"femnist": ("image", 10), "celeba": ("image", 2), "adult": ("table", 2)}
 DATA["texas"] = ("table", 2)
@@ -99,7 +99,7 @@ def simulate_audit(
     User i's score is `shifts[i]` higher when they are in, and less so as σ grows. Users at even
     positions gain nothing. Attacks are alike, and every defense hides everything.
     """
-    rng, options = np.random.default_rng(0), AuditSettings(**gates)
+    rng, options = np.random.default_rng(0), AnalysisConfig(**gates)
     users = users or [f"u{number}" for number in range(len(shifts))]
     analyses, parts = len(settings) * len(defenses) * len(attacks), []
     for dataset, learner, level, claim in settings:

@@ -7,12 +7,12 @@ import numpy as np
 
 from fairgain.arrays import Floats
 from fairgain.audit.band import largest_certified_risk
+from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.gain import gain, gain_interval
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.resampling import Chance, Deviations, interval_around, jackknife, shuffle
 from fairgain.audit.risk import ThresholdAttack, as_sides
-from fairgain.audit.settings import AuditSettings
 from fairgain.errors import InputError
 
 Interval = tuple[float, float]
@@ -73,7 +73,7 @@ class Audit:
         return change, interval_around(change, paired, self.alpha)
 
 
-def analyze(outcomes: Outcomes, settings: AuditSettings, *, seed: int, analyses: int = 1) -> Audit:
+def analyze(outcomes: Outcomes, settings: AnalysisConfig, *, seed: int, analyses: int = 1) -> Audit:
     """`seed` fixes the subsamples and the permutations. This is one of so many `analyses`."""
     alpha = settings.alpha
     attack = ThresholdAttack(outcomes.score, delta=settings.delta)

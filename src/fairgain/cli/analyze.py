@@ -7,7 +7,7 @@ import typer
 
 from fairgain.cli import table_options as table
 from fairgain.cli.options import Attack, FailAboveRisk, FailAboveUnfairness
-from fairgain.cli.printing import print_results
+from fairgain.report.terminal import print_results
 
 
 def analyze(
@@ -27,13 +27,13 @@ def analyze(
     sheet: table.Sheet = None,
 ) -> None:
     """Measure risk, gain and unfairness from games that were played with any framework."""
-    from fairgain.audit.settings import AuditSettings
-    from fairgain.data.table_options import TableOptions
+    from fairgain.audit.config import AnalysisConfig
+    from fairgain.commands.analyze import analyze_file
+    from fairgain.commands.audit.gates import enforce_gates
+    from fairgain.data.config import TableOptions
     from fairgain.progress import Progress
-    from fairgain.studies.analyze import analyze_file
-    from fairgain.studies.gates import enforce_gates
 
-    settings = AuditSettings.parse(
+    settings = AnalysisConfig.parse(
         {
             "delta": delta,
             "confidence": confidence,

@@ -8,7 +8,7 @@ import typer
 from fairgain.cli import table_options as table
 from fairgain.cli.given import options_or_plan
 from fairgain.cli.options import Attack, FailAboveRisk, FailAboveUnfairness, option
-from fairgain.cli.printing import print_results
+from fairgain.report.terminal import print_results
 
 
 def audit(
@@ -138,8 +138,8 @@ def audit(
 ) -> None:
     """Measure each user's privacy risk and gain, and how unfairly the two are matched."""
     if given := options_or_plan(context):
-        from fairgain.studies.audit import run_audit
-        from fairgain.studies.gates import enforce_gates
+        from fairgain.commands.audit.gates import enforce_gates
+        from fairgain.commands.audit.run import run_audit
 
         summary = run_audit(**given).summary
         print_results(summary, Path(given["out"]))

@@ -13,8 +13,8 @@ def data(
     ] = None,
 ) -> None:
     """List the named data sets, or get one: download it, or learn where to find it."""
-    from fairgain.data.catalog import CATALOG, PRIVATE, folder_of, how_to_get
-    from fairgain.data.download import download
+    from fairgain.data.named.catalog import CATALOG, PRIVATE, folder_of, how_to_get
+    from fairgain.data.named.download import download
     from fairgain.progress import Progress
 
     if name is None:

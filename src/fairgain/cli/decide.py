@@ -52,7 +52,7 @@ def allot(
     **shared: Any,
 ) -> None:
     """Measure the bias of each entity's share of a budget, and compare remedies."""
-    from fairgain.studies.decide.run import run_allot
+    from fairgain.commands.decide.run import run_allot
 
     _print(run_allot(**given_options(context)).summary, out)
 
@@ -76,7 +76,7 @@ def threshold(
     **shared: Any,
 ) -> None:
     """Measure each entity's chance of a wrong decision under a rule."""
-    from fairgain.studies.decide.run import run_threshold
+    from fairgain.commands.decide.run import run_threshold
 
     _print(run_threshold(**given_options(context)).summary, out)
 

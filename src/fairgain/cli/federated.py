@@ -49,7 +49,7 @@ def federated(
     **shared: Any,
 ) -> None:
     """Measure whose next words a model stops predicting under user-level privacy."""
-    from fairgain.studies.federated.run import run_federated
+    from fairgain.commands.federated.run import run_federated
 
     summary = run_federated(**given_options(context)).summary
     findings = [f"\n{finding(entry)}" for entry in summary["results"]]

@@ -29,8 +29,8 @@ def options_or_plan(context: typer.Context, **further: Any) -> dict[str, Any] | 
     """With --plan, print that instead."""
     given = given_options(context)
     if given.pop("plan"):
+        from fairgain.commands.audit.estimate import plan_audit
         from fairgain.progress import Progress
-        from fairgain.studies.estimate import plan_audit
 
         print("\n".join(plan_audit(given | further, Progress())))
         return None

@@ -8,8 +8,8 @@ import typer
 from fairgain.cli.audit import audit
 from fairgain.cli.given import given_options
 from fairgain.cli.options import option, with_options_of
-from fairgain.cli.printing import print_groups
-from fairgain.studies.groups.options import AUDIT_OPTIONS
+from fairgain.commands.groups.options import AUDIT_OPTIONS
+from fairgain.report.terminal import print_groups
 
 
 @with_options_of(audit, "data", *AUDIT_OPTIONS, "track")
@@ -71,6 +71,6 @@ def groups(
     **shared: Any,
 ) -> None:
     """Measure the accuracy that each group loses to privacy, with and without repairs."""
-    from fairgain.studies.groups.run import run_groups
+    from fairgain.commands.groups.run import run_groups
 
     print_groups(run_groups(**given_options(context)).summary, Path(out))

@@ -40,14 +40,14 @@ def inspect(
     date_order: reading.DateOrder = None,
 ) -> None:
     """Show how data is read: its rows, classes and columns, and every guess."""
-    from fairgain.data.sources import DataSettings
+    from fairgain.commands.inspect import inspect_data
+    from fairgain.config import without_none
+    from fairgain.data.sources import DataConfig
     from fairgain.progress import Progress
-    from fairgain.settings import without_none
-    from fairgain.studies.inspect import inspect_data
 
     given = without_none(context.params)
     del given["as_json"]
-    found = inspect_data(DataSettings.parse(given), Progress())
+    found = inspect_data(DataConfig.parse(given), Progress())
     if as_json:
         print(json.dumps(found, indent=2))
     else:

@@ -8,7 +8,7 @@ import typer
 from fairgain.cli.audit import audit
 from fairgain.cli.given import options_or_plan
 from fairgain.cli.options import option, with_options_of
-from fairgain.cli.printing import print_rebalanced
+from fairgain.report.terminal import print_rebalanced
 
 _PANEL = "Rebalancing"
 
@@ -31,8 +31,8 @@ def rebalance(
     """Fit a weight for each audited user that lowers unfairness, and prove it on fresh games."""
     own = {"passes": passes, "keep_gain": keep_gain, "reward_budget": reward_budget}
     if given := options_or_plan(context, rebalance=own):
-        from fairgain.studies.gates import enforce_gates
-        from fairgain.studies.rebalance.run import run_rebalance
+        from fairgain.commands.audit.gates import enforce_gates
+        from fairgain.commands.rebalance.run import run_rebalance
 
         summary = run_rebalance(**given).summary
         print_rebalanced(summary, Path(given["out"]))

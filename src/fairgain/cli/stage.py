@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fairgain.cli.printing import print_rebalanced, print_results
+from fairgain.report.terminal import print_rebalanced, print_results
 
 
 class Stage(StrEnum):
@@ -33,9 +33,9 @@ def stage(
     ] = None,
 ) -> None:
     """Run one stage of the study in ./params.yaml. `dvc repro` runs them all."""
+    from fairgain.pipeline.params import read_profile
+    from fairgain.pipeline.stages import Pipeline
     from fairgain.progress import Progress
-    from fairgain.studies.pipeline.params import read_profile
-    from fairgain.studies.pipeline.stages import Pipeline
 
     pipeline = Pipeline(*read_profile(Path("params.yaml"), profile), Progress())
     result = getattr(pipeline, name)()

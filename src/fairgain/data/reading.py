@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from fairgain.data.table_options import TableSettings
+from fairgain.data.config import TableConfig
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 
@@ -21,7 +21,7 @@ _DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, zlib.error, zipfi
 
 @dataclass(frozen=True)
 class Request:
-    settings: TableSettings
+    settings: TableConfig
     progress: Progress
 
     @property

@@ -9,18 +9,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, PositiveInt
 
-from fairgain.data.adult import find_adult, read_adult
-from fairgain.data.catalog import CATALOG, folder_of, how_to_get
-from fairgain.data.celeba import find_celeba, read_celeba
+from fairgain.data.config import TableConfig, TableOptions
 from fairgain.data.dataset import Dataset
-from fairgain.data.encode import encode_table
-from fairgain.data.femnist import find_femnist, read_femnist
-from fairgain.data.idx import find_idx, read_idx
-from fairgain.data.npz import find_npz, read_npz
+from fairgain.data.images.idx import find_idx, read_idx
+from fairgain.data.images.npz import find_npz, read_npz
+from fairgain.data.named.adult import find_adult, read_adult
+from fairgain.data.named.catalog import CATALOG, folder_of, how_to_get
+from fairgain.data.named.celeba import find_celeba, read_celeba
+from fairgain.data.named.femnist import find_femnist, read_femnist
+from fairgain.data.named.texas import find_texas, read_texas
 from fairgain.data.reading import Request, list_files
-from fairgain.data.table import read_table
-from fairgain.data.table_options import TableOptions, TableSettings
-from fairgain.data.texas import find_texas, read_texas
+from fairgain.data.tables.encode import encode_table
+from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 
@@ -44,7 +44,7 @@ def _size(value: Any) -> Any:
     return int(value)
 
 
-class DataSettings(TableSettings):
+class DataConfig(TableConfig):
     source: str
     """A file, a folder, or the name of a known data set."""
     train_size: Annotated[int | Literal["all"], BeforeValidator(_size)] = 5000
@@ -55,7 +55,7 @@ class DataSettings(TableSettings):
 
 
 def load_dataset(
-    settings: DataSettings, progress: Progress | None = None, *, need_label: bool = True
+    settings: DataConfig, progress: Progress | None = None, *, need_label: bool = True
 ) -> Dataset:
     path = locate(settings.source)
     files = list_files(path)
@@ -73,7 +73,7 @@ def load_dataset(
     return encode_table(read_table(path, settings), settings, need_label=need_label)
 
 
-def _images(name: str, read: Callable[[], Dataset], settings: DataSettings) -> Dataset:
+def _images(name: str, read: Callable[[], Dataset], settings: DataConfig) -> Dataset:
     for option in TableOptions.model_fields:
         if getattr(settings, option):
             raise InputError(f"{name} holds images, not a table; leave out the option {option!r}")

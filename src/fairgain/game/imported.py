@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgain.audit.outcomes import Outcomes
-from fairgain.data.cells import TRUTH, Cells
-from fairgain.data.numbers import Digits
-from fairgain.data.text_table import Table
+from fairgain.data.tables.cells import TRUTH, Cells
+from fairgain.data.tables.numbers import Digits
+from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 
 _COLUMNS = ("game", "user", "member", "loss", "correct")

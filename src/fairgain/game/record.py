@@ -10,14 +10,14 @@ from scipy.stats import rankdata
 from fairgain.audit.attacks import Reference
 from fairgain.audit.defenses import Defense
 from fairgain.audit.outcomes import Outcomes
-from fairgain.game.membership import GameSettings
-from fairgain.runs.job import Shard
+from fairgain.game.designs import GameConfig
+from fairgain.shards.job import Shard
 
 
 @dataclass(frozen=True)
 class GameRecord:
     models: Shard
-    settings: GameSettings
+    settings: GameConfig
     users: NDArray[np.str_]
     labels: NDArray[np.int64]
 

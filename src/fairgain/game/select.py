@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from fairgain.settings import Settings, Several
+from fairgain.config import Config, Several
 
 _POSITIONS = (4 / 8, 5 / 8, 6 / 8, 7 / 8, 1.0)
 
 
-class UserSettings(Settings):
+class UserConfig(Config):
     count: int = Field(100, ge=2)
     select: Literal["spread", "random"] = "spread"
     """`spread` is the paper's choice, from ordinary users to outliers."""
@@ -37,7 +37,7 @@ class UserSettings(Settings):
 def choose_users(
     users: NDArray[np.str_],
     accuracy: NDArray[np.float64],
-    settings: UserSettings,
+    settings: UserConfig,
     rng: np.random.Generator,
 ) -> NDArray[np.int64]:
     """The position of one record for each audited user: their least accurate one.

@@ -13,16 +13,16 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 from pydantic import model_validator
 
+from fairgain.config import Config
 from fairgain.errors import InputError
 from fairgain.learners.fingerprint import hash_module, hash_object
 from fairgain.learners.objects import as_factory
-from fairgain.settings import Settings
 
 _objects: dict[str, Callable[..., Any]] = {}
 """The factories that have no importable name, by the one that `name_object` gave them."""
 
 
-class FromFactory(Settings):
+class FromFactory(Config):
     factory: str
     code: str
     """A hash of its source. It is part of the shards' key, and a worker's copy must match it."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
+from fairgain.config import Config
 from fairgain.errors import not_found
 from fairgain.learners.estimator import Estimator
 from fairgain.learners.factories import makes_estimators
@@ -14,10 +15,9 @@ from fairgain.learners.protocol import Learner
 from fairgain.learners.trees.baseline import XGBoost
 from fairgain.learners.trees.dpboost import DPBoost
 from fairgain.learners.trees.dpxgboost import DPXGBoost
-from fairgain.settings import Settings
 
 _SMALL = {"batch_size": 256, "epochs": 30, "learning_rate": 0.01}
-_LEARNERS: dict[str, tuple[type[Settings], dict[str, Any]]] = {
+_LEARNERS: dict[str, tuple[type[Config], dict[str, Any]]] = {
     "small-fc": (FullyConnected, {**_SMALL, "layers": 3, "units": 64}),
     "fc": (FullyConnected, {}),
     "convnet": (ConvNet, {}),
@@ -46,7 +46,7 @@ def make_learner(kind: str, options: Mapping[str, Any], where: str = "") -> Lear
     return cast(Learner, settings.parse({**defaults, **options}, where))
 
 
-def _entry(kind: str) -> tuple[type[Settings], dict[str, Any]]:
+def _entry(kind: str) -> tuple[type[Config], dict[str, Any]]:
     if ":" in kind:
         learner, defaults = (Estimator, {}) if makes_estimators(kind) else (Custom, _SMALL)
         return learner, {**defaults, "factory": kind}

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.config import Config
 from fairgain.errors import InputError
 from fairgain.learners.protocol import Models, Timing, TrainingSet
 from fairgain.learners.timing import time_whole
-from fairgain.settings import Settings
 
 _VERSION = 1
 """Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
@@ -21,7 +21,7 @@ def generator_for(seed: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
 
 
-class Tabular(Settings):
+class Tabular(Config):
     uses_gpu: ClassVar[bool] = False
     needs_two_classes: ClassVar[bool] = False
 

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from fairgain.arrays import Floats
+from fairgain.config import Config
 from fairgain.learners.fair.descent import Descent, margins
 from fairgain.learners.fair.sample import Sample, signed_gaps
 from fairgain.learners.fair.thresholds import Performance
@@ -18,7 +19,6 @@ from fairgain.privacy.fair import (
     sigma_of_all,
     size_bound,
 )
-from fairgain.settings import Settings
 
 _BOUND_SHARE = 0.1
 _ASCENT = 1.0
@@ -27,7 +27,7 @@ _FIRST_STEPS, _LATER_STEPS = 60, 4
 _SIZES_SHARE, _AUDITS_SHARE, _STEPS_SHARE = 0.02, 0.18, 0.8
 
 
-class Game(Settings):
+class Game(Config):
     alpha: float = Field(0.02, ge=0, le=1)
     """The gap that the auditor lets pass."""
     penalty: float = Field(0.2, gt=0, le=100)

@@ -12,6 +12,7 @@ from pydantic import Field
 from scipy.special import expit
 
 from fairgain.arrays import Floats
+from fairgain.config import Config
 from fairgain.errors import InputError
 from fairgain.learners.fair.descent import Descent, margins
 from fairgain.learners.fair.exponential import draw
@@ -19,7 +20,6 @@ from fairgain.learners.fair.no_regret import Game, play_finite, play_linear
 from fairgain.learners.fair.sample import COMPARED_LABELS, Bits, Criterion, Sample
 from fairgain.learners.fair.thresholds import PAIRS, Performance, performance
 from fairgain.privacy.fair import Budget, sigma_of_all
-from fairgain.settings import Settings
 
 Score = Callable[[NDArray[np.float32], Bits], Floats]
 """From records and their groups to a number in [0, 1] for each."""
@@ -40,7 +40,7 @@ class Mixture:
     """As released."""
 
 
-class FairTraining(Settings):
+class FairTraining(Config):
     title: ClassVar[str]
 
     epsilon: float = Field(1.0, ge=1e-3, le=1e3)

@@ -6,8 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
-from fairgain.data.corpus import START, Tokens
-from fairgain.data.lexicon import FIRST_WORD
+from fairgain.data.text.corpus import START, Tokens
+from fairgain.data.text.lexicon import FIRST_WORD
 from fairgain.learners.federated.settings import Training
 
 SEQUENCE = 20

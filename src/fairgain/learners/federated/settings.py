@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from fairgain.settings import Settings
+from fairgain.config import Config
 
 Magnitude = Annotated[float, Field(ge=1e-6, le=1e6)]
 """A positive number whose square, and its inverse, fit a float32."""
 
 
-class Training(Settings):
+class Training(Config):
     rounds: PositiveInt = 100
     cohort: PositiveInt = 100
     """The expected number of users in a round. With fewer users, all are in every round."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from fairgain.data.corpus import Tokens
+from fairgain.data.text.corpus import Tokens
 from fairgain.files import digest
 from fairgain.learners.federated.checkpoint import HISTORY, Checkpoint, load_checkpoint
 from fairgain.learners.federated.model import NextWord, local_update, predict

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from fairgain.config import Config
 from fairgain.privacy.dpsgd import Schedule
-from fairgain.settings import Settings
 
 Method = Literal[
     "dpsgd",
@@ -21,7 +21,7 @@ _RULE_SETTINGS = {"method", "count_sigma", "global_bound", "global_share", "glob
 _REGULARISER_SETTINGS = {"gamma1", "gamma2", "wide_clip"}
 
 
-class DPSGD(Settings):
+class DPSGD(Config):
     sigma: float = Field(0.1, ge=1e-3, le=1e4)
     """The noise multiplier."""
     clip: float = Field(1.0, gt=0)

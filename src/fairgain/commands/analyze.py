@@ -1,0 +1,91 @@
+"""Analysing games that were played elsewhere. Nothing here imports a training framework."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fairgain.audit.analysis import analyze
+from fairgain.audit.attacks import likelihood_ratio
+from fairgain.audit.bounds import largest_risk
+from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.gaussian import separation
+from fairgain.audit.outcomes import Outcomes
+from fairgain.commands.audit.entry import describe
+from fairgain.commands.audit.result import AuditResult, collect_result, save_result
+from fairgain.commands.result import refuse_other_results
+from fairgain.data.config import TableOptions
+from fairgain.data.given import name_of
+from fairgain.data.tables.table import read_table
+from fairgain.errors import InputError
+from fairgain.files import exclusive
+from fairgain.game.imported import outcomes_from_table
+from fairgain.privacy.guarantee import NO_GUARANTEE
+from fairgain.progress import Progress
+from fairgain.report.page import write_page
+
+_ELSEWHERE = "These games were played elsewhere; the bounds hold only if they are independent"
+_WRONG_WAY = 0.1
+"""A mean separation this far below 0 is worth a warning."""
+_UNKNOWN = (
+    *("level_name", "game", "train_size", "epsilon_upper", "epsilon_unit", "key"),
+    *("accuracy", "sd_accuracy", "auc", "sd_auc"),
+)
+
+
+def analyze_file(
+    path: Path, options: TableOptions, out: Path, settings: AnalysisConfig, progress: Progress
+) -> AuditResult:
+    if "rmia" in settings.attacks:
+        raise InputError("rmia needs scores on reference records, which outcomes lack; use lira")
+    refuse_other_results(out, "analyze")
+    table = read_table(path, options)
+    outcomes, users = outcomes_from_table(table, options.decimal)
+    most_games = int((outcomes.member | outcomes.outside).sum(axis=0).max())
+    names = {"dataset": name_of(str(path)), "learner": None, "level": None}
+    facts = dict.fromkeys(_UNKNOWN) | {
+        "games": len(outcomes.member),
+        "users": len(users),
+        "delta": settings.delta,
+        "confidence": settings.confidence,
+        "weighted": False,
+        "epsilon_scope": NO_GUARANTEE,
+        "risk_ceiling": largest_risk(most_games, settings.delta, settings.confidence),
+    }
+    with exclusive(out):
+        progress.note(f"Analysing {facts['games']:,} games on {len(users):,} users")
+        seen, parts = _as_log_odds(outcomes), []
+        notes = [*table.notes, _ELSEWHERE]
+        if np.nansum(separation(seen)) < -_WRONG_WAY * len(users):
+            notes.append("Members have the higher losses, which hides a leak; check their sign")
+        for attack in settings.attacks:
+            attacked = likelihood_ratio(seen) if attack == "lira" else outcomes
+            _check_folds(attacked, users)
+            audit = analyze(attacked, settings, seed=0, analyses=len(settings.attacks))
+            own = names | {"defense": "none", "attack": attack}
+            parts.append(describe(own, facts, users, {}, seen, attacked, audit, audit))
+        result = collect_result("analyze", parts, settings, [], [], notes)
+        save_result(result, out)
+        write_page(result.summary, result.users, out / "report.html")
+    return result
+
+
+def _check_folds(attacked: Outcomes, users: list[str]) -> None:
+    """Games in a pattern can leave a fold with one side, where a fitted attack shows nothing."""
+    if (second := attacked.certifiable) is None:
+        return
+    sides = (attacked.member, attacked.outside)
+    whole = np.all([side[fold].any(axis=0) for side in sides for fold in (second, ~second)], axis=0)
+    if not whole.all():
+        raise InputError(
+            f"lira needs in and out games in both halves of the games, and user "
+            f"{users[whole.argmin()]!r} lacks some; number the games at random, or play more"
+        )
+
+
+def _as_log_odds(outcomes: Outcomes) -> Outcomes:
+    """Gaussians fit log-odds better than losses. A negative loss is no cross-entropy, and stays."""
+    if (loss := -outcomes.score).min() < 0:
+        return outcomes
+    with np.errstate(divide="ignore"):
+        return replace(outcomes, score=-loss - np.log(-np.expm1(-loss)))

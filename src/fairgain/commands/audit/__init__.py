@@ -1,0 +1,1 @@
+"""`fairgain audit`, in the steps that the pipeline's stages also take."""

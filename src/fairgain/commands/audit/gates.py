@@ -1,0 +1,42 @@
+"""The gates that let an audit fail a build."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fairgain.audit.config import AnalysisConfig
+from fairgain.errors import GateFailed
+
+
+def judge(entries: Sequence[Mapping[str, Any]], settings: AnalysisConfig) -> list[dict[str, Any]]:
+    """Each gate that is set, with the worst value that counts against it."""
+    leaking = (entry["unfairness"] for entry in entries if entry["leak_detected"])
+    worst = {
+        "risk": max(entry["max_risk_overall"] for entry in entries),
+        "unfairness": max((value for value in leaking if value is not None), default=None),
+    }
+    limits = {"risk": settings.fail_above_risk, "unfairness": settings.fail_above_unfairness}
+    return [
+        {"gate": gate, "limit": limit, "value": worst[gate], "failed": (worst[gate] or 0) > limit}
+        for gate, limit in limits.items()
+        if limit is not None
+    ]
+
+
+def unreachable_gate(settings: AnalysisConfig, ceiling: float) -> list[str]:
+    """A note, if even a perfect attack would pass the gate on risk."""
+    if (limit := settings.fail_above_risk) is None or limit < ceiling:
+        return []
+    return [
+        f"The risk gate at {limit:g} tests next to nothing, as these games can certify about "
+        f"{ceiling:.2f} at most; play more games"
+    ]
+
+
+def enforce_gates(summary: Mapping[str, Any]) -> None:
+    names = {"risk": "a certified risk", "unfairness": "an unfairness"}
+    if failures := [
+        f"{names[gate['gate']]} of {gate['value']:.3f} is above the limit of {gate['limit']:g}"
+        for gate in summary["gates"]
+        if gate["failed"]
+    ]:
+        raise GateFailed("; ".join(failures))

@@ -1,0 +1,108 @@
+"""What each step hands to the next. With the store, this is all that the analysis needs."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from fairgain.game.designs import GameConfig
+from fairgain.learners.protocol import Learner
+from fairgain.learners.registry import make_learner
+from fairgain.shards.job import Stored
+
+
+class Trial(BaseModel, frozen=True):
+    point: dict[str, Any]
+    score: float
+    stored: Stored
+
+
+class Tuning(BaseModel, frozen=True):
+    dataset: str
+    learner: str
+    level: float | None
+    metric: str
+    trials: list[Trial]
+
+    @property
+    def winner(self) -> Trial:
+        return max(self.trials, key=lambda trial: trial.score)
+
+
+class Selection(BaseModel, frozen=True):
+    dataset: str
+    rows: list[int]
+    """One record for each audited user."""
+    least_accurate: int
+    """A position in `rows`; the last, if nobody was ranked."""
+    stored: Stored | None
+    """The models that ranked the candidates, if any were needed."""
+
+
+class DataFacts(BaseModel, frozen=True):
+    dataset: str
+    kind: str
+    sha256: str
+    rows: int
+    train_size: int
+    rows_left_out: int
+    classes: list[str]
+    select: str
+    unit: str
+    rows_per_unit: int
+    most_rows: int
+    """That any one person has."""
+    min_records: int
+    notes: list[str]
+
+
+class Setting(BaseModel, frozen=True):
+    """One data set, learner and level, and where its games are."""
+
+    data: DataFacts
+    name: str
+    kind: str
+    options: dict[str, Any]
+    game: GameConfig
+    users: list[str]
+    labels: list[int]
+    about: dict[str, list[str]]
+    """The users' groups and raw values, by their column in users.csv."""
+    reference_labels: list[int]
+    stored: Stored
+    weights: list[float] = []
+    """For each user, if the games were played with weights."""
+
+    @property
+    def learner(self) -> Learner:
+        return make_learner(self.kind, self.options)
+
+    @property
+    def label(self) -> str:
+        learner = self.learner
+        level = f" {learner.level_name}={learner.level:g}" if learner.level else ""
+        return f"{self.data.dataset} {self.name}{level}"
+
+
+class Rebalancing(BaseModel, frozen=True):
+    before: Setting
+    fits: list[Setting]
+    """The rounds of games that corrected the weights."""
+    after: Setting
+
+
+class Comparison(BaseModel, frozen=True):
+    """One user's risk in the two games."""
+
+    dataset: str
+    learner: str
+    level: float | None
+    level_name: str | None
+    user: str
+    games: int
+    one_sample: float
+    multi_sample: float
+    one_sample_certified: float
+    multi_sample_certified: float
+    difference_interval: tuple[float, float] | None
+    """For `multi_sample` less `one_sample`."""
+    stored: Stored

@@ -1,0 +1,105 @@
+"""From stored games to an audit's result. Nothing here trains."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fairgain.audit.analysis import analyze
+from fairgain.audit.attacks import likelihood_ratio, relative_ratio
+from fairgain.audit.bounds import largest_risk
+from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.defenses import Defense
+from fairgain.commands.audit.entry import Part, describe
+from fairgain.commands.audit.manifest import Setting
+from fairgain.commands.audit.result import AuditResult, collect_result
+from fairgain.game.record import GameRecord
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE
+from fairgain.progress import Progress
+from fairgain.shards.store import Store
+
+
+def game_record(setting: Setting, store: Store) -> GameRecord:
+    users, labels = np.array(setting.users), np.array(setting.labels)
+    return GameRecord(store.load(setting.stored), setting.game, users, labels)
+
+
+def measure(
+    settings: list[Setting], store: Store, audit: AnalysisConfig, progress: Progress
+) -> AuditResult:
+    """A defense that hides nothing on some data set is skipped there, with a note."""
+    asked, usable, skipped = list(map(Defense.parse, audit.defenses)), [], {}
+    for setting in settings:
+        obstacles = {each: each.obstacle(len(setting.data.classes)) for each in asked}
+        usable.append([each for each in asked if not obstacles[each]])
+        for obstacle in filter(None, obstacles.values()):
+            skipped[f"{setting.data.dataset}: {obstacle}, so it is skipped"] = True
+    parts, analyses = [], sum(map(len, usable)) * len(audit.attacks)
+    with progress.task("audit", analyses) as advance:
+        for setting, defenses in zip(settings, usable, strict=True):
+            for part in _parts(setting, store, defenses, audit, analyses):
+                parts.append(part)
+                advance(1)
+    data = {setting.data.dataset: setting.data.model_dump() for setting in settings}
+    learners = {(each.data.dataset, each.name): _learner(each) for each in settings}
+    return collect_result("audit", parts, audit, [*data.values()], [*learners.values()], [*skipped])
+
+
+def _parts(
+    setting: Setting, store: Store, defenses: list[Defense], audit: AnalysisConfig, analyses: int
+) -> Iterator[Part]:
+    record = game_record(setting, store)
+    facts = _facts(setting, record, audit)
+    seed = int(setting.stored.key, 16)  # One seed for all of its defenses pairs their subsamples.
+    names = {
+        "dataset": setting.data.dataset,
+        "learner": setting.name,
+        "level": setting.learner.level,
+    }
+    for attack in audit.attacks:
+        undefended = None
+        for defense in defenses:
+            seen = attacked = record.outcomes(defense)
+            if attack == "lira":
+                attacked = likelihood_ratio(seen)
+            elif attack == "rmia":
+                reference = record.reference(defense, np.array(setting.reference_labels))
+                attacked = relative_ratio(seen, reference)
+            found = analyze(attacked, audit, seed=seed, analyses=analyses)
+            undefended = undefended or found
+            own = names | {"defense": defense.name, "attack": attack}
+            yield describe(
+                own, facts, setting.users, setting.about, seen, attacked, found, undefended
+            )
+
+
+def _learner(setting: Setting) -> dict[str, Any]:
+    level = setting.learner.level_name
+    options = {name: value for name, value in setting.options.items() if name != level}
+    return {"dataset": setting.data.dataset, "learner": setting.name, "settings": options}
+
+
+def _facts(setting: Setting, record: GameRecord, audit: AnalysisConfig) -> dict[str, Any]:
+    data = setting.data
+    guarantee = setting.learner.guarantee(data.train_size, audit.delta, data.rows_per_unit)
+    scope = guarantee.scope(data.train_size) if guarantee else NO_GUARANTEE
+    accuracy, auc = record.models.accuracy, record.models.auc
+    return {
+        "level_name": setting.learner.level_name,
+        "game": setting.game.kind,
+        "games": setting.game.games,
+        "users": len(setting.users),
+        "train_size": data.train_size,
+        "delta": audit.delta,
+        "confidence": audit.confidence,
+        "epsilon_upper": guarantee and guarantee.epsilon,
+        "weighted": bool(setting.weights),
+        "epsilon_unit": guarantee and data.unit,
+        "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
+        "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
+        "accuracy": float(accuracy.mean()),
+        "sd_accuracy": float(accuracy.std()),
+        "auc": None if np.isnan(auc).any() else float(auc.mean()),
+        "sd_auc": None if np.isnan(auc).any() else float(auc.std()),
+        "key": setting.stored.key,
+    }

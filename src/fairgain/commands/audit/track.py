@@ -1,0 +1,99 @@
+"""What goes to MLflow. All of it comes from stored files, so a lost store can be refilled."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairgain.commands.audit.entry import VALUE
+from fairgain.commands.audit.manifest import Selection, Setting
+from fairgain.commands.audit.measure import game_record
+from fairgain.commands.audit.result import AuditResult
+from fairgain.files import digest
+from fairgain.shards.job import Shard, Stored
+from fairgain.shards.store import Store
+from fairgain.tracking.runs import Content, Run
+
+NAMES = ("dataset", "learner", "level", "defense", "attack")
+# These hold over the whole audit. As metrics, a further defense would make every run a new one.
+_OVERALL = ("max_risk_overall", "certified_ceiling", "exceeds_claim")
+PARAMS = (
+    *NAMES,
+    *("game", "games", "users", "train_size", "delta", "confidence", "epsilon_scope", "key"),
+)
+
+
+def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> list[Run]:
+    """A run for each setting, defense and attack. A setting's first also holds its games."""
+    by_name = {(each.data.dataset, each.name, each.learner.level): each for each in settings}
+    # The users' rows are in the order of the entries.
+    users = result.users.groupby(list(NAMES), sort=False, dropna=False).ngroup()
+    table = result.users.loc[:, ~result.users.columns.str.startswith(VALUE)]
+    runs, first_attack = [], result.summary["results"][0]["attack"]
+    for number, entry in enumerate(result.summary["results"]):
+        setting = by_name[entry["dataset"], entry["learner"], entry["level"]]
+        params = {name: entry[name] for name in PARAMS}
+        if setting.weights:  # So that the compare view shows it beside the defenses.
+            params["defense"] = f"rebalance+{entry['defense']}".removesuffix("+none")
+        metrics = metrics_of(entry)
+        if entry["level_name"]:
+            metrics[entry["level_name"]] = entry["level"]
+        holds_games = entry["defense"] == "none" and entry["attack"] == first_attack
+        rows = table[users == number]
+        rows = rows.assign(weight=setting.weights) if setting.weights else rows
+        content = partial(audit_content, setting, store, holds_games, rows)
+        attack = "" if entry["attack"] == "loss" else f" {entry['attack']}"
+        runs.append(
+            Run(
+                name=f"{setting.label} {params['defense']}{attack}",
+                identity=digest(params, metrics),
+                params=setting.learner.identity() | params,
+                metrics=metrics,
+                content=content,
+            )
+        )
+    return runs
+
+
+def select_runs(selections: list[Selection], store: Store) -> list[Run]:
+    return [
+        models_run(each.dataset, {"dataset": each.dataset}, {}, each.stored, store)
+        for each in selections
+        if each.stored
+    ]
+
+
+def models_run(
+    name: str, params: dict[str, Any], metrics: dict[str, float], stored: Stored, store: Store
+) -> Run:
+    params = params | {"key": stored.key, "models": stored.models}
+    return Run(
+        name, digest(params, metrics), params, metrics, lambda: Content(_steps(store.load(stored)))
+    )
+
+
+def metrics_of(entry: dict[str, Any]) -> dict[str, float]:
+    metrics = {}
+    for name, value in entry.items():
+        if name.endswith("_interval") and value:
+            stem = name.removesuffix("_interval")
+            metrics[f"{stem}_low"], metrics[f"{stem}_high"] = value
+        elif isinstance(value, int | float) and (name == "level" or name not in PARAMS + _OVERALL):
+            metrics[name] = float(value)
+    return metrics
+
+
+def _steps(models: Shard) -> dict[str, NDArray[np.float64]]:
+    return {f"model/{name}": getattr(models, name) for name in ("accuracy", "auc", "seconds")}
+
+
+def audit_content(
+    setting: Setting, store: Store, holds_games: bool, users: pd.DataFrame
+) -> Content:
+    if not holds_games:
+        return Content(tables={"users.csv": users})
+    record = game_record(setting, store)
+    steps = _steps(record.models) | {"model/attack_accuracy": record.attack_accuracy()}
+    return Content(steps, {"users.csv": users, "outcomes.csv": record.table()})

@@ -1,0 +1,50 @@
+"""The table of counts, and what has been read from it."""
+
+from typing import Any
+
+import pandas as pd
+
+from fairgain.arrays import Floats
+from fairgain.commands.decide.config import DecisionConfig
+from fairgain.data.given import Given, name_of, source_of
+from fairgain.data.sources import locate
+from fairgain.data.tables.counts import doubts, read_amounts, read_entities
+from fairgain.data.tables.frames import read_frame
+from fairgain.data.tables.table import read_table
+from fairgain.errors import InputError
+from fairgain.files import digest
+
+
+class Source:
+    def __init__(self, data: Given, settings: DecisionConfig) -> None:
+        self.name, self.settings, self._form = name_of(source_of(data)), settings, settings.form
+        if isinstance(data, pd.DataFrame):
+            self.table = read_frame(data)
+        elif (path := locate(source_of(data))).is_dir():
+            raise InputError(f"{path} is a folder; name the file that holds the counts")
+        else:
+            self.table = read_table(path, self._form)
+        if not len(self.table):
+            raise InputError("the table has no rows")
+        self.entities = read_entities(self.table, settings.id)
+        self.notes = list(self.table.notes)
+        self.columns: dict[str, Floats] = {}
+
+    def counts(self, name: str) -> Floats:
+        counts = self._read(name, "count")
+        self.notes += doubts(self.table, self.table.find(name), counts)
+        return counts
+
+    def weights(self, name: str) -> Floats:
+        return self._read(name, "weight")
+
+    def facts(self) -> dict[str, Any]:
+        content = digest(self.entities, *self.columns.values())
+        size = len(self.entities)
+        return {"dataset": self.name, "entities": size, "hash": content, "notes": self.notes}
+
+    def _read(self, name: str, what: str) -> Floats:
+        column = self.table.find(name, f"{what} column")
+        named = self.entities if self.settings.id else None
+        self.columns[column] = read_amounts(self.table, column, what, self._form.decimal, named)
+        return self.columns[column]

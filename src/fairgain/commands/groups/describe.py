@@ -1,0 +1,125 @@
+"""The entries of a group audit's summary.json."""
+
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.commands.audit.study import Study
+from fairgain.commands.groups.evaluate import Tested
+from fairgain.commands.groups.trials import scored_rows
+from fairgain.commands.prepare import Prepared
+from fairgain.groups.cells import Cells
+from fairgain.groups.discrimination import measure_gap
+from fairgain.groups.impact import (
+    Correct,
+    poor_get_poorer,
+    positive_rates,
+    privacy_cost,
+    rank_correlation,
+)
+from fairgain.learners.fair.sample import COMPARED_LABELS
+from fairgain.privacy.guarantee import NO_GUARANTEE
+
+_SMALL_GROUP = 50
+"""People among the test rows."""
+
+
+def describe_methods(
+    prepared: Prepared, cells: Cells, tested: dict[str, Tested], study: Study
+) -> list[dict[str, Any]]:
+    """A group without test rows is left out."""
+    rows, base, audit = scored_rows(prepared), prepared.split.base, study.audit
+    labels, binary = prepared.dataset.labels[rows], len(prepared.dataset.classes) == 2
+    entries = []
+    for method, each in tested.items():
+        groups, finest = {}, {}
+        for name, own_cells in cells.groups.items():
+            if not (own := own_cells[cells.of_row[rows]]).any():
+                continue
+            pair = tested["non-private"].correct[:, own], each.correct[:, own]
+            people = np.asarray(prepared.dataset.users[rows[own]])
+            tpr, fpr = positive_rates(pair[1], labels[own]) if binary else (None, None)
+            groups[name] = {
+                "size": int(own.sum()),
+                "train_size": int(own_cells[cells.of_row[base]].sum()),
+                "small": len(np.unique(people)) < _SMALL_GROUP,
+                **_accuracy(pair, people, method, audit.confidence),
+                "true_positive_rate": tpr,
+                "false_positive_rate": fpr,
+                **_gradients(each.traces, own_cells),
+            }
+            if own_cells.sum() == 1:  # Overlapping groups would count their records twice.
+                finest[own_cells.argmax()] = groups[name], pair
+        costs = [group["privacy_cost"] for group in groups.values()]
+        sure = [group["privacy_cost"] for group in groups.values() if not group["small"]]
+        scope = each.claim.scope(len(base)) + each.terms if each.claim else NO_GUARANTEE
+        entries.append(
+            {
+                "method": method,
+                "epsilon_upper": each.claim and each.claim.epsilon,
+                "epsilon_scope": scope,
+                "cautions": each.cautions,
+                "delta": audit.delta,
+                "confidence": audit.confidence,
+                "runs": len(each.correct),
+                "train_size": len(base),
+                **each.facts,
+                "accuracy": float(each.correct.mean()),
+                "accuracy_by_run": each.correct.mean(axis=1).tolist(),
+                "gap": max(costs) - min(costs),
+                "gap_without_small": max(sure) - min(sure) if len(sure) > 1 else None,
+                "cost_against_accuracy": poor_get_poorer([pair for _, pair in finest.values()]),
+                "cost_against_size": rank_correlation(
+                    [group["train_size"] for group, _ in finest.values()],
+                    [group["privacy_cost"] for group, _ in finest.values()],
+                ),
+                **_discrimination(prepared, each.correct, audit.confidence),
+                "groups": groups,
+            }
+        )
+    return entries
+
+
+def _discrimination(prepared: Prepared, correct: Correct, confidence: float) -> dict[str, Any]:
+    """Between the two values of the first group column: means of each run's gap and interval."""
+    rows, dataset = scored_rows(prepared), prepared.dataset
+    found: dict[str, Any] = {}
+    values, groups = np.unique(next(iter(dataset.groups.values())), return_inverse=True)
+    labels, applies = dataset.labels[rows], len(values) == len(dataset.classes) == 2
+    for criterion in COMPARED_LABELS:
+        runs = [
+            astuple(gap)
+            for positive in (correct == labels if applies else ())
+            if (gap := measure_gap(labels, 1.0 * positive, groups[rows], criterion, confidence))
+        ]
+        gap, *interval = np.mean(runs, axis=0).tolist() if runs else [None]
+        name = f"{criterion.replace('-', '_')}_gap"
+        found |= {name: gap, f"{name}_interval": interval or None}
+    return found
+
+
+def _accuracy(
+    pair: tuple[Correct, Correct], people: NDArray[np.str_], method: str, confidence: float
+) -> dict[str, Any]:
+    cost, interval = (
+        (0.0, None) if method == "non-private" else privacy_cost(*pair, confidence, people)
+    )
+    low, high = interval or (None, None)
+    return {
+        "accuracy": float(pair[1].mean()),
+        "privacy_cost": cost,
+        "privacy_cost_low": low,
+        "privacy_cost_high": high,
+    }
+
+
+def _gradients(traces: NDArray[np.float32] | None, cells: NDArray[np.bool_]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    trace = np.empty((0, 3)) if traces is None else traces[:, :, cells].sum(axis=(0, 2))
+    drawn, norms, clipped = trace.astype(float).T.tolist()
+    for name, sums in (("gradient_norm", norms), ("share_clipped", clipped)):
+        found[name] = sum(sums) / sum(drawn) if sum(drawn) else None
+        found[f"{name}_by_epoch"] = [a / n if n else None for a, n in zip(sums, drawn, strict=True)]
+    return found

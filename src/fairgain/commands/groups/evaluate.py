@@ -1,0 +1,98 @@
+"""Which test rows each method's models get right. Nothing here trains."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.commands.audit.study import Study
+from fairgain.commands.groups.config import EARLY_STOPPING, FAIR_METHODS, GroupsConfig
+from fairgain.commands.groups.trials import Trained, scored_rows
+from fairgain.commands.prepare import Prepared, generator
+from fairgain.groups.cells import Cells
+from fairgain.groups.impact import (
+    Correct,
+)
+from fairgain.groups.stopping import FEWEST_ROWS, stop_on_private, stop_on_public
+from fairgain.learners.fair.training import SMALLEST_USEFUL_CELL, TOO_SMALL
+from fairgain.privacy.guarantee import Guarantee
+
+_PUBLIC_GROUPS = " Which groups and intersections occur at all counts as public."
+
+
+@dataclass(frozen=True)
+class Tested:
+    """A method's models on the test rows."""
+
+    correct: Correct
+    claim: Guarantee | None
+    facts: dict[str, Any]
+    traces: NDArray[np.float32] | None = None
+    cautions: list[str] = field(default_factory=list)
+    terms: str = ""
+    """What the claim's scope leaves unsaid."""
+
+
+def evaluate_methods(
+    prepared: Prepared,
+    cells: Cells,
+    trained: dict[str, Trained],
+    study: Study,
+    settings: GroupsConfig,
+) -> dict[str, Tested]:
+    labels, tested = prepared.dataset.labels[scored_rows(prepared)], {}
+    for method, each in trained.items():
+        scores, observed, cautions = each.runs.reference_scores, each.runs.observed, []
+        if method in FAIR_METHODS:  # A mixture draws its prediction, and only so is it fair.
+            noise = generator(study.seed, method).gumbel(size=scores.shape)
+            scores = scores + noise.astype(np.float32)
+            cautions = [TOO_SMALL] * int(observed["smallest_cell"].min() <= SMALLEST_USEFUL_CELL)
+        tested[method] = Tested(
+            scores.argmax(axis=2) == labels,
+            each.learner.guarantee(len(prepared.split.base), study.audit.delta),
+            {"key": each.job.key, "settings": each.learner.model_dump()},
+            observed.get("traces"),
+            cautions,
+            _PUBLIC_GROUPS * (method not in ("dpsgd", "global-adapt")),
+        )
+    if settings.stops_early:
+        predictions = trained["dpsgd"].runs.observed["predictions"]
+        tested[EARLY_STOPPING] = _stopped(
+            prepared, cells, tested["dpsgd"], predictions, settings, study.seed
+        )
+    return tested
+
+
+def _stopped(
+    prepared: Prepared,
+    cells: Cells,
+    whole: Tested,
+    predictions: NDArray[Any],
+    settings: GroupsConfig,
+    seed: int,
+) -> Tested:
+    """The claim is that of all epochs, since the choice has seen them all."""
+    validation, claim = prepared.split.validation, whole.claim
+    right = predictions == prepared.dataset.labels[np.append(validation, scored_rows(prepared))]
+    of_row = np.eye(cells.count)[cells.of_row[validation]]
+    hits, sizes = right[:, :, : len(validation)] @ of_row, of_row.sum(axis=0)
+    groups, cautions = np.column_stack(list(cells.groups.values())).astype(float), []
+    assert claim
+    if epsilon := settings.stop_epsilon:
+        rng, terms = generator(seed, "stopping"), ""
+        epochs = [stop_on_private(each, sizes, groups, epsilon, rng) for each in hits]
+        method = f"{claim.method}, plus ε = {epsilon:g} to choose the epoch on validation rows"
+        claim = replace(claim, epsilon=claim.epsilon + epsilon, method=method)
+    else:
+        epochs = [stop_on_public(each, sizes, groups, settings.stop_tolerance) for each in hits]
+        terms = " The validation rows choose the epoch, and count as public."
+    if unseen := int((sizes @ groups < FEWEST_ROWS).sum()):
+        alone = ", so it goes by accuracy alone" * (len(cells.groups) - unseen < 2)
+        cautions.append(
+            f"The stop ignores {unseen} of {len(cells.groups)} groups, which have under "
+            f"{FEWEST_ROWS} validation rows{alone}."
+        )
+    facts = whole.facts | {"stopped_after": [epoch + 1 for epoch in epochs]}
+    correct = right[np.arange(len(epochs)), epochs, len(validation) :]
+    return Tested(correct, claim, facts, None, cautions, _PUBLIC_GROUPS + terms)

@@ -1,0 +1,161 @@
+"""Training each method of a group audit several times."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, cast
+
+import numpy as np
+
+from fairgain.commands.audit.study import Study
+from fairgain.commands.groups.config import FAIR_METHODS, GroupsConfig
+from fairgain.commands.learners import fitting, levels
+from fairgain.commands.prepare import Prepared
+from fairgain.data.dataset import Rows
+from fairgain.errors import InputError, not_found
+from fairgain.game.designs import MultiSample
+from fairgain.groups.cells import Cells
+from fairgain.learners.networks.learner import Network
+from fairgain.learners.protocol import Learner
+from fairgain.learners.registry import make_learner, setting_names
+from fairgain.shards.job import Job, JobData, Recipe, Shard
+from fairgain.shards.runner import Runner
+
+_RUNS_PER_SHARD = 5
+
+
+@dataclass(frozen=True)
+class Trained:
+    learner: Learner
+    job: Job
+    runs: Shard
+    """Its reference records are the test rows, and its accuracy is on the validation rows."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """All methods on one training set, at one choice of settings."""
+
+    prepared: Prepared
+    jobs: dict[str, list[Job]]
+    """For each method, a job for each learning rate."""
+
+    def best(self, runner: Runner) -> dict[str, Trained]:
+        best = {}
+        for method, own in self.jobs.items():
+            tried = [(job, runner.store.load(job.stored)) for job in own]
+            job, runs = max(tried, key=lambda each: each[1].accuracy.mean())
+            best[method] = Trained(job.recipe.learner, job, runs)
+        return best
+
+
+def scored_rows(prepared: Prepared) -> Rows:
+    """Nobody is audited here, so the candidates are test rows too."""
+    return np.concatenate([prepared.split.candidates, prepared.split.test])
+
+
+def plan_trials(
+    prepared: Prepared, cells: Cells, study: Study, settings: GroupsConfig, runner: Runner
+) -> list[Trial]:
+    """The audit itself, and then each point of its sweeps."""
+    prepared = _standardised(prepared)
+
+    @cache
+    def training(size: int | None) -> tuple[Prepared, JobData]:
+        cut = _with_minority(prepared, cells, settings.minority, size) if size else prepared
+        return cut, _job_data(cut, cells)
+
+    def job(data: JobData, learner: Learner, method: str) -> Job:
+        device = runner.device_type(learner)
+        together = learner.models_per_shard(data.training, device) >= _RUNS_PER_SHARD
+        most = _RUNS_PER_SHARD if together else 1
+        recipe = Recipe(learner, MultiSample(), "groups", study.seed, device, most)
+        return Job(data, recipe, settings.runs, method)
+
+    trials: list[Trial] = []
+    for setting, value in [("", 0), *settings.sweep.points]:
+        cut, data = training(int(value) if setting == "minority_size" else settings.minority_size)
+        plain = _plain(cut, study, setting, value)
+        jobs = {
+            method: [
+                job(data, each, method) for each in _learners(method, plain, cut, study, settings)
+            ]
+            for method in settings.trained
+        }
+        if setting in ("clip", "sigma", "epsilon"):  # None touches the training without privacy.
+            jobs["non-private"] = trials[0].jobs["non-private"]
+        trials.append(Trial(cut, jobs))
+    return trials
+
+
+def _plain(prepared: Prepared, study: Study, setting: str, value: float) -> Network:
+    """DP-SGD at one point of a sweep."""
+    [name] = study.learners
+    changes = {setting: value} if setting in ("clip", "batch_size", "epochs") else {}
+    [plain, *others] = levels(prepared, study, name, changes)
+    if others or not isinstance(plain, Network):
+        raise InputError("a group audit takes one network, at one sigma or epsilon")
+    if setting == "epsilon":
+        return plain.with_epsilon(value, len(prepared.split.base), study.audit.delta)
+    return cast(Network, study.learner(name, {}, value)) if setting == "sigma" else plain
+
+
+def _learners(
+    method: Any, plain: Network, prepared: Prepared, study: Study, settings: GroupsConfig
+) -> list[Learner]:
+    """A method at the ε of `plain`, at each learning rate."""
+    if method not in FAIR_METHODS:
+        rates = dict.fromkeys(settings.learning_rate or [plain.learning_rate])
+        return [
+            plain.model_copy(update={"learning_rate": rate}).as_method(method) for rate in rates
+        ]
+    claim = plain.guarantee(len(prepared.split.base), study.audit.delta)
+    assert claim
+    options = {key: value for key, value in settings.fair.items() if key in setting_names(method)}
+    options |= {"epsilon": claim.epsilon, "delta": claim.delta}
+    options["sensitive"] = next(iter(prepared.dataset.groups))
+    return [fitting(prepared, method, make_learner(method, options, method))]
+
+
+def minority_of(prepared: Prepared, cells: Cells, name: str | None) -> str:
+    if name is None:
+        sizes = np.bincount(cells.of_row[prepared.split.base], minlength=cells.count)
+        return min(cells.groups, key=lambda each: sizes[cells.groups[each]].sum() or np.inf)
+    if name not in cells.groups:
+        raise not_found("minority: group", name, cells.groups)
+    return name
+
+
+def _with_minority(prepared: Prepared, cells: Cells, name: str | None, size: int) -> Prepared:
+    """The held-out rows stay whole. The base set is in random order, so its first rows will do."""
+    name, base = minority_of(prepared, cells, name), prepared.split.base
+    own = cells.groups[name][cells.of_row[base]]
+    if size > own.sum():
+        raise InputError(f"{name} has {own.sum():,} training rows, so it cannot keep {size:,}")
+    return replace(
+        prepared, split=replace(prepared.split, base=base[~own | (own.cumsum() <= size)])
+    )
+
+
+def _standardised(prepared: Prepared) -> Prepared:
+    """A table's numbers are standardised, as in the published recipes; 0 and 1 stay."""
+    dataset = prepared.dataset
+    if dataset.features.ndim != 2:
+        return prepared
+    features = np.array(dataset.features, dtype=np.float32)
+    numbers = ~((features == 0) | (features == 1)).all(axis=0)
+    values = features[:, numbers]
+    deviation = values.std(axis=0)
+    features[:, numbers] = (values - values.mean(axis=0)) / np.where(deviation, deviation, 1)
+    return replace(prepared, dataset=replace(dataset, features=features))
+
+
+def _job_data(prepared: Prepared, cells: Cells) -> JobData:
+    split, test = prepared.split, scored_rows(prepared)
+    data = prepared.job_data(reference=test, test=split.validation)
+    training = replace(
+        data.training,
+        groups=cells.of_row[split.base],
+        group_count=cells.count,
+        watched=prepared.dataset.records(np.append(split.validation, test)).features,
+    )
+    return replace(data, training=training)

@@ -1,0 +1,32 @@
+"""How data is read, before anything is trained on it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.progress import Progress
+
+
+def inspect_data(settings: DataConfig, progress: Progress) -> dict[str, Any]:
+    dataset = load_dataset(settings, progress, need_label=False)
+    return {
+        "rows": len(dataset),
+        "users": len(np.unique(dataset.users)),
+        "features": int(np.prod(dataset.features.shape[1:])),
+        "classes": {
+            name: int((dataset.labels == number).sum())
+            for number, name in enumerate(dataset.classes)
+        },
+        "columns": dataset.roles,
+        "details": {column.name: column.summary for column in dataset.schema.columns},
+        "groups": {name: _counts(values) for name, values in dataset.groups.items()},
+        "notes": list(dataset.notes),
+        "digest": dataset.digest,
+    }
+
+
+def _counts(values: NDArray[np.str_]) -> dict[str, int]:
+    names, counts = np.unique(values, return_counts=True)
+    return dict(zip(names.tolist(), counts.tolist(), strict=True))

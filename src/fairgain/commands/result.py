@@ -1,0 +1,51 @@
+"""What the results of all commands share: a summary.json that says who wrote it."""
+
+import platform
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairgain import __version__
+from fairgain.errors import InputError
+from fairgain.files import Folder, read_json, refuse_later_format
+
+FORMAT = 1
+_LIBRARIES = ("numpy", "scipy", "torch", "opacus", "pytorch-lightning", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: dict[str, Any]
+    """The content of summary.json."""
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """A row for each of the summary's results."""
+        return pd.DataFrame(self.summary["results"])
+
+
+def provenance(command: str) -> dict[str, Any]:
+    """How every summary.json starts."""
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return {"format": FORMAT, "command": command, "version": __version__, "libraries": versions}
+
+
+def refuse_other_results(out: Folder, *own: str) -> None:
+    """Keep a command from writing over the results of another, or of a later release."""
+    if not out:
+        return
+    try:
+        found = read_json(Path(out, "summary.json"))
+        written_as, command = int(found["format"]), found["command"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return
+    refuse_later_format(out, written_as, FORMAT)
+    if command not in own:
+        raise InputError(f"{out} holds the results of `fairgain {command}`; use another folder")

@@ -1,0 +1,100 @@
+"""The base of every settings object: frozen, validated, and helpful about typing errors."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from fairgain.errors import InputError, not_found
+
+T = TypeVar("T")
+
+
+def _as_tuple(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    return tuple(value) if isinstance(value, list | tuple | range) else (value,)
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
+"""A list of values, where a lone value means a list of one."""
+
+
+def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
+    """In a call, None stands for an option's default."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """The types and the fixed choices that an annotation admits, at any depth."""
+    if get_origin(annotation) is Literal:
+        yield from get_args(annotation)
+    elif parts := get_args(annotation):
+        for part in parts:
+            yield from _kinds(part)
+    else:
+        yield annotation
+
+
+def _as_meant(value: Any, kinds: list[Any]) -> Any:
+    """A choice in any case, or a whole number written as 5,000 or 1e3."""
+    if isinstance(value, list | tuple):
+        return [_as_meant(item, kinds) for item in value]
+    if not isinstance(value, str):
+        return value
+    if (text := value.strip().lower()) in kinds:
+        return text
+    # For a fraction, 1,000 could be one with a decimal comma.
+    if int in kinds and re.fullmatch(r"[1-9]\d{0,2}([, \xa0\u202f]\d{3})+", text):
+        return int(re.sub(r"\D", "", text))
+    if int in kinds and re.fullmatch(r"\d+e\+?\d", text):
+        return int(float(text))
+    return value
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            for key in values:
+                if key not in cls.model_fields:
+                    raise not_found("setting", key, cls.model_fields)
+        return values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        kinds = list(_kinds(cls.model_fields[str(info.field_name)].annotation))
+        return value if str in kinds or Any in kinds else _as_meant(value, kinds)
+
+    @classmethod
+    def parse(cls, values: Any, where: str = "") -> Self:
+        """Build the settings from plain values, or raise an InputError on the first bad one."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            keys = [where, *(key for key in problem["loc"] if isinstance(key, str))]
+            if problem["type"] == "value_error":
+                message = str(problem["ctx"]["error"])
+            elif problem["type"] == "missing":
+                message = "a value is required"
+            else:
+                text = problem["msg"].removeprefix("Input ")
+                message = f"{text[0].lower()}{text[1:]}, but is {problem['input']!r}"
+            place = ".".join(filter(None, keys))
+            raise InputError(f"{place}: {message}" if place else message) from None

@@ -1,0 +1,1 @@
+"""Reading images into one array of pixels."""

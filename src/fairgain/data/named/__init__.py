@@ -1,0 +1,1 @@
+"""The data sets that have a name, and their own formats."""

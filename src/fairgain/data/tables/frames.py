@@ -1,0 +1,81 @@
+"""Tables whose columns have types: DataFrames and Parquet files."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from fairgain.data import limits
+from fairgain.data.tables.cells import TEXT
+from fairgain.data.tables.text_table import Table, column_names, positions
+
+
+def read_parquet(file: IO[bytes], where: object) -> Table:
+    with pq.ParquetFile(file) as parquet:
+        about = parquet.metadata
+        limits.check_shape(about.num_rows, about.num_columns, where)
+        groups = (about.row_group(group) for group in range(about.num_row_groups))
+        limits.check_unpacked(sum(group.total_byte_size for group in groups), where)
+        content = parquet.read()
+    content.validate(full=True)
+    return read_frame(content.to_pandas(types_mapper=pd.ArrowDtype))
+
+
+def read_frame(frame: pd.DataFrame) -> Table:
+    """The index gives the rows' ids."""
+    limits.check_shape(len(frame), len(frame.columns), "the table")
+    names = column_names([_joined(name) for name in frame.columns])
+    columns, typed = {}, set()
+    empty = np.ones(len(frame), dtype=bool)
+    for name, (_, cells) in zip(names, frame.items(), strict=True):
+        columns[name], has_type = _as_text(cells)
+        typed |= {name} if has_type else set()
+        empty &= np.asarray(pc.equal(columns[name], ""))
+    counted = frame.index.equals(pd.RangeIndex(len(frame)))
+    table = Table(columns, positions(len(frame)), typed=frozenset(typed))
+    if not frame.index.is_unique:
+        note = "the table's index has repeats, so user ids are row positions, from 0"
+        table = replace(table, notes=(note,))
+    elif not counted:
+        table = replace(table, ids=np.array([str(entry) for entry in frame.index], dtype=str))
+    if empty.any():
+        table = table.where(~empty, f"{empty.sum():,} empty row(s) are left out")
+    return replace(table, ids=positions(len(table))) if counted else table
+
+
+def cell_text(value: Any) -> str:
+    """A cell of any type, written so that a number cannot be taken for another."""
+    if not isinstance(value, float):
+        return str(value)
+    if value.is_integer():
+        return str(int(value))
+    # With a fourth decimal, 1.234 is no thousand, whichever mark the text cells use.
+    text = str(value)
+    return f"{text}0" if text[-4:-3] == "." else text
+
+
+def _joined(name: Any) -> str:
+    return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+
+
+def _as_text(cells: pd.Series) -> tuple[pa.Array, bool]:
+    """The text, and whether it came from numbers."""
+    try:
+        array = pa.array(cells, from_pandas=True)
+        if isinstance(array, pa.ChunkedArray):
+            array = array.combine_chunks()
+        if pa.types.is_dictionary(array.type):
+            array = array.dictionary_decode()
+        typed = pa.types.is_floating(array.type) or pa.types.is_decimal(array.type)
+        if typed:
+            with suppress(pa.ArrowInvalid):  # Long ids would otherwise get an exponent.
+                array = array.cast(pa.int64())
+        return array.cast(TEXT).fill_null(""), typed
+    except (pa.ArrowException, OverflowError, TypeError):
+        pairs = zip(cells, cells.isna(), strict=True)
+        return pa.array(["" if gap else cell_text(cell) for cell, gap in pairs], TEXT), False

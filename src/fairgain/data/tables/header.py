@@ -1,0 +1,69 @@
+"""Finding where a table starts among the first rows of a file, and whether names come first."""
+
+import re
+from itertools import pairwise
+
+from fairgain.data.tables.cells import NO_NUMBER
+
+_NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,:/ '\s+-]*([eT][\d:.+Z-]+)?[%€) ]*")
+_MOST_TITLES = 50
+
+
+def find_start(rows: list[list[str]]) -> tuple[int, int]:
+    """The place of the table's first row, and how many rows head it: none, names, or units too."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    body = rows[len(rows) // 2 :]
+    width = sorted(map(len, body))[(len(body) - 1) // 2]
+    used = [place for place in range(width) if any(_cell(row, place) for row in body)]
+    numeric = [place for place in used if _holds_numbers([_cell(row, place) for row in body])]
+    top = rows[:_MOST_TITLES]
+    fill = [sum(bool(_cell(row, place)) for place in used) for row in top]
+    wide = [at for at in range(len(top)) if 2 * fill[at] > len(used)] or [0]
+    # Words above columns of numbers are names. Titles and export details fill fewer cells.
+    if worded := [at for at in wide if _names_numbers(top[at], numeric)]:
+        best = max(worded, key=fill.__getitem__)
+        if all(fill[at] < fill[best] for at in range(best)):
+            units = any(_gives_units(row, numeric) for row in rows[best + 1 : best + 2])
+            return best, 1 + units
+    start = next((at for at in wide if len(top[at]) >= width - 1), wide[0])
+    return start, 0 if _is_data(rows[start], rows[start + 1 :], used, numeric) else 1
+
+
+def _cell(row: list[str], place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.lower() not in NO_NUMBER]
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    cells = _filled(cells)
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def _names_numbers(row: list[str], numeric: list[int]) -> bool:
+    cells = _filled([_cell(row, place) for place in numeric])
+    return bool(cells) and not any(_NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _gives_units(row: list[str], numeric: list[int]) -> bool:
+    others = (cell for place, cell in enumerate(row) if place not in numeric)
+    return not any(others) and not any(map(_NUMBER.fullmatch, row))
+
+
+def _is_data(row: list[str], below: list[list[str]], used: list[int], numeric: list[int]) -> bool:
+    if not (below := [other for other in below if other != row]):
+        return False
+    numbers = _filled([_cell(row, place) for place in numeric])
+    if not all(map(_NUMBER.fullmatch, numbers)):
+        return False
+    words = [place for place in sorted({*used} - {*numeric}) if _cell(row, place)]
+    recur = sum(any(_cell(other, place) == row[place] for other in below) for place in words)
+    if not numbers:
+        return 2 * recur > len(words)
+    # Numbers can be names too: positions, as pandas writes them, or years.
+    counting = all(map(str.isdecimal, numbers)) and all(
+        int(second) == int(first) + 1 for first, second in pairwise(numbers)
+    )
+    return recur > 0 or not (counting and (len(numbers) > 1 or bool(words)))

@@ -1,0 +1,157 @@
+"""From the rows of a text file or a sheet to a Table, less what stands around the table."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairgain.data import limits
+from fairgain.data.tables.cells import TEXT
+from fairgain.data.tables.header import find_start
+from fairgain.data.tables.text_table import Table, column_names, positions
+from fairgain.errors import InputError
+
+Line = tuple[int, list[str]]
+"""A row's line number, from 1, and its cells."""
+Bulk = Callable[[list[str]], list[pa.Array]]
+"""Given the header, the columns of many more rows at once, or none."""
+HEAD = 200
+_BATCH = 500
+_MOST_FOOTERS = 10
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def read_rows(
+    lines: Iterator[Line],
+    header: int | Literal["none"] | None,
+    where: object,
+    *,
+    ragged: bool = False,
+    bulk: Bulk = lambda names: [],
+) -> Table:
+    """`ragged` says that a row may end at its last filled cell, as a sheet's rows do."""
+    lines = (line for line in lines if not is_blank(line[1]))
+    if isinstance(header, int):
+        lines = (line for line in lines if line[0] >= header)
+    if not (head := list(islice(lines, HEAD))):
+        raise InputError(f"{where} is empty" + (f" from line {header}" if header else ""))
+    limits.check_shape(0, longest := max(len(cells) for _, cells in head), where)
+    if ragged:
+        head = [(number, cells + [""] * (longest - len(cells))) for number, cells in head]
+    start, named = (0, 1) if isinstance(header, int) else find_start([c for _, c in head])
+    number, first = head[start]
+    notes = []
+    if start:
+        notes.append(
+            f"the table starts at line {number}, and the {start} line(s) above it are left out; "
+            "--header names another line"
+        )
+    if not named and not header:
+        notes.append(
+            f"line {number} holds data, not names, so the columns are column1, column2, ...; "
+            f"--header {number} reads it as names"
+        )
+    named = 0 if header == "none" else named
+    if named == 2:
+        notes.append(f"line {head[start + 1][0]} is left out: it gives units")
+    names = first if named else [""] * len(first)
+    body = _Body(names, where, ragged, head[start + named - 1][0] if named else number - 1)
+    columns = body.read(chain(head[start + named :], lines), bulk)
+    # Separators at the ends of lines, and a sheet's margins, make columns that hold nothing.
+    kept = {
+        name: column
+        for name, given, column in zip(column_names(names), names, columns, strict=True)
+        if given.strip() or pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py()
+    }
+    return Table(kept, positions(len(columns[0])), (*notes, *body.notes))
+
+
+@dataclass
+class _Body:
+    """The rows below the header."""
+
+    names: list[str]
+    where: object
+    ragged: bool
+    above: int
+    """The number of the line above the first row."""
+    notes: list[str] = field(default_factory=list)
+    lone: list[Line] = field(default_factory=list)
+    """Lines of one field. Only a footer may be one."""
+
+    def read(self, lines: Iterator[Line], bulk: Bulk) -> list[pa.Array]:
+        names, width = self.names, len(self.names)
+        chunks: list[list[pa.Array]] = [[] for _ in names]
+        batch: list[list[str]] = []
+        numbers: list[int] = []
+        rows = repeats = 0
+        for number, cells in lines:
+            if cells == names:
+                repeats += 1
+                continue
+            batch.append(cells if len(cells) == width else self._fit(number, cells))
+            numbers.append(number)
+            if len(batch) == _BATCH:
+                more = bulk(names)
+                done = _BATCH if more else _BATCH - _MOST_FOOTERS
+                self._store(batch[:done], numbers[done - 1], chunks)
+                batch, numbers = batch[done:], numbers[done:]
+                for column, cells_below in zip(chunks, more, strict=False):
+                    column.append(cells_below)
+                rows += done + (len(more[0]) if more else 0)
+                limits.check_shape(rows, width, self.where)
+        if repeats:
+            self.notes.append(f"{repeats:,} row(s) that repeat the header are left out")
+        for _ in range(min(_MOST_FOOTERS, len(batch) - 1)):
+            if not self._is_footer(batch):
+                break
+            batch.pop()
+            self.notes.append(f"line {numbers.pop()} is left out: it is a total or a footer")
+        limits.check_shape(rows + len(batch), width, self.where)
+        self._store(batch, numbers[-1] if numbers else 0, chunks)
+        if numbers and (skipped := numbers[-1] - self.above - rows - len(batch) - repeats) > 0:
+            self.notes.append(f"{skipped:,} empty row(s) are left out")
+        return [pa.concat_arrays(chunks.pop(0)) for _ in names]
+
+    def _store(self, batch: list[list[str]], last: int, chunks: list[list[pa.Array]]) -> None:
+        if self.lone and self.lone[0][0] <= last:
+            raise self._misfit(*self.lone[0])
+        cells = pa.array(batch, pa.list_(TEXT)).flatten()
+        by_column = cells.take(np.arange(len(cells)).reshape(-1, len(chunks)).T.ravel())
+        for place, column in enumerate(chunks):
+            column.append(by_column.slice(place * len(batch), len(batch)))
+
+    def _fit(self, number: int, cells: list[str]) -> list[str]:
+        width = len(self.names)
+        if len(cells) > width and is_blank(cells[width:]):
+            return cells[:width]
+        # A header may end in a separator that the rows lack.
+        optional = self.ragged or (any(self.names) and is_blank(self.names[len(cells) :]))
+        if len(cells) > width or not (optional or len(cells) == 1):
+            raise self._misfit(number, cells)
+        if not optional:
+            self.lone.append((number, cells))
+        return cells + [""] * (width - len(cells))
+
+    def _misfit(self, number: int, cells: list[str]) -> InputError:
+        return InputError(
+            f"line {number} of {self.where} has {len(cells)} fields, but the table has "
+            f"{len(self.names)}; correct that line, or name the right --separator or --header"
+        )
+
+    def _is_footer(self, batch: list[list[str]]) -> bool:
+        filled = [(place, cell.strip()) for place, cell in enumerate(batch[-1]) if cell.strip()]
+        place, text = filled[0]
+        if any(row[place].strip() == text for row in batch[:-1]):
+            return False
+        alone = len(filled) == 1 and place == 0 and len(self.names) > 2
+        return alone or bool(_TOTAL.fullmatch(text))

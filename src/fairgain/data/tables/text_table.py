@@ -1,0 +1,81 @@
+"""A table as every source hands it over: named columns of text."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fairgain.data.tables.cells import Cells, tidy_names
+from fairgain.data.tables.numbers import Digits
+from fairgain.errors import InputError, not_found
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, pa.Array]
+    ids: NDArray[np.str_]
+    """For each row, who it is where no column says so."""
+    notes: tuple[str, ...] = ()
+    typed: frozenset[str] = frozenset()
+    """The columns whose numbers were stored as numbers."""
+    separator: str | None = None
+    rows: NDArray[np.int64] | None = None
+    """Each row's place in the source, if some have been left out."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def cells(self, name: str) -> Cells:
+        return replace(Cells.of(name, self.columns[name]), typed=name in self.typed, rows=self.rows)
+
+    def find(self, name: str, what: str = "column") -> str:
+        """The column that a name means, whatever its case or padding."""
+        [wanted] = tidy_names([name])
+        if wanted in self.columns:
+            return wanted
+        keys = (wanted.casefold(), f"column{wanted}")
+        near = [each for each in self.columns if each.casefold() in keys]
+        if len(near) > 1:
+            raise InputError(f"{what} {name!r} may be {near[0]!r} or {near[1]!r}; spell it as one")
+        if not near:
+            raise InputError("; ".join([str(not_found(what, name, self.columns)), *self.notes]))
+        return near[0]
+
+    def where(self, kept: NDArray[np.bool_], note: str) -> "Table":
+        columns = {name: text.filter(kept) for name, text in self.columns.items()}
+        rows = np.flatnonzero(kept) if self.rows is None else self.rows[kept]
+        return replace(
+            self, columns=columns, ids=self.ids[kept], rows=rows, notes=(*self.notes, note)
+        )
+
+    def numbers(self, digits: Digits, decimal: str | None) -> tuple[NDArray[np.float64], str]:
+        """A number for each value of a column, and the decimal mark that they were read with."""
+        # Semicolons are what spreadsheets write where the comma is the decimal mark.
+        decimal = digits.decimal(decimal, lambda: self._decimals, point=self.separator != ";")
+        return digits.parse(decimal), decimal
+
+    @cached_property
+    def _decimals(self) -> set[str]:
+        text = (name for name in self.columns if name not in self.typed)
+        heads = (Cells.of(name, self.columns[name][:10_000]) for name in text)
+        return {mark for cells in heads for mark in Digits(cells).proven}
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """A column without a name is called by its position: column1, column2, ..."""
+    names = [name or f"column{place}" for place, name in enumerate(tidy_names([*header]), 1)]
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InputError(
+                f"the table has two columns named {name!r}; rename one, "
+                "or name another header line with --header"
+            )
+    return names
+
+
+def positions(rows: int) -> NDArray[np.str_]:
+    return np.arange(rows).astype(f"U{len(str(rows - 1))}")

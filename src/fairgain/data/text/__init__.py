@@ -1,0 +1,1 @@
+"""Text by user, for next-word prediction."""

@@ -1,0 +1,229 @@
+"""The DVC stages: the steps of a study, joined by files under results/<profile>."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from fairgain.audit.synthetic import validate
+from fairgain.commands.audit.gates import enforce_gates
+from fairgain.commands.audit.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
+from fairgain.commands.audit.measure import measure
+from fairgain.commands.audit.plan import describe_plan
+from fairgain.commands.audit.play import play
+from fairgain.commands.audit.result import AuditResult, load_result, save_result
+from fairgain.commands.audit.select import select_users
+from fairgain.commands.audit.study import Study
+from fairgain.commands.audit.track import audit_runs, select_runs
+from fairgain.commands.learners import fitting
+from fairgain.commands.prepare import Prepared, generator, prepare
+from fairgain.commands.rebalance.result import Rebalanced, assess, save_rebalanced
+from fairgain.commands.rebalance.reweigh import reweigh
+from fairgain.commands.rebalance.track import fit_runs, weighted_runs
+from fairgain.data.sources import load_dataset
+from fairgain.errors import InputError
+from fairgain.files import read_json, write_json
+from fairgain.pipeline.compare import compare_games
+from fairgain.pipeline.sections import COMMANDS, Summary, run_section
+from fairgain.pipeline.track import compare_runs, tune_runs
+from fairgain.progress import Progress
+from fairgain.report.metrics import write_metrics
+from fairgain.report.page import write_page
+from fairgain.shards.runner import open_runner
+from fairgain.shards.store import Store
+from fairgain.tracking.store import open_tracker
+
+Item = TypeVar("Item", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    profile: str
+    study: Study
+    progress: Progress
+
+    @property
+    def root(self) -> Path:
+        return Path("results", self.profile)
+
+    def prepare(self) -> None:
+        for name in self.study.datasets:
+            prepared = prepare(name, load_dataset(self.study.data[name], self.progress), self.study)
+            for each in self.study.learners_of(name):
+                fitting(prepared, each, self.study.learner(each, {}))
+            prepared.save(self.root / "data")
+
+    def tune(self) -> None:
+        from fairgain.pipeline.tune import tune
+
+        folder = self.root / "shards" / "tune"
+        with open_runner(folder, self.study.compute, self.progress) as runner:
+            tunings = [
+                tune(prepared, name, self.study, runner, folder / "optuna.db")
+                for prepared in self._prepared()
+                for name in self.study.learners_of(prepared.name)
+                if self.study.tune.grids.get(name)
+            ]
+        for each in tunings:
+            self.progress.note(
+                f"Best {each.learner} on {each.dataset}: {each.winner.point}, "
+                f"validation {each.metric} {each.winner.score:.4f}"
+            )
+        self._write("tune", tunings)
+
+    def select(self) -> None:
+        study, tunings = self.study, self._read("tune", Tuning)
+        with open_runner(self.root / "shards" / "select", study.compute, self.progress) as runner:
+            chosen = [select_users(each, study, tunings, runner) for each in self._prepared()]
+        self._write("select", chosen)
+
+    def play(self) -> None:
+        study, tunings = self.study, self._read("tune", Tuning)
+        selections = {each.dataset: each for each in self._read("select", Selection)}
+        for prepared in self._prepared():
+            self.progress.note("\n".join(describe_plan(prepared, study, tunings)))
+        settings = []
+        with open_runner(self.root / "shards" / "play", study.compute, self.progress) as runner:
+            for prepared in self._prepared():
+                settings += play(prepared, selections[prepared.name], study, tunings, runner)
+        self._write("play", settings)
+
+    def audit(self) -> None:
+        settings = self._read("play", Setting)
+        result = measure(settings, self._store("play"), self.study.audit, self.progress)
+        save_result(result, self.root)
+
+    def compare(self) -> None:
+        study, played = self.study, self._store("play")
+        prepared = {each.name: each for each in self._prepared()}
+        selections = {each.dataset: each for each in self._read("select", Selection)}
+        first_levels: dict[tuple[str, str], Setting] = {}
+        for setting in self._read("play", Setting):
+            first_levels.setdefault((setting.data.dataset, setting.name), setting)
+        with open_runner(self.root / "shards" / "compare", study.compute, self.progress) as runner:
+            comparisons = [
+                compare_games(prepared[data], selections[data], setting, played, study, runner)
+                for (data, learner), setting in first_levels.items()
+                if learner in study.compare
+            ]
+        self._write("compare", comparisons)
+
+    def rebalance(self) -> Rebalanced | None:
+        study, played = self.study, self._store("play")
+        selections = {each.dataset: each for each in self._read("select", Selection)}
+        settings = self._read("play", Setting)
+        wanted = [
+            each for each in settings if study.rebalance.covers(each.name, each.learner.level)
+        ]
+        found: list[Rebalancing] = []
+        with open_runner(
+            self.root / "shards" / "rebalance", study.compute, self.progress
+        ) as runner:
+            for prepared in self._prepared():
+                if own := [each for each in wanted if each.data.dataset == prepared.name]:
+                    found += reweigh(
+                        prepared, selections[prepared.name], own, played, study, runner
+                    )
+        self._write("rebalance", found)
+        if not found:
+            self.progress.note("Nothing to rebalance: `rebalance` names no setting that was played")
+            return None
+        result = assess(found, played, runner.store, study, self.progress)
+        save_rebalanced(result, self.root / "rebalance")
+        return result
+
+    def groups(self) -> None:
+        self._run_section("groups")
+
+    def federated(self) -> None:
+        self._run_section("federated")
+
+    def decide(self) -> None:
+        self._run_section("allot")
+        self._run_section("threshold")
+
+    def synthetic(self) -> None:
+        write_json(self.root / "synthetic.json", validate(generator(self.study.seed, "synthetic")))
+
+    def report(self) -> AuditResult:
+        from fairgain.report.paper import write_paper
+
+        result = self._result()
+        synthetic = read_json(self._require("synthetic.json", "synthetic"))
+        comparisons = read_json(self._require("compare.json", "compare"))
+        write_paper(result.summary, result.users, synthetic, comparisons, self.root / "paper")
+        write_metrics(result.summary, result.users, self.root)
+        write_page(result.summary, result.users, self.root / "report.html", self._beside())
+        return result
+
+    def track(self) -> None:
+        experiments = {
+            f"{self.profile}/tune": tune_runs(self._read("tune", Tuning), self._store("tune")),
+            f"{self.profile}/select": select_runs(
+                self._read("select", Selection), self._store("select")
+            ),
+            f"{self.profile}/compare": compare_runs(
+                self._read("compare", Comparison), self._store("compare")
+            ),
+            self.profile: audit_runs(
+                self._read("play", Setting), self._store("play"), self._result()
+            ),
+        }
+        if found := self._read("rebalance", Rebalancing):
+            store, after = self._store("rebalance"), load_result(self.root / "rebalance" / "after")
+            verdicts = read_json(self.root / "rebalance" / "summary.json")["results"]
+            experiments[f"{self.profile}/fit"] = fit_runs(found, store)
+            experiments[self.profile] += weighted_runs(found, store, after, verdicts)
+        for section, summaries in self._beside().items():
+            experiments[f"{self.profile}/{section}"] = [
+                run
+                for name in summaries
+                for run in COMMANDS[section].tracked(self.root / section / name)
+            ]
+        with open_tracker() as tracker:
+            new = sum(tracker.log(name, runs) for name, runs in experiments.items())
+        self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
+
+    def gate(self) -> None:
+        enforce_gates(self._result().summary)
+
+    def _run_section(self, section: str) -> None:
+        summaries = run_section(section, self.study, self.root / section)
+        write_json(self.root / _manifest(section), summaries)
+
+    def _beside(self) -> dict[str, dict[str, Summary]]:
+        return {
+            section: read_json(self._require(_manifest(section), command.stage or section))
+            for section, command in COMMANDS.items()
+            if getattr(self.study, section)
+        }
+
+    def _store(self, stage: str) -> Store:
+        return Store(self.root / "shards" / stage)
+
+    def _prepared(self) -> list[Prepared]:
+        for name in self.study.datasets:
+            self._require(f"data/{name}/split.npy", "prepare")
+        return [Prepared.load(self.root / "data", name) for name in self.study.datasets]
+
+    def _result(self) -> AuditResult:
+        self._require("summary.json", "audit")
+        return load_result(self.root)
+
+    def _write(self, stage: str, items: list[Item]) -> None:
+        write_json(self.root / _manifest(stage), [item.model_dump() for item in items])
+
+    def _read(self, stage: str, kind: type[Item]) -> list[Item]:
+        path = self._require(_manifest(stage), stage)
+        return [kind.model_validate(item) for item in read_json(path)]
+
+    def _require(self, name: str, stage: str) -> Path:
+        if not (path := self.root / name).exists():
+            raise InputError(f"{path} is missing; run the {stage} stage first, or `dvc repro`")
+        return path
+
+
+def _manifest(name: str) -> str:
+    """A stage with a folder keeps its manifest inside, as DVC warns of an empty output."""
+    return f"{name}/.manifest.json" if name in ("rebalance", *COMMANDS) else f"{name}.json"

@@ -1,0 +1,34 @@
+"""What the stages `tune` and `compare` send to MLflow."""
+
+from fairgain.commands.audit.manifest import Comparison, Tuning
+from fairgain.commands.audit.track import NAMES, metrics_of, models_run
+from fairgain.shards.store import Store
+from fairgain.tracking.runs import Run
+
+
+def tune_runs(tunings: list[Tuning], store: Store) -> list[Run]:
+    runs = []
+    for tuning in tunings:
+        for trial in tuning.trials:
+            point = " ".join(f"{name}={value}" for name, value in trial.point.items())
+            names = {"dataset": tuning.dataset, "learner": tuning.learner, "level": tuning.level}
+            runs.append(
+                models_run(
+                    f"{tuning.dataset} {tuning.learner} {point}",
+                    names | trial.point,
+                    {f"validation_{tuning.metric}": trial.score},
+                    trial.stored,
+                    store,
+                )
+            )
+    return runs
+
+
+def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
+    runs = []
+    for each in comparisons:
+        metrics = each.model_dump(exclude={"stored"})
+        params = {name: metrics.pop(name) for name in (*NAMES[:3], "level_name", "user", "games")}
+        name = f"{each.dataset} {each.learner}"
+        runs.append(models_run(name, params, metrics_of(metrics), each.stored, store))
+    return runs

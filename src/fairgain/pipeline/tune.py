@@ -1,0 +1,72 @@
+"""Optuna grids over learners' settings, scored on validation data."""
+
+import itertools
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna.trial import TrialState
+
+from fairgain.commands.audit.manifest import Trial, Tuning
+from fairgain.commands.audit.study import Study
+from fairgain.commands.learners import fitting, levels
+from fairgain.commands.prepare import Prepared
+from fairgain.errors import InputError
+from fairgain.files import digest
+from fairgain.game.designs import MultiSample
+from fairgain.learners.networks.learner import Network
+from fairgain.shards.job import Job, Recipe
+from fairgain.shards.runner import Runner
+
+
+def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: Path) -> Tuning:
+    """Try every point of the learner's grid at its first level. Finished points are kept."""
+    grid = study.tune.grids[name]
+    data = prepared.job_data(test=prepared.split.validation)
+    metric = "auc" if data.training.classes == 2 else "accuracy"
+    level = levels(prepared, study, name, {})[0].level
+    engine = {"engine": "opacus"} if isinstance(study.learner(name, {}), Network) else {}
+    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+    def job(point: dict[str, Any]) -> Job:
+        learner = fitting(prepared, name, study.learner(name, {**point, **engine}, level))
+        recipe = Recipe(learner, MultiSample(), "tune", study.seed, runner.device_type(learner))
+        return Job(data, recipe, study.tune.models)
+
+    def objective(trial: optuna.Trial) -> float:
+        point = {key: trial.suggest_categorical(key, values) for key, values in grid.items()}
+        runner.complete([job(point)], f"tune {prepared.name} {name} {json.dumps(point)}")
+        score = float(getattr(runner.store.load(job(point).stored), metric).mean())
+        if math.isnan(score):
+            raise InputError(f"cannot tune on {prepared.name}: its validation rows hold one class")
+        return score
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # Optuna refuses a changed grid under an old name, so the name follows all that is tried.
+    identity = digest(grid, study.tune.models, [job(point).key for point in points])[:12]
+    search = optuna.create_study(
+        study_name=f"{prepared.name}/{name}/{identity}",
+        storage=f"sqlite:///{database}",
+        sampler=optuna.samplers.GridSampler(grid, seed=0),
+        direction="maximize",
+        load_if_exists=True,
+    )
+    for killed in search.get_trials(states=[TrialState.RUNNING, TrialState.WAITING]):
+        search._storage.set_trial_state_values(killed._trial_id, TrialState.FAIL)
+    tried = {trial.system_attrs.get("grid_id") for trial in search.trials} - {None}
+    search.optimize(objective, n_trials=len(points) - len(tried))
+    # The sampler counts a failed point as done, so those are queued by hand.
+    for point in points:
+        if _score(search, point) is None:
+            search.enqueue_trial(point)
+            search.optimize(objective, n_trials=1)
+    runner.complete([job(point) for point in points], f"tune {prepared.name} {name}")
+    trials = [Trial(point=p, score=_score(search, p), stored=job(p).stored) for p in points]
+    return Tuning(dataset=prepared.name, learner=name, level=level, metric=metric, trials=trials)
+
+
+def _score(search: optuna.Study, point: dict[str, Any]) -> Any:
+    done = search.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+    return next((trial.value for trial in done if trial.params == point), None)

@@ -1,0 +1,38 @@
+"""Where training runs."""
+
+import re
+
+from pydantic import Field, field_validator
+
+from fairgain.config import Config
+from fairgain.errors import InputError
+
+
+class ComputeConfig(Config):
+    device: str = "auto"
+    workers: int | None = Field(None, ge=1)
+    """By default, one for each GPU, or else for each core."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers take the place of this machine's."""
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, device: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+            raise ValueError(f"should be auto, cpu, cuda or cuda:N, but is {device!r}")
+        return device
+
+    def gpus(self, visible: int) -> list[str]:
+        """The GPUs to use, when a worker can see that many."""
+        present = [f"cuda:{index}" for index in range(visible)]
+        if self.device in ("cpu", "auto"):
+            return present if self.device == "auto" else []
+        if chosen := [gpu for gpu in present if self.device in ("cuda", gpu)]:
+            return chosen
+        raise InputError(f"device {self.device!r} not found: torch sees {visible} GPU(s)")
+
+
+def visible_gpus() -> int:
+    import torch
+
+    return torch.cuda.device_count()

@@ -1,0 +1,45 @@
+"""What a shard will cost, from a small part of its work done on a real worker."""
+
+import resource
+import sys
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairgain.audit.utility import auc
+from fairgain.shards.job import JobData, Recipe, draw_members
+
+_SCORING_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    shard_seconds: float
+    warm_up_seconds: float
+    """What a worker spends once, on imports and compiling."""
+    own_seconds: float
+    """How long the rehearsal took in the worker."""
+    peak_bytes: int
+
+
+def rehearse(data: JobData, recipe: Recipe, seeds: dict[int, int], device: str) -> Rehearsal:
+    start = time.perf_counter()
+    member = draw_members(data, recipe, seeds)
+    timing = recipe.learner.time_fit(data.training, member, list(seeds.values()), device)
+    rows, seconds = 16, 0.0
+    while seconds < _SCORING_SECONDS and rows < 4 * len(data.test):
+        features, labels = data.test.features[:rows], data.test.labels[:rows]
+        before = time.perf_counter()
+        for logits in timing.models.scores(features):
+            auc(np.nan_to_num(logits), labels)
+        seconds, rows = time.perf_counter() - before, 4 * rows
+    scored = len(data.training.users) + len(data.reference) + len(data.test)
+    scoring = seconds and seconds * scored / len(labels)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Rehearsal(
+        shard_seconds=timing.seconds + scoring,
+        warm_up_seconds=timing.warm_up_seconds,
+        own_seconds=time.perf_counter() - start,
+        peak_bytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit,
+    )

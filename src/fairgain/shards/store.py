@@ -1,0 +1,65 @@
+"""Shards on disk: `<root>/<key>/<number>.npz`."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from fairgain.errors import InputError, RunError
+from fairgain.files import digest, refuse_later_format, replacing, write_json
+from fairgain.shards.job import Job, Shard, Stored
+
+FORMAT = 1
+_HEADER_BYTES = 2500
+
+
+class DamagedShard(RunError):
+    pass
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def path(self, key: str, number: int) -> Path:
+        return self._root / key / f"{number:06d}.npz"
+
+    def write(self, job: Job, number: int, shard: Shard) -> None:
+        path = self.path(job.key, number)
+        if not (about := path.with_name("job.json")).exists():
+            write_json(about, job.description)
+        arrays = shard.arrays()
+        checksum = digest(job.key, number, *arrays.values())
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            np.savez(file, allow_pickle=False, format=FORMAT, checksum=checksum, **arrays)
+
+    def read(self, key: str, number: int) -> Shard:
+        path = self.path(key, number)
+        content = path.read_bytes()
+        try:
+            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+                arrays = dict(archive)
+            version, checksum = int(arrays.pop("format")), str(arrays.pop("checksum"))
+            shard = Shard.from_arrays(arrays) if version <= FORMAT else None
+        except Exception as error:  # Damage can surface as nearly any error of zipfile or NumPy.
+            raise DamagedShard(f"shard {path} is damaged") from error
+        refuse_later_format(path, version, FORMAT)
+        # The key and number are in the checksum, so a misplaced shard counts as damaged too.
+        if shard is None or digest(key, number, *shard.arrays().values()) != checksum:
+            raise DamagedShard(f"shard {path} is damaged")
+        return shard
+
+    def load(self, stored: Stored) -> Shard:
+        """All the models of a job."""
+        try:
+            shards = [self.read(stored.key, number) for number in range(stored.shards)]
+        except FileNotFoundError as error:
+            raise InputError(f"shard {error.filename} is missing; play the games first") from None
+        return Shard.join(shards, stored.models)
+
+
+def shard_bytes(job: Job) -> int:
+    """About the size of one of the job's files."""
+    users, classes = len(job.data.training.users), job.data.training.classes
+    model = users + 4 * classes * (users + len(job.data.reference)) + 4 * 8
+    return job.shard_size * model + _HEADER_BYTES

@@ -1,0 +1,27 @@
+"""What the runner asks of this machine's processes, or of a cluster. Workers never write."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol, TypeVar
+
+from fairgain.shards.job import Job, JobData, Recipe
+
+Result = TypeVar("Result")
+
+Task = tuple[Job, int]
+"""A job and the number of one of its shards."""
+Work = Callable[[JobData, Recipe, dict[int, int], str], Result]
+"""What to do with a task's data, recipe and seeds, on a device."""
+
+
+class Workers(Protocol):
+    @property
+    def device_type(self) -> str:
+        """`cuda` if the learners that can use a GPU will get one, or else `cpu`."""
+
+    def count(self, device_type: str) -> int:
+        """How many tasks run at once."""
+
+    def run(self, work: Work[Result], tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+        """Yield the results as they finish. The tasks share their data and their device type."""
+
+    def close(self) -> None: ...
