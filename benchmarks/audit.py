@@ -24,7 +24,8 @@ def opacus_loop():
     from opacus import PrivacyEngine
     from torch.utils.data import DataLoader, TensorDataset
 
-    from fairgain.data.sources import DataConfig, load_dataset
+    from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
     from fairgain.learners.registry import make_learner
 
     warnings.simplefilter("ignore")

@@ -12,7 +12,8 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import fairgain
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
 
 
 def models(epsilon, score, seed):

@@ -19,7 +19,8 @@ from opacus import PrivacyEngine
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.process import exact_arithmetic

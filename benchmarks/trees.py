@@ -10,7 +10,8 @@ import time
 import numpy as np
 
 from fairgain.audit.utility import auc
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import learner_type, make_learner
 

@@ -10,7 +10,8 @@ from contextlib import closing
 
 import numpy as np
 
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
 from fairgain.game.designs import MultiSample
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner

@@ -1,6 +1,7 @@
-"""The public names and commands as text. `python tests/surface.py` prints them."""
+"""The public names and commands as text. `python tests/surface.py` adds new ones to the fixture."""
 
 import inspect
+from pathlib import Path
 
 import typer
 
@@ -8,6 +9,8 @@ import fairgain
 from fairgain.cli import app
 from fairgain.cli.stage import Stage
 from fairgain.learners.registry import _LEARNERS, make_learner
+
+PINNED = Path(__file__).parent / "fixtures" / "surface.txt"
 
 
 def commands(command=None, name="fairgain"):
@@ -58,4 +61,4 @@ def surface():
 
 
 if __name__ == "__main__":
-    print(*surface(), sep="\n")
+    PINNED.write_text("\n".join(sorted({*surface(), *PINNED.read_text().splitlines()})) + "\n")

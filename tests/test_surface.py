@@ -1,21 +1,22 @@
 """A program written against a release keeps working, so a line of surface.txt may never go."""
 
 import inspect
+import re
+from collections.abc import Sequence
 
 import pytest
-from support import FIXTURES, ROOT
-from surface import commands, surface
+from support import ROOT
+from surface import PINNED, commands, surface
 
 import fairgain
-from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
-from fairgain.commands.federated.config import FederatedConfig
-from fairgain.commands.groups.options import AUDIT_OPTIONS
 
 COMMANDS = dict(commands())
 
 
 def test_the_public_names_and_commands_are_the_pinned_ones():
-    assert surface() == (FIXTURES / "surface.txt").read_text().splitlines()
+    """The keywords that a released `**options` took have names now, which the last test holds."""
+    lines = PINNED.read_text().splitlines()
+    assert surface() == [line for line in lines if not re.match(r"run_\w+\(\*\*options\)", line)]
 
 
 def test_the_reference_has_every_public_name_and_command():
@@ -23,21 +24,25 @@ def test_the_reference_has_every_public_name_and_command():
     assert [name for name in [*fairgain.__all__, *COMMANDS] if f"`{name}" not in page] == []
 
 
+def test_a_keyword_has_its_type_and_its_help():
+    sigma = inspect.signature(fairgain.run_rebalance).parameters["sigma"]
+    assert sigma.annotation == float | Sequence[float] | None
+    assert "games: Games for each setting. Default: 1000." in fairgain.run_rebalance.__doc__
+    for kind in (TypeError, fairgain.InputError):
+        with pytest.raises(kind, match="did you mean 'sigma'"):
+            fairgain.run_audit("people.csv", sgima=1)
+
+
 @pytest.mark.parametrize(
-    ("command", "further"),
-    [
-        ("audit", ()),
-        ("rebalance", inspect.signature(fairgain.run_audit).parameters),
-        ("groups", AUDIT_OPTIONS),
-        ("federated", FederatedConfig.model_fields),
-        ("decide allot", AllotConfig.model_fields),
-        ("decide threshold", ThresholdConfig.model_fields),
-    ],
+    "command", [name for name in COMMANDS if f"run_{name.split()[-1]}" in fairgain.__all__]
 )
-def test_flags_and_python_arguments_are_the_same(command, further):
+def test_flags_and_python_arguments_are_the_same(command):
     function = getattr(fairgain, f"run_{command.split()[-1]}")
-    arguments = {*inspect.signature(function).parameters, *further} - {"options", "progress"}
-    flags = {each.name: each.opts[0] for each in COMMANDS[f"fairgain {command}"].params}
+    arguments = inspect.signature(function).parameters.keys() - {"progress"}
+    flags = {each.name: each for each in COMMANDS[command].params}
     assert flags.keys() - {"plan"} == arguments
-    renamed = {name for name, flag in flags.items() if flag != f"--{name.replace('_', '-')}"}
+    renamed = {
+        name for name, flag in flags.items() if flag.opts[0] != f"--{name.replace('_', '-')}"
+    }
     assert renamed <= {"data", "settings"}
+    assert [name for name, flag in flags.items() if not flag.help or "None" in flag.help] == []

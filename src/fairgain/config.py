@@ -1,8 +1,18 @@
-"""The base of every settings object: frozen, validated, and helpful about typing errors."""
+"""The base of every config: frozen, validated, and helpful about typing errors."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+from collections.abc import Iterator, Mapping, Sequence
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Generic,
+    Literal,
+    Self,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
 from pydantic import (
     BaseModel,
@@ -17,30 +27,40 @@ from pydantic import (
 from fairgain.errors import InputError, not_found
 
 T = TypeVar("T")
+Other = TypeVar("Other", bound="Config")
 
 
-def _as_tuple(value: Any) -> Any:
+def as_tuple(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     return tuple(value) if isinstance(value, list | tuple | range) else (value,)
 
 
-Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
+Values = Annotated[tuple[T, ...], BeforeValidator(as_tuple)]
 """A list of values, where a lone value means a list of one."""
 
+if TYPE_CHECKING:
 
-def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
-    """In a call, None stands for an option's default."""
-    return {name: value for name, value in options.items() if value is not None}
+    class Several(Generic[T]):
+        """`Values` as a field. Given one way and read another, it is typed as a descriptor."""
+
+        def __get__(self, config: object, owner: object) -> tuple[T, ...]: ...
+        def __set__(self, config: object, value: T | Sequence[T] | None) -> None: ...
+
+else:
+    Several = Values
+
+EMPTY: Any = ()
+"""The usual default of a `Several`."""
 
 
-def _kinds(annotation: Any) -> Iterator[Any]:
+def kinds_of(annotation: Any) -> Iterator[Any]:
     """The types and the fixed choices that an annotation admits, at any depth."""
     if get_origin(annotation) is Literal:
         yield from get_args(annotation)
     elif parts := get_args(annotation):
         for part in parts:
-            yield from _kinds(part)
+            yield from kinds_of(part)
     else:
         yield annotation
 
@@ -63,27 +83,32 @@ def _as_meant(value: Any, kinds: list[Any]) -> Any:
 
 class Config(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        populate_by_name=True,
+        defer_build=True,
     )
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        if isinstance(values, Mapping):
-            for key in values:
-                if key not in cls.model_fields:
-                    raise not_found("setting", key, cls.model_fields)
+        aliases = [field.alias for field in cls.model_fields.values() if field.alias]
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields and key not in aliases:
+                raise not_found("setting", key, cls.model_fields)
         return values
 
     @field_validator("*", mode="before")
     @classmethod
     def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
-        kinds = list(_kinds(cls.model_fields[str(info.field_name)].annotation))
+        kinds = list(kinds_of(cls.model_fields[str(info.field_name)].annotation))
         return value if str in kinds or Any in kinds else _as_meant(value, kinds)
 
     @classmethod
     def parse(cls, values: Any, where: str = "") -> Self:
-        """Build the settings from plain values, or raise an InputError on the first bad one."""
+        """Build the config from plain values, or raise an InputError on the first bad one."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -98,3 +123,8 @@ class Config(BaseModel):
                 message = f"{text[0].lower()}{text[1:]}, but is {problem['input']!r}"
             place = ".".join(filter(None, keys))
             raise InputError(f"{place}: {message}" if place else message) from None
+
+    def part(self, kind: type[Other], **changes: Any) -> Other:
+        """A config of another kind, with the values of the fields that the two share."""
+        shared = {name: value for name, value in self if name in kind.model_fields}
+        return kind.parse(shared | changes)

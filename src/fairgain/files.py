@@ -5,9 +5,8 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -59,10 +58,6 @@ def exclusive(folder: Path) -> Iterator[None]:
         raise InputError(f"cannot write to the folder {folder}: {reason}") from None
     with held:
         yield
-
-
-def kept_or_temporary(out: Folder) -> AbstractContextManager[str | os.PathLike[str]]:
-    return nullcontext(out) if out else TemporaryDirectory()
 
 
 def refuse_later_format(path: object, found: int, known: int) -> None:

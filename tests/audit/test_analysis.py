@@ -81,3 +81,11 @@ def test_two_games_give_no_interval():
         gaussian_games(np.random.default_rng(0), np.ones(50), 2), AnalysisConfig(), seed=0
     )
     assert (found.mean_gain_interval, found.mean_risk_interval) == (None, None)
+
+
+def test_games_that_share_their_randomness_bound_nothing():
+    outcomes = gaussian_games(np.random.default_rng(0), np.ones(3), 40)
+    game = np.repeat(np.arange(40)[:, None], 3, axis=1)
+    assert analyze(replace(outcomes, block=game), AnalysisConfig(), seed=0).risk.shape == (3,)
+    with pytest.raises(ValueError, match="share their randomness"):
+        analyze(replace(outcomes, block=game // 2), AnalysisConfig(), seed=0)

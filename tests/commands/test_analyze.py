@@ -8,10 +8,7 @@ import pytest
 from support import run
 
 import fairgain
-from fairgain.audit.config import AnalysisConfig
-from fairgain.commands.analyze import analyze_file
-from fairgain.data.config import TableOptions
-from fairgain.progress import Progress
+from fairgain.commands.analyze.run import run_analyze
 
 
 def outcomes(seed=0, kept=1.0):
@@ -27,9 +24,7 @@ def outcomes(seed=0, kept=1.0):
 
 def analyze(frame, name="games.csv"):
     frame.to_parquet(name) if name.endswith("parquet") else frame.to_csv(name, index=False)
-    return analyze_file(
-        Path(name), TableOptions(), Path("out"), AnalysisConfig(), Progress(quiet=True)
-    )
+    return run_analyze(name, out="out", progress=False)
 
 
 @pytest.mark.parametrize(("seed", "kept"), [(0, 1.0), (1, 0.7), (2, 0.4)])

@@ -9,7 +9,7 @@ import pytest
 from support import call
 
 from fairgain import InputError, run_allot, run_threshold
-from fairgain.commands.decide.track import decision_runs
+from fairgain.commands.decide.result import decision_runs
 
 QUIET = {"progress": False, "track": False}
 TOWNS = "town,n,w\n=1+1,100,1\n</script><b>x,300,1\nNA,600,1\n"

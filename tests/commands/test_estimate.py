@@ -5,6 +5,7 @@ import pytest
 from support import TINY, shard_times
 
 import fairgain
+from fairgain.commands.audit.config import AuditConfig
 from fairgain.commands.audit.estimate import plan_audit
 from fairgain.learners import timing
 from fairgain.progress import Progress
@@ -12,7 +13,7 @@ from fairgain.progress import Progress
 
 def plan(table, **options):
     options = {"data": table, "label": "income", "out": "out", "track": False, **TINY, **options}
-    return "\n".join(plan_audit(options, Progress(quiet=True)))
+    return "\n".join(plan_audit(AuditConfig.parse(options), Progress(quiet=True)))
 
 
 def test_the_plan_writes_nothing_and_foresees_models_and_disk(table):

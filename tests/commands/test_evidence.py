@@ -7,8 +7,9 @@ from opacus.accountants import RDPAccountant
 from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
-from fairgain.commands.audit.request import read_request
+from fairgain.commands.audit.config import AuditConfig
 from fairgain.commands.audit.result import load_result
+from fairgain.commands.audit.study import read_study
 from fairgain.privacy.trees import TreeBudget
 from fairgain.progress import Progress
 
@@ -80,10 +81,10 @@ def people():
 @pytest.mark.parametrize("unit", ["record", "person"])
 def test_a_member_brings_one_record_or_all_of_theirs_and_others_none(unit):
     options = {"data": people(), "label": "income", "user": "who", "users": 5}
-    prepared, _ = read_request(options, Progress(quiet=True))
+    prepared, _ = read_study(AuditConfig.parse(options), Progress(quiet=True))
     dataset, candidates = prepared.dataset, prepared.split.candidates
     rows = candidates[np.unique(dataset.users[candidates], return_index=True)[1][:3]]
-    training = prepared.job_data(users=rows, unit=unit, test=rows).training
+    training = prepared.job_data(users=rows, test=rows).training
     [included] = training.included(np.array([[False, True, False]]))
     expected = dataset.users == dataset.users[rows[1]] if unit == "person" else [rows[1]]
     added = training.records.features[included][training.base_size :]

@@ -7,6 +7,10 @@ import pytest
 from support import call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
+from fairgain.commands.groups.trials import scored_rows
+from fairgain.commands.prepare import prepare
+from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
 
 COMMAND = "groups people.csv --label income --out o --epochs 2 --runs 2 --workers 1"
 
@@ -62,6 +66,12 @@ def test_a_minority_with_its_own_rule_pays_for_clipping_and_a_bad_rate_is_not_ch
     assert rare["gradient_norm_by_epoch"][-1] > common["gradient_norm_by_epoch"][-1]
 
 
+def labels_of_test_rows(table):
+    config = DataConfig(source=str(table), label="income", train_size="all")
+    prepared = prepare("people", load_dataset(config), config, seed=0)
+    return prepared.dataset.labels[scored_rows(prepared)]
+
+
 def test_sweeps_vary_one_setting_and_early_stopping_pays_for_its_choice(table, monkeypatch):
     options = "--group job --method early-stopping --stop-epsilon 0.5 --minority job=cook"
     sweeps = "--sweep minority-size=10 --sweep sigma=2 --sweep epochs=1 --sweep sigma=1"
@@ -70,9 +80,24 @@ def test_sweeps_vary_one_setting_and_early_stopping_pays_for_its_choice(table, m
     baseline, plain, stopped = summary["results"]
     assert stopped["epsilon_upper"] == plain["epsilon_upper"] + 0.5
     assert "by accuracy alone" in stopped["cautions"][0]
+    # What each model predicted after each epoch is stored, and its last is the model's own answer.
+    shards = sorted(Path("o/shards", plain["key"]).glob("*.npz"))
+    by_epoch, scores = (
+        np.concatenate([np.load(path)[name] for path in shards])[:2]
+        for name in ("observed.predictions", "reference_scores")
+    )
+    labels = labels_of_test_rows(table)
+    right = (by_epoch[:, :, -len(labels) :] == labels).mean(axis=2)
+    assert (
+        right[:, -1].tolist()
+        == plain["accuracy_by_run"]
+        == (scores.argmax(2) == labels).mean(1).tolist()
+    )
+    assert (right[:, 0] != right[:, 1]).all()
+    chosen = [right[run, epoch - 1] for run, epoch in enumerate(stopped["stopped_after"])]
+    assert len(chosen) == 2
+    assert stopped["accuracy_by_run"] == chosen
     assert set(stopped["stopped_after"]) <= {1, 2}
-    for run, epoch in enumerate(stopped["stopped_after"]):
-        assert epoch == 1 or stopped["accuracy_by_run"][run] == plain["accuracy_by_run"][run]
     swept = {(e["setting"], e["value"], e["method"]): e for e in summary["sweeps"]}
     assert swept["sigma", 1, "dpsgd"]["key"] == plain["key"]
     assert swept["sigma", 2, "dpsgd"]["epsilon_upper"] < plain["epsilon_upper"] / 2

@@ -13,9 +13,10 @@ from typer.testing import CliRunner
 
 from fairgain import InputError
 from fairgain.cli import app
+from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset
 from fairgain.data.named.catalog import CATALOG, Download, Entry
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.sources import load_dataset
 from fairgain.errors import RunError
 
 SAVED = Path("private/femnist/train.parquet")

@@ -12,8 +12,9 @@ from PIL import Image
 from support import environment
 
 from fairgain import InputError
+from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.sources import load_dataset
 from fairgain.progress import Progress
 
 
@@ -178,7 +179,8 @@ def test_a_kill_while_saving_leaves_no_copy():
     Path("tmp").mkdir()
     script = """
 import os, pathlib, numpy
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
 numpy.save = lambda file, array, **_: (file.write(array), file.flush(), os.kill(os.getpid(), 9))
 load_dataset(DataConfig(source="idx")).save(pathlib.Path("tmp"))
 """

@@ -11,9 +11,9 @@ from support import make_table
 
 from fairgain import InputError
 from fairgain.data import limits
+from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset
 from fairgain.data.given import load_given
-from fairgain.data.sources import DataConfig
 
 ROWS = np.arange(400)
 

@@ -13,8 +13,8 @@ import pytest
 from support import make_table
 
 from fairgain import InputError
+from fairgain.data.config import DataConfig
 from fairgain.data.given import load_given
-from fairgain.data.sources import DataConfig
 
 
 def people(seed=0, rows=60):

@@ -6,9 +6,9 @@ import pytest
 from support import ROOT, make_table
 
 from fairgain import InputError
-from fairgain.data.config import TableConfig
+from fairgain.data.config import DataConfig, TableConfig
 from fairgain.data.dataset import Dataset
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.sources import load_dataset
 from fairgain.data.tables.encode import encode_table
 from fairgain.data.tables.frames import read_frame
 

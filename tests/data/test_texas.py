@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from fairgain import InputError
+from fairgain.data.config import DataConfig
 from fairgain.data.schema import Numbers
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.sources import load_dataset
 
 NAME = "PUDF_base1_1q2013_tab.txt"
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from fairgain.audit.defenses import Defense
-from fairgain.game.designs import GameConfig
+from fairgain.game.config import GameConfig
+from fairgain.game.designs import GAMES
 from fairgain.game.record import GameRecord
 from fairgain.shards.job import Shard
 
@@ -10,8 +11,8 @@ from fairgain.shards.job import Shard
 def tell_tale_record(kind, games, users):
     """Models that are right about exactly their members."""
     settings, rng = GameConfig(kind=kind, games=games), np.random.default_rng(0)
-    count = settings.membership.models(games, users)
-    member = np.stack([settings.membership.draw(model, users, rng) for model in range(count)])
+    count = GAMES[kind].models(games, users)
+    member = np.stack([GAMES[kind].members(model, users, rng) for model in range(count)])
     scores = np.stack([np.zeros(member.shape), 2.0 * member - 1], axis=2)
     shard = Shard(100 + np.arange(count), member, scores, *[np.zeros(count)] * 4)
     return GameRecord(shard, settings, np.arange(users).astype(str), np.ones(users, dtype=int))

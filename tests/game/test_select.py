@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fairgain.game.select import UserConfig, choose_users
+from fairgain.game.config import UserConfig
+from fairgain.game.select import choose_users
 
 
 def choose(users, accuracy, seed=0, **settings):

@@ -7,9 +7,10 @@ from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 from support import make_training_set
 
+from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Categories, Schema
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.sources import load_dataset
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
 from fairgain.learners.trees.grid import to_bins

@@ -9,8 +9,8 @@ from support import ROOT, shard_times
 
 from fairgain import InputError
 from fairgain.cli.stage import Stage
-from fairgain.commands.audit.study import Study
 from fairgain.pipeline.params import read_profile
+from fairgain.pipeline.sections import Profile
 from fairgain.pipeline.stages import Pipeline
 from fairgain.progress import Progress
 
@@ -32,7 +32,7 @@ def toy(**only):
         entry["settings"] |= {"epochs": 1} if network else {}
     for grid in study["tune"]["grids"].values():
         grid |= {setting: values[:1] for setting, values in grid.items()}
-    return Pipeline("paper", Study.parse(study), Progress())
+    return Pipeline("paper", Profile.parse(study), Progress())
 
 
 def test_the_profile_is_the_papers_grid():

@@ -28,6 +28,14 @@ def test_the_default_profile_is_the_quick_study():
         ("only: {data: [], learners: []}", "only: {learners: dpbost}", "did you mean 'dpboost'"),
         ("round1", "rund1", "defense 'rund1' not found"),
         ("train_size: 2000", "train_size: most", "or 'all', but is 'most'"),
+        ("epsilon: 1\n", "sgima: banana\n", "groups.adult: setting 'sgima' not found; .* 'sigma'"),
+        ("epsilon: 1\n", "sigma: banana\n", "groups.adult.sigma: .*number.*'banana'"),
+        ("epsilon: 1\n", "settings: {unit: 3}\n", "groups.adult: .* did you mean 'units'"),
+        ("epsilon: 1\n", "sweep: {clp: 3}\n", "groups.adult: sweep: .* did you mean 'clip'"),
+        ("epsilon: 1\n", "out: here\n", "groups: adult: the pipeline sets out"),
+        ("federated: {}", "federated: {f: {data: a, round: 3}}", "f: .* did you mean 'rounds'"),
+        ("count: population, ", "", "allot.counties.count: a value is required"),
+        ("id: county, rule", "ids: county, rule", "threshold.counties: .* did you mean 'id'"),
         ("count: 100,", "count: [100,", r"line \d+ of params.yaml is not valid YAML"),
     ],
 )
@@ -64,6 +72,20 @@ def test_how_yaml_is_typed_does_not_matter(plain, typed):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_nor_does_a_byte_order_mark(encoding):
     assert read(PARAMS, encoding) == read(PARAMS)
+
+
+def test_a_key_may_have_its_flags_name():
+    assert read(PARAMS.replace("defenses:", "defense:").replace("{count:", "{users:")) == read(
+        PARAMS
+    )
+
+
+def test_a_call_takes_the_profiles_seed_delta_and_machine_unless_it_has_its_own():
+    text = PARAMS.replace("seed: 0", "seed: 7").replace("workers: null", "workers: 3")
+    study = read(text.replace("1.0e-5", "1.0e-6").replace("budget: 1.0e+9", "seed: 8"))
+    groups = study.groups["adult"]
+    assert (groups.seed, groups.delta, groups.workers) == (7, 1e-6, 3)
+    assert (study.allot["counties"].seed, study.threshold["counties"].seed) == (8, 7)
 
 
 def test_names_and_ids_stay_as_they_were_typed():

@@ -5,7 +5,7 @@ import pytest
 from support import shard_times
 
 from fairgain.commands.audit.manifest import Setting, Tuning
-from fairgain.commands.audit.study import Study
+from fairgain.pipeline.sections import Profile
 from fairgain.pipeline.stages import Pipeline
 from fairgain.progress import Progress
 from fairgain.shards.runner import Runner
@@ -20,7 +20,7 @@ def pipeline(table, rates=(1e-7, 0.05, 1e-6), use_winner=False):
         "game": {"games": 10},
         "compute": {"workers": 1},
     }
-    return Pipeline("p", Study.parse(study), Progress())
+    return Pipeline("p", Profile.parse(study), Progress())
 
 
 @pytest.mark.parametrize(("use_winner", "rate"), [(True, 0.05), (False, 0.01)])

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from jinja2 import ChoiceLoader, DictLoader, PackageLoader
 
-from fairgain.commands.audit.result import load_result, save_result
+from fairgain.commands.audit.result import load_result
+from fairgain.commands.result import save_result
 from fairgain.report import grid, plotting, rendering
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "</template><img src=x>", "<b>&lt;%{x}", "007"]

@@ -31,7 +31,7 @@ def runner():
 
 def test_all_that_affects_the_numbers_changes_the_key_and_the_seeds():
     job = make_job()
-    changes = {"purpose": "tune", "seed": 1, "membership": OneSample(), "device_type": "cuda"}
+    changes = {"purpose": "tune", "seed": 1, "design": OneSample(), "device_type": "cuda"}
     jobs = [job, make_job(data_seed=1), make_job(users=5), make_job(sigma=0.2)]
     jobs += [make_job(engine="opacus"), make_job(clip=2)]
     jobs += [replace(job, recipe=replace(job.recipe, **{k: v})) for k, v in changes.items()]
@@ -39,6 +39,26 @@ def test_all_that_affects_the_numbers_changes_the_key_and_the_seeds():
     assert len({each.key for each in jobs}) == len(jobs)
     assert len(set(seeds)) == len(seeds)
     assert make_job(models=4000).key == make_job(engine="fleet").key == job.key
+
+
+def test_jobs_that_share_a_stream_differ_by_their_settings_alone(runner):
+    def sharing(stream, purpose="audit", **options):
+        job = make_job(20, **options)
+        recipe = replace(job.recipe, design=MultiSample(stream), purpose=purpose)
+        return replace(job, recipe=recipe)
+
+    jobs = [sharing("a", sigma=1), sharing("a", sigma=1.001), sharing("b", sigma=1.001)]
+    runner.complete(jobs, "play")
+    first, paired, apart = (runner.store.load(job.stored) for job in jobs)
+    assert len({job.key for job in [*jobs, make_job(20, sigma=1)]}) == 4
+    assert (first.member == paired.member).all()
+    assert (first.member != apart.member).any()
+    assert (
+        0
+        < np.abs(first.scores - paired.scores).max()
+        < 0.01 * np.abs(first.scores - apart.scores).max()
+    )
+    assert not set(sharing("a", "tune").seeds(0).values()) & set(first.seed.tolist())
 
 
 def test_more_games_train_only_the_new_ones(runner, capsys):

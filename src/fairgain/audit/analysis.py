@@ -7,7 +7,7 @@ import numpy as np
 
 from fairgain.arrays import Floats
 from fairgain.audit.band import largest_certified_risk
-from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.config import Bounds
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.gain import gain, gain_interval
 from fairgain.audit.outcomes import Outcomes
@@ -73,8 +73,10 @@ class Audit:
         return change, interval_around(change, paired, self.alpha)
 
 
-def analyze(outcomes: Outcomes, settings: AnalysisConfig, *, seed: int, analyses: int = 1) -> Audit:
+def analyze(outcomes: Outcomes, settings: Bounds, *, seed: int, analyses: int = 1) -> Audit:
     """`seed` fixes the subsamples and the permutations. This is one of so many `analyses`."""
+    if not outcomes.independent:
+        raise ValueError("these games share their randomness, so they bound nothing")
     alpha = settings.alpha
     attack = ThresholdAttack(outcomes.score, delta=settings.delta)
     sides = as_sides(outcomes.member, outcomes.played)

@@ -6,7 +6,6 @@ must hold are counted on the second fold alone: given the first, its games are i
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ from fairgain.arrays import Floats
 from fairgain.audit.gaussian import finite, moments
 from fairgain.audit.outcomes import Outcomes
 
-AttackName = Literal["loss", "lira", "rmia"]
 Games = NDArray[np.bool_]
 
 _LEAST_VARIANCE = 1e-3
@@ -81,3 +79,19 @@ def _cross_fitted(outcomes: Outcomes, scores: Callable[[Games], Floats]) -> Outc
     for fit in (second, ~second):
         score[~fit] = scores(fit)
     return replace(outcomes, score=score, certifiable=second)
+
+
+@dataclass(frozen=True)
+class Attack:
+    scores: Callable[..., Outcomes]
+    """From the log-odds that the attacker sees, and a Reference if it needs one."""
+    fitted: bool = True
+    """Whether it learns from games, so that only half of them can certify."""
+    needs_reference: bool = False
+
+
+ATTACKS = {
+    "loss": Attack(lambda seen: seen, fitted=False),
+    "lira": Attack(likelihood_ratio),
+    "rmia": Attack(relative_ratio, needs_reference=True),
+}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Arrays of shape (games, users). Games are independent of each other.
+    """Arrays of shape (games, users).
 
     `score` is what the attacker goes by: log-odds, or a fitted attack's score. A higher one
     points to membership.
@@ -21,10 +21,19 @@ class Outcomes:
     """Where a user took part in a game, if not everywhere. Elsewhere `member` is false."""
     certifiable: NDArray[np.bool_] | None = None
     """The games whose scores depend on no other such game, if not all. Of shape (games,)."""
+    block: NDArray[np.int64] | None = None
+    """Games of one block share their randomness. By default, each is a block of its own."""
+
+    @property
+    def independent(self) -> bool:
+        """Whether no user has two games of one block, as every bound requires."""
+        return self.block is None or bool(np.diff(np.sort(self.block, axis=0), axis=0).all())
 
     def of_games(self, games: NDArray[np.bool_]) -> "Outcomes":
         played = None if self.played is None else self.played[games]
-        return Outcomes(self.member[games], self.score[games], self.correct[games], played)
+        block = None if self.block is None else self.block[games]
+        own = self.member[games], self.score[games], self.correct[games]
+        return Outcomes(*own, played, block=block)
 
     @property
     def outside(self) -> NDArray[np.bool_]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.arrays import Floats
-from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.config import Bounds
 from fairgain.audit.gaussian import moments
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.risk import ThresholdAttack, as_sides
@@ -43,7 +43,7 @@ class Response:
 
 
 def simulate_response(
-    history: Sequence[Played], settings: AnalysisConfig, rng: np.random.Generator
+    history: Sequence[Played], settings: Bounds, rng: np.random.Generator
 ) -> Response:
     """`history` starts with the unweighted audit, whose number of games is simulated."""
     games, users = history[0].outcomes.score.shape

@@ -6,14 +6,9 @@ from typing import Annotated
 import typer
 
 from fairgain import __version__
-from fairgain.cli.analyze import analyze
-from fairgain.cli.audit import audit
+from fairgain.cli.commands import COMMANDS, typer_function
 from fairgain.cli.data import data
-from fairgain.cli.decide import decide
-from fairgain.cli.federated import federated
-from fairgain.cli.groups import groups
 from fairgain.cli.inspect import inspect
-from fairgain.cli.rebalance import rebalance
 from fairgain.cli.stage import stage
 from fairgain.cli.ui import ui
 from fairgain.errors import GateFailed, InputError, RunError
@@ -21,9 +16,15 @@ from fairgain.startup import collect_less_often
 
 # A traceback with local variables would print the user's records.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (audit, rebalance, groups, federated, inspect, analyze, data, stage, ui):
-    app.command()(_command)
-app.add_typer(decide, name="decide")
+_decide = typer.Typer(
+    no_args_is_help=True, help="Measure who loses money or rights when counts get noise."
+)
+for _kind in COMMANDS:
+    _parent, _, _name = _kind.name.rpartition(" ")
+    (_decide if _parent else app).command(_name, help=_kind.__doc__)(typer_function(_kind))
+for _function in (inspect, data, stage, ui):
+    app.command()(_function)
+app.add_typer(_decide, name="decide")
 
 
 def _show_version(asked: bool) -> None:

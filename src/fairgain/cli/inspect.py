@@ -7,47 +7,25 @@ import typer
 from rich import box
 from rich.table import Column, Table
 
-from fairgain.cli import table_options as reading
-from fairgain.progress import plain_console
+from fairgain.cli.flags import read_flags, with_flags
+from fairgain.commands.options import Command
+from fairgain.data.config import DataConfig, Roles
+from fairgain.progress import Progress, plain_console
 
 _MOST_COUNTS = 20
 
 
+@with_flags(Roles.options())
 def inspect(
-    context: typer.Context,
-    source: Annotated[
-        str, typer.Argument(metavar="DATA", help="A file, a folder or a data set's name.")
-    ],
-    label: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
-    user: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column that names each row's person.")
-    ] = None,
-    groups: Annotated[
-        list[str] | None,
-        typer.Option("--group", metavar="COL", help="Count the rows of its groups. May repeat."),
-    ] = None,
+    data: Annotated[str, typer.Argument(help=Command.data_help)],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    ignore: reading.Ignore = None,
-    numeric: reading.Numeric = None,
-    categorical: reading.Categorical = None,
-    date: reading.Date = None,
-    text: reading.Text = None,
-    separator: reading.Separator = None,
-    encoding: reading.Encoding = None,
-    decimal: reading.Decimal = None,
-    header: reading.Header = None,
-    sheet: reading.Sheet = None,
-    date_order: reading.DateOrder = None,
+    **typed: Any,
 ) -> None:
     """Show how data is read: its rows, classes and columns, and every guess."""
     from fairgain.commands.inspect import inspect_data
-    from fairgain.config import without_none
-    from fairgain.data.sources import DataConfig
-    from fairgain.progress import Progress
 
-    given = without_none(context.params)
-    del given["as_json"]
-    found = inspect_data(DataConfig.parse(given), Progress())
+    config = DataConfig.parse(read_flags(Roles.options(), typed) | {"source": data})
+    found = inspect_data(config, Progress())
     if as_json:
         print(json.dumps(found, indent=2))
     else:

@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from fairgain.report.terminal import print_rebalanced, print_results
-
 
 class Stage(StrEnum):
     PREPARE = auto()
@@ -38,8 +36,5 @@ def stage(
     from fairgain.progress import Progress
 
     pipeline = Pipeline(*read_profile(Path("params.yaml"), profile), Progress())
-    result = getattr(pipeline, name)()
-    if result and name == Stage.REBALANCE:
-        print_rebalanced(result.summary, pipeline.root / "rebalance")
-    elif result:
-        print_results(result.summary, pipeline.root)
+    if result := getattr(pipeline, name)():
+        result._print(pipeline.root / name if name == Stage.REBALANCE else pipeline.root)

@@ -1,1 +1,1 @@
-"""The use cases, which compose the other packages."""
+"""The commands: a package for each, and the one executor that runs them all."""

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.config import DataConfig
+from fairgain.data.sources import load_dataset
 from fairgain.progress import Progress
 
 

@@ -1,62 +1,73 @@
-"""The learners that a study trains on a data set."""
+"""The learners that a command trains on a data set."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fairgain.commands.audit.manifest import Tuning
-from fairgain.commands.audit.study import Study
-from fairgain.commands.prepare import Prepared
-from fairgain.data.dataset import Dataset
-from fairgain.errors import InputError
-from fairgain.learners.fair.learner import FairLearner
-from fairgain.learners.networks.learner import Network
-from fairgain.learners.protocol import Learner
-from fairgain.learners.registry import make_learner
+from pydantic import Field, PositiveFloat
 
-_RANKING_SIGMA = 0.1  # The paper's appendix B.
+from fairgain.commands.prepare import Prepared
+from fairgain.config import EMPTY, Config, Several
+from fairgain.data.dataset import Dataset
+from fairgain.errors import InputError, not_found
+from fairgain.game.config import GameKind
+from fairgain.learners.factories import forget_code, name_object
+from fairgain.learners.protocol import Learner
+from fairgain.learners.registry import learner_type, make_learner, setting_names
+
+DEFAULTS = {"small-fc": "small-fc", "convnet": "convnet"}
+"""For a table and for images. Until the data is read, options are checked against both."""
+_LEVELS = ("levels", "epsilons")
+
+
+class LearnerEntry(Config):
+    kind: str | None = None
+    """By default, the entry's name."""
+    data: Several[str] = EMPTY
+    """The data sets that it learns; by default, all."""
+    levels: Several[float] = EMPTY
+    epsilons: Several[PositiveFloat] = EMPTY
+    """Further levels, given by the ε that they should guarantee."""
+    game: GameKind | None = None
+    """In place of the study's."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    def build(self, name: str, changes: Mapping[str, Any], level: float | None = None) -> Learner:
+        """Its learner with some settings changed; at the default level if none is given."""
+        kind, options = self.kind or name, {**self.settings, **changes}
+        if level is not None:
+            options[str(learner_type(kind).level_name)] = level
+        return make_learner(kind, options, name)
+
+    def check(self, name: str, grid: Mapping[str, Sequence[Any]]) -> None:
+        """Build the learner in all its forms, so that a mistake shows before any training."""
+        level_name = learner_type(self.kind or name).level_name
+        if level_name is None and (self.levels or self.epsilons):
+            raise InputError(f"{name} has no levels")
+        if level_name in (*self.settings, *grid):
+            raise InputError(f"{name}: {level_name} is its level, and cannot be set here")
+        for level in self.levels or [None]:
+            self.build(name, {}, level)
+        for setting, values in grid.items():
+            if not values:
+                raise InputError(f"{name}: the grid has no values for {setting!r}")
+            for value in values:
+                self.build(name, {setting: value})
+
+    def at_levels(
+        self, name: str, changes: Mapping[str, Any], prepared: Prepared, delta: float
+    ) -> list[Learner]:
+        """At each of its distinct levels: stated, solved from an ε, or else its defaults."""
+        plain = fitting(prepared, name, self.build(name, changes))
+        stated = self.levels if self.levels or self.epsilons else plain.default_levels
+        learners = [self.build(name, changes, level) for level in stated] + [
+            plain.with_epsilon(epsilon, len(prepared.split.base), delta, prepared.rows_per_unit)
+            for epsilon in self.epsilons
+        ]
+        return list({learner.level: learner for learner in learners}.values()) or [plain]
 
 
 def default_learner(dataset: Dataset) -> str:
     return "small-fc" if dataset.features.ndim == 2 else "convnet"
-
-
-def tuned(study: Study, tunings: list[Tuning], dataset: str, learner: str) -> dict[str, Any]:
-    """The settings in which a learner departs from its stated ones."""
-    for tuning in tunings:
-        if study.tune.use_winner and (tuning.dataset, tuning.learner) == (dataset, learner):
-            return tuning.winner.point
-    return {}
-
-
-def levels(prepared: Prepared, study: Study, name: str, changes: dict[str, Any]) -> list[Learner]:
-    """A learner at each of its distinct levels: stated, solved from an ε, or else its defaults."""
-    entry, plain = study.learners[name], fitting(prepared, name, study.learner(name, changes))
-    stated = entry.levels if entry.levels or entry.epsilons else plain.default_levels
-    learners = [study.learner(name, changes, level) for level in stated] + [
-        plain.with_epsilon(
-            epsilon, len(prepared.split.base), study.audit.delta, prepared.rows_per_unit(study)
-        )
-        for epsilon in entry.epsilons
-    ]
-    return list({learner.level: learner for learner in learners}.values()) or [plain]
-
-
-def learners_for(
-    prepared: Prepared, study: Study, tunings: list[Tuning]
-) -> list[tuple[str, Learner]]:
-    return [
-        (name, learner)
-        for name in study.learners_of(prepared.name)
-        for learner in levels(prepared, study, name, tuned(study, tunings, prepared.name, name))
-    ]
-
-
-def ranking_learner(prepared: Prepared, study: Study, tunings: list[Tuning]) -> Learner:
-    """The first network of the whole study, so that narrowing it audits the same users."""
-    for name in study.learners_of(prepared.name, narrowed=False):
-        if isinstance(study.learner(name, {}), Network):
-            changes = tuned(study, tunings, prepared.name, name)
-            return fitting(prepared, name, study.learner(name, changes, _RANKING_SIGMA))
-    return make_learner(default_learner(prepared.dataset), {"sigma": _RANKING_SIGMA})
 
 
 def fitting(prepared: Prepared, name: str, learner: Learner) -> Learner:
@@ -64,6 +75,49 @@ def fitting(prepared: Prepared, name: str, learner: Learner) -> Learner:
     dataset = prepared.dataset
     if obstacle := learner.obstacle(dataset.features.shape[1:], len(dataset.classes)):
         raise InputError(f"{name} cannot learn {prepared.name}: {obstacle}")
-    if isinstance(learner, FairLearner):
-        learner.group_feature(dataset.schema, dataset.features)
+    learner.check_columns(dataset.schema, dataset.features)
     return learner
+
+
+def learner_kinds(learners: Sequence[Any]) -> dict[str, str]:
+    """What the registry calls each learner, by its name in the results."""
+    forget_code()
+    kinds: dict[str, str] = {}
+    for learner in learners:
+        if isinstance(learner, str):
+            kinds[learner] = learner
+        elif learner is not None:
+            kind = name_object(learner)
+            title = kind.partition(":")[0]
+            kinds[title if kinds.get(title, kind) == kind else f"{title}-{len(kinds) + 1}"] = kind
+    return kinds
+
+
+def learner_entries(
+    kinds: Mapping[str, str],
+    levels: Mapping[str, Sequence[float]],
+    settings: Mapping[str, Any],
+    group: str | None = None,
+) -> dict[str, LearnerEntry]:
+    """Give each learner the levels and settings that it knows; each must suit one of them."""
+    entries, unused = {}, {*settings, *(flag for flag in levels if levels[flag])}
+    for name, kind in kinds.items():
+        level_name = learner_type(kind).level_name
+        flags = ["sigma" if level_name == "sigma" else "budget", "epsilon"] if level_name else []
+        own = {key: value for key, value in settings.items() if key in setting_names(kind)}
+        unused -= {*flags, *own}
+        if "sensitive" in setting_names(kind):
+            own.setdefault("sensitive", group)
+        stated = {
+            key: levels[flag] for key, flag in zip(_LEVELS, flags, strict=False) if flag in levels
+        }
+        entries[name] = LearnerEntry.parse({"kind": kind, "settings": own, **stated})
+    for key in sorted(unused):
+        if levels.get(key):
+            raise InputError(
+                f"{key} sets no level of {' or '.join(entries)}; "
+                "networks take sigma, private trees take budget, and both take epsilon"
+            )
+        known = sorted({each for kind in kinds.values() for each in setting_names(kind)})
+        raise not_found(f"{' or '.join(entries)}: setting", key, known)
+    return entries

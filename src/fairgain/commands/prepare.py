@@ -6,16 +6,37 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
-from fairgain.commands.audit.study import Study
+from fairgain.commands.options import Command
+from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset, Rows
+from fairgain.data.given import source_of
 from fairgain.data.split import Split, split_dataset
 from fairgain.errors import InputError
 from fairgain.files import digest
+from fairgain.game.config import UserConfig
 from fairgain.learners.protocol import TrainingSet
 from fairgain.shards.job import JobData
 
 NO_ROWS = np.empty(0, dtype=np.int64)
+
+
+class DataFacts(BaseModel, frozen=True):
+    dataset: str
+    kind: str
+    sha256: str
+    rows: int
+    train_size: int
+    rows_left_out: int
+    classes: list[str]
+    select: str
+    unit: str
+    rows_per_unit: int
+    most_rows: int
+    """That any one person has."""
+    min_records: int
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -23,21 +44,39 @@ class Prepared:
     name: str
     dataset: Dataset
     split: Split
+    unit: str = "record"
 
     @cached_property
     def most_rows(self) -> int:
         """That any one person has."""
         return int(np.unique(self.dataset.users, return_counts=True)[1].max())
 
-    def rows_per_unit(self, study: Study) -> int:
+    @property
+    def rows_per_unit(self) -> int:
         """The most rows that enter or leave together, which a claimed ε must cover."""
-        return 1 if study.users.unit == "record" else self.most_rows
+        return 1 if self.unit == "record" else self.most_rows
 
-    def job_data(
-        self, *, users: Rows = NO_ROWS, unit: str = "record", reference: Rows = NO_ROWS, test: Rows
-    ) -> JobData:
+    def facts(self, *, select: str = "spread", min_records: int = 1) -> DataFacts:
+        dataset, base = self.dataset, self.split.base
+        return DataFacts(
+            dataset=self.name,
+            kind="table" if dataset.features.ndim == 2 else "image",
+            sha256=dataset.digest,
+            rows=len(dataset),
+            train_size=len(base),
+            rows_left_out=len(dataset) - len(base),
+            classes=list(dataset.classes),
+            select=select,
+            unit=self.unit,
+            rows_per_unit=self.rows_per_unit,
+            most_rows=self.most_rows,
+            min_records=min_records,
+            notes=list(dataset.notes),
+        )
+
+    def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
         records, base = self.dataset.records, self.split.base
-        further = np.setdiff1d(self.split.candidates, users) if unit == "person" else NO_ROWS
+        further = np.setdiff1d(self.split.candidates, users) if self.unit == "person" else NO_ROWS
         owners = pd.Index(self.dataset.users[users]).get_indexer(self.dataset.users[further])
         training = TrainingSet(
             records(np.concatenate([base, users, further[owners >= 0]])),
@@ -53,28 +92,39 @@ class Prepared:
         self.split.save(root / self.name / "split.npy")
 
     @classmethod
-    def load(cls, root: Path, name: str) -> "Prepared":
-        return cls(name, Dataset.load(root / name), Split.load(root / name / "split.npy"))
+    def load(cls, root: Path, name: str, unit: str) -> "Prepared":
+        return cls(name, Dataset.load(root / name), Split.load(root / name / "split.npy"), unit)
 
 
-def prepare(name: str, dataset: Dataset, study: Study) -> Prepared:
-    settings = study.data[name]
+def data_config(config: Command) -> DataConfig:
+    if config.out == "":
+        raise InputError("out is empty; name a folder")
+    settings = config.part(DataConfig, source=source_of(config.data))
+    if settings.train_users and "train_size" not in config.model_fields_set:
+        return settings.part(DataConfig, train_size="all")
+    return settings
+
+
+def prepare(
+    name: str, dataset: Dataset, settings: DataConfig, seed: int, users: UserConfig | None = None
+) -> Prepared:
+    """Without `users`, nobody is set aside to be audited."""
     split = split_dataset(
         dataset,
         train_size=settings.train_size,
         train_users=settings.train_users,
         min_records=settings.min_records,
-        users=study.users.count,
-        named=study.users.ids,
-        rng=generator(study.seed, "split"),
+        users=users.count if users else 0,
+        named=users.ids if users else (),
+        rng=generator(seed, "split"),
     )
     if len(trained := np.unique(dataset.labels[split.base])) < 2:
         raise InputError(
             f"all {len(split.base):,} training rows of {name} have the label "
             f"{dataset.classes[trained[0]]!r}; train on more rows"
         )
-    prepared = Prepared(name, dataset, split)
-    if study.users.unit == "person" and settings.user is None and prepared.most_rows == 1:
+    prepared = Prepared(name, dataset, split, users.unit if users else "record")
+    if prepared.unit == "person" and settings.user is None and prepared.most_rows == 1:
         raise InputError(f"to audit whole people of {name}, name their column with --user")
     return prepared
 

@@ -1,6 +1,7 @@
-"""What the results of all commands share: a summary.json that says who wrote it."""
+"""What the results of all commands share."""
 
 import platform
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
@@ -11,14 +12,17 @@ import pandas as pd
 
 from fairgain import __version__
 from fairgain.errors import InputError
-from fairgain.files import Folder, read_json, refuse_later_format
+from fairgain.files import Folder, read_json, refuse_later_format, write_csv, write_json
+from fairgain.tracking.runs import Experiments
 
 FORMAT = 1
 _LIBRARIES = ("numpy", "scipy", "torch", "opacus", "pytorch-lightning", "scikit-learn")
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(ABC):
+    """The executor calls the methods with an underscore, which keeps them from being public."""
+
     summary: dict[str, Any]
     """The content of summary.json."""
 
@@ -26,6 +30,31 @@ class Result:
     def results(self) -> pd.DataFrame:
         """A row for each of the summary's results."""
         return pd.DataFrame(self.summary["results"])
+
+    @abstractmethod
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """By file name. An empty one has no file."""
+
+    @abstractmethod
+    def _render(self, folder: Path) -> None:
+        """Write report.html, and whatever it links to."""
+
+    @abstractmethod
+    def _runs(self, folder: Path) -> Experiments:
+        """From the saved files, so that a lost MLflow store can be refilled."""
+
+    @abstractmethod
+    def _print(self, folder: Path) -> None:
+        """The few lines that end the command."""
+
+
+def save_result(result: Result, folder: Path) -> None:
+    for name, table in result._tables().items():
+        if table.empty:
+            (folder / name).unlink(missing_ok=True)
+        else:
+            write_csv(folder / name, table)
+    write_json(folder / "summary.json", result.summary)
 
 
 def provenance(command: str) -> dict[str, Any]:

@@ -1,11 +1,12 @@
-"""What overrides the guesses made in reading a table."""
+"""The options that say which data is read, and how."""
 
 import codecs
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
-from fairgain.config import Config, Several
+from fairgain.config import EMPTY, Several
+from fairgain.options import Column, Flag, Options
 
 COLUMN_KINDS = ("ignore", "numeric", "categorical", "date", "text")
 """The options that name columns and say how they are read."""
@@ -38,29 +39,93 @@ def _line(value: Any) -> Any:
     return int(text)
 
 
-class TableOptions(Config):
-    ignore: Several[str] = ()
-    numeric: Several[str] = ()
-    """A column named here or under `categorical` is kept even if it looks like an id."""
-    categorical: Several[str] = ()
-    date: Several[str] = ()
-    text: Several[str] = ()
-    """Free text, which becomes hashed words."""
+def _size(value: Any) -> Any:
+    if str(value).strip().lower() == "all":
+        return "all"
+    if not str(value).replace("_", "").strip().isdecimal() or int(value) < 2:
+        raise ValueError(f"should be a number of rows, at least 2, or 'all', but is {value!r}")
+    return int(value)
+
+
+TrainSize = Annotated[
+    int | Literal["all"],
+    BeforeValidator(_size),
+    Field(description="Most rows to train on; 'all' takes 80%."),
+]
+
+
+class Layout(Options):
+    """What overrides the guesses made in finding a table's cells."""
+
+    panel = "Reading the table"
+
     separator: Annotated[str, BeforeValidator(_mark), AfterValidator(_separator)] | None = None
+    """Between fields: a mark, tab or space."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
-    decimal: Annotated[Literal[".", ","], BeforeValidator(_mark)] | None = None
+    """Such as utf-8, cp1252 or shift_jis."""
     header: Annotated[int | Literal["none"], BeforeValidator(_line)] | None = None
-    """The line that names the columns, counted from 1."""
+    """The line that names the columns, counted from 1, or none."""
     sheet: str | None = None
+    """The sheet of an xlsx workbook."""
+
+
+class NumberLayout(Layout):
+    decimal: Annotated[Literal[".", ","], BeforeValidator(_mark), Flag("MARK")] | None = None
+    """The decimal mark: point or comma."""
+
+
+class TableOptions(NumberLayout):
+    ignore: Several[Column] = EMPTY
+    """Leave this column out."""
+    numeric: Several[Column] = EMPTY
+    """Read it as numbers, even if it looks like an id."""
+    categorical: Several[Column] = EMPTY
+    """Read it as categories, even if it looks like an id."""
+    date: Several[Column] = EMPTY
+    """Read it as dates."""
+    text: Several[Column] = EMPTY
+    """Read it as hashed words."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order of day, month and year in 01/02/03."""
 
 
-class TableConfig(TableOptions):
-    """Those options, and the parts that columns play."""
+class Roles(TableOptions):
+    panel = "Data"
 
-    label: str | None = None
-    user: str | None = None
-    groups: Several[str] = ()
-    """The columns by which results are broken down."""
+    label: Column | None = None
+    """The column to predict."""
+    user: Column | None = None
+    """The column that names each row's person."""
+    groups: Several[Column] = Field(default=EMPTY, alias="group")
+    """Break the results down by this column."""
+
+
+class TableConfig(Roles):
     show_values: bool = False
-    """Whether the rows' own values are kept, for the report."""
+    """Put users' raw values in the results."""
+
+
+class Sampling(Options):
+    panel = "Data"
+
+    train_size: TrainSize = 5000
+    train_users: PositiveInt | None = None
+    """Train on the rows of this many people."""
+    min_records: PositiveInt = 1
+    """Train only on people with at least this many rows."""
+
+
+class DataConfig(TableConfig, Sampling):
+    source: str
+    """A file, a folder or a data set's name."""
+
+
+class TextOptions(Layout):
+    panel = "Data"
+
+    user: Column | None = None
+    """The column that names the writer."""
+    text: Column | None = None
+    """The column that holds the text."""
+    categorical: Several[Column] = EMPTY
+    """Name the user column to take its ids as written: NA is one, and case counts."""

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.data.config import TableOptions
+from fairgain.data.config import DataConfig, TableOptions
 from fairgain.data.dataset import Dataset
 from fairgain.data.schema import Schema
-from fairgain.data.sources import DataConfig, load_dataset
+from fairgain.data.sources import load_dataset
 from fairgain.data.tables.encode import encode_features, encode_table
 from fairgain.data.tables.frames import read_frame
 from fairgain.data.tables.table import read_table

@@ -4,12 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, PositiveInt
 
-from fairgain.data.config import TableConfig, TableOptions
+from fairgain.data.config import DataConfig, TableOptions
 from fairgain.data.dataset import Dataset
 from fairgain.data.images.idx import find_idx, read_idx
 from fairgain.data.images.npz import find_npz, read_npz
@@ -34,24 +32,6 @@ _READERS = {
     ".npz": (find_npz, read_npz),
 }
 _TABLES = ("Adult", "Texas")
-
-
-def _size(value: Any) -> Any:
-    if str(value).strip().lower() == "all":
-        return "all"
-    if not str(value).replace("_", "").strip().isdecimal() or int(value) < 2:
-        raise ValueError(f"should be a number of rows, at least 2, or 'all', but is {value!r}")
-    return int(value)
-
-
-class DataConfig(TableConfig):
-    source: str
-    """A file, a folder, or the name of a known data set."""
-    train_size: Annotated[int | Literal["all"], BeforeValidator(_size)] = 5000
-    train_users: PositiveInt | None = None
-    """So many people form the base set. With `train_size: all`, it has all their rows."""
-    min_records: PositiveInt = 1
-    """Only people with at least so many rows are eligible for the base set."""
 
 
 def load_dataset(

@@ -14,6 +14,7 @@ from fairgain.files import replacing
 _BASE_SHARE = 0.8
 _MOST_HELD_OUT_ROWS = 10_000
 """In each held-out part. Every shadow model is scored on the test rows, so more would cost time."""
+_LEAST_CANDIDATES = 2
 _LEAST_OTHER_USERS = 10
 _CANDIDATES_PER_USER = 5
 """Where people have many rows each, the limit on rows alone would leave nobody to choose from."""
@@ -47,7 +48,7 @@ def split_dataset(
     train_size: int | Literal["all"],
     train_users: int | None = None,
     min_records: int = 1,
-    users: int,
+    users: int = 0,
     named: Sequence[str] = (),
     rng: np.random.Generator,
 ) -> Split:
@@ -61,9 +62,13 @@ def split_dataset(
     if unknown := sorted(set(named) - set(ids.tolist())):
         raise InputError(f"user {unknown[0]!r} is not in the data")
     most = min(len(ids) // 2, len(ids) - _LEAST_OTHER_USERS)
+    if train_users is None and most < _LEAST_CANDIDATES:
+        raise InputError(f"the data has {len(ids)} people; an audit needs at least 12")
     if train_users is None and users > most:
-        advice = f"pass --users {most} or fewer" if most >= 2 else "an audit needs at least 12"
-        raise InputError(f"cannot audit {users} users of data with {len(ids)} people; {advice}")
+        raise InputError(
+            f"cannot audit {users} users of data with {len(ids)} people; "
+            f"pass --users {most} or fewer"
+        )
 
     queue = rng.permutation(np.argsort(first_row))
     queue = queue[np.argsort(~np.isin(ids[queue], list(named)), kind="stable")]
@@ -84,7 +89,7 @@ def split_dataset(
         end = int(np.searchsorted(ends, ends[start] + min(round(size), _MOST_HELD_OUT_ROWS)))
         return min(max(end, start + 1), others - later_parts)
 
-    candidates = max(after(0, 0.5 * held_out, 2), users)
+    candidates = max(after(0, 0.5 * held_out, 2), users, _LEAST_CANDIDATES)
     if chosen:
         candidates = max(candidates, min(_CANDIDATES_PER_USER * users, others // 2))
     test = after(candidates, 0.3 * held_out, 1)

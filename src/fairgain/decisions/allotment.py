@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from fairgain.arrays import Floats
+from fairgain.decisions import Method
 from fairgain.decisions.sampling import Estimate, Sampler
 from fairgain.decisions.shares import cool, project, proportional, tune_temperature
 from fairgain.privacy.counts import CountRelease
 
-Method = Literal["raw", "clamp", "linear-proxy", "projection", "temperature"]
 _STABLE_DEVIATIONS = 10
 
 

@@ -1,17 +1,12 @@
 """The two games, as rules for who trains which shadow model."""
 
-from typing import Literal
-
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from fairgain.config import Config
-
-GameKind = Literal["multi-sample", "one-sample"]
+from fairgain.shards.design import Design
 
 
-class MultiSample:
+class MultiSample(Design):
     """Each game is one model, and every user is in it by their own fair coin."""
 
     name = "multi-sample"
@@ -19,7 +14,7 @@ class MultiSample:
     def models(self, games: int, users: int) -> int:
         return games
 
-    def draw(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+    def members(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
         return rng.random(users) < 0.5
 
     def model_of(self, games: int, users: int) -> NDArray[np.int64]:
@@ -27,7 +22,7 @@ class MultiSample:
         return np.repeat(np.arange(games)[:, None], users, axis=1)
 
 
-class OneSample:
+class OneSample(Design):
     """Only the attacked user's membership varies.
 
     Models come in rounds: one on the base set alone, which is everybody's "out" game, and then
@@ -39,7 +34,7 @@ class OneSample:
     def models(self, games: int, users: int) -> int:
         return games // 2 * (users + 1) + games % 2
 
-    def draw(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+    def members(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
         return np.arange(1, users + 1) == model % (users + 1)
 
     def model_of(self, games: int, users: int) -> NDArray[np.int64]:
@@ -47,10 +42,6 @@ class OneSample:
         return rounds * (users + 1) + is_in * np.arange(1, users + 1)
 
 
-class GameConfig(Config):
-    kind: GameKind = "multi-sample"
-    games: int = Field(1000, ge=2)
-
-    @property
-    def membership(self) -> MultiSample | OneSample:
-        return MultiSample() if self.kind == "multi-sample" else OneSample()
+GAMES: dict[str, MultiSample | OneSample] = {
+    each.name: each for each in (MultiSample(), OneSample())
+}

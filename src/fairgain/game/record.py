@@ -10,7 +10,8 @@ from scipy.stats import rankdata
 from fairgain.audit.attacks import Reference
 from fairgain.audit.defenses import Defense
 from fairgain.audit.outcomes import Outcomes
-from fairgain.game.designs import GameConfig
+from fairgain.game.config import GameConfig
+from fairgain.game.designs import GAMES
 from fairgain.shards.job import Shard
 
 
@@ -28,6 +29,7 @@ class GameRecord:
             member=self.models.member[model, user],
             score=defense.score(logits, self.labels),
             correct=logits.argmax(axis=2) == self.labels,
+            block=GAMES[self.settings.kind].block(model),
         )
 
     def reference(self, defense: Defense, labels: NDArray[np.int64]) -> Reference:
@@ -59,5 +61,5 @@ class GameRecord:
         return np.bincount(model.ravel(), won.ravel()) / np.bincount(model.ravel())
 
     def _cells(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        model = self.settings.membership.model_of(self.settings.games, len(self.users))
+        model = GAMES[self.settings.kind].model_of(self.settings.games, len(self.users))
         return model, np.arange(len(self.users))

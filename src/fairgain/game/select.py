@@ -1,37 +1,11 @@
 """Choosing the audited users among the held-out candidates."""
 
-from typing import Any, Literal, Self
-
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
 
-from fairgain.config import Config, Several
+from fairgain.game.config import UserConfig
 
 _POSITIONS = (4 / 8, 5 / 8, 6 / 8, 7 / 8, 1.0)
-
-
-class UserConfig(Config):
-    count: int = Field(100, ge=2)
-    select: Literal["spread", "random"] = "spread"
-    """`spread` is the paper's choice, from ordinary users to outliers."""
-    unit: Literal["record", "person"] = "record"
-    """What is in or out of a game: one record of each user, or all their rows together."""
-    ids: Several[str] = ()
-    """The users to audit, in place of `count` and `select`."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _count_the_named(cls, values: Any) -> Any:
-        if isinstance(values, dict) and np.size(values.get("ids", ())) > 1:
-            return {**values, "count": np.size(values["ids"])}
-        return values
-
-    @model_validator(mode="after")
-    def _named_differ(self) -> Self:
-        if self.ids and len(set(self.ids)) < max(len(self.ids), 2):
-            raise ValueError("name at least two users, each once: unfairness compares them")
-        return self
 
 
 def choose_users(

@@ -12,13 +12,13 @@ from fairgain.data.dataset import Features
 from fairgain.errors import InputError
 from fairgain.learners.factories import FromFactory
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.tabular import Unprotected, generator_for
+from fairgain.learners.tabular import Tabular, generator_for
 
 _IMPOSSIBLE = float(np.log(np.finfo(np.float64).tiny))
 """The logit of a class with probability 0."""
 
 
-class Estimator(FromFactory, Unprotected):
+class Estimator(FromFactory, Tabular):
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         if reason := super().obstacle(shape, classes):
             return reason

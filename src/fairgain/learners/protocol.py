@@ -1,14 +1,17 @@
 """What the game asks of a learner."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.config import Config
 from fairgain.data.dataset import Features, Records
 from fairgain.data.schema import Schema
+from fairgain.errors import InputError
 from fairgain.privacy.guarantee import Guarantee
 
 
@@ -71,40 +74,65 @@ class Timing:
     """Models of the real size, however briefly trained."""
 
 
-class Learner(Protocol):
-    """A training algorithm with all its settings, the protection level included."""
+class Learner(Config):
+    """A training algorithm with all its settings, the protection level included.
 
-    level_name: ClassVar[str | None]
+    Callers go by what a learner says that it can do, and never by its class.
+    """
+
+    level_name: ClassVar[str | None] = None
     """The setting that holds the protection level, such as `sigma`; None without protection."""
-    default_levels: ClassVar[tuple[float, ...]]
-    uses_gpu: ClassVar[bool]
+    default_levels: ClassVar[tuple[float, ...]] = ()
+    uses_gpu: ClassVar[bool] = False
+    takes_steps: ClassVar[bool] = False
+    """Whether it trains by steps of DP-SGD, and so has an engine and a choice of methods."""
+    reads_names: ClassVar[bool] = False
+    """Whether the names of the columns affect its models."""
+    released_as: ClassVar[Literal["network", "booster"] | None] = None
+    """The form in which a model of it can be put to use."""
 
     @property
-    def level(self) -> float | None: ...
+    def level(self) -> float | None:
+        return getattr(self, self.level_name) if self.level_name else None
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         """Why it cannot learn from records of that shape with that many classes, if so."""
+        return None
 
-    def model_dump(self) -> dict[str, Any]:
-        """The settings, from which the registry can build the learner again."""
+    def obstacle_to_weights(self) -> str | None:
+        """Why it cannot give each user a weight, if so."""
+        return "only networks take weights"
 
-    def identity(self) -> dict[str, Any]:
-        """Everything about the learner that affects its numbers, as JSON values."""
+    def check_columns(self, schema: Schema, features: Features) -> None:
+        """Raise an InputError if the table lacks a column that it needs."""
+
+    def caveat(self, shape: tuple[int, ...], classes: int) -> str | None:
+        """What the user should know before it trains on such records."""
+        return None
 
     def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee | None:
         """Under adding or removing up to so many `rows` together."""
+        return None
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         """The same learner at the weakest level that guarantees `epsilon`."""
+        raise InputError("this learner has no level that gives it an ε")
 
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """Everything about the learner that affects its numbers, as JSON values."""
+
+    @abstractmethod
     def models_per_shard(self, data: TrainingSet, device_type: str) -> int:
         """How many models to fit in one call. It divides 1,000, the usual number of games."""
 
+    @abstractmethod
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> Models:
         """Train a model for each seed, on the base set and its row of `members`."""
 
+    @abstractmethod
     def time_fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> Timing:

@@ -1,9 +1,8 @@
 """The learners by name."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
-from fairgain.config import Config
 from fairgain.errors import not_found
 from fairgain.learners.estimator import Estimator
 from fairgain.learners.factories import makes_estimators
@@ -17,7 +16,7 @@ from fairgain.learners.trees.dpboost import DPBoost
 from fairgain.learners.trees.dpxgboost import DPXGBoost
 
 _SMALL = {"batch_size": 256, "epochs": 30, "learning_rate": 0.01}
-_LEARNERS: dict[str, tuple[type[Config], dict[str, Any]]] = {
+_LEARNERS: dict[str, tuple[type[Learner], dict[str, Any]]] = {
     "small-fc": (FullyConnected, {**_SMALL, "layers": 3, "units": 64}),
     "fc": (FullyConnected, {}),
     "convnet": (ConvNet, {}),
@@ -33,7 +32,7 @@ _LEARNERS: dict[str, tuple[type[Config], dict[str, Any]]] = {
 
 
 def learner_type(kind: str) -> type[Learner]:
-    return cast(type[Learner], _entry(kind)[0])
+    return _entry(kind)[0]
 
 
 def setting_names(kind: str) -> list[str]:
@@ -43,10 +42,10 @@ def setting_names(kind: str) -> list[str]:
 def make_learner(kind: str, options: Mapping[str, Any], where: str = "") -> Learner:
     """The named learner, with `options` in place of its defaults."""
     settings, defaults = _entry(kind)
-    return cast(Learner, settings.parse({**defaults, **options}, where))
+    return settings.parse({**defaults, **options}, where)
 
 
-def _entry(kind: str) -> tuple[type[Config], dict[str, Any]]:
+def _entry(kind: str) -> tuple[type[Learner], dict[str, Any]]:
     if ":" in kind:
         learner, defaults = (Estimator, {}) if makes_estimators(kind) else (Custom, _SMALL)
         return learner, {**defaults, "factory": kind}

@@ -1,15 +1,12 @@
 """What the learners of tables share. They train on the CPU, whatever the device."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.config import Config
-from fairgain.errors import InputError
-from fairgain.learners.protocol import Models, Timing, TrainingSet
+from fairgain.learners.protocol import Learner, Timing, TrainingSet
 from fairgain.learners.timing import time_whole
 
 _VERSION = 1
@@ -21,14 +18,8 @@ def generator_for(seed: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
 
 
-class Tabular(Config):
-    uses_gpu: ClassVar[bool] = False
+class Tabular(Learner):
     needs_two_classes: ClassVar[bool] = False
-
-    @abstractmethod
-    def fit(
-        self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
-    ) -> Models: ...
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         if len(shape) != 1:
@@ -47,17 +38,3 @@ class Tabular(Config):
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> Timing:
         return time_whole(lambda: self.fit(data, members, seeds, device))
-
-
-class Unprotected(Tabular):
-    """A learner without levels, for which no ε is claimed."""
-
-    level_name: ClassVar[None] = None
-    default_levels: ClassVar[tuple[float, ...]] = ()
-    level: ClassVar[None] = None
-
-    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> None:
-        return None
-
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
-        raise InputError("this learner has no level that gives it an ε")

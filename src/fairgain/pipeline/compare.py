@@ -7,11 +7,10 @@ from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.resampling import interval_around, jackknife
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.commands.audit.manifest import Comparison, Selection, Setting
-from fairgain.commands.audit.measure import game_record
 from fairgain.commands.audit.play import game_job
 from fairgain.commands.audit.study import Study
 from fairgain.commands.prepare import Prepared, generator
-from fairgain.game.designs import GameConfig
+from fairgain.game.config import GameConfig
 from fairgain.game.record import GameRecord
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
@@ -27,12 +26,12 @@ def compare_games(
 ) -> Comparison:
     """The risk of the least accurate user in a setting's games, and in as many of their own."""
     user, learner = selection.least_accurate, setting.learner
-    game = GameConfig(kind="one-sample", games=setting.game.games)
+    game = GameConfig(game="one-sample", games=setting.game.games)
     row = np.array([selection.rows[user]])
-    data = prepared.job_data(users=row, unit=study.users.unit, test=prepared.split.test)
+    data = prepared.job_data(users=row, test=prepared.split.test)
     job = game_job(data, learner, game, "compare", study, runner)
     runner.complete([job], f"compare {setting.label}")
-    together = game_record(setting, played)
+    together = setting.record(played)
     alone = GameRecord(
         runner.store.load(job.stored), game, together.users[[user]], together.labels[[user]]
     )

@@ -10,18 +10,28 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from fairgain.commands.audit.study import Study
 from fairgain.errors import InputError, not_found
-from fairgain.pipeline.sections import COMMANDS
+from fairgain.pipeline.sections import SECTIONS, Profile
 
 _TAG = "tag:yaml.org,2002:"
-_NAMED = ("profiles", "data", "learners", "grids", *COMMANDS)
+_NAMED = ("profiles", "data", "learners", "grids", *SECTIONS)
 """The keys below these are names that the user chose; all others are settings."""
-_TEXT = ("profile", "data", "only", "compare", "ids", "group", "minority", "id", "weight")
+_TEXT = (
+    "profile",
+    "data",
+    "only",
+    "compare",
+    "ids",
+    "user_id",
+    "group",
+    "minority",
+    "id",
+    "weight",
+)
 """Below these, a value stays as it was typed: 007, 1.10 and true may be ids or column names."""
 
 
-def read_profile(path: Path, profile: str | None) -> tuple[str, Study]:
+def read_profile(path: Path, profile: str | None) -> tuple[str, Profile]:
     """The named profile, or else the one that the file chooses."""
     params = _load(path)
     if not isinstance(params, dict) or not isinstance(params.get("profiles"), dict):
@@ -31,7 +41,7 @@ def read_profile(path: Path, profile: str | None) -> tuple[str, Study]:
         raise InputError(f"{path} names no profile; set 'profile' to one of {', '.join(profiles)}")
     if profile not in profiles:
         raise not_found("profile", profile, profiles)
-    return profile, Study.parse(profiles[profile], f"profiles.{profile}")
+    return profile, Profile.parse(profiles[profile], f"profiles.{profile}")
 
 
 def _load(path: Path) -> Any:

@@ -1,61 +1,56 @@
-"""The commands that a profile runs beside its audit: a section of params.yaml holds, by name,
+"""A profile: a study, and the commands that run beside it. A section of those holds, by name,
 the options of each call."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from fairgain.commands.audit.study import Study
-from fairgain.commands.decide.run import run_allot, run_threshold
-from fairgain.commands.decide.track import decision_runs
-from fairgain.commands.federated.run import run_federated
-from fairgain.commands.federated.track import federated_runs
-from fairgain.commands.groups.run import run_groups
-from fairgain.commands.groups.track import group_runs
+from pydantic import Field, ValidationInfo, field_validator
+
+from fairgain.commands.audit.study import Study, check_folder_names
+from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
+from fairgain.commands.federated.config import FederatedConfig
+from fairgain.commands.groups.config import GroupsConfig
 from fairgain.errors import InputError
-from fairgain.tracking.runs import Run
 
-Summary = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Command:
-    run: Callable[..., Any]
-    inherits: tuple[str, ...]
-    """The options that default to the profile's."""
-    tracked: Callable[[Path], list[Run]]
-    """The MLflow runs of a folder of results."""
-    stage: str = ""
-    """The stage that runs it, unless that has the section's name."""
+SECTIONS = {"groups": "groups", "federated": "federated", "allot": "decide", "threshold": "decide"}
+"""The stage that runs each."""
 
 
-COMMANDS = {
-    "groups": Command(run_groups, ("seed", "delta", "device", "workers", "scheduler"), group_runs),
-    "federated": Command(run_federated, ("seed", "delta"), federated_runs),
-    "allot": Command(run_allot, ("seed", "delta"), decision_runs, "decide"),
-    "threshold": Command(run_threshold, ("seed", "delta"), decision_runs, "decide"),
-}
+class Profile(Study):
+    groups: dict[str, GroupsConfig] = Field(default={})
+    federated: dict[str, FederatedConfig] = Field(default={})
+    allot: dict[str, AllotConfig] = Field(default={})
+    threshold: dict[str, ThresholdConfig] = Field(default={})
 
+    @field_validator(*SECTIONS, mode="before")
+    @classmethod
+    def _inherit(cls, calls: Any, info: ValidationInfo) -> Any:
+        """A call's seed, δ and machine are the profile's, unless it has its own."""
+        if not isinstance(calls, Mapping) or not {"seed", "audit", "compute"} <= info.data.keys():
+            return calls
+        check_folder_names(calls)
+        _, kind = get_args(cls.model_fields[str(info.field_name)].annotation)
+        shared = {
+            "seed": info.data["seed"],
+            "delta": info.data["audit"].delta,
+            **dict(info.data["compute"]),
+        }
+        shared = {key: value for key, value in shared.items() if key in kind.model_fields}
+        for name, options in calls.items():
+            if not isinstance(options, Mapping):
+                raise InputError(f"{name} should hold the options of a call, but is {options!r}")
+            for key in options.keys() & {"out", "track"}:
+                raise InputError(f"{name}: the pipeline sets {key}; leave it out")
+        return {name: shared | dict(options) for name, options in calls.items()}
 
-def run_section(section: str, study: Study, folder: Path) -> dict[str, Summary]:
-    command, summaries = COMMANDS[section], {}
-    profile = {"seed": study.seed, "delta": study.audit.delta, **study.compute.model_dump()}
-    for name, given in getattr(study, section).items():
-        options = {key: profile[key] for key in command.inherits} | given
-        try:
-            _check(command.run, options)
-            summaries[name] = command.run(**options, out=folder / name, track=False).summary
-        except InputError as error:
-            raise InputError(f"{section}.{name}: {error}") from None
-    return summaries
-
-
-def _check(run: Callable[..., Any], options: Mapping[str, Any]) -> None:
-    for key in options.keys() & {"out", "track"}:
-        raise InputError(f"the pipeline sets {key}; leave it out")
-    try:
-        inspect.signature(run).bind(**options, out=None)
-    except TypeError as error:
-        raise InputError(str(error)) from None
+    def run(self, section: str, folder: Path) -> dict[str, Any]:
+        """The summary of each of a section's calls."""
+        summaries = {}
+        for name, config in getattr(self, section).items():
+            try:
+                result = config.call(**config.keywords, out=folder / name, track=False)
+            except InputError as error:
+                raise InputError(f"{section}.{name}: {error}") from None
+            summaries[name] = result.summary
+        return summaries

@@ -1,46 +1,56 @@
 """The DVC stages: the steps of a study, joined by files under results/<profile>."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from fairgain.audit.synthetic import validate
-from fairgain.commands.audit.gates import enforce_gates
 from fairgain.commands.audit.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
 from fairgain.commands.audit.measure import measure
 from fairgain.commands.audit.plan import describe_plan
 from fairgain.commands.audit.play import play
-from fairgain.commands.audit.result import AuditResult, load_result, save_result
+from fairgain.commands.audit.result import AuditResult, load_result
+from fairgain.commands.audit.runs import audit_runs, select_runs
 from fairgain.commands.audit.select import select_users
-from fairgain.commands.audit.study import Study
-from fairgain.commands.audit.track import audit_runs, select_runs
+from fairgain.commands.decide.result import decision_runs
+from fairgain.commands.federated.result import federated_runs
+from fairgain.commands.gates import enforce_gates
+from fairgain.commands.groups.result import group_runs
 from fairgain.commands.learners import fitting
 from fairgain.commands.prepare import Prepared, generator, prepare
-from fairgain.commands.rebalance.result import Rebalanced, assess, save_rebalanced
+from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
-from fairgain.commands.rebalance.track import fit_runs, weighted_runs
+from fairgain.commands.rebalance.runs import fit_runs, weighted_runs
+from fairgain.commands.result import save_result
 from fairgain.data.sources import load_dataset
 from fairgain.errors import InputError
 from fairgain.files import read_json, write_json
 from fairgain.pipeline.compare import compare_games
-from fairgain.pipeline.sections import COMMANDS, Summary, run_section
-from fairgain.pipeline.track import compare_runs, tune_runs
+from fairgain.pipeline.runs import compare_runs, tune_runs
+from fairgain.pipeline.sections import SECTIONS, Profile
 from fairgain.progress import Progress
 from fairgain.report.metrics import write_metrics
 from fairgain.report.page import write_page
-from fairgain.shards.runner import open_runner
+from fairgain.shards.runner import Runner, open_runner
 from fairgain.shards.store import Store
-from fairgain.tracking.store import open_tracker
+from fairgain.tracking.store import log_experiments
 
 Item = TypeVar("Item", bound=BaseModel)
+_RUNS = {
+    "groups": group_runs,
+    "federated": federated_runs,
+    "allot": decision_runs,
+    "threshold": decision_runs,
+}
 
 
 @dataclass(frozen=True)
 class Pipeline:
     profile: str
-    study: Study
+    study: Profile
     progress: Progress
 
     @property
@@ -49,7 +59,10 @@ class Pipeline:
 
     def prepare(self) -> None:
         for name in self.study.datasets:
-            prepared = prepare(name, load_dataset(self.study.data[name], self.progress), self.study)
+            data, seed = self.study.data[name], self.study.seed
+            prepared = prepare(
+                name, load_dataset(data, self.progress), data, seed, self.study.users
+            )
             for each in self.study.learners_of(name):
                 fitting(prepared, each, self.study.learner(each, {}))
             prepared.save(self.root / "data")
@@ -57,10 +70,10 @@ class Pipeline:
     def tune(self) -> None:
         from fairgain.pipeline.tune import tune
 
-        folder = self.root / "shards" / "tune"
-        with open_runner(folder, self.study.compute, self.progress) as runner:
+        database = self.root / "shards" / "tune" / "optuna.db"
+        with self._runner("tune") as runner:
             tunings = [
-                tune(prepared, name, self.study, runner, folder / "optuna.db")
+                tune(prepared, name, self.study, runner, database)
                 for prepared in self._prepared()
                 for name in self.study.learners_of(prepared.name)
                 if self.study.tune.grids.get(name)
@@ -74,7 +87,7 @@ class Pipeline:
 
     def select(self) -> None:
         study, tunings = self.study, self._read("tune", Tuning)
-        with open_runner(self.root / "shards" / "select", study.compute, self.progress) as runner:
+        with self._runner("select") as runner:
             chosen = [select_users(each, study, tunings, runner) for each in self._prepared()]
         self._write("select", chosen)
 
@@ -84,7 +97,7 @@ class Pipeline:
         for prepared in self._prepared():
             self.progress.note("\n".join(describe_plan(prepared, study, tunings)))
         settings = []
-        with open_runner(self.root / "shards" / "play", study.compute, self.progress) as runner:
+        with self._runner("play") as runner:
             for prepared in self._prepared():
                 settings += play(prepared, selections[prepared.name], study, tunings, runner)
         self._write("play", settings)
@@ -101,7 +114,7 @@ class Pipeline:
         first_levels: dict[tuple[str, str], Setting] = {}
         for setting in self._read("play", Setting):
             first_levels.setdefault((setting.data.dataset, setting.name), setting)
-        with open_runner(self.root / "shards" / "compare", study.compute, self.progress) as runner:
+        with self._runner("compare") as runner:
             comparisons = [
                 compare_games(prepared[data], selections[data], setting, played, study, runner)
                 for (data, learner), setting in first_levels.items()
@@ -117,9 +130,7 @@ class Pipeline:
             each for each in settings if study.rebalance.covers(each.name, each.learner.level)
         ]
         found: list[Rebalancing] = []
-        with open_runner(
-            self.root / "shards" / "rebalance", study.compute, self.progress
-        ) as runner:
+        with self._runner("rebalance") as runner:
             for prepared in self._prepared():
                 if own := [each for each in wanted if each.data.dataset == prepared.name]:
                     found += reweigh(
@@ -130,7 +141,8 @@ class Pipeline:
             self.progress.note("Nothing to rebalance: `rebalance` names no setting that was played")
             return None
         result = assess(found, played, runner.store, study, self.progress)
-        save_rebalanced(result, self.root / "rebalance")
+        save_result(result, self.root / "rebalance")
+        result._render(self.root / "rebalance")
         return result
 
     def groups(self) -> None:
@@ -158,46 +170,41 @@ class Pipeline:
         return result
 
     def track(self) -> None:
+        result = self._result()
+        played = self._read("play", Setting), self._store("play")
         experiments = {
-            f"{self.profile}/tune": tune_runs(self._read("tune", Tuning), self._store("tune")),
-            f"{self.profile}/select": select_runs(
-                self._read("select", Selection), self._store("select")
-            ),
-            f"{self.profile}/compare": compare_runs(
-                self._read("compare", Comparison), self._store("compare")
-            ),
-            self.profile: audit_runs(
-                self._read("play", Setting), self._store("play"), self._result()
-            ),
+            "tune": tune_runs(self._read("tune", Tuning), self._store("tune")),
+            "select": select_runs(self._read("select", Selection), self._store("select")),
+            "compare": compare_runs(self._read("compare", Comparison), self._store("compare")),
+            "": audit_runs(*played, result.summary["results"], result.users),
         }
         if found := self._read("rebalance", Rebalancing):
             store, after = self._store("rebalance"), load_result(self.root / "rebalance" / "after")
             verdicts = read_json(self.root / "rebalance" / "summary.json")["results"]
-            experiments[f"{self.profile}/fit"] = fit_runs(found, store)
-            experiments[self.profile] += weighted_runs(found, store, after, verdicts)
+            experiments["fit"] = fit_runs(found, store)
+            experiments[""] += weighted_runs(found, store, after, verdicts)
         for section, summaries in self._beside().items():
-            experiments[f"{self.profile}/{section}"] = [
-                run
-                for name in summaries
-                for run in COMMANDS[section].tracked(self.root / section / name)
-            ]
-        with open_tracker() as tracker:
-            new = sum(tracker.log(name, runs) for name, runs in experiments.items())
+            folders = (self.root / section / name for name in summaries)
+            experiments[section] = [run for folder in folders for run in _RUNS[section](folder)]
+        new = log_experiments(self.profile, experiments)
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
 
     def gate(self) -> None:
         enforce_gates(self._result().summary)
 
     def _run_section(self, section: str) -> None:
-        summaries = run_section(section, self.study, self.root / section)
+        summaries = self.study.run(section, self.root / section)
         write_json(self.root / _manifest(section), summaries)
 
-    def _beside(self) -> dict[str, dict[str, Summary]]:
+    def _beside(self) -> dict[str, dict[str, Any]]:
         return {
-            section: read_json(self._require(_manifest(section), command.stage or section))
-            for section, command in COMMANDS.items()
+            section: read_json(self._require(_manifest(section), stage))
+            for section, stage in SECTIONS.items()
             if getattr(self.study, section)
         }
+
+    def _runner(self, stage: str) -> AbstractContextManager[Runner]:
+        return open_runner(self.root / "shards" / stage, self.study.compute, self.progress)
 
     def _store(self, stage: str) -> Store:
         return Store(self.root / "shards" / stage)
@@ -205,7 +212,10 @@ class Pipeline:
     def _prepared(self) -> list[Prepared]:
         for name in self.study.datasets:
             self._require(f"data/{name}/split.npy", "prepare")
-        return [Prepared.load(self.root / "data", name) for name in self.study.datasets]
+        return [
+            Prepared.load(self.root / "data", name, self.study.users.unit)
+            for name in self.study.datasets
+        ]
 
     def _result(self) -> AuditResult:
         self._require("summary.json", "audit")
@@ -226,4 +236,4 @@ class Pipeline:
 
 def _manifest(name: str) -> str:
     """A stage with a folder keeps its manifest inside, as DVC warns of an empty output."""
-    return f"{name}/.manifest.json" if name in ("rebalance", *COMMANDS) else f"{name}.json"
+    return f"{name}/.manifest.json" if name in ("rebalance", *SECTIONS) else f"{name}.json"

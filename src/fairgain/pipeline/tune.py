@@ -11,12 +11,11 @@ from optuna.trial import TrialState
 
 from fairgain.commands.audit.manifest import Trial, Tuning
 from fairgain.commands.audit.study import Study
-from fairgain.commands.learners import fitting, levels
+from fairgain.commands.learners import fitting
 from fairgain.commands.prepare import Prepared
 from fairgain.errors import InputError
 from fairgain.files import digest
 from fairgain.game.designs import MultiSample
-from fairgain.learners.networks.learner import Network
 from fairgain.shards.job import Job, Recipe
 from fairgain.shards.runner import Runner
 
@@ -26,8 +25,8 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     grid = study.tune.grids[name]
     data = prepared.job_data(test=prepared.split.validation)
     metric = "auc" if data.training.classes == 2 else "accuracy"
-    level = levels(prepared, study, name, {})[0].level
-    engine = {"engine": "opacus"} if isinstance(study.learner(name, {}), Network) else {}
+    level = study.learners[name].at_levels(name, {}, prepared, study.audit.delta)[0].level
+    engine = {"engine": "opacus"} if study.learner(name, {}).takes_steps else {}
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
     def job(point: dict[str, Any]) -> Job:
@@ -46,21 +45,24 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     # Optuna refuses a changed grid under an old name, so the name follows all that is tried.
     identity = digest(grid, study.tune.models, [job(point).key for point in points])[:12]
+    place: dict[str, Any] = {
+        "study_name": f"{prepared.name}/{name}/{identity}",
+        "storage": f"sqlite:///{database}",
+    }
+    sampler = optuna.samplers.GridSampler(grid, seed=0)
     search = optuna.create_study(
-        study_name=f"{prepared.name}/{name}/{identity}",
-        storage=f"sqlite:///{database}",
-        sampler=optuna.samplers.GridSampler(grid, seed=0),
-        direction="maximize",
-        load_if_exists=True,
+        **place, sampler=sampler, direction="maximize", load_if_exists=True
     )
-    for killed in search.get_trials(states=[TrialState.RUNNING, TrialState.WAITING]):
-        search._storage.set_trial_state_values(killed._trial_id, TrialState.FAIL)
-    tried = {trial.system_attrs.get("grid_id") for trial in search.trials} - {None}
-    search.optimize(objective, n_trials=len(points) - len(tried))
+    for killed in search.get_trials(states=[TrialState.RUNNING]):
+        # Without the sampler, which would try to stop a search that has not begun.
+        optuna.load_study(**place).tell(killed.number, state=TrialState.FAIL)
+    if not sampler.is_exhausted(search):
+        search.optimize(objective, n_trials=len(points))
     # The sampler counts a failed point as done, so those are queued by hand.
     for point in points:
-        if _score(search, point) is None:
-            search.enqueue_trial(point)
+        while _score(search, point) is None:
+            if not search.get_trials(states=[TrialState.WAITING]):
+                search.enqueue_trial(point)
             search.optimize(objective, n_trials=1)
     runner.complete([job(point) for point in points], f"tune {prepared.name} {name}")
     trials = [Trial(point=p, score=_score(search, p), stored=job(p).stored) for p in points]

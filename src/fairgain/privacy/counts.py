@@ -3,16 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from fairgain.arrays import Floats
 from fairgain.privacy.gaussian import epsilon_gaussian
-from fairgain.privacy.guarantee import solve_level
-
-NoiseKind = Literal["laplace", "gaussian"]
+from fairgain.privacy.guarantee import NoiseKind, solve_level
 
 
 @dataclass(frozen=True)

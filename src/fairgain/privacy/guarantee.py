@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
-from scipy.optimize import brentq
 
 from fairgain.errors import InputError
 
+NoiseKind = Literal["laplace", "gaussian"]
 NO_GUARANTEE = "No ε is claimed: fairgain knows of no guarantee for this training."
 GIVEN_WEIGHTS = "It holds given the weights: choosing them from the data is not covered."
 _NOT_COVERED = (
@@ -54,6 +55,8 @@ def solve_level(
 
     `epsilon_at` must be monotone between the two positive levels, in either direction.
     """
+    from scipy.optimize import brentq
+
     # The strong end can be slow to account, so it is approached in steps.
     for ends in pairwise(np.linspace(math.log(weakest), math.log(strongest), 15)):
         if epsilon_at(math.exp(ends[1])) <= target <= epsilon_at(math.exp(ends[0])):

@@ -1,7 +1,7 @@
 """Training a network for use, not for an audit, and its files."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,16 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fairgain.commands.audit.manifest import Selection, Setting
-from fairgain.commands.audit.play import game_data
-from fairgain.commands.audit.study import Study
-from fairgain.commands.prepare import Prepared
 from fairgain.data.given import Given
 from fairgain.errors import InputError
 from fairgain.learners.networks.training import TrainedNetworks
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS
+from fairgain.learners.protocol import Learner, TrainingSet
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.release.model import Model, Place, opening, read_model
-from fairgain.shards.compute import visible_gpus
+from fairgain.shards.compute import ComputeConfig, visible_gpus
 
 _WEIGHTS = "network.pt2"
 _ROWS_AT_ONCE = 1024
@@ -77,28 +74,26 @@ def _channels_first(images: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
 
 
 def train_network(
-    prepared: Prepared, selection: Selection, setting: Setting, study: Study
+    learner: Learner,
+    data: TrainingSet,
+    classes: tuple[str, ...],
+    claim: Guarantee,
+    compute: ComputeConfig,
 ) -> NetworkModel:
-    """The training of a setting's games, with every audited user in."""
-    data = game_data(prepared, np.array(selection.rows), study).training
-    data = replace(data, weights=tuple(setting.weights))
-    device = (
-        [*study.compute.gpus(visible_gpus()), "cpu"][0] if not study.compute.scheduler else "cpu"
-    )
-    everyone = np.ones((1, len(selection.rows)), dtype=np.bool_)
-    trained = setting.learner.fit(data, everyone, [secrets.randbits(256)], device)
+    """The training of the games, with every audited user in."""
+    device = "cpu" if compute.scheduler else [*compute.gpus(visible_gpus()), "cpu"][0]
+    everyone = np.ones((1, len(data.users)), dtype=np.bool_)
+    trained = learner.fit(data, everyone, [secrets.randbits(256)], device)
     if not np.isfinite(trained.scores(data.users.features)).all():
         raise InputError("the model diverged: its scores are not finite; lower the learning rate")
     network = cast(TrainedNetworks, trained).networks[0].cpu()
     for parameter in network.parameters():  # Opacus leaves unnoised gradients on them.
         parameter.grad = None
         vars(parameter).clear()
-    claim = setting.learner.guarantee(data.base_size, study.audit.delta, setting.data.rows_per_unit)
-    assert claim is not None
     scope = f"{claim.scope_of_release()} {GIVEN_WEIGHTS}"
     return NetworkModel(
         network,
-        classes=prepared.dataset.classes,
+        classes=classes,
         epsilon_upper=claim.epsilon,
         epsilon_scope=scope,
         _shape=data.shape,

@@ -3,14 +3,13 @@
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.data.config import TableOptions
+from fairgain.data.config import DataConfig, TableOptions
 from fairgain.data.given import Given, load_given, source_of
-from fairgain.data.sources import DataConfig
 from fairgain.errors import InputError
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
@@ -91,8 +90,8 @@ def train_trees(
 def _private_trees(
     learner: str, budget: float | None, epsilon: float | None, settings: dict[str, Any]
 ) -> PrivateTrees:
-    trees = make_learner(learner, settings, learner)
-    if not isinstance(trees, PrivateTrees):
+    trees = cast(PrivateTrees, make_learner(learner, settings, learner))
+    if trees.released_as != "booster":
         raise InputError(f"learner must be dpboost or dpxgboost, but is {learner!r}")
     if (budget is None) == (epsilon is None) or trees.level_name in settings:
         raise InputError(f"state the privacy once: budget (its {trees.level_name}) or epsilon")

@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
 from fairgain.progress import plain_console
 from fairgain.report import wording
 
 _HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "AUC")
+
+
+def print_lines(folder: Path, *lines: str) -> None:
+    report = f"Report: {folder / 'report.html'}"
+    plain_console().print("\n".join([*lines, report]), soft_wrap=True)
 
 
 def print_results(summary: Mapping[str, Any], folder: Path) -> None:
@@ -57,14 +61,12 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
         *([] if all(entry["leak_detected"] for entry in entries) else [wording.NO_LEAK]),
         *(f"Note: {note}." for note in summary["notes"]),
         wording.NOT_PRIVATE,
-        f"Report: {folder / 'report.html'}",
     ]
-    console.print("\n".join(lines), soft_wrap=True)
-    _print_contradiction(console, entries)
+    print_lines(folder, *lines)
+    _print_contradiction(entries)
 
 
 def print_rebalanced(summary: Mapping[str, Any], folder: Path) -> None:
-    console = plain_console()
     entries = summary["results"]
     lines = [
         *(f"\n{wording.setting(entry)}: {wording.rebalanced(entry)}" for entry in entries),
@@ -72,12 +74,9 @@ def print_rebalanced(summary: Mapping[str, Any], folder: Path) -> None:
         *(f"Note: {note}." for note in summary["notes"]),
         wording.NOT_PRIVATE,
         f"Weights: {folder / 'weights.csv'}",
-        f"Report: {folder / 'report.html'}",
     ]
-    console.print("\n".join(lines), soft_wrap=True)
-    _print_contradiction(
-        console, [each[stage] for each in entries for stage in ("before", "after")]
-    )
+    print_lines(folder, *lines)
+    _print_contradiction([each[stage] for each in entries for stage in ("before", "after")])
 
 
 def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
@@ -94,15 +93,14 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
         *[f"\nε covers one model, per record, at δ = {entry['delta']:g}; the report says more."]
         * any(each["epsilon_upper"] is not None for each in summary["results"]),
         wording.NOT_PRIVATE,
-        f"Report: {folder / 'report.html'}",
     ]
-    plain_console().print("\n".join(lines), soft_wrap=True)
+    print_lines(folder, *lines)
 
 
-def _print_contradiction(console: Console, entries: list[Mapping[str, Any]]) -> None:
+def _print_contradiction(entries: list[Mapping[str, Any]]) -> None:
     if broken := [entry for entry in entries if entry["exceeds_claim"]]:
         worst = max(broken, key=lambda entry: entry["max_risk_overall"] - entry["epsilon_upper"])
-        console.print(
+        plain_console().print(
             f"\nTHE CLAIMED ε IS CONTRADICTED: {wording.pair(worst)}, {wording.level(worst)}, "
             f"claims {worst['epsilon_upper']:.3g}, but user {worst['max_risk_overall_user']!r} has "
             f"a certified risk of {worst['max_risk_overall']:.3g}. Do not rely on this training.",

@@ -4,14 +4,17 @@ import re
 
 from pydantic import Field, field_validator
 
-from fairgain.config import Config
 from fairgain.errors import InputError
+from fairgain.options import Options
 
 
-class ComputeConfig(Config):
+class ComputeConfig(Options):
+    panel = "Machine"
+
     device: str = "auto"
-    workers: int | None = Field(None, ge=1)
-    """By default, one for each GPU, or else for each core."""
+    """auto, cpu, cuda or cuda:N."""
+    workers: int | None = Field(default=None, ge=1)
+    """Training processes. By default, one for each GPU, or else for each core."""
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers take the place of this machine's."""
 

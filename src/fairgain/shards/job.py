@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from fairgain.audit.utility import accuracy, auc
 from fairgain.data.dataset import Records
 from fairgain.errors import InputError
 from fairgain.files import digest
-from fairgain.learners.fair.learner import FairLearner
 from fairgain.learners.protocol import Learner, TrainingSet
+from fairgain.shards.design import Design
 
 _OBSERVED = "observed."
 
@@ -40,14 +40,6 @@ class JobData:
             arrays.append(self.training.watched)
         users = (self.training.owners, self.training.weights)
         return digest(self.training.base_size, users, public, *arrays)
-
-
-class Membership(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def draw(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
-        """Which users the model with that number trains on."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +82,7 @@ class Recipe:
     """How a job's models are made. It is small, and travels with every task."""
 
     learner: Learner
-    membership: Membership
+    design: Design
     purpose: str
     seed: int
     device_type: str
@@ -128,12 +120,12 @@ class Job:
     def description(self) -> dict[str, Any]:
         """Everything that affects the job's numbers."""
         names: dict[str, Any] = {}
-        if isinstance(self.recipe.learner, FairLearner):  # It finds its groups by a column's name.
+        if self.recipe.learner.reads_names:
             names["columns"] = [column.name for column in self.data.training.schema.columns]
         return names | {
             "data": self.data.digest,
             "learner": self.recipe.learner.identity(),
-            "membership": self.recipe.membership.name,
+            "membership": self.recipe.design.identity,
             "purpose": self.recipe.purpose,
             "seed": self.recipe.seed,
             "device": self.recipe.device_type,
@@ -151,14 +143,16 @@ class Job:
     def seeds(self, shard: int) -> dict[int, int]:
         """The seed of each model in a shard, by the model's number."""
         numbers = range(shard * self.shard_size, (shard + 1) * self.shard_size)
-        return {number: int(digest(self.key, number)[:16], 16) >> 1 for number in numbers}
+        recipe, shared = self.recipe, self.recipe.design.shared
+        stream = self.key if shared is None else digest(shared, recipe.purpose, recipe.seed)
+        return {number: recipe.design.seed(stream, number) for number in numbers}
 
 
 def draw_members(data: JobData, recipe: Recipe, seeds: dict[int, int]) -> NDArray[np.bool_]:
     # Learners spawn their streams from the seed, so they are independent of this one.
     return np.stack(
         [
-            recipe.membership.draw(number, len(data.training.users), np.random.default_rng(seed))
+            recipe.design.members(number, len(data.training.users), np.random.default_rng(seed))
             for number, seed in seeds.items()
         ]
     )

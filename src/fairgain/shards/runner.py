@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from fairgain.files import Folder, exclusive, kept_or_temporary
+from fairgain.files import exclusive
 from fairgain.learners.protocol import Learner
 from fairgain.progress import Progress
 from fairgain.shards.cluster import ClusterWorkers
@@ -66,16 +66,6 @@ def open_workers(compute: ComputeConfig, progress: Progress) -> closing[Workers]
 def open_runner(root: Path, compute: ComputeConfig, progress: Progress) -> Iterator[Runner]:
     with open_workers(compute, progress) as workers, exclusive(root):
         yield Runner(Store(root), progress, workers)
-
-
-@contextmanager
-def open_runner_in(out: Folder, compute: ComputeConfig, progress: Progress) -> Iterator[Runner]:
-    """On the shards of a folder of results; without one, nothing is kept."""
-    with (
-        kept_or_temporary(out) as folder,
-        open_runner(Path(folder, "shards"), compute, progress) as runner,
-    ):
-        yield runner
 
 
 def count_models(tasks: Sequence[Task]) -> int:

@@ -36,6 +36,10 @@ class Run:
     content: Callable[[], Content]
 
 
+Experiments = dict[str, list[Run]]
+"""Runs by what follows the study's name in that of their experiment; "" is the main one."""
+
+
 class Tracker:
     def __init__(self, client: "MlflowClient", artifacts: Path | None) -> None:
         self._client, self._artifacts = client, artifacts

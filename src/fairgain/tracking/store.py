@@ -16,7 +16,7 @@ from filelock import FileLock
 from fairgain.errors import InputError, RunError
 from fairgain.files import write_text
 from fairgain.tracking.database import create, follow_move, sqlite_uri, upgrade
-from fairgain.tracking.runs import Tracker
+from fairgain.tracking.runs import Experiments, Tracker
 
 _FOLDER = Path("mlruns")
 _IGNORE = "# The MLflow store. `dvc repro` refills it from the stored games.\n/*\n!/.gitignore\n"
@@ -59,6 +59,15 @@ def open_tracker(
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise RunError(f"{failure}: {cause}") from error
+
+
+def log_experiments(study: str, experiments: Experiments) -> int:
+    """Returns how many of the runs were new."""
+    with open_tracker() as tracker:
+        return sum(
+            tracker.log(f"{study}/{name}" if name else study, runs)
+            for name, runs in experiments.items()
+        )
 
 
 def opening_seconds() -> float:

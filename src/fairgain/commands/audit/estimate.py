@@ -1,7 +1,6 @@
 """The time, memory and disk that an audit will take, from a rehearsal of each of its parts."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import groupby
@@ -14,11 +13,11 @@ import psutil
 
 from fairgain.audit.analysis import analyze
 from fairgain.audit.outcomes import Outcomes
+from fairgain.commands.audit.config import AuditConfig
 from fairgain.commands.audit.plan import describe_plan
 from fairgain.commands.audit.play import game_job, play_jobs
-from fairgain.commands.audit.request import read_request
 from fairgain.commands.audit.select import ranking_job, select_users
-from fairgain.commands.audit.study import Study
+from fairgain.commands.audit.study import Study, read_study
 from fairgain.commands.prepare import Prepared
 from fairgain.progress import Progress
 from fairgain.shards.job import Job
@@ -40,19 +39,19 @@ class _Training:
     workers: int = 0
 
 
-def plan_audit(options: Mapping[str, Any], progress: Progress) -> list[str]:
+def plan_audit(config: AuditConfig, progress: Progress) -> list[str]:
     """The plan, with its costs. Nothing is written, and stored games are not counted."""
-    prepared, study = read_request(options, progress)
+    prepared, study = read_study(config, progress)
     lines = describe_plan(prepared, study, [])
     before_training = time.time() - psutil.Process().create_time()
     with TemporaryDirectory() as empty, open_workers(study.compute, progress) as workers:
-        runner = Runner(Store(Path(options.get("out") or empty, "shards")), progress, workers)
+        runner = Runner(Store(Path(config.out or empty, "shards")), progress, workers)
         ranking, games = _jobs(prepared, study, runner)
         tasks = runner.missing(ranking) + runner.missing(games)
         training = _rehearse(tasks, runner)
     seconds = before_training + training.seconds + _analysis_seconds(study, len(games))
     disk = sum(shard_bytes(job) for job, _ in tasks)
-    if options.get("track", True):
+    if config.track:
         seconds += opening_seconds()
         disk += _OUTCOME_BYTES * len(games) * study.game.games * study.users.count
     memory = f"{training.worker_bytes / 1e9:.1f} GB in each of {training.workers} worker(s)"

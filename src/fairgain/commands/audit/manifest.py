@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
-from fairgain.game.designs import GameConfig
+from fairgain.commands.prepare import DataFacts
+from fairgain.game.config import GameConfig
+from fairgain.game.record import GameRecord
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import make_learner
 from fairgain.shards.job import Stored
+from fairgain.shards.store import Store
 
 
 class Trial(BaseModel, frozen=True):
@@ -38,23 +42,6 @@ class Selection(BaseModel, frozen=True):
     """The models that ranked the candidates, if any were needed."""
 
 
-class DataFacts(BaseModel, frozen=True):
-    dataset: str
-    kind: str
-    sha256: str
-    rows: int
-    train_size: int
-    rows_left_out: int
-    classes: list[str]
-    select: str
-    unit: str
-    rows_per_unit: int
-    most_rows: int
-    """That any one person has."""
-    min_records: int
-    notes: list[str]
-
-
 class Setting(BaseModel, frozen=True):
     """One data set, learner and level, and where its games are."""
 
@@ -81,6 +68,10 @@ class Setting(BaseModel, frozen=True):
         learner = self.learner
         level = f" {learner.level_name}={learner.level:g}" if learner.level else ""
         return f"{self.data.dataset} {self.name}{level}"
+
+    def record(self, store: Store) -> GameRecord:
+        users, labels = np.array(self.users), np.array(self.labels)
+        return GameRecord(store.load(self.stored), self.game, users, labels)
 
 
 class Rebalancing(BaseModel, frozen=True):

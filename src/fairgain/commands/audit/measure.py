@@ -1,12 +1,13 @@
 """From stored games to an audit's result. Nothing here trains."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fairgain.audit.analysis import analyze
-from fairgain.audit.attacks import likelihood_ratio, relative_ratio
+from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.defenses import Defense
@@ -17,11 +18,6 @@ from fairgain.game.record import GameRecord
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE
 from fairgain.progress import Progress
 from fairgain.shards.store import Store
-
-
-def game_record(setting: Setting, store: Store) -> GameRecord:
-    users, labels = np.array(setting.users), np.array(setting.labels)
-    return GameRecord(store.load(setting.stored), setting.game, users, labels)
 
 
 def measure(
@@ -42,13 +38,16 @@ def measure(
                 advance(1)
     data = {setting.data.dataset: setting.data.model_dump() for setting in settings}
     learners = {(each.data.dataset, each.name): _learner(each) for each in settings}
-    return collect_result("audit", parts, audit, [*data.values()], [*learners.values()], [*skipped])
+    result = collect_result(
+        "audit", parts, audit, [*data.values()], [*learners.values()], [*skipped]
+    )
+    return replace(result, _settings=settings)
 
 
 def _parts(
     setting: Setting, store: Store, defenses: list[Defense], audit: AnalysisConfig, analyses: int
 ) -> Iterator[Part]:
-    record = game_record(setting, store)
+    record = setting.record(store)
     facts = _facts(setting, record, audit)
     seed = int(setting.stored.key, 16)  # One seed for all of its defenses pairs their subsamples.
     names = {
@@ -59,12 +58,10 @@ def _parts(
     for attack in audit.attacks:
         undefended = None
         for defense in defenses:
-            seen = attacked = record.outcomes(defense)
-            if attack == "lira":
-                attacked = likelihood_ratio(seen)
-            elif attack == "rmia":
-                reference = record.reference(defense, np.array(setting.reference_labels))
-                attacked = relative_ratio(seen, reference)
+            seen, known = record.outcomes(defense), []
+            if ATTACKS[attack].needs_reference:
+                known.append(record.reference(defense, np.array(setting.reference_labels)))
+            attacked = ATTACKS[attack].scores(seen, *known)
             found = analyze(attacked, audit, seed=seed, analyses=analyses)
             undefended = undefended or found
             own = names | {"defense": defense.name, "attack": attack}

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator
 
+from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.bounds import largest_risk
-from fairgain.commands.audit.gates import unreachable_gate
+from fairgain.commands.audit.learners import learners_for
 from fairgain.commands.audit.manifest import Tuning
-from fairgain.commands.audit.play import data_facts
 from fairgain.commands.audit.study import Study
-from fairgain.commands.learners import learners_for
+from fairgain.commands.gates import unreachable_gate
 from fairgain.commands.prepare import Prepared
-from fairgain.learners.networks.learner import Network
+from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import unit_of
 from fairgain.report.wording import about_rows
 
 
 def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> list[str]:
-    facts, audit = data_facts(prepared, study), study.audit
+    facts, audit = study.facts(prepared), study.audit
     games, users = study.game.games, study.users.count
     learners = learners_for(prepared, study, tunings)
-    models = sum(study.game_of(name).membership.models(games, users) for name, _ in learners)
+    models = sum(GAMES[study.game_of(name).kind].models(games, users) for name, _ in learners)
     ceiling = largest_risk(games, audit.delta, audit.confidence)
-    counted = games if "loss" in audit.attacks else games // 2
+    counted = games // 2 if all(ATTACKS[name].fitted for name in audit.attacks) else games
     bounds = users * len(learners) * len(audit.defenses) * len(audit.attacks)
     provable = largest_certified_risk(counted, audit.delta, audit.confidence, bounds)
     unit = unit_of(facts.rows_per_unit)
@@ -35,7 +35,7 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
         f"The largest risk that {games:,} games can show is about {ceiling:.2f} "
         f"({provable:.2f} certified over the whole audit).",
         *(f"Note: {note}." for note in unreachable_gate(audit, provable)),
-        *_fallbacks(prepared, dict(learners)),
+        *_caveats(prepared, dict(learners)),
         f"Claimed ε of one model, per {unit}:",
     ]
     for name, learner in learners:
@@ -56,8 +56,8 @@ def _rebalancing(study: Study, learners: list[tuple[str, Learner]]) -> Iterator[
         yield f"Rebalancing plays {games:,} more games for each of {count} setting(s)."
 
 
-def _fallbacks(prepared: Prepared, learners: dict[str, Learner]) -> Iterator[str]:
+def _caveats(prepared: Prepared, learners: dict[str, Learner]) -> Iterator[str]:
     shape, classes = prepared.dataset.features.shape[1:], len(prepared.dataset.classes)
     for name, learner in learners.items():
-        if isinstance(learner, Network) and (reason := learner.engine_for(shape, classes)[1]):
-            yield f"Note: {name} trains on the slower Opacus engine: {reason}."
+        if caveat := learner.caveat(shape, classes):
+            yield f"Note: {name} {caveat}."

@@ -1,16 +1,23 @@
 """The result of an audit, and its files."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.config import Attacking
 from fairgain.commands.audit.entry import GROUP, VALUE, Part
-from fairgain.commands.audit.gates import judge, unreachable_gate
+from fairgain.commands.audit.manifest import Selection, Setting
+from fairgain.commands.audit.runs import audit_runs, select_runs
+from fairgain.commands.gates import judge, unreachable_gate
 from fairgain.commands.result import FORMAT, Result, provenance
-from fairgain.files import read_csv, read_json, refuse_later_format, write_csv, write_json
+from fairgain.files import read_csv, read_json, refuse_later_format
+from fairgain.report.page import write_page
+from fairgain.report.terminal import print_results
+from fairgain.shards.store import Store
+from fairgain.tracking.runs import Experiments
 
 _TEXT_COLUMNS = ("dataset", "learner", "defense", "attack", "user")
 
@@ -21,17 +28,35 @@ class AuditResult(Result):
 
     users: pd.DataFrame
     """A row for each setting, defense, attack and user, as in users.csv."""
+    _settings: Sequence[Setting] = field(default=(), repr=False, kw_only=True)
+    _selections: Sequence[Selection] = field(default=(), repr=False, kw_only=True)
 
     @property
     def passed(self) -> bool:
         """False if a gate failed."""
         return not any(gate["failed"] for gate in self.summary["gates"])
 
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"users.csv": self.users}
+
+    def _render(self, folder: Path) -> None:
+        write_page(self.summary, self.users, folder / "report.html")
+
+    def _runs(self, folder: Path) -> Experiments:
+        store = Store(folder / "shards")
+        return {
+            "select": select_runs(self._selections, store),
+            "": audit_runs(self._settings, store, self.summary["results"], self.users),
+        }
+
+    def _print(self, folder: Path) -> None:
+        print_results(self.summary, folder)
+
 
 def collect_result(
     command: str,
     parts: list[Part],
-    settings: AnalysisConfig,
+    settings: Attacking,
     data: list[dict[str, Any]],
     learners: list[dict[str, Any]],
     notes: list[str],
@@ -47,11 +72,6 @@ def collect_result(
         "results": list(entries),
     }
     return AuditResult(summary, pd.concat(tables, ignore_index=True).astype({"level": float}))
-
-
-def save_result(result: AuditResult, folder: Path) -> None:
-    write_csv(folder / "users.csv", result.users)
-    write_json(folder / "summary.json", result.summary)
 
 
 def load_result(folder: Path) -> AuditResult:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fairgain.commands.audit.learners import ranking_learner
 from fairgain.commands.audit.manifest import Selection, Tuning
 from fairgain.commands.audit.study import Study
-from fairgain.commands.learners import ranking_learner
 from fairgain.commands.prepare import Prepared, generator
 from fairgain.game.designs import MultiSample
 from fairgain.game.select import choose_users

@@ -1,54 +1,46 @@
 """A whole study as one settings object, whether it came from params.yaml, flags or Python."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
 from fairgain.audit.config import AnalysisConfig
-from fairgain.config import Config, Several
-from fairgain.data.sources import DataConfig
+from fairgain.audit.defenses import Defense
+from fairgain.commands.audit.config import AuditConfig
+from fairgain.commands.learners import (
+    DEFAULTS,
+    LearnerEntry,
+    default_learner,
+    learner_entries,
+    learner_kinds,
+)
+from fairgain.commands.prepare import DataFacts, Prepared, data_config, prepare
+from fairgain.commands.rebalance.config import Fitting
+from fairgain.config import EMPTY, Config, Several, Values
+from fairgain.data.config import DataConfig
+from fairgain.data.given import load_given, name_of
 from fairgain.errors import InputError, not_found
-from fairgain.game.designs import GameConfig, GameKind
-from fairgain.game.select import UserConfig
-from fairgain.learners.networks.learner import Network
+from fairgain.game.config import GameConfig, UserConfig
 from fairgain.learners.protocol import Learner
-from fairgain.learners.registry import learner_type, make_learner
+from fairgain.options import Seeded
+from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
-
-Calls = dict[str, dict[str, Any]]
-"""By name, the options of each call of a command."""
-
-
-class LearnerEntry(Config):
-    kind: str | None = None
-    """By default, the entry's name."""
-    data: Several[str] = ()
-    """The data sets that it learns; by default, all."""
-    levels: Several[float] = ()
-    epsilons: Several[PositiveFloat] = ()
-    """Further levels, given by the ε that they should guarantee."""
-    game: GameKind | None = None
-    """In place of the study's."""
-    settings: dict[str, Any] = Field(default_factory=dict)
 
 
 class TuneConfig(Config):
-    grids: dict[str, dict[str, Several[Any]]] = Field(default_factory=dict)
+    grids: dict[str, dict[str, Values[Any]]] = Field(default_factory=dict)
     """For each learner, the values to try for some of its settings."""
-    models: int = Field(2, ge=1)
+    models: int = Field(default=2, ge=1)
     """Trained for each point of a grid."""
     use_winner: bool = False
 
 
-class Reweighing(Config):
-    learners: Several[str] = ()
-    levels: Several[float] = ()
+class Reweighing(Fitting):
+    learners: Several[str] = EMPTY
+    levels: Several[float] = EMPTY
     """By default, all of theirs."""
-    passes: int = Field(2, ge=0, le=20)
-    keep_gain: float = Field(0.87, gt=0, le=1)
-    reward_budget: float | None = Field(None, ge=0)
 
     def covers(self, learner: str, level: float | None) -> bool:
         return learner in self.learners and (not self.levels or level in self.levels)
@@ -61,26 +53,21 @@ class Reweighing(Config):
 class Narrowing(Config):
     """The part of the study to run. An empty list means all."""
 
-    data: Several[str] = ()
-    learners: Several[str] = ()
+    data: Several[str] = EMPTY
+    learners: Several[str] = EMPTY
 
 
-class Study(Config):
-    seed: int = Field(0, ge=0)
+class Study(Seeded):
     only: Narrowing = Narrowing()
     data: dict[str, DataConfig] = Field(min_length=1)
     learners: dict[str, LearnerEntry] = Field(min_length=1)
     tune: TuneConfig = TuneConfig()
     users: UserConfig = UserConfig()
     game: GameConfig = GameConfig()
-    compare: Several[str] = ()
+    compare: Several[str] = EMPTY
     """The learners whose least accurate user also plays the one-sample game."""
     audit: AnalysisConfig = AnalysisConfig()
     rebalance: Reweighing = Reweighing()
-    groups: Calls = Field(default_factory=dict)
-    federated: Calls = Field(default_factory=dict)
-    allot: Calls = Field(default_factory=dict)
-    threshold: Calls = Field(default_factory=dict)
     compute: ComputeConfig = ComputeConfig()
 
     @property
@@ -97,6 +84,10 @@ class Study(Config):
             if name in wanted and dataset in (entry.data or self.data)
         ]
 
+    def facts(self, prepared: Prepared) -> DataFacts:
+        select = "named" if self.users.ids else self.users.select
+        return prepared.facts(select=select, min_records=self.data[prepared.name].min_records)
+
     def kind(self, learner: str) -> str:
         return self.learners[learner].kind or learner
 
@@ -104,17 +95,11 @@ class Study(Config):
         return self.game.model_copy(update={"kind": self.learners[learner].game or self.game.kind})
 
     def learner(self, name: str, changes: dict[str, Any], level: float | None = None) -> Learner:
-        """An entry's learner with some settings changed; at its default level if none is given."""
-        options = {**self.learners[name].settings, **changes}
-        if level is not None:
-            options[str(learner_type(self.kind(name)).level_name)] = level
-        return make_learner(self.kind(name), options, name)
+        return self.learners[name].build(name, changes, level)
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        for name in (*self.data, *self.groups, *self.federated, *self.allot, *self.threshold):
-            if not re.fullmatch(r"\w[\w.\- ]*", name):
-                raise InputError(f"the name {name!r} must be usable as a folder's name")
+        check_folder_names(self.data)
         references: list[tuple[str, Collection[str], Collection[str]]] = [
             ("only.data: data set", self.only.data, self.data),
             ("only.learners: learner", self.only.learners, self.learners),
@@ -136,24 +121,46 @@ class Study(Config):
 
     @model_validator(mode="after")
     def _check_learners(self) -> Self:
-        """Build each learner in all its forms, so that a mistake shows before any training."""
         for name, entry in self.learners.items():
-            level_name = learner_type(self.kind(name)).level_name
-            grid = self.tune.grids.get(name, {})
-            if level_name is None and (entry.levels or entry.epsilons):
-                raise InputError(f"{name} has no levels")
-            if name in self.rebalance.learners:
-                if not issubclass(learner_type(self.kind(name)), Network):
-                    raise InputError(f"{name} cannot be rebalanced: only networks take weights")
-                if entry.settings.get("method", "dpsgd") != "dpsgd":
-                    raise InputError(f"{name} cannot be rebalanced: only dpsgd takes weights")
-            if level_name in (*entry.settings, *grid):
-                raise InputError(f"{name}: {level_name} is its level, and cannot be set here")
-            for level in entry.levels or [None]:
-                self.learner(name, {}, level)
-            for setting, values in grid.items():
-                if not values:
-                    raise InputError(f"{name}: the grid has no values for {setting!r}")
-                for value in values:
-                    self.learner(name, {setting: value})
+            entry.check(name, self.tune.grids.get(name, {}))
+        for name in self.rebalance.learners:
+            if obstacle := self.learner(name, {}).obstacle_to_weights():
+                raise InputError(f"{name} cannot be rebalanced: {obstacle}")
         return self
+
+
+def check_folder_names(names: Iterable[str]) -> None:
+    for name in names:
+        if not re.fullmatch(r"\w[\w.\- ]*", name):
+            raise InputError(f"the name {name!r} must be usable as a folder's name")
+
+
+def read_study(config: AuditConfig, progress: Progress) -> tuple[Prepared, Study]:
+    """A command's options as a study of one data set, and that data."""
+    data = data_config(config)
+    name, levels = name_of(data.source), config.model_dump(include={"sigma", "budget", "epsilon"})
+
+    def study_of(kinds: dict[str, str]) -> Study:
+        learners = learner_entries(kinds, levels, config.stated, next(iter(data.groups), None))
+        return Study.parse(
+            {
+                "seed": config.seed,
+                "data": {name: data},
+                "learners": learners,
+                "users": config.part(UserConfig),
+                "game": config.part(GameConfig),
+                "audit": config.part(AnalysisConfig),
+                "rebalance": config.part(
+                    Reweighing, learners=[*kinds] * isinstance(config, Fitting)
+                ),
+                "compute": config.part(ComputeConfig),
+            }
+        )
+
+    study_of(config.kinds or DEFAULTS)  # The options are checked before a long read.
+    dataset = load_given(config.data, data, progress)
+    study = study_of(config.kinds or learner_kinds([default_learner(dataset)]))
+    for each in config.defenses:
+        if obstacle := Defense.parse(each).obstacle(len(dataset.classes)):
+            raise InputError(obstacle)
+    return prepare(name, dataset, data, study.seed, study.users), study

@@ -4,10 +4,13 @@ from typing import Annotated, get_args
 
 from pydantic import AfterValidator, Field
 
-from fairgain.config import Config, Several
-from fairgain.data.config import TableOptions
-from fairgain.decisions.allotment import Method
-from fairgain.privacy.counts import CountRelease, NoiseKind, release_counts
+from fairgain.audit.config import Bounds
+from fairgain.commands.options import Tracked
+from fairgain.config import Several, as_tuple
+from fairgain.data.config import NumberLayout
+from fairgain.decisions import Method
+from fairgain.options import Column, Seeded
+from fairgain.privacy.guarantee import NoiseKind
 
 
 def _distinct(values: tuple[object, ...]) -> tuple[object, ...]:
@@ -19,42 +22,49 @@ def _distinct(values: tuple[object, ...]) -> tuple[object, ...]:
 _Epsilon = Annotated[float, Field(ge=1e-6, le=1e4)]
 
 
-class DecisionConfig(Config):
-    id: str | None = None
+class DecisionConfig(Tracked, Seeded, Bounds, NumberLayout):
+    panel = "Counts and noise"
+    data_help = "A table with a row for each entity, or counties."
+
+    id: Column | None = None
+    """The column that names the entities; by default, they are numbered from 0."""
     epsilon: Annotated[Several[_Epsilon], AfterValidator(_distinct)]
+    """The ε of the released counts."""
     noise: NoiseKind = "laplace"
-    delta: float = Field(1e-5, ge=1e-30, lt=1)
-    counts_per_person: int | None = Field(None, ge=1, le=1_000_000)
+    """The noise's distribution."""
+    delta: float = Field(default=1e-5, ge=1e-30, lt=1)
+    """The δ of Gaussian noise."""
+    counts_per_person: int | None = Field(default=None, ge=1, le=1_000_000)
     """The most counts that one person is in. By default, one in each column that is read."""
-    draws: int = Field(10_000, ge=20)
-    confidence: float = Field(0.95, gt=0, lt=1)
-    seed: int = Field(0, ge=0)
-    separator: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    header: int | str | None = None
-    sheet: str | None = None
+    draws: int = Field(default=10_000, ge=20)
+    """Simulated releases."""
 
     @property
     def pairs(self) -> int:
         return -(-self.draws // 2)
 
-    @property
-    def form(self) -> TableOptions:
-        given = self.model_dump(include=set(TableOptions.model_fields), exclude_none=True)
-        return TableOptions.parse(given)
-
-    def releases(self, columns: int) -> list[CountRelease]:
-        per_person = self.counts_per_person or columns
-        return [release_counts(self.noise, each, self.delta, per_person) for each in self.epsilon]
-
 
 class AllotConfig(DecisionConfig):
-    count: str
-    weight: str | None = None
-    method: Annotated[Several[Method], AfterValidator(_distinct)] = get_args(Method)
-    budget: float | None = Field(None, gt=0, le=1e30)
+    """Measure the bias of each entity's share of a budget, and compare remedies."""
+
+    name = "decide allot"
+    function = "fairgain.commands.decide.run:run_allot"
+
+    count: Column
+    """The column by which the budget is divided."""
+    weight: Column | None = None
+    """The column of a public factor for each count."""
+    method: Annotated[Several[Method], AfterValidator(_distinct)] = as_tuple(get_args(Method))
+    """How shares are made of the noisy counts."""
+    budget: float | None = Field(default=None, gt=0, le=1e30)
+    """The money to divide."""
 
 
 class ThresholdConfig(DecisionConfig):
+    """Measure each entity's chance of a wrong decision under a rule."""
+
+    name = "decide threshold"
+    function = "fairgain.commands.decide.run:run_threshold"
+
     rule: str
+    """Such as '(a / b > 5% or a >= 1000) and c < 20', or voting-language."""

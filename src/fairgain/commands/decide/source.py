@@ -6,7 +6,8 @@ import pandas as pd
 
 from fairgain.arrays import Floats
 from fairgain.commands.decide.config import DecisionConfig
-from fairgain.data.given import Given, name_of, source_of
+from fairgain.data.config import TableOptions
+from fairgain.data.given import name_of, source_of
 from fairgain.data.sources import locate
 from fairgain.data.tables.counts import doubts, read_amounts, read_entities
 from fairgain.data.tables.frames import read_frame
@@ -16,17 +17,18 @@ from fairgain.files import digest
 
 
 class Source:
-    def __init__(self, data: Given, settings: DecisionConfig) -> None:
-        self.name, self.settings, self._form = name_of(source_of(data)), settings, settings.form
+    def __init__(self, config: DecisionConfig) -> None:
+        data = config.data
+        self.name, self.config = name_of(source_of(data)), config
         if isinstance(data, pd.DataFrame):
             self.table = read_frame(data)
         elif (path := locate(source_of(data))).is_dir():
             raise InputError(f"{path} is a folder; name the file that holds the counts")
         else:
-            self.table = read_table(path, self._form)
+            self.table = read_table(path, config.part(TableOptions))
         if not len(self.table):
             raise InputError("the table has no rows")
-        self.entities = read_entities(self.table, settings.id)
+        self.entities = read_entities(self.table, config.id)
         self.notes = list(self.table.notes)
         self.columns: dict[str, Floats] = {}
 
@@ -45,6 +47,6 @@ class Source:
 
     def _read(self, name: str, what: str) -> Floats:
         column = self.table.find(name, f"{what} column")
-        named = self.entities if self.settings.id else None
-        self.columns[column] = read_amounts(self.table, column, what, self._form.decimal, named)
+        named = self.entities if self.config.id else None
+        self.columns[column] = read_amounts(self.table, column, what, self.config.decimal, named)
         return self.columns[column]

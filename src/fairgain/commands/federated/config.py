@@ -1,33 +1,41 @@
 """Every option of the federated study."""
 
-from typing import Self
+import os
+from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
-from fairgain.config import Several
-from fairgain.data.text.corpus import TextOptions
+from fairgain.audit.config import Bounds
+from fairgain.commands.options import Tracked
+from fairgain.config import EMPTY, Several
+from fairgain.data.config import TextOptions
 from fairgain.learners.federated.settings import Magnitude, Training
-from fairgain.privacy.federated import Rounds, sigma_federated
+from fairgain.options import Flag
 
 WORDS_FROM_DATA = 1000
 
 
-class FederatedConfig(TextOptions, Training):
-    word_list: str | None = None
-    """A file of public words, one to a line. Without it, the vocabulary is outside ε."""
-    words: int | None = Field(None, ge=2)
-    """The most words that the model knows: by default a whole list, or WORDS_FROM_DATA."""
-    sigma: Several[Magnitude] = ()
-    epsilon: Several[PositiveFloat] = ()
-    delta: float = Field(1e-5, gt=0, lt=1)
-    confidence: float = Field(0.95, gt=0, lt=1)
+class FederatedConfig(Tracked, TextOptions, Training, Bounds):
+    """Measure whose next words a model stops predicting under user-level privacy."""
+
+    name = "federated"
+    function = "fairgain.commands.federated.run:run_federated"
+    data_help = "A table of text by user, or LEAF JSON."
+    panel = "Vocabulary and noise"
+
+    word_list: Annotated[str | os.PathLike[str], Flag("FILE"), AfterValidator(os.fspath)] | None = (
+        None
+    )
+    """Public words, one to a line. Without it, the vocabulary is outside ε."""
+    words: int | None = Field(default=None, ge=2)
+    """The most words that the model knows; by default, the whole list, or else 1,000."""
+    sigma: Several[Magnitude] = EMPTY
+    """The noise multiplier; by default, 1."""
+    epsilon: Several[PositiveFloat] = EMPTY
+    """Solve for the noise that guarantees this."""
 
     @model_validator(mode="after")
     def _one_way_to_the_noise(self) -> Self:
         if self.sigma and self.epsilon:
             raise ValueError("give sigma or epsilon, not both")
         return self
-
-    def sigmas(self, rounds: Rounds) -> list[float]:
-        solved = [sigma_federated(rounds, epsilon, self.delta) for epsilon in self.epsilon]
-        return list(dict.fromkeys(solved or self.sigma or [1.0]))

@@ -1,12 +1,22 @@
-"""What a group audit takes beyond the options of an audit."""
+"""The options of `fairgain groups`."""
 
-from typing import Any, Literal, Self, get_args
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from fairgain.config import Config, Several
+from fairgain.audit.config import Bounds
+from fairgain.commands.options import Learning, Tracked
+from fairgain.config import EMPTY, Config, Several, Values, as_tuple
+from fairgain.data.config import Roles, TrainSize
+from fairgain.errors import InputError
 from fairgain.learners.networks.settings import Method
-from fairgain.learners.registry import setting_names
+from fairgain.options import Column, Flag, Seeded
+from fairgain.shards.compute import ComputeConfig
+
+if TYPE_CHECKING:
+    from fairgain.commands.learners import LearnerEntry
 
 EARLY_STOPPING = "early-stopping"
 FairMethod = Literal["fair-exponential", "fair-no-regret", "fair-no-regret-linear"]
@@ -18,48 +28,117 @@ FAIR_SETTINGS = ("criterion", "alpha", "penalty", "rounds")
 class Sweeps(Config):
     """Each varies one setting, and leaves the others as they are."""
 
-    clip: Several[PositiveFloat] = ()
-    sigma: Several[PositiveFloat] = ()
-    epsilon: Several[PositiveFloat] = ()
-    batch_size: Several[PositiveInt] = ()
-    epochs: Several[PositiveInt] = ()
-    minority_size: Several[PositiveInt] = ()
+    clip: Several[PositiveFloat] = EMPTY
+    sigma: Several[PositiveFloat] = EMPTY
+    epsilon: Several[PositiveFloat] = EMPTY
+    batch_size: Several[PositiveInt] = EMPTY
+    epochs: Several[PositiveInt] = EMPTY
+    minority_size: Several[PositiveInt] = EMPTY
 
     @property
     def points(self) -> list[tuple[str, float]]:
         return [(name, value) for name, values in self for value in sorted(set(values))]
 
 
-class GroupsConfig(Config):
-    method: Several[Literal[Method, FairMethod, "early-stopping"]] = (
-        "dpsgd",
-        "dpsgd-f",
-        "global-adapt",
-    )
-    runs: int = Field(5, ge=1)
-    learning_rate: Several[PositiveFloat] = ()
-    """Each method takes the one with the best validation accuracy."""
-    minority: str | None = None
-    """The group that `minority_size` cuts; by default, the smallest."""
+def _sweeps(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+    sweeps: dict[str, list[str]] = {}
+    for key, values in pairs:
+        sweeps.setdefault(key.replace("-", "_"), []).extend(values.split(","))
+    return sweeps
+
+
+def _one(value: Any) -> Any:
+    """A list of one is that one."""
+    if len(values := as_tuple(value)) > 1:
+        raise ValueError("a group audit takes one network, at one sigma or epsilon")
+    return values[0] if values else None
+
+
+class GroupsConfig(Tracked, Seeded, Roles, Learning, Bounds, ComputeConfig):
+    """Measure the accuracy that each group loses to privacy, with and without repairs."""
+
+    name = "groups"
+    function = "fairgain.commands.groups.run:run_groups"
+    panel = "Groups and methods"
+
+    groups: Several[Column] = Field(alias="group")
+    """Compare this column's values."""
+    train_size: TrainSize = "all"
+    minority: Annotated[str, Flag("GROUP")] | None = None
+    """The group to cut, such as label=8; by default, the smallest."""
     minority_size: PositiveInt | None = None
-    sweep: Sweeps = Sweeps()
-    stop_tolerance: float = Field(0.01, ge=0, le=1)
+    """Train on only this many of the minority's rows."""
+    learner: Annotated[Any, BeforeValidator(_one), Flag("NAME")] = None
+    """small-fc (the default for a table), fc, convnet (for images), resnet18 or module:factory."""
+    method: Several[Literal[Method, FairMethod, "early-stopping"]] = as_tuple(
+        ["dpsgd", "dpsgd-f", "global-adapt"]
+    )
+    """What to compare with training without privacy."""
+    runs: int = Field(default=5, ge=1)
+    """Models for each method."""
+    sigma: Annotated[float | None, BeforeValidator(_one)] = None
+    """The noise multiplier; by default, 1."""
+    epsilon: Annotated[PositiveFloat | None, BeforeValidator(_one)] = None
+    """Solve for the noise that guarantees this."""
+    learning_rate: Several[PositiveFloat] = EMPTY
+    """Of several, each method takes the one with the best validation accuracy."""
+    sweep: Annotated[Mapping[str, Values[Any]], Flag("KEY=VALUES", from_pairs=_sweeps)] = Field(
+        default={}
+    )
+    """Also try these values of clip, sigma, epsilon, batch_size, epochs or minority_size, as in
+    clip=0.1,1,10."""
+    stop_tolerance: float = Field(default=0.01, ge=0, le=1)
+    """The accuracy that early stopping may give up."""
     stop_epsilon: PositiveFloat | None = None
     """What early stopping may spend. Without it, the validation rows count as public."""
-    fair: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _all_have_an_effect(self) -> Self:
-        if self.minority and not (self.minority_size or self.sweep.minority_size):
+        from fairgain.commands.learners import DEFAULTS
+        from fairgain.learners.registry import setting_names
+
+        if not self.groups:
+            raise ValueError("name the column whose groups to compare with --group")
+        if not (self.sweeps.minority_size or self.minority_size) and self.minority:
             raise ValueError("say how many training rows the minority keeps with --minority-size")
         if {"stop_tolerance", "stop_epsilon"} & self.model_fields_set and not self.stops_early:
             raise ValueError(f"the stop options need --method {EARLY_STOPPING}")
         if self.stop_epsilon and "stop_tolerance" in self.model_fields_set:
             raise ValueError("--stop-epsilon chooses by gap plus error, and has no tolerance")
-        for key in self.fair:
+        if "method" in self.settings:
+            raise ValueError("choose the methods with --method")
+        if "count_sigma" in self.settings:
+            raise ValueError("count_sigma follows from sigma here, so that all methods have one ε")
+        for key in self.settings.keys() & FAIR_SETTINGS:
             if not any(key in setting_names(each) for each in self.method if each in FAIR_METHODS):
                 raise ValueError(f"none of these methods has the setting {key!r}")
+        self.networks(DEFAULTS)
         return self
+
+    def networks(self, defaults: Mapping[str, str]) -> "dict[str, LearnerEntry]":
+        """The learner, or else those, with its level and its share of the settings."""
+        from fairgain.commands.learners import learner_entries
+        from fairgain.learners.registry import learner_type
+
+        kinds = self._kinds or defaults
+        if not all(learner_type(kind).takes_steps for kind in kinds.values()):
+            raise InputError("a group audit takes one network as its learner")
+        levels = self.model_dump(include={"sigma", "epsilon"}, exclude_none=True) or {"sigma": 1.0}
+        own = {key: value for key, value in self.stated.items() if key not in FAIR_SETTINGS}
+        entries = learner_entries(kinds, {flag: [each] for flag, each in levels.items()}, own)
+        for name, entry in entries.items():
+            entry.check(name, {})
+        return entries
+
+    @cached_property
+    def _kinds(self) -> dict[str, str]:
+        from fairgain.commands.learners import learner_kinds
+
+        return learner_kinds([self.learner])
+
+    @property
+    def sweeps(self) -> Sweeps:
+        return Sweeps.parse(self.sweep, "sweep")
 
     @property
     def stops_early(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.commands.audit.study import Study
+from fairgain.audit.config import Bounds
 from fairgain.commands.groups.evaluate import Tested
 from fairgain.commands.groups.trials import scored_rows
 from fairgain.commands.prepare import Prepared
@@ -27,10 +27,10 @@ _SMALL_GROUP = 50
 
 
 def describe_methods(
-    prepared: Prepared, cells: Cells, tested: dict[str, Tested], study: Study
+    prepared: Prepared, cells: Cells, tested: dict[str, Tested], audit: Bounds
 ) -> list[dict[str, Any]]:
     """A group without test rows is left out."""
-    rows, base, audit = scored_rows(prepared), prepared.split.base, study.audit
+    rows, base = scored_rows(prepared), prepared.split.base
     labels, binary = prepared.dataset.labels[rows], len(prepared.dataset.classes) == 2
     entries = []
     for method, each in tested.items():

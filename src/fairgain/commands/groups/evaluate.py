@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.commands.audit.study import Study
 from fairgain.commands.groups.config import EARLY_STOPPING, FAIR_METHODS, GroupsConfig
 from fairgain.commands.groups.trials import Trained, scored_rows
 from fairgain.commands.prepare import Prepared, generator
 from fairgain.groups.cells import Cells
-from fairgain.groups.impact import (
-    Correct,
-)
+from fairgain.groups.impact import Correct
 from fairgain.groups.stopping import FEWEST_ROWS, stop_on_private, stop_on_public
 from fairgain.learners.fair.training import SMALLEST_USEFUL_CELL, TOO_SMALL
 from fairgain.privacy.guarantee import Guarantee
@@ -35,42 +32,31 @@ class Tested:
 
 
 def evaluate_methods(
-    prepared: Prepared,
-    cells: Cells,
-    trained: dict[str, Trained],
-    study: Study,
-    settings: GroupsConfig,
+    prepared: Prepared, cells: Cells, trained: dict[str, Trained], config: GroupsConfig
 ) -> dict[str, Tested]:
     labels, tested = prepared.dataset.labels[scored_rows(prepared)], {}
     for method, each in trained.items():
         scores, observed, cautions = each.runs.reference_scores, each.runs.observed, []
         if method in FAIR_METHODS:  # A mixture draws its prediction, and only so is it fair.
-            noise = generator(study.seed, method).gumbel(size=scores.shape)
+            noise = generator(config.seed, method).gumbel(size=scores.shape)
             scores = scores + noise.astype(np.float32)
             cautions = [TOO_SMALL] * int(observed["smallest_cell"].min() <= SMALLEST_USEFUL_CELL)
         tested[method] = Tested(
             scores.argmax(axis=2) == labels,
-            each.learner.guarantee(len(prepared.split.base), study.audit.delta),
+            each.learner.guarantee(len(prepared.split.base), config.delta),
             {"key": each.job.key, "settings": each.learner.model_dump()},
             observed.get("traces"),
             cautions,
             _PUBLIC_GROUPS * (method not in ("dpsgd", "global-adapt")),
         )
-    if settings.stops_early:
+    if config.stops_early:
         predictions = trained["dpsgd"].runs.observed["predictions"]
-        tested[EARLY_STOPPING] = _stopped(
-            prepared, cells, tested["dpsgd"], predictions, settings, study.seed
-        )
+        tested[EARLY_STOPPING] = _stopped(prepared, cells, tested["dpsgd"], predictions, config)
     return tested
 
 
 def _stopped(
-    prepared: Prepared,
-    cells: Cells,
-    whole: Tested,
-    predictions: NDArray[Any],
-    settings: GroupsConfig,
-    seed: int,
+    prepared: Prepared, cells: Cells, whole: Tested, predictions: NDArray[Any], config: GroupsConfig
 ) -> Tested:
     """The claim is that of all epochs, since the choice has seen them all."""
     validation, claim = prepared.split.validation, whole.claim
@@ -79,13 +65,13 @@ def _stopped(
     hits, sizes = right[:, :, : len(validation)] @ of_row, of_row.sum(axis=0)
     groups, cautions = np.column_stack(list(cells.groups.values())).astype(float), []
     assert claim
-    if epsilon := settings.stop_epsilon:
-        rng, terms = generator(seed, "stopping"), ""
+    if epsilon := config.stop_epsilon:
+        rng, terms = generator(config.seed, "stopping"), ""
         epochs = [stop_on_private(each, sizes, groups, epsilon, rng) for each in hits]
         method = f"{claim.method}, plus ε = {epsilon:g} to choose the epoch on validation rows"
         claim = replace(claim, epsilon=claim.epsilon + epsilon, method=method)
     else:
-        epochs = [stop_on_public(each, sizes, groups, settings.stop_tolerance) for each in hits]
+        epochs = [stop_on_public(each, sizes, groups, config.stop_tolerance) for each in hits]
         terms = " The validation rows choose the epoch, and count as public."
     if unseen := int((sizes @ groups < FEWEST_ROWS).sum()):
         alone = ", so it goes by accuracy alone" * (len(cells.groups) - unseen < 2)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.config import Bounds
 from fairgain.commands.groups.perturbation import describe_perturbation
 from fairgain.commands.groups.steps import describe_steps
 from fairgain.commands.groups.trials import Trained
@@ -20,7 +20,7 @@ def explain(
     cells: Cells,
     trained: dict[str, Trained],
     entries: list[dict[str, Any]],
-    audit: AnalysisConfig,
+    audit: Bounds,
     seed: int,
 ) -> dict[str, Any]:
     """All of it is measured on the training rows, so a group without any is left out."""

@@ -21,7 +21,7 @@ def describe_perturbation(
     job: JobData, mixtures: Mixtures, epsilon: float | None, delta: float, rng: np.random.Generator
 ) -> dict[str, Any]:
     """At that ε. `skipped` is None, or else the only key."""
-    data, learner = job.training, OutputPerturbation()
+    data, learner = job.training, OutputPerturbation.parse({})
     if reason := learner.obstacle(data.shape, data.classes):
         return {"skipped": reason}
     if epsilon is None:

@@ -1,14 +1,19 @@
 """The result of a group audit, and its files."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from fairgain.commands.audit.runs import PARAMS, metrics_of
 from fairgain.commands.result import Result
-from fairgain.files import write_csv, write_json
+from fairgain.files import digest, read_json
 from fairgain.report.groups import write_groups_page
+from fairgain.report.terminal import print_groups
+from fairgain.tracking.runs import Content, Experiments, Run
 
 
 @dataclass(frozen=True)
@@ -23,14 +28,20 @@ class GroupResult(Result):
     @property
     def sweeps(self) -> pd.DataFrame:
         """A row for each swept value, method and group, as in sweeps.csv."""
-        return _by_group(
-            self.summary["sweeps"],
-            "setting",
-            "value",
-            "method",
-            "epsilon_upper",
-            "equal_opportunity_gap",
-        )
+        names = ("setting", "value", "method", "epsilon_upper", "equal_opportunity_gap")
+        return _by_group(self.summary["sweeps"], *names)
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"groups.csv": self.groups, "sweeps.csv": self.sweeps}
+
+    def _render(self, folder: Path) -> None:
+        write_groups_page(self.summary, folder / "report.html")
+
+    def _runs(self, folder: Path) -> Experiments:
+        return {"groups": group_runs(folder)}
+
+    def _print(self, folder: Path) -> None:
+        print_groups(self.summary, folder)
 
 
 def _by_group(entries: list[dict[str, Any]], *names: str) -> pd.DataFrame:
@@ -43,11 +54,19 @@ def _by_group(entries: list[dict[str, Any]], *names: str) -> pd.DataFrame:
     )
 
 
-def save_groups(result: GroupResult, out: Path) -> None:
-    write_csv(out / "groups.csv", result.groups)
-    if result.summary["sweeps"]:
-        write_csv(out / "sweeps.csv", result.sweeps)
-    else:
-        (out / "sweeps.csv").unlink(missing_ok=True)
-    write_json(out / "summary.json", result.summary)
-    write_groups_page(result.summary, out / "report.html")
+def group_runs(folder: Path) -> list[Run]:
+    """A run for each method, and for each method and swept value."""
+    runs, summary = [], read_json(folder / "summary.json")
+    dataset = summary["data"][0]["dataset"]
+    for entry in [*summary["results"], *summary["sweeps"]]:
+        metrics = metrics_of(entry)
+        params = entry["settings"] | {name: entry[name] for name in PARAMS if name in entry}
+        params |= {"dataset": dataset, "learner": summary["learner"], "method": entry["method"]}
+        name = f"{dataset} {entry['method']}"
+        if setting := entry.get("setting"):
+            params |= {"sweep": setting}
+            name += f" {setting}={entry['value']:g}"
+        steps = {"model/accuracy": np.array(entry["accuracy_by_run"])}
+        content = partial(Content, steps, {"groups.csv": _by_group([entry], "method")})
+        runs.append(Run(name, digest(params, metrics), params, metrics, content))
+    return runs

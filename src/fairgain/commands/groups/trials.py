@@ -6,9 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from fairgain.commands.audit.study import Study
-from fairgain.commands.groups.config import FAIR_METHODS, GroupsConfig
-from fairgain.commands.learners import fitting, levels
+from fairgain.commands.groups.config import FAIR_METHODS, FAIR_SETTINGS, GroupsConfig
+from fairgain.commands.learners import LearnerEntry, fitting
 from fairgain.commands.prepare import Prepared
 from fairgain.data.dataset import Rows
 from fairgain.errors import InputError, not_found
@@ -54,32 +53,35 @@ def scored_rows(prepared: Prepared) -> Rows:
 
 
 def plan_trials(
-    prepared: Prepared, cells: Cells, study: Study, settings: GroupsConfig, runner: Runner
+    prepared: Prepared,
+    cells: Cells,
+    name: str,
+    entry: LearnerEntry,
+    config: GroupsConfig,
+    runner: Runner,
 ) -> list[Trial]:
     """The audit itself, and then each point of its sweeps."""
     prepared = _standardised(prepared)
 
     @cache
     def training(size: int | None) -> tuple[Prepared, JobData]:
-        cut = _with_minority(prepared, cells, settings.minority, size) if size else prepared
+        cut = _with_minority(prepared, cells, config.minority, size) if size else prepared
         return cut, _job_data(cut, cells)
 
     def job(data: JobData, learner: Learner, method: str) -> Job:
         device = runner.device_type(learner)
         together = learner.models_per_shard(data.training, device) >= _RUNS_PER_SHARD
         most = _RUNS_PER_SHARD if together else 1
-        recipe = Recipe(learner, MultiSample(), "groups", study.seed, device, most)
-        return Job(data, recipe, settings.runs, method)
+        recipe = Recipe(learner, MultiSample(), "groups", config.seed, device, most)
+        return Job(data, recipe, config.runs, method)
 
     trials: list[Trial] = []
-    for setting, value in [("", 0), *settings.sweep.points]:
-        cut, data = training(int(value) if setting == "minority_size" else settings.minority_size)
-        plain = _plain(cut, study, setting, value)
+    for setting, value in [("", 0), *config.sweeps.points]:
+        cut, data = training(int(value) if setting == "minority_size" else config.minority_size)
+        plain = _plain(cut, name, entry, config.delta, setting, value)
         jobs = {
-            method: [
-                job(data, each, method) for each in _learners(method, plain, cut, study, settings)
-            ]
-            for method in settings.trained
+            method: [job(data, each, method) for each in _learners(method, plain, cut, config)]
+            for method in config.trained
         }
         if setting in ("clip", "sigma", "epsilon"):  # None touches the training without privacy.
             jobs["non-private"] = trials[0].jobs["non-private"]
@@ -87,30 +89,32 @@ def plan_trials(
     return trials
 
 
-def _plain(prepared: Prepared, study: Study, setting: str, value: float) -> Network:
+def _plain(
+    prepared: Prepared, name: str, entry: LearnerEntry, delta: float, setting: str, value: float
+) -> Network:
     """DP-SGD at one point of a sweep."""
-    [name] = study.learners
     changes = {setting: value} if setting in ("clip", "batch_size", "epochs") else {}
-    [plain, *others] = levels(prepared, study, name, changes)
-    if others or not isinstance(plain, Network):
+    [plain, *others] = entry.at_levels(name, changes, prepared, delta)
+    if others:
         raise InputError("a group audit takes one network, at one sigma or epsilon")
     if setting == "epsilon":
-        return plain.with_epsilon(value, len(prepared.split.base), study.audit.delta)
-    return cast(Network, study.learner(name, {}, value)) if setting == "sigma" else plain
+        plain = plain.with_epsilon(value, len(prepared.split.base), delta)
+    return cast(Network, entry.build(name, {}, value) if setting == "sigma" else plain)
 
 
 def _learners(
-    method: Any, plain: Network, prepared: Prepared, study: Study, settings: GroupsConfig
+    method: Any, plain: Network, prepared: Prepared, config: GroupsConfig
 ) -> list[Learner]:
     """A method at the ε of `plain`, at each learning rate."""
     if method not in FAIR_METHODS:
-        rates = dict.fromkeys(settings.learning_rate or [plain.learning_rate])
+        rates = dict.fromkeys(config.learning_rate or [plain.learning_rate])
         return [
             plain.model_copy(update={"learning_rate": rate}).as_method(method) for rate in rates
         ]
-    claim = plain.guarantee(len(prepared.split.base), study.audit.delta)
+    claim = plain.guarantee(len(prepared.split.base), config.delta)
     assert claim
-    options = {key: value for key, value in settings.fair.items() if key in setting_names(method)}
+    own = config.settings.keys() & FAIR_SETTINGS & set(setting_names(method))
+    options = {key: config.settings[key] for key in own}
     options |= {"epsilon": claim.epsilon, "delta": claim.delta}
     options["sensitive"] = next(iter(prepared.dataset.groups))
     return [fitting(prepared, method, make_learner(method, options, method))]

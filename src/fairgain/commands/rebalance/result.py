@@ -1,7 +1,7 @@
 """What rebalancing achieved, from the stored games. Nothing here trains."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,19 @@ from fairgain.audit.rewards import fair_rewards
 from fairgain.audit.verdict import compare
 from fairgain.commands.audit.manifest import Rebalancing, Setting
 from fairgain.commands.audit.measure import measure
-from fairgain.commands.audit.result import AuditResult, save_result
+from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.audit.study import Study
-from fairgain.commands.result import Result
+from fairgain.commands.rebalance.runs import fit_runs, weighted_runs
+from fairgain.commands.result import Result, save_result
 from fairgain.errors import InputError
-from fairgain.files import write_csv, write_json
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.progress import Progress
 from fairgain.report.entries import SETTING
-from fairgain.report.page import write_page
 from fairgain.report.rebalance import write_rebalance_page
+from fairgain.report.terminal import print_rebalanced
 from fairgain.report.wording import Entry
 from fairgain.shards.store import Store
+from fairgain.tracking.runs import Experiments
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,30 @@ class Rebalanced(Result):
     before: AuditResult
     after: AuditResult
     """The audit of fresh games with the weights."""
+    _found: list[Rebalancing] = field(repr=False)
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        users = pd.concat([audit.users.assign(stage=name) for name, audit in self._audits.items()])
+        return {"users.csv": users, "weights.csv": self.weights}
+
+    def _render(self, folder: Path) -> None:
+        for name, audit in self._audits.items():
+            save_result(audit, folder / name)
+            audit._render(folder / name)
+        defended, users = self.before.summary["results"], self._tables()["users.csv"]
+        write_rebalance_page(self.summary, defended, users, self.weights, folder / "report.html")
+
+    def _runs(self, folder: Path) -> Experiments:
+        store, plain = Store(folder / "shards"), self.before._runs(folder)
+        weighted = weighted_runs(self._found, store, self.after, self.summary["results"])
+        return plain | {"fit": fit_runs(self._found, store), "": plain[""] + weighted}
+
+    def _print(self, folder: Path) -> None:
+        print_rebalanced(self.summary, folder)
+
+    @property
+    def _audits(self) -> dict[str, AuditResult]:
+        return {"before": self.before, "after": self.after}
 
 
 def assess(
@@ -53,20 +78,8 @@ def assess(
         entries.append(entry | {"before": was, "after": now})
         tables.append(table)
     own = {"command": "rebalance", "rebalance": study.rebalance.model_dump(), "results": entries}
-    return Rebalanced(after.summary | own, pd.concat(tables, ignore_index=True), before, after)
-
-
-def save_rebalanced(result: Rebalanced, folder: Path) -> None:
-    audits = {"before": result.before, "after": result.after}
-    for name, audit in audits.items():
-        save_result(audit, folder / name)
-        write_page(audit.summary, audit.users, folder / name / "report.html")
-    users = pd.concat([audit.users.assign(stage=name) for name, audit in audits.items()])
-    write_csv(folder / "users.csv", users)
-    write_csv(folder / "weights.csv", result.weights)
-    write_json(folder / "summary.json", result.summary)
-    defended = result.before.summary["results"]
-    write_rebalance_page(result.summary, defended, users, result.weights, folder / "report.html")
+    weights = pd.concat(tables, ignore_index=True)
+    return Rebalanced(after.summary | own, weights, before, after, found)
 
 
 def _headline(audit: AuditResult) -> list[tuple[Entry, pd.DataFrame]]:

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.config import Bounds
 from fairgain.audit.defenses import Defense
 from fairgain.audit.gain import gain
 from fairgain.audit.response import Played, simulate_response
 from fairgain.audit.weights import choose_weights
 from fairgain.commands.audit.manifest import Rebalancing, Selection, Setting
-from fairgain.commands.audit.measure import game_record
 from fairgain.commands.audit.play import game_data, game_job
 from fairgain.commands.audit.study import Study
 from fairgain.commands.prepare import Prepared, generator
@@ -28,7 +27,7 @@ def reweigh(
     runner: Runner,
 ) -> list[Rebalancing]:
     """Each round plays with weights that are fitted to the audit and to the rounds before it."""
-    data = game_data(prepared, np.array(selection.rows), study)
+    data = game_data(prepared, np.array(selection.rows))
     played = [[setting] for setting in audited]
     histories = [[_played(setting, audit_store)] for setting in audited]
     for purpose, games in study.rebalance.rounds(study.game.games).items():
@@ -50,12 +49,12 @@ def reweigh(
 
 def _played(setting: Setting, store: Store) -> Played:
     weights = np.array(setting.weights or [1.0] * len(setting.users))
-    return Played(weights, game_record(setting, store).outcomes(Defense()))
+    return Played(weights, setting.record(store).outcomes(Defense()))
 
 
 def _fit(history: list[Played], study: Study, purpose: str) -> list[float]:
     # At the default δ and confidence, so that changing the audit's never trains anything.
-    response = simulate_response(history, AnalysisConfig(), generator(study.seed, purpose))
+    response = simulate_response(history, Bounds(), generator(study.seed, purpose))
     audit = history[0].outcomes
     wanted = study.rebalance.keep_gain * gain(audit.member, audit.outside, audit.correct).sum()
     return choose_weights(response, history[-1].weights, float(wanted)).tolist()

@@ -1,25 +1,21 @@
 """Rebalancing in one call, without DVC."""
 
-import inspect
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from fairgain.commands.audit.manifest import Selection, Setting
-from fairgain.commands.audit.request import read_request
-from fairgain.commands.audit.run import played_audit, run_audit
-from fairgain.commands.audit.study import Study
-from fairgain.commands.audit.track import audit_runs, select_runs
+from fairgain.commands.audit.manifest import Selection
+from fairgain.commands.audit.play import game_data
+from fairgain.commands.audit.run import play_audit
+from fairgain.commands.audit.study import Study, read_study
+from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import Prepared
-from fairgain.commands.rebalance.result import Rebalanced, assess, save_rebalanced
+from fairgain.commands.rebalance.config import RebalanceConfig
+from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
-from fairgain.commands.rebalance.track import fit_runs, weighted_runs
-from fairgain.commands.result import refuse_other_results
-from fairgain.data.given import Given
-from fairgain.errors import InputError, not_found
-from fairgain.progress import Progress
-from fairgain.tracking.store import open_tracker
+from fairgain.errors import InputError
 
 if TYPE_CHECKING:
     from fairgain.release.network import NetworkModel
@@ -29,7 +25,7 @@ if TYPE_CHECKING:
 class RebalanceResult(Rebalanced):
     """It is computed from raw data and is not differentially private."""
 
-    _audited: tuple[Prepared, Selection, Study, list[Setting]] = field(repr=False)
+    _audited: tuple[Prepared, Selection, Study] = field(repr=False)
 
     @property
     def results(self) -> pd.DataFrame:
@@ -49,7 +45,8 @@ class RebalanceResult(Rebalanced):
         """
         from fairgain.release.network import train_network
 
-        prepared, selection, study, settings = self._audited
+        prepared, selection, study = self._audited
+        settings = [each.after for each in self._found]
         chosen = [
             each
             for each in settings
@@ -64,43 +61,26 @@ class RebalanceResult(Rebalanced):
                 f"this rebalancing failed: {'; '.join(failures)}; "
                 "pass even_if_failed=True to train with its weights anyway"
             )
-        return train_network(prepared, selection, chosen[0], study)
+        data = game_data(prepared, np.array(selection.rows)).training
+        data = replace(data, weights=tuple(chosen[0].weights))
+        claim = chosen[0].learner.guarantee(
+            data.base_size, study.audit.delta, prepared.rows_per_unit
+        )
+        assert claim is not None
+        return train_network(
+            chosen[0].learner, data, prepared.dataset.classes, claim, study.compute
+        )
 
 
-def run_rebalance(
-    data: Given,
-    *,
-    passes: int | None = None,
-    keep_gain: float | None = None,
-    reward_budget: float | None = None,
-    **options: Any,
-) -> RebalanceResult:
+@command(RebalanceConfig)
+def run_rebalance(config: RebalanceConfig, workspace: Workspace) -> RebalanceResult:
     """Audit, fit a weight for each audited user, and audit again on fresh games.
 
-    `options` are those of `run_audit`; the learners must be networks. `passes` is the number of
-    rounds of games that correct the weights, and `keep_gain` the share of the gain to aim for.
-    With `reward_budget`, the result also has the rewards that would repair the first audit.
+    The learners must be networks.
     """
-    for name in options.keys() - (known := inspect.signature(run_audit).parameters):
-        raise not_found("option", name, known)
-    own = {"passes": passes, "keep_gain": keep_gain, "reward_budget": reward_budget}
-    progress = Progress(quiet=not options.get("progress", True))
-    refuse_other_results(options.get("out"), "rebalance", "audit")
-    prepared, study = read_request(options | {"data": data, "rebalance": own}, progress)
-    with played_audit(prepared, study, options.get("out"), progress) as played:
-        folder, runner, selection, settings = played
-        found = reweigh(prepared, selection, settings, runner.store, study, runner)
-        result = assess(found, runner.store, runner.store, study, progress)
-        weighted = [each.after for each in found]
-        if folder:
-            save_rebalanced(result, folder)
-        if folder and options.get("track", True):
-            with open_tracker() as tracker:
-                tracker.log(f"{prepared.name}/select", select_runs([selection], runner.store))
-                tracker.log(f"{prepared.name}/fit", fit_runs(found, runner.store))
-                tracker.log(prepared.name, audit_runs(settings, runner.store, result.before))
-                verdicts = result.summary["results"]
-                tracker.log(
-                    prepared.name, weighted_runs(found, runner.store, result.after, verdicts)
-                )
-    return RebalanceResult(**vars(result), _audited=(prepared, selection, study, weighted))
+    prepared, study = read_study(config, workspace.progress)
+    runner, selection, settings = play_audit(prepared, study, workspace)
+    found = reweigh(prepared, selection, settings, runner.store, study, runner)
+    result = assess(found, runner.store, runner.store, study, workspace.progress)
+    result = replace(result, before=replace(result.before, _selections=[selection]))
+    return RebalanceResult(**vars(result), _audited=(prepared, selection, study))

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.config import Config, Several
-from fairgain.data.config import TableOptions
+from fairgain.data.config import TableOptions, TextOptions
 from fairgain.data.named.leaf import find_leaf
 from fairgain.data.reading import list_files
 from fairgain.data.tables.categories import read_ids
@@ -26,17 +25,6 @@ Tokens = NDArray[np.int32]
 START = 0
 """The token before each text. Words are numbered from 1."""
 _HELD_OUT_ONE_IN = 5
-
-
-class TextOptions(Config):
-    user: str | None = None
-    text: str | None = None
-    categorical: Several[str] = ()
-    """With the user column here, its ids are taken as written: NA is one, and case counts."""
-    separator: str | None = None
-    encoding: str | None = None
-    header: int | str | None = None
-    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -68,8 +56,7 @@ def read_corpus(data: pd.DataFrame | Path, options: TextOptions) -> Corpus:
         return build_corpus(read_leaf_texts(files))
     if data.is_dir():
         raise InputError(f"the folder {data} holds no LEAF JSON; name the table's file")
-    form = {name: value for name, value in given.items() if name in TableOptions.model_fields}
-    return _from_table(read_table(data, TableOptions.parse(form)), options)
+    return _from_table(read_table(data, options.part(TableOptions)), options)
 
 
 def build_corpus(texts: Iterable[tuple[str, str]], notes: tuple[str, ...] = ()) -> Corpus:

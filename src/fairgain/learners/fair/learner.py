@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,22 +21,22 @@ _NEVER = 1e-6
 
 
 class FairLearner(FairTraining, Tabular):
-    level_name: ClassVar[str] = "epsilon"
-    default_levels: ClassVar[tuple[float, ...]] = (1.0,)
-    needs_two_classes: ClassVar[bool] = True
+    level_name = "epsilon"
+    default_levels = (1.0,)
+    needs_two_classes = True
+    reads_names = True
 
     sensitive: str | None = None
     """The column whose two values are the groups. It must be a feature."""
-
-    @property
-    def level(self) -> float:
-        return self.epsilon
 
     def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
         return guarantee_fair(self.budget, f"{self.title}, and its linear model", delta, rows)
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         return self.parse(self.model_dump() | {"epsilon": epsilon / rows})
+
+    def check_columns(self, schema: Schema, features: Features) -> None:
+        self.group_feature(schema, features)
 
     def group_feature(self, schema: Schema, features: Features) -> int:
         """The feature that is 1 in one group and 0 in the other."""

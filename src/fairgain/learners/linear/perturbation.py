@@ -34,10 +34,6 @@ class OutputPerturbation(Tabular):
     """Longer inputs, with the intercept's 1, are scaled down to this. By default it is
     √(columns + 1), which depends on no record."""
 
-    @property
-    def level(self) -> float:
-        return self.sigma
-
     def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
         return guarantee_output_perturbation(self.sigma, delta, rows)
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
 from fairgain.learners.networks.settings import DPSGD, Method
-from fairgain.learners.protocol import Models, Timing, TrainingSet
+from fairgain.learners.protocol import Learner, Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds
 from fairgain.privacy.dpsgd import guarantee_dpsgd, joint_multiplier, remaining_multiplier
 from fairgain.privacy.guarantee import Guarantee, solve_level
@@ -30,10 +30,12 @@ _RELEASE_NOISE = 10
 """Each extra release gets this many times the level's noise, as published for counts."""
 
 
-class Network(DPSGD):
-    level_name: ClassVar[str | None] = "sigma"
-    default_levels: ClassVar[tuple[float, ...]] = (0.1, 0.7)
-    uses_gpu: ClassVar[bool] = True
+class Network(DPSGD, Learner):
+    level_name = "sigma"
+    default_levels = (0.1, 0.7)
+    uses_gpu = True
+    takes_steps = True
+    released_as = "network"
 
     engine: Literal["auto", "fleet", "opacus"] = "auto"
 
@@ -41,12 +43,12 @@ class Network(DPSGD):
     def build(self, shape: tuple[int, ...], classes: int) -> "nn.Module":
         """A freshly initialised network for records of that shape."""
 
-    @property
-    def level(self) -> float:
-        return self.sigma
+    def obstacle_to_weights(self) -> str | None:
+        return None if self.method == "dpsgd" else "only dpsgd takes weights"
 
-    def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        return None
+    def caveat(self, shape: tuple[int, ...], classes: int) -> str | None:
+        reason = self.engine_for(shape, classes)[1]
+        return reason and f"trains on the slower Opacus engine: {reason}"
 
     def identity(self) -> dict[str, Any]:
         engine = "opacus" if self.engine == "opacus" else "fleet"

@@ -10,13 +10,13 @@ from pydantic import Field
 
 from fairgain.data.dataset import Features
 from fairgain.learners.protocol import TrainingSet
-from fairgain.learners.tabular import Unprotected
+from fairgain.learners.tabular import Tabular
 
 if TYPE_CHECKING:
     import xgboost
 
 
-class XGBoost(Unprotected):
+class XGBoost(Tabular):
     """The defaults give DP-XGBoost's number, depth and sampling of trees."""
 
     n_trees: int = Field(20, ge=1)

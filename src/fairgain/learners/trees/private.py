@@ -34,7 +34,8 @@ class Plan:
 
 class PrivateTrees(Tabular):
     level_name: ClassVar[str]
-    needs_two_classes: ClassVar[bool] = True
+    needs_two_classes = True
+    released_as = "booster"
 
     lambda_l2: float = Field(0.1, gt=0)
     learning_rate: float
@@ -53,10 +54,6 @@ class PrivateTrees(Tabular):
 
     def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
         return guarantee_group(self.guarantee_per_record(), rows)
-
-    @property
-    def level(self) -> float:
-        return getattr(self, self.level_name)
 
     def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
         def epsilon_at(level: float) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairgain.commands.audit.manifest import Rebalancing, Setting
 from fairgain.commands.audit.result import AuditResult
-from fairgain.commands.audit.track import NAMES, audit_content, audit_runs, models_run
+from fairgain.commands.audit.runs import NAMES, audit_content, audit_runs, models_run
 from fairgain.shards.store import Store
 from fairgain.tracking.runs import Run
 
@@ -33,8 +33,7 @@ def weighted_runs(
                 own |= {name: verdict[name] for name in _VERDICT}
                 own["mean_risk_change"] = entry["mean_risk"] - verdict["before"]["mean_risk"]
         entries.append(own)
-    result = replace(after, summary=after.summary | {"results": entries})
-    return audit_runs([each.after for each in rebalancings], store, result)
+    return audit_runs([each.after for each in rebalancings], store, entries, after.users)
 
 
 def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:

@@ -6,23 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from fairgain.audit.analysis import analyze
-from fairgain.audit.attacks import likelihood_ratio
+from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.bounds import largest_risk
-from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.gaussian import separation
 from fairgain.audit.outcomes import Outcomes
+from fairgain.commands.analyze.config import AnalyzeConfig
 from fairgain.commands.audit.entry import describe
-from fairgain.commands.audit.result import AuditResult, collect_result, save_result
-from fairgain.commands.result import refuse_other_results
+from fairgain.commands.audit.result import AuditResult, collect_result
+from fairgain.commands.executor import Workspace, command
 from fairgain.data.config import TableOptions
-from fairgain.data.given import name_of
+from fairgain.data.given import name_of, source_of
 from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
-from fairgain.files import exclusive
 from fairgain.game.imported import outcomes_from_table
 from fairgain.privacy.guarantee import NO_GUARANTEE
-from fairgain.progress import Progress
-from fairgain.report.page import write_page
 
 _ELSEWHERE = "These games were played elsewhere; the bounds hold only if they are independent"
 _WRONG_WAY = 0.1
@@ -33,41 +30,40 @@ _UNKNOWN = (
 )
 
 
-def analyze_file(
-    path: Path, options: TableOptions, out: Path, settings: AnalysisConfig, progress: Progress
-) -> AuditResult:
-    if "rmia" in settings.attacks:
-        raise InputError("rmia needs scores on reference records, which outcomes lack; use lira")
-    refuse_other_results(out, "analyze")
-    table = read_table(path, options)
-    outcomes, users = outcomes_from_table(table, options.decimal)
+@command(AnalyzeConfig)
+def run_analyze(config: AnalyzeConfig, workspace: Workspace) -> AuditResult:
+    """Analyse a table of outcomes."""
+    for name in config.attacks:
+        if ATTACKS[name].needs_reference:
+            raise InputError(
+                f"{name} needs scores on reference records, which outcomes lack; use lira"
+            )
+    path = Path(source_of(config.data))
+    table = read_table(path, config.part(TableOptions))
+    outcomes, users = outcomes_from_table(table, config.decimal)
     most_games = int((outcomes.member | outcomes.outside).sum(axis=0).max())
     names = {"dataset": name_of(str(path)), "learner": None, "level": None}
     facts = dict.fromkeys(_UNKNOWN) | {
         "games": len(outcomes.member),
         "users": len(users),
-        "delta": settings.delta,
-        "confidence": settings.confidence,
+        "delta": config.delta,
+        "confidence": config.confidence,
         "weighted": False,
         "epsilon_scope": NO_GUARANTEE,
-        "risk_ceiling": largest_risk(most_games, settings.delta, settings.confidence),
+        "risk_ceiling": largest_risk(most_games, config.delta, config.confidence),
     }
-    with exclusive(out):
-        progress.note(f"Analysing {facts['games']:,} games on {len(users):,} users")
-        seen, parts = _as_log_odds(outcomes), []
-        notes = [*table.notes, _ELSEWHERE]
-        if np.nansum(separation(seen)) < -_WRONG_WAY * len(users):
-            notes.append("Members have the higher losses, which hides a leak; check their sign")
-        for attack in settings.attacks:
-            attacked = likelihood_ratio(seen) if attack == "lira" else outcomes
-            _check_folds(attacked, users)
-            audit = analyze(attacked, settings, seed=0, analyses=len(settings.attacks))
-            own = names | {"defense": "none", "attack": attack}
-            parts.append(describe(own, facts, users, {}, seen, attacked, audit, audit))
-        result = collect_result("analyze", parts, settings, [], [], notes)
-        save_result(result, out)
-        write_page(result.summary, result.users, out / "report.html")
-    return result
+    workspace.begin(f"Analysing {facts['games']:,} games on {len(users):,} users")
+    seen, parts = _as_log_odds(outcomes), []
+    notes = [*table.notes, _ELSEWHERE]
+    if np.nansum(separation(seen)) < -_WRONG_WAY * len(users):
+        notes.append("Members have the higher losses, which hides a leak; check their sign")
+    for name in config.attacks:
+        attacked = ATTACKS[name].scores(seen if ATTACKS[name].fitted else outcomes)
+        _check_folds(attacked, users)
+        audit = analyze(attacked, config, seed=0, analyses=len(config.attacks))
+        own = names | {"defense": "none", "attack": name}
+        parts.append(describe(own, facts, users, {}, seen, attacked, audit, audit))
+    return collect_result(config.name, parts, config, [], [], notes)
 
 
 def _check_folds(attacked: Outcomes, users: list[str]) -> None:

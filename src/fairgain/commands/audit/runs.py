@@ -1,5 +1,6 @@
 """What goes to MLflow. All of it comes from stored files, so a lost store can be refilled."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,8 +10,6 @@ from numpy.typing import NDArray
 
 from fairgain.commands.audit.entry import VALUE
 from fairgain.commands.audit.manifest import Selection, Setting
-from fairgain.commands.audit.measure import game_record
-from fairgain.commands.audit.result import AuditResult
 from fairgain.files import digest
 from fairgain.shards.job import Shard, Stored
 from fairgain.shards.store import Store
@@ -25,14 +24,16 @@ PARAMS = (
 )
 
 
-def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> list[Run]:
+def audit_runs(
+    settings: Sequence[Setting], store: Store, entries: list[dict[str, Any]], users: pd.DataFrame
+) -> list[Run]:
     """A run for each setting, defense and attack. A setting's first also holds its games."""
     by_name = {(each.data.dataset, each.name, each.learner.level): each for each in settings}
     # The users' rows are in the order of the entries.
-    users = result.users.groupby(list(NAMES), sort=False, dropna=False).ngroup()
-    table = result.users.loc[:, ~result.users.columns.str.startswith(VALUE)]
-    runs, first_attack = [], result.summary["results"][0]["attack"]
-    for number, entry in enumerate(result.summary["results"]):
+    places = users.groupby(list(NAMES), sort=False, dropna=False).ngroup()
+    table = users.loc[:, ~users.columns.str.startswith(VALUE)]
+    runs, first_attack = [], entries[0]["attack"]
+    for number, entry in enumerate(entries):
         setting = by_name[entry["dataset"], entry["learner"], entry["level"]]
         params = {name: entry[name] for name in PARAMS}
         if setting.weights:  # So that the compare view shows it beside the defenses.
@@ -41,7 +42,7 @@ def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> li
         if entry["level_name"]:
             metrics[entry["level_name"]] = entry["level"]
         holds_games = entry["defense"] == "none" and entry["attack"] == first_attack
-        rows = table[users == number]
+        rows = table[places == number]
         rows = rows.assign(weight=setting.weights) if setting.weights else rows
         content = partial(audit_content, setting, store, holds_games, rows)
         attack = "" if entry["attack"] == "loss" else f" {entry['attack']}"
@@ -57,7 +58,7 @@ def audit_runs(settings: list[Setting], store: Store, result: AuditResult) -> li
     return runs
 
 
-def select_runs(selections: list[Selection], store: Store) -> list[Run]:
+def select_runs(selections: Sequence[Selection], store: Store) -> list[Run]:
     return [
         models_run(each.dataset, {"dataset": each.dataset}, {}, each.stored, store)
         for each in selections
@@ -94,6 +95,6 @@ def audit_content(
 ) -> Content:
     if not holds_games:
         return Content(tables={"users.csv": users})
-    record = game_record(setting, store)
+    record = setting.record(store)
     steps = _steps(record.models) | {"model/attack_accuracy": record.attack_accuracy()}
     return Content(steps, {"users.csv": users, "outcomes.csv": record.table()})

@@ -1,7 +1,7 @@
 """What the stages `tune` and `compare` send to MLflow."""
 
 from fairgain.commands.audit.manifest import Comparison, Tuning
-from fairgain.commands.audit.track import NAMES, metrics_of, models_run
+from fairgain.commands.audit.runs import NAMES, metrics_of, models_run
 from fairgain.shards.store import Store
 from fairgain.tracking.runs import Run
 

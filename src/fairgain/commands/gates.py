@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.config import Attacking
 from fairgain.errors import GateFailed
 
 
-def judge(entries: Sequence[Mapping[str, Any]], settings: AnalysisConfig) -> list[dict[str, Any]]:
+def judge(entries: Sequence[Mapping[str, Any]], settings: Attacking) -> list[dict[str, Any]]:
     """Each gate that is set, with the worst value that counts against it."""
     leaking = (entry["unfairness"] for entry in entries if entry["leak_detected"])
     worst = {
@@ -22,7 +22,7 @@ def judge(entries: Sequence[Mapping[str, Any]], settings: AnalysisConfig) -> lis
     ]
 
 
-def unreachable_gate(settings: AnalysisConfig, ceiling: float) -> list[str]:
+def unreachable_gate(settings: Attacking, ceiling: float) -> list[str]:
     """A note, if even a perfect attack would pass the gate on risk."""
     if (limit := settings.fail_above_risk) is None or limit < ceiling:
         return []
@@ -36,7 +36,7 @@ def enforce_gates(summary: Mapping[str, Any]) -> None:
     names = {"risk": "a certified risk", "unfairness": "an unfairness"}
     if failures := [
         f"{names[gate['gate']]} of {gate['value']:.3f} is above the limit of {gate['limit']:g}"
-        for gate in summary["gates"]
+        for gate in summary.get("gates", ())
         if gate["failed"]
     ]:
         raise GateFailed("; ".join(failures))

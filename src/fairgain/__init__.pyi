@@ -1,0 +1,27 @@
+# The public names. Each is imported when first used.
+from .audit.bounds import epsilon_lower_bound as epsilon_lower_bound
+from .audit.fairness import gain_gap_bound as gain_gap_bound
+from .audit.fairness import unfairness as unfairness
+from .audit.one_run import epsilon_one_run as epsilon_one_run
+from .audit.rewards import fair_rewards as fair_rewards
+from .commands.audit.result import AuditResult as AuditResult
+from .commands.audit.run import run_audit as run_audit
+from .commands.decide.result import DecisionResult as DecisionResult
+from .commands.decide.run import run_allot as run_allot
+from .commands.decide.run import run_threshold as run_threshold
+from .commands.federated.result import FederatedResult as FederatedResult
+from .commands.federated.run import run_federated as run_federated
+from .commands.groups.result import GroupResult as GroupResult
+from .commands.groups.run import run_groups as run_groups
+from .commands.rebalance.run import RebalanceResult as RebalanceResult
+from .commands.rebalance.run import run_rebalance as run_rebalance
+from .errors import InputError as InputError
+from .groups.discrimination import Discrimination as Discrimination
+from .groups.discrimination import discrimination as discrimination
+from .learners.fair.estimators import ExponentialFairClassifier as ExponentialFairClassifier
+from .learners.fair.estimators import NoRegretFairClassifier as NoRegretFairClassifier
+from .release.network import NetworkModel as NetworkModel
+from .release.trees import TreeModel as TreeModel
+from .release.trees import train_trees as train_trees
+
+__version__: str

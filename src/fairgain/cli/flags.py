@@ -1,0 +1,83 @@
+"""Flags, made from a config's options. They hand on text, which the config checks."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from inspect import Parameter
+from typing import Any, get_origin
+
+import typer
+
+from fairgain.errors import InputError
+from fairgain.options import Flag, Option
+
+_MOST_CHOICES_IN_METAVAR = 3
+_Function = Callable[..., None]
+
+
+def with_flags(
+    options: Iterable[Option], required: Iterable[str] = ()
+) -> Callable[[_Function], _Function]:
+    """Put flags in the place of a function's `**` parameter: Typer goes by the signature."""
+
+    def extend(function: _Function) -> _Function:
+        *own, _ = inspect.signature(function).parameters.values()
+        flags = [
+            _parameter(each, each.field.is_required() or each.name in required) for each in options
+        ]
+        function.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        return function
+
+    return extend
+
+
+def read_flags(options: Iterable[Option], typed: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as keywords."""
+    given = {}
+    for option in options:
+        if (value := typed[option.keyword]) is None:
+            continue
+        if from_pairs := (flag := _flag(option)).from_pairs:
+            if wrong := [each for each in value if "=" not in each]:
+                raise InputError(f"{flag.name} takes KEY=VALUE, but got {wrong[0]!r}")
+            value = from_pairs([each.partition("=")[::2] for each in value])
+        given[option.keyword] = value
+    return given
+
+
+def _parameter(option: Option, required: bool) -> Parameter:
+    flag, text, default = _flag(option), option.help, None
+    names = flag.name
+    kind: Any = str
+    if len(choices := _choices(option)) > _MOST_CHOICES_IN_METAVAR:
+        text += f" One of {', '.join(choices)}."
+    if option.type is bool:
+        kind, default = bool, option.field.default
+        names += f"/--no-{flag.name[2:]}" * default
+    elif flag.from_pairs or get_origin(option.type) is tuple:
+        kind, text = list[str], f"{text} May repeat."
+    info = typer.Option(
+        ... if required else default,
+        names,
+        help=text,
+        metavar=flag.metavar,
+        show_default=option.type is not bool and (option.default or False),
+        rich_help_panel=option.panel,
+    )
+    return Parameter(option.keyword, Parameter.KEYWORD_ONLY, default=info, annotation=kind)
+
+
+def _flag(option: Option) -> Flag:
+    """What the annotation says, and else what follows from the type."""
+    name = "--" + option.keyword.replace("_", "-")
+    for each in option.kinds:
+        if isinstance(each, Flag):
+            return Flag(each.metavar, each.name or name, each.from_pairs)
+    if int in option.kinds or float in option.kinds:
+        return Flag("N" if int in option.kinds else "X", name)
+    if 0 < len(choices := _choices(option)) <= _MOST_CHOICES_IN_METAVAR:
+        return Flag("|".join(choices), name)
+    return Flag("" if option.type is bool else "TEXT", name)
+
+
+def _choices(option: Option) -> list[str]:
+    return [each for each in option.kinds if isinstance(each, str)]

@@ -1,0 +1,1 @@
+"""`fairgain analyze`: games that were played elsewhere."""

@@ -1,0 +1,41 @@
+"""The learners of a study, with what tuning found."""
+
+from typing import Any
+
+from fairgain.commands.audit.manifest import Tuning
+from fairgain.commands.audit.study import Study
+from fairgain.commands.learners import default_learner, fitting
+from fairgain.commands.prepare import Prepared
+from fairgain.learners.protocol import Learner
+from fairgain.learners.registry import make_learner
+
+_RANKING_SIGMA = 0.1  # The paper's appendix B.
+
+
+def learners_for(
+    prepared: Prepared, study: Study, tunings: list[Tuning]
+) -> list[tuple[str, Learner]]:
+    return [
+        (name, learner)
+        for name in study.learners_of(prepared.name)
+        for learner in study.learners[name].at_levels(
+            name, _tuned(study, tunings, prepared.name, name), prepared, study.audit.delta
+        )
+    ]
+
+
+def ranking_learner(prepared: Prepared, study: Study, tunings: list[Tuning]) -> Learner:
+    """The first network of the whole study, so that narrowing it audits the same users."""
+    for name in study.learners_of(prepared.name, narrowed=False):
+        if study.learner(name, {}).takes_steps:
+            changes = _tuned(study, tunings, prepared.name, name)
+            return fitting(prepared, name, study.learner(name, changes, _RANKING_SIGMA))
+    return make_learner(default_learner(prepared.dataset), {"sigma": _RANKING_SIGMA})
+
+
+def _tuned(study: Study, tunings: list[Tuning], dataset: str, learner: str) -> dict[str, Any]:
+    """The settings in which a learner departs from its stated ones."""
+    for tuning in tunings:
+        if study.tune.use_winner and (tuning.dataset, tuning.learner) == (dataset, learner):
+            return tuning.winner.point
+    return {}

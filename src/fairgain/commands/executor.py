@@ -1,0 +1,79 @@
+"""What every command does around its own computation."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ParamSpec, TypeVar, cast
+
+from fairgain.commands.keywords import describe, read_keywords
+from fairgain.commands.options import Command, Tracked
+from fairgain.commands.result import Result, refuse_other_results, save_result
+from fairgain.files import exclusive
+from fairgain.progress import Progress
+from fairgain.shards.compute import ComputeConfig
+from fairgain.shards.runner import Runner, open_workers
+from fairgain.shards.store import Store
+from fairgain.tracking.store import log_experiments
+
+Keywords = ParamSpec("Keywords")
+Own = TypeVar("Own", bound=Command)
+Found = TypeVar("Found", bound=Result)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What a computation may use. Until it asks for the folder, bad input leaves nothing behind."""
+
+    _config: Command
+    _held: ExitStack
+    progress: Progress
+
+    @cached_property
+    def folder(self) -> Path:
+        """Locked against other runs. Without `out`, it is a temporary one."""
+        folder = Path(self._config.out or self._held.enter_context(TemporaryDirectory()))
+        self._held.enter_context(exclusive(folder))
+        return folder
+
+    def begin(self, *plan: str) -> None:
+        """Take the folder, and say what is about to happen."""
+        if self.folder and plan:
+            self.progress.note("\n".join(plan))
+
+    def runner(self, compute: ComputeConfig) -> Runner:
+        workers = self._held.enter_context(open_workers(compute, self.progress))
+        return Runner(Store(self.folder / "shards"), self.progress, workers)
+
+
+def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
+    refuse_other_results(config.out, config.name, *config.takes_over)
+    with ExitStack() as held:
+        workspace = Workspace(config, held, Progress(quiet=not config.progress))
+        result = compute(config, workspace)
+        if config.out:
+            save_result(result, workspace.folder)
+            result._render(workspace.folder)
+        if config.out and isinstance(config, Tracked) and config.track:
+            dataset = result.summary["data"][0]["dataset"]
+            log_experiments(dataset, result._runs(workspace.folder))
+    return result
+
+
+def command(
+    config: Callable[Keywords, Own],
+) -> Callable[[Callable[[Own, Workspace], Found]], Callable[Keywords, Found]]:
+    """Make a computation into a public function, whose keywords are the config's options."""
+    kind = cast(type[Own], config)
+
+    def decorate(compute: Callable[[Own, Workspace], Found]) -> Callable[Keywords, Found]:
+        @wraps(compute)
+        def run(data: Any, **keywords: Any) -> Found:
+            return execute(read_keywords(kind, keywords | {"data": data}), compute)
+
+        describe(run, kind)
+        return cast(Callable[Keywords, Found], run)
+
+    return decorate

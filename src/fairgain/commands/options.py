@@ -1,0 +1,107 @@
+"""The groups of options that commands share. Those of one package are in its own `config`."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, PositiveFloat
+
+from fairgain.config import EMPTY, Several
+from fairgain.options import Flag, Options
+
+if TYPE_CHECKING:
+    from fairgain.data.given import Given
+else:
+    Given = Any  # Naming a DataFrame here would import pandas for `--help`.
+
+
+class Command(Options):
+    """The config of a command that writes a folder of results."""
+
+    name: ClassVar[str]
+    """What follows `fairgain`."""
+    function: ClassVar[str]
+    """Its Python function, as `module:name`."""
+    estimator: ClassVar[str | None] = None
+    """The function that answers `--plan`, likewise."""
+    takes_over: ClassVar[tuple[str, ...]] = ()
+    """The other commands whose folders it may write to."""
+    data_help: ClassVar[str] = "A file, a folder or a data set's name."
+
+    data: Given = Field(kw_only=False)
+    out: Annotated[str | os.PathLike[str], Flag("DIR")] | None = None
+    """The folder for the results. Give it again to resume."""
+    progress: bool = True
+    """Show the plan and the progress, on standard error."""
+
+    @classmethod
+    def call(cls, **keywords: Any) -> Any:
+        function: Callable[..., Any] = resolve_name(cls.function)
+        return function(**keywords)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The arguments of its function that give this config."""
+        given = (each for each in self.options() if each.name in self.model_fields_set)
+        return {each.keyword: getattr(self, each.name) for each in given}
+
+
+class Tracked(Command):
+    track: bool = True
+    """Log the results to MLflow, by default in ./mlruns."""
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The options that affect the results, as JSON values."""
+        return self.model_dump(mode="json", exclude=set(Tracked.model_fields))
+
+
+class Learning(Options):
+    """Whatever is left unsaid is the learner's own default."""
+
+    panel = "Training"
+
+    epochs: int | None = None
+    """Passes over the data."""
+    batch_size: int | None = None
+    """The largest mean batch."""
+    clip: float | None = None
+    """The bound on a gradient's norm."""
+    engine: Literal["auto", "fleet", "opacus"] | None = None
+    """What trains a network."""
+    settings: Annotated[Mapping[str, Any], Flag("KEY=VALUE", "--set", dict)] = Field(default={})
+    """Any other setting of the learners."""
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The learners' settings, whether they have a flag of their own or not."""
+        own = self.model_dump(
+            include=Learning.model_fields.keys() - {"settings"}, exclude_none=True
+        )
+        return {**self.settings, **own}
+
+
+class Training(Learning):
+    learner: Several[Annotated[Any, Flag("NAME")]] = EMPTY
+    """Such as small-fc (the default for a table), fc, convnet (for images), resnet18, dpboost,
+    dpxgboost, xgboost or module:factory."""
+    sigma: Several[float] = EMPTY
+    """The noise multiplier of networks; by default, 0.1 and 0.7."""
+    budget: Several[float] = EMPTY
+    """The total_budget or dp_epsilon_per_tree of private trees."""
+    epsilon: Several[PositiveFloat] = EMPTY
+    """Solve for the level that guarantees this."""
+    learning_rate: float | None = None
+    """The step size."""
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return super().stated | self.model_dump(include={"learning_rate"}, exclude_none=True)
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        from fairgain.commands.learners import learner_kinds
+
+        return learner_kinds(self.learner)
