@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from fairgain.learners.protocol import Models, Timing
 
@@ -23,13 +22,7 @@ def time_by_rounds(fit: Callable[[int], Models], rounds: float) -> Timing:
     return Timing(one.seconds + (rounds - 1) * per_round, one.warm_up_seconds, one.models)
 
 
-@dataclass(frozen=True)
-class _Timed:
-    seconds: float
-    models: Models
-
-
-def _timed(fit: Callable[[], Models]) -> _Timed:
+def _timed(fit: Callable[[], Models]) -> Timing:
     start = time.perf_counter()
     models = fit()
-    return _Timed(time.perf_counter() - start, models)
+    return Timing(time.perf_counter() - start, 0, models)
