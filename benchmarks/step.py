@@ -23,8 +23,10 @@ from fairgain.data.sources import DataConfig, load_dataset
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.process import exact_arithmetic
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
+from fairgain.learners.tasks import Classification
 
 # Record shape, classes, batch size, and steps in an epoch.
 CASES = {
@@ -41,14 +43,12 @@ def fleet(learner, build, records, footprint):
     rows, device = len(records[1]), records[1].device
     models = footprint.fleet_size(device.type)
     streams = [Streams.from_seed(seed) for seed in range(models)]
+    chunk = footprint.chunk("fleet", models, device.type)
     module = FleetModule(
         [each.initial_network(build) for each in streams],
-        learner,
-        learner.schedule(rows),
-        records,
+        Setup(learner, learner.schedule(rows), Classification(), *records, None, chunk),
         np.ones((models, rows), dtype=bool),
         streams,
-        footprint.chunk("fleet", models, device.type),
     )
     epochs = module.train_dataloader()
 

@@ -17,6 +17,7 @@ from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.fleet.noise import DeviceNoise
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.process import exact_arithmetic
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 from fairgain.shards.compute import ComputeConfig
@@ -36,12 +37,9 @@ def module_and_epoch(kind, shape, device):
     streams = [Streams.from_seed(seed) for seed in range(2)]
     module = FleetModule(
         [each.initial_network(partial(learner.build, shape, 2)) for each in streams],
-        learner,
-        learner.schedule(8),
-        tuple(torch.as_tensor(each, device=device) for each in vars(data.records).values()),
+        Setup.of(learner, data, torch.device(device), chunk=3),
         np.ones((2, 8), dtype=bool),
         streams,
-        chunk=3,
     )
     rows, present, longest = next(module.train_dataloader())
     return module, (rows.to(device), present.to(device), longest)
@@ -92,10 +90,10 @@ def test_after_running_out_of_memory_a_smaller_chunk_trains_the_same_model(monke
     def fit():
         return learner.fit(data, np.ones((1, 4), bool), [0], "cpu").scores(data.users.features)
 
-    def limited(step, features, labels, rows):
+    def limited(step, rows):
         if rows.numel() > most[0]:
             raise torch.OutOfMemoryError
-        return norms(step, features, labels, rows)
+        return norms(step, rows)
 
     monkeypatch.setattr(Step, "_norms", limited)
     expected, most[0] = fit(), 10

@@ -10,24 +10,60 @@ import opacus
 import pytest
 import torch
 from support import make_training_set
+from torch.nn.functional import cross_entropy, mse_loss
 from torch.nn.utils import parameters_to_vector
 
+from fairgain.data.dataset import Records
 from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.sparse import multiply
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.rules import Rule
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
+from fairgain.learners.tasks import Classification
+from fairgain.privacy.dpsgd import Schedule
 
 pytestmark = pytest.mark.filterwarnings("ignore:Full backward hook")
 CPU = torch.device("cpu")
 
 
+class SquaredError:
+    """A task that fairgain does not have: every output estimates a real label."""
+
+    def losses(self, outputs, labels):
+        return ((outputs - labels[..., None]) ** 2).sum(-1) / 2
+
+    array_losses = losses
+
+    def gradients(self, outputs, labels):
+        return outputs - labels[:, None]
+
+    def predictions(self, outputs):
+        return outputs.mean(axis=-1)
+
+
+def with_real_labels(data):
+    features = data.records.features
+    return replace(data, records=Records(features, 3 * features[:, 0] - 1), task=SquaredError())
+
+
+def mean_squared_error(outputs, labels):
+    return mse_loss(outputs, labels[:, None].expand(-1, 2))
+
+
+TASKS = pytest.mark.parametrize(
+    ("prepare", "loss"),
+    [(lambda data: data, cross_entropy), (with_real_labels, mean_squared_error)],
+    ids=["classification", "squared error"],
+)
+
+
 class Reference:
-    def __init__(self, network, learner, divisor, generator=None):
-        self.network = copy.deepcopy(network)
+    def __init__(self, network, learner, divisor, generator=None, loss=cross_entropy):
+        self.network, self.loss = copy.deepcopy(network), loss
         self.private = opacus.GradSampleModule(self.network)
         kind = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}[learner.optimizer]
         self.optimizer = opacus.optimizers.DPOptimizer(
@@ -40,7 +76,7 @@ class Reference:
 
     def step(self, features, labels):
         self.optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(self.private(features), labels).backward()
+        self.loss(self.private(features), labels).backward()
         self.optimizer.step()
 
     @property
@@ -120,14 +156,18 @@ def assert_equal_steps(learner, shape, classes, batches, monkeypatch, chunk=4, z
     networks = [learner.build(shape, classes).double() for _ in range(models)]
     references = [Reference(network, learner, 6.5) for network in networks]
     stack = Stack(networks, CPU)
-    step = Step(stack, learner, 6.5, GivenNoise(stack, monkeypatch), chunk, Rule(learner))
+    features = torch.empty(models, max(map(max, batches)), *shape, dtype=torch.float64)
+    labels = torch.empty(features.shape[:2], dtype=torch.int64)
+    rows = torch.arange(labels.numel()).view(labels.shape)
+    records = (features.flatten(0, 1), labels.flatten())
+    setup = Setup(learner, Schedule(13, 7, 1), Classification(), *records, None, chunk)
+    step = Step(stack, setup, GivenNoise(stack, monkeypatch), Rule(learner))
     for sizes in batches:
-        features = torch.randn(models, max(sizes), *shape, dtype=torch.float64)
+        features.normal_()
         features *= features > 1 if zeros else 1
-        labels = torch.randint(classes, (models, max(sizes)))
-        rows = torch.arange(labels.numel()).view(labels.shape)
+        labels.random_(classes)
         present = torch.arange(max(sizes)) < torch.tensor(sizes)[:, None]
-        step(features.flatten(0, 1), labels.flatten(), rows, present)
+        step(rows[:, : max(sizes)], present)
         for model, (reference, size) in enumerate(zip(references, sizes, strict=True)):
             reference.step(features[model, :size], labels[model, :size])
         for network, reference in zip(stack.networks(), references, strict=True):
@@ -137,14 +177,17 @@ def assert_equal_steps(learner, shape, classes, batches, monkeypatch, chunk=4, z
 
 @pytest.mark.parametrize("engine", ["fleet", "opacus"])
 @pytest.mark.parametrize(("base", "batch_size"), [(40, 16), (6, 1)], ids=["usual", "often empty"])
-def test_a_whole_fit_equals_a_plain_opacus_loop(engine, base, batch_size, monkeypatch):
+@TASKS
+def test_a_whole_fit_equals_a_plain_opacus_loop(
+    engine, base, batch_size, prepare, loss, monkeypatch
+):
     options = {"engine": engine, "batch_size": batch_size, "epochs": 3, "sigma": 0.3, "clip": 0.5}
     learner = make_learner("small-fc", {**options, "optimizer": "sgd", "learning_rate": 0.1})
-    data, members = make_training_set(base), np.array([[True, False, True, True]])
+    data, members = prepare(make_training_set(base)), np.array([[True, False, True, True]])
     features, labels = map(torch.from_numpy, (data.records.features, data.records.labels))
     streams, schedule = Streams.from_seed(7), learner.schedule(base)
     network = streams.initial_network(partial(learner.build, data.shape, 2))
-    reference = Reference(network, learner, schedule.divisor, streams.noise_generator(CPU))
+    reference = Reference(network, learner, schedule.divisor, streams.noise_generator(CPU), loss)
     stack, fleet_noise = Stack([network], CPU), HostNoise([streams])
     given = engine == "fleet" and GivenNoise(stack, monkeypatch)
     monkeypatch.setattr(Footprint, "chunk", lambda *_: 7)  # Most batches then take several.
@@ -173,7 +216,10 @@ def test_a_whole_fit_equals_a_plain_opacus_loop(engine, base, batch_size, monkey
         ("regularised-published", 8),
     ],
 )
-def test_the_engines_agree_on_every_method_and_what_they_observe(method, batch_size, monkeypatch):
+@TASKS
+def test_the_engines_agree_on_every_method_and_what_they_observe(
+    method, batch_size, prepare, loss, monkeypatch
+):
     """The engines draw the gradients' noise differently, so it is 1 in every value here."""
     monkeypatch.setattr("torch.normal", lambda std, size, **_: torch.full(size, std))
     monkeypatch.setattr(
@@ -181,7 +227,7 @@ def test_the_engines_agree_on_every_method_and_what_they_observe(method, batch_s
         lambda *_: SimpleNamespace(fill=torch.Tensor.fill_),
     )
     monkeypatch.setattr(Footprint, "chunk", lambda *_: 8)  # Some batches then take two.
-    data = make_training_set(2 * batch_size + 1, 2)
+    data = prepare(make_training_set(2 * batch_size + 1, 2))
     groups, features = np.arange(len(data.records)) % 3, data.records.features
     data = replace(data, groups=groups, group_count=4, weights=(0.5, 1), watched=features)
     options = {"method": method, "batch_size": batch_size, "epochs": 3, "units": 8, "sigma": 0.01}
@@ -194,6 +240,10 @@ def test_the_engines_agree_on_every_method_and_what_they_observe(method, batch_s
     )
     np.testing.assert_allclose(fleet.scores(features), reference.scores(features), atol=1e-5)
     assert fleet.observed.keys() == reference.observed.keys() >= {"traces"}
+    outputs, labels = torch.tensor(fleet.scores(features)[0]), torch.tensor(data.records.labels)
+    cells = [np.flatnonzero(groups[: data.base_size] == cell) for cell in range(3)]
+    losses = [loss(outputs[cell], labels[cell]) for cell in cells]
+    np.testing.assert_allclose(fleet.observed["losses"][0, :3], losses, rtol=1e-4)
     for name, expected in reference.observed.items():
         models = slice(1 if name.startswith("step.") else 2)  # A stack's first one is measured.
         found = fleet.observed[name]

@@ -14,8 +14,11 @@ from fairgain.errors import InputError
 from fairgain.learners.networks.regulariser import forms
 from fairgain.learners.networks.regulariser.releases import Releases
 from fairgain.learners.networks.rules import Groups
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
+from fairgain.learners.tasks import Classification
+from fairgain.privacy.dpsgd import Schedule
 
 ROWS = torch.arange(12)
 GAMMAS = [(0.7, 0), (0, 1.3), (0.7, 1.3)]
@@ -40,17 +43,10 @@ class Case:
         self.labels = torch.tensor(rng.integers(classes, size=12))
         self.groups = ROWS % 5 % groups
         self.parameters = list(self.network.parameters())
-        self.form = forms.FORMS[method](
-            self.network,
-            [each.detach()[None] for each in self.parameters],
-            self.learner,
-            12,
-            (self.features, self.labels),
-            Groups(self.groups, groups),
-            [streams],
-            chunk,
-            None,
-        )
+        rows = (self.features, self.labels, Groups(self.groups, groups))
+        setup = Setup(self.learner, Schedule(12, 12, 1), Classification(), *rows, chunk)
+        weights = [each.detach()[None] for each in self.parameters]
+        self.form = forms.FORMS[method](self.network, weights, setup, [streams], None)
 
     def total(self, rows=ROWS):
         return parameters_to_vector(self.form(rows[None], torch.ones(1, len(rows))))

@@ -19,6 +19,7 @@ from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.step_split import Split, Step
 from fairgain.learners.registry import make_learner
+from fairgain.learners.tasks import Classification
 
 CPU = torch.device("cpu")
 
@@ -56,7 +57,9 @@ def test_the_split_predicts_what_real_steps_do_to_the_loss(chunk):
     cell = features[labels == 0][-6:], labels[labels == 0][-6:]
     signs = iter((hadamard(32) + 1) // 2)  # Orthogonal probes make the trace exact.
     rng = SimpleNamespace(integers=lambda _, size, dtype: next(signs)[:size])
-    found = Split(Derivatives(network, CPU, chunk), step, batches, 32, rng).of(cell)
+    found = Split(Derivatives(network, Classification(), CPU, chunk), step, batches, 32, rng).of(
+        cell
+    )
 
     moved, start = copy.deepcopy(network).double(), parameters_to_vector(network.parameters())
 
@@ -95,7 +98,7 @@ def test_a_sampled_mean_gradient_is_corrected_for_its_error():
     records, network = make_training_set(base=3, users=0).records, tanh_network()
     features, labels = torch.tensor(records.features), torch.tensor(records.labels)
     batches, rng = [(features, labels)], np.random.default_rng(0)
-    split = Split(Derivatives(network, CPU, 2), Step(1, 1, 1, 1), batches, 1, rng)
+    split = Split(Derivatives(network, Classification(), CPU, 2), Step(1, 1, 1, 1), batches, 1, rng)
     found = [split.of((features[[i, j]], labels[[i, j]])) for i in range(3) for j in range(3)]
     sampled = ([[each[f"gradient_{key}"]] for each in found] for key in ("sketch", "variance"))
     squares, _ = squared_norms(np.ones((1, 1)), *map(np.array, sampled))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fairgain.data.dataset import Features, Records
 from fairgain.data.schema import Schema
+from fairgain.learners.tasks import Classification, Task
 from fairgain.privacy.guarantee import Guarantee
 
 
@@ -29,6 +30,7 @@ class TrainingSet:
     group_count: int = 1
     watched: Features | None = None
     """Held-out records whose predictions are noted after each epoch."""
+    task: Task = field(default_factory=Classification)
 
     def __post_init__(self) -> None:
         if not all(0 <= weight <= 1 for weight in self.weights):

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 from torch import Tensor, nn
 
 from fairgain.learners.networks.architectures import Standardise
@@ -46,8 +45,8 @@ class FinalLosses:
             logits = self._scorer(networks, records.features[part]).astype(np.float64)
             if not np.isfinite(logits).all():
                 return  # The caller reports that training diverged.
-            right = logits[:, np.arange(logits.shape[1]), records.labels[part]]
-            sums += [np.bincount(cells[part], own, count) for own in logsumexp(logits, 2) - right]
+            losses = self._data.task.array_losses(logits, records.labels[part])
+            sums += [np.bincount(cells[part], own, count) for own in losses]
         self._found = {"losses": sums / np.maximum(np.bincount(cells, minlength=count), 1)}
 
     def observed(self) -> dict[str, NDArray[Any]]:
@@ -97,7 +96,8 @@ class StepRisks:
 
     def _look(self, network: nn.Module, rng: np.random.Generator, at: tuple[int, int]) -> None:
         # Second derivatives hold several times what a training step does.
-        derivatives = Derivatives(network, self._scorer.device, max(self._scorer.chunk // 2, 1))
+        chunk = max(self._scorer.chunk // 2, 1)
+        derivatives = Derivatives(network, self._data.task, self._scorer.device, chunk)
         drawn = rng.random((_BATCHES, self._data.base_size)) < self._schedule.rate
         batches = [self._sample(np.flatnonzero(batch)) for batch in drawn]
         cheap = derivatives.size * len(self._rows) <= _PROBED_WEIGHTS

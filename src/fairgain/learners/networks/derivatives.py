@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+
+from fairgain.learners.tasks import Task
 
 _MOST_FLOATS = 2**23
 """Of the per-example gradients that are held at once."""
@@ -16,8 +17,9 @@ _FEWEST_AT_ONCE = 8
 class Derivatives:
     """Of a copy of the network, with dropout off. `chunk` records pass through it at once."""
 
-    def __init__(self, network: nn.Module, device: torch.device, chunk: int) -> None:
+    def __init__(self, network: nn.Module, task: Task, device: torch.device, chunk: int) -> None:
         self._network, self._chunk = copy.deepcopy(network).to(device).eval(), chunk
+        self._task = task
         self._named = {n: p for n, p in self._network.named_parameters() if p.requires_grad}
         self.size = sum(each.numel() for each in self._named.values())
 
@@ -41,7 +43,7 @@ class Derivatives:
             except RuntimeError:  # vmap cannot follow every operation.
                 pass
         losses = (
-            cross_entropy(self._network(record), label)
+            self._task.losses(self._network(record), label)[0]
             for record, label in zip(features.split(1), labels.split(1), strict=True)
         )
         return torch.stack([self._differentiate(loss).norm() for loss in losses])
@@ -59,7 +61,7 @@ class Derivatives:
     def _losses(self, features: Tensor, labels: Tensor, factors: Tensor) -> Iterator[Tensor]:
         parts = (each.split(self._chunk) for each in (features, labels, factors))
         for records, own_labels, own_factors in zip(*parts, strict=True):
-            yield own_factors @ cross_entropy(self._network(records), own_labels, reduction="none")
+            yield own_factors @ self._task.losses(self._network(records), own_labels)
 
     def _differentiate(self, value: Tensor, again: bool = False) -> Tensor:
         parts = torch.autograd.grad(
@@ -74,7 +76,7 @@ class Derivatives:
     def _mapped_norms(self, features: Tensor, labels: Tensor) -> Tensor:
         def loss(weights: dict[str, Tensor], record: Tensor, label: Tensor) -> Tensor:
             logits = torch.func.functional_call(self._network, weights, record[None])
-            return cross_entropy(logits, label[None])
+            return self._task.losses(logits, label[None])[0]
 
         weights = {name: each.detach() for name, each in self._named.items()}
         with warnings.catch_warnings():

@@ -11,6 +11,7 @@ from fairgain.learners.networks.cell_observers import FinalLosses, StepRisks
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.protocol import TrainingSet
+from fairgain.learners.tasks import Task
 
 
 class Observer(Protocol):
@@ -23,16 +24,15 @@ class Observer(Protocol):
 
 
 class Predictions:
-    """`predictions`: (models, epochs, watched records), the class after each epoch."""
+    """`predictions`: (models, epochs, watched records), the prediction after each epoch."""
 
-    def __init__(self, watched: Features, scorer: Scorer) -> None:
-        self._watched, self._scorer = watched, scorer
+    def __init__(self, watched: Features, task: Task, scorer: Scorer) -> None:
+        self._watched, self._task, self._scorer = watched, task, scorer
         self._epochs: list[NDArray[Any]] = []
 
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
         if done:
-            scores = self._scorer(networks, self._watched)
-            self._epochs.append(scores.argmax(axis=2).astype(np.min_scalar_type(scores.shape[2])))
+            self._epochs.append(self._task.predictions(self._scorer(networks, self._watched)))
 
     def observed(self) -> dict[str, NDArray[Any]]:
         return {"predictions": np.stack(self._epochs, axis=1)}
@@ -45,5 +45,5 @@ def observers_for(settings: DPSGD, data: TrainingSet, scorer: Scorer) -> list[Ob
     if settings.method == "dpsgd":
         observers.append(StepRisks(settings, data, scorer))
         if data.watched is not None:
-            observers.append(Predictions(data.watched, scorer))
+            observers.append(Predictions(data.watched, data.task, scorer))
     return observers

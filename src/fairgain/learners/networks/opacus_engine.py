@@ -5,22 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
-import pytorch_lightning as pl
 import torch
 from numpy.typing import NDArray
 from opacus.grad_sample import GradSampleModuleFastGradientClipping
 from opacus.optimizers import DPOptimizerFastGradientClipping
-from opacus.utils.fast_gradient_clipping_utils import DPLossFastGradientClipping
+from opacus.utils.fast_gradient_clipping_utils import DPTensorFastGradientClipping
 from torch import Tensor, nn
 
+from fairgain.learners.networks.engine import Engine
 from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.optimizers import make_optimizer
 from fairgain.learners.networks.regulariser.forms import FORMS
-from fairgain.learners.networks.rules import Groups, rule_for
-from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
-from fairgain.learners.networks.tracing import Tracer
-from fairgain.privacy.dpsgd import Schedule
 
 
 class Ruled(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
@@ -39,54 +36,38 @@ def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Ruled:
     return Ruled(network, max_grad_norm=clip, use_ghost_clipping=ghost)
 
 
-class OpacusModule(pl.LightningModule):
+class OpacusModule(Engine):
     """Opacus's parts are put together by hand: `make_private` would take the sampling rate and
     the divisor from a loader's length, and so from who is in."""
 
     def __init__(
         self,
         network: nn.Module,
-        settings: DPSGD,
-        schedule: Schedule,
-        records: tuple[Tensor, Tensor],
+        setup: Setup,
         shares: NDArray[np.float32],
         streams: Streams,
-        chunk: int,
-        groups: Groups | None = None,
         observers: Sequence[Observer] = (),
         *,
         ghost: bool,
     ) -> None:
-        super().__init__()
-        self.automatic_optimization = False
-        self._features, self._labels = records
-        self._schedule, self._included, self._streams = schedule, shares > 0, streams
-        self._chunk, self.observers = chunk, observers
+        super().__init__(setup, [streams], observers)
+        settings, self._included, self._streams = setup.settings, shares > 0, streams
         self._sigma = settings.sigma if settings.adds_noise else 0.0
-        device = self._features.device
-        self._shares = torch.as_tensor(shares, device=device)
-        self.tracer = Tracer(groups, settings.clip, 1) if groups else None
-        groups = groups or Groups(torch.zeros_like(self._labels), 1)
-        self._rule = rule_for(settings, schedule.divisor, [streams], groups)
+        self._shares = torch.as_tensor(shares, device=setup.device)
         # In a list, to keep it from Lightning. Observers need a network without Opacus's hooks.
-        self._shown = [copy.deepcopy(network)] if observers else []
-        network.to(device)
+        self._copies = [copy.deepcopy(network)] if observers else []
+        self._network = network.to(setup.device)
         self._regulariser = None
         if form := FORMS.get(settings.method):
             weights = [each.detach()[None] for each in network.parameters() if each.requires_grad]
-            shared = (settings, schedule.divisor, records, groups, [streams], chunk, self.tracer)
-            self._regulariser = form(network, weights, *shared)
+            self._regulariser = form(network, weights, setup, [streams], self._tracer)
         self.private = with_norms(network, settings.clip, ghost=ghost)
         self._optimizer = DPOptimizerFastGradientClipping(
             make_optimizer(network.parameters(), settings),
             noise_multiplier=self._sigma,
             max_grad_norm=settings.clip,
-            expected_batch_size=schedule.divisor,
-            generator=streams.noise_generator(device),
-        )
-        # Gradients are clipped only if the loss comes from this criterion.
-        self._criterion = DPLossFastGradientClipping(
-            self.private, self._optimizer, nn.CrossEntropyLoss()
+            expected_batch_size=setup.schedule.divisor,
+            generator=streams.noise_generator(setup.device),
         )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
@@ -98,13 +79,10 @@ class OpacusModule(pl.LightningModule):
             sizes = np.bincount(step, minlength=self._schedule.steps_per_epoch)
             yield from torch.from_numpy(row).split(sizes.tolist())
 
-    def on_train_start(self) -> None:
-        self._observe(0)
-
     def training_step(self, rows: Tensor, number: int) -> None:
         epoch, step = divmod(number, self._schedule.steps_per_epoch)
-        if self.tracer and not step:
-            self.tracer.start_epoch()
+        if self._tracer and not step:
+            self._tracer.start_epoch()
         if self._regulariser:
             self._optimizer.zero_grad()
             sums = self._regulariser(rows[None], self._shares[rows][None])
@@ -118,24 +96,33 @@ class OpacusModule(pl.LightningModule):
 
     def networks(self) -> list[nn.Module]:
         self.private.remove_hooks()
-        return [self.private._module]
+        return [self._network]
+
+    def _shown(self) -> list[nn.Module]:
+        self._copies[0].load_state_dict(self._network.state_dict())
+        return self._copies
 
     def _step_by_rule(self, rows: Tensor) -> None:
         # Opacus's BatchMemoryManager would do this, but Lightning cuts its loader short.
-        parts = rows.split(self._chunk)
+        parts = rows.split(self._setup.chunk)
         if self._rule.looks_ahead and len(parts) > 1:
             self._look_ahead(torch.cat([self._norms(part) for part in parts]), rows)
         for part in parts:
             self._optimizer.signal_skip_step(do_skip=part is not parts[-1])
             self._optimizer.zero_grad()
             self.private.factors = partial(self._factors, rows=part, whole=len(parts) == 1)
-            self._criterion(self.private(self._features[part]), self._labels[part]).backward()
+            losses = self._losses(part)
+            # Gradients are clipped only if the backward pass starts from this wrapper.
+            DPTensorFastGradientClipping(self.private, self._optimizer, losses).backward()
             self._optimizer.step()
         self._rule.end_step()
 
+    def _losses(self, rows: Tensor) -> Tensor:
+        setup = self._setup
+        return setup.task.losses(self.private(setup.features[rows]), setup.labels[rows])
+
     def _norms(self, rows: Tensor) -> Tensor:
-        logits = self.private(self._features[rows])
-        nn.functional.cross_entropy(logits, self._labels[rows]).backward()
+        self._losses(rows).mean().backward()
         return self.private.get_norm_sample()
 
     def _look_ahead(self, norms: Tensor, rows: Tensor) -> None:
@@ -148,11 +135,6 @@ class OpacusModule(pl.LightningModule):
             self._look_ahead(norms, rows)
         weights = self._shares[rows]
         seen = (norms[None], rows[None], weights[None] > 0)
-        if self.tracer:
-            self.tracer.see(*seen)
+        if self._tracer:
+            self._tracer.see(*seen)
         return self._rule.factors(*seen)[0] * weights
-
-    def _observe(self, done: int) -> None:
-        for observer in self.observers:
-            self._shown[0].load_state_dict(self.private._module.state_dict())
-            observer.after_epoch(done, self._shown)

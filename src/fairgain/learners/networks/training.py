@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,14 +15,15 @@ from torch import nn
 
 from fairgain.data.dataset import Features
 from fairgain.errors import InputError, RunError
+from fairgain.learners.networks.engine import Engine
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.observers import observers_for
 from fairgain.learners.networks.opacus_engine import OpacusModule
 from fairgain.learners.networks.process import exact_arithmetic, quiet_lightning
-from fairgain.learners.networks.rules import Groups
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.protocol import TrainingSet
 
@@ -55,56 +57,42 @@ def train(
             f"method {settings.method} needs each row's group; use it with `fairgain groups`"
         )
     place = torch.device(device)
-    features, labels = (
-        torch.as_tensor(array, device=place)
-        for array in (data.records.features, data.records.labels)
-    )
-    shared = (settings, settings.schedule(data.base_size), (features, labels))
-    shares = data.shares(members)
-    groups, scorer = None, Scorer(place, footprint.chunk("fleet", 1, "cpu"))
-    if data.groups is not None:
-        groups = Groups(torch.as_tensor(data.groups, device=place), data.group_count)
+    shares, scorer = data.shares(members), Scorer(place, footprint.chunk("fleet", 1, "cpu"))
+    chunk = min(footprint.chunk(engine, len(seeds), place.type), 2 * settings.batch_size + 16)
+    setup = Setup.of(settings, data, place, chunk)
 
-    def fit(chunk: int) -> TrainedNetworks:
+    def fit(setup: Setup) -> TrainedNetworks:
         streams = [Streams.from_seed(seed) for seed in seeds]
         networks = [each.initial_network(build) for each in streams]
         watch = partial(observers_for, settings, data, scorer)
-        modules: list[FleetModule] | list[OpacusModule]
+        modules: list[Engine]
         if engine == "fleet":
-            modules = [FleetModule(networks, *shared, shares, streams, chunk, groups, watch())]
+            modules = [FleetModule(networks, setup, shares, streams, watch())]
         else:
             ghost = not footprint.reuses_layers
             modules = [
-                OpacusModule(network, *shared, rows, own, chunk, groups, watch(), ghost=ghost)
+                OpacusModule(network, setup, rows, own, watch(), ghost=ghost)
                 for network, rows, own in zip(networks, shares, streams, strict=True)
             ]
         for module, own in zip(modules, streams, strict=False):
             with own.layer_randomness(place):
                 _trainer(place).fit(module)
         trained = [network for module in modules for network in module.networks()]
-        seen = [_observed(module) for module in modules]
+        seen = [module.observed() for module in modules]
         observed = {name: np.concatenate([each[name] for each in seen]) for name in seen[0]}
         return TrainedNetworks(trained, scorer, observed)
 
-    chunk = min(footprint.chunk(engine, len(seeds), place.type), 2 * settings.batch_size + 16)
     with exact_arithmetic(), quiet_lightning():
-        while chunk:
+        while setup.chunk:
             try:
-                return fit(chunk)
+                return fit(setup)
             except torch.OutOfMemoryError:
-                chunk //= 2
+                setup = replace(setup, chunk=setup.chunk // 2)
             finally:
                 # Lightning's objects refer to each other, and would pile up with their buffers.
                 if place.type != "cpu" or footprint.weights * len(seeds) > _COLLECTED_WEIGHTS:
                     gc.collect()
     raise RunError(f"{device} runs out of memory, even with one example at a time")
-
-
-def _observed(module: FleetModule | OpacusModule) -> dict[str, NDArray[Any]]:
-    observed: dict[str, NDArray[Any]] = {"traces": module.tracer.traces()} if module.tracer else {}
-    for observer in module.observers:
-        observed |= observer.observed()
-    return observed
 
 
 def _trainer(device: torch.device) -> pl.Trainer:

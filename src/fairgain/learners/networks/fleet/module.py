@@ -3,63 +3,44 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pytorch_lightning as pl
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from fairgain.learners.networks.engine import Engine
 from fairgain.learners.networks.fleet.noise import noise_for
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.regulariser.forms import FORMS
-from fairgain.learners.networks.rules import Groups, rule_for
-from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
-from fairgain.learners.networks.tracing import Tracer
-from fairgain.privacy.dpsgd import Schedule
 
 Epoch = tuple[Tensor, Tensor, list[int]]
 """Rows and their weights, of shape (steps, models, batch), and each step's longest batch."""
 
 
-class FleetModule(pl.LightningModule):
+class FleetModule(Engine):
     """A Lightning batch is a whole epoch here: Lightning's own work for a batch takes longer
     than a small model's step."""
 
     def __init__(
         self,
         networks: Sequence[nn.Module],
-        settings: DPSGD,
-        schedule: Schedule,
-        records: tuple[Tensor, Tensor],
+        setup: Setup,
         shares: NDArray[np.float32],
         streams: Sequence[Streams],
-        chunk: int,
-        groups: Groups | None = None,
         observers: Sequence[Observer] = (),
     ) -> None:
-        super().__init__()
-        self.automatic_optimization = False
-        self._features, self._labels = records
-        self._schedule, self._shares, self._streams = schedule, shares, streams
-        self.observers, self._done = observers, 0
-        device = self._features.device
-        self._stack = Stack(networks, device)
-        self.tracer = Tracer(groups, settings.clip, len(networks)) if groups else None
-        groups = groups or Groups(torch.zeros_like(self._labels), 1)
-        noise, rule = (
-            noise_for(streams, device),
-            rule_for(settings, schedule.divisor, streams, groups),
-        )
+        super().__init__(setup, streams, observers)
+        self._shares, self._streams, self._done = shares, streams, 0
+        self._stack = Stack(networks, setup.device)
         regulariser = None
-        if form := FORMS.get(settings.method):
+        if form := FORMS.get(setup.settings.method):
             weights = self._stack.unflatten(self._stack.weights)
-            shared = (settings, schedule.divisor, records, groups, streams, chunk, self.tracer)
-            regulariser = form(networks[0], weights, *shared)
-        self._step = Step(
-            self._stack, settings, schedule.divisor, noise, chunk, rule, self.tracer, regulariser
-        )
+            regulariser = form(networks[0], weights, setup, streams, self._tracer)
+        noise = noise_for(streams, setup.device)
+        self._step = Step(self._stack, setup, noise, self._rule, self._tracer, regulariser)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self._step.optimizer
@@ -68,23 +49,16 @@ class FleetModule(pl.LightningModule):
         for _ in range(self._schedule.epochs):
             yield self._padded_epoch()
 
-    def on_train_start(self) -> None:
-        self._observe()
-
     def training_step(self, epoch: Epoch) -> None:
-        if self.tracer:
-            self.tracer.start_epoch()
+        if self._tracer:
+            self._tracer.start_epoch()
         for rows, weights, longest in zip(*epoch, strict=True):
-            self._step(self._features, self._labels, rows[:, :longest], weights[:, :longest])
+            self._step(rows[:, :longest], weights[:, :longest])
         self._done += 1
-        self._observe()
+        self._observe(self._done)
 
     def networks(self) -> list[nn.Module]:
         return self._stack.networks()
-
-    def _observe(self) -> None:
-        for observer in self.observers:
-            observer.after_epoch(self._done, self.networks())
 
     def _padded_epoch(self) -> Epoch:
         """Padding is row 0, of the base set, so a non-member's record is never even read."""

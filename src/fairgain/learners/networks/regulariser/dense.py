@@ -10,11 +10,11 @@ from itertools import combinations
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from fairgain.learners.networks.architectures import Standardise
 from fairgain.learners.networks.regulariser.examples import as_parameters
 from fairgain.learners.networks.regulariser.objective import Objective
+from fairgain.learners.tasks import Task
 
 _BETWEEN = (nn.Flatten, nn.ReLU, nn.Tanh, nn.Sigmoid, nn.GELU, nn.Dropout, Standardise)
 
@@ -82,6 +82,7 @@ class DenseExamples:
         self,
         layers: Sequence[nn.Module],
         parameters: Sequence[Tensor],
+        task: Task,
         features: Tensor,
         labels: Tensor,
     ) -> None:
@@ -99,7 +100,7 @@ class DenseExamples:
             else:
                 values = layer(values)
         self._logits = values.unflatten(0, labels.shape)
-        self._losses = functional.cross_entropy(self._logits.mT, labels, reduction="none")
+        self._losses = task.losses(self._logits, labels)
         self.probabilities = self._logits.detach().softmax(dim=2)
         wanted, depth = [*self._outputs, *self._inputs[1:]], len(self._outputs)
         back = torch.autograd.grad(self._losses.sum(), wanted, create_graph=True)

@@ -11,10 +11,10 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, grad, vmap
-from torch.nn import functional
 
 from fairgain.errors import InputError
 from fairgain.learners.networks.regulariser.objective import Objective
+from fairgain.learners.tasks import Task
 
 
 class Gradients(Protocol):
@@ -63,9 +63,15 @@ class AnyExamples:
     """Each example goes through the network alone, and its gradient is held whole."""
 
     def __init__(
-        self, network: nn.Module, parameters: Sequence[Tensor], features: Tensor, labels: Tensor
+        self,
+        network: nn.Module,
+        parameters: Sequence[Tensor],
+        task: Task,
+        features: Tensor,
+        labels: Tensor,
     ) -> None:
         self._network, self._parameters, self._records = network, parameters, (features, labels)
+        self._task = task
         self._names = [name for name, each in network.named_parameters() if each.requires_grad]
         self.probabilities = self._mapped(self._logits, [], [features]).softmax(dim=2)
 
@@ -76,7 +82,7 @@ class AnyExamples:
         def value(weights: list[Tensor], *given: Tensor) -> Tensor:
             *directions, record, label, own = given
             logits = self._logits(weights, record)
-            total = objective.of_outputs(own, functional.cross_entropy(logits, label), logits)
+            total = objective.of_outputs(own, self._task.losses(logits, label), logits)
             if not directions:
                 return total
             plain = self._flat(self._loss)(weights, record, label)
@@ -90,7 +96,7 @@ class AnyExamples:
         return functional_call(self._network, named, record[None])[0]
 
     def _loss(self, weights: list[Tensor], record: Tensor, label: Tensor) -> Tensor:
-        return functional.cross_entropy(self._logits(weights, record), label)
+        return self._task.losses(self._logits(weights, record), label)
 
     @staticmethod
     def _flat(value: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -18,10 +18,11 @@ from fairgain.learners.networks.regulariser.objective import (
     uncertainty_weights,
 )
 from fairgain.learners.networks.regulariser.releases import Releases
-from fairgain.learners.networks.rules import Groups, clip_factors
-from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.rules import clip_factors
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.networks.tracing import Tracer
+from fairgain.learners.tasks import Task
 
 _HELD_VALUES = 2**23
 """Floats in a chunk of whole gradients. Second derivatives take several times that."""
@@ -48,27 +49,24 @@ class Regulariser(ABC):
         self,
         network: nn.Module,
         parameters: Sequence[Tensor],
-        settings: DPSGD,
-        divisor: float,
-        records: tuple[Tensor, Tensor],
-        groups: Groups,
+        setup: Setup,
         streams: Sequence[Streams],
-        chunk: int,
         tracer: Tracer | None,
     ) -> None:
         """`network` gives the architecture, and `parameters` are live views of those that are
         trained, of shape (models, ...)."""
-        self._parameters, self._settings, self._divisor = parameters, settings, divisor
-        self._records, self._groups, self._tracer = records, groups, tracer
-        self.releases = Releases(settings, streams, records[0].device)
-        network = copy.deepcopy(network).to(records[0].device)
-        self._examples: Callable[[Tensor, Tensor], Examples]
-        if layers := dense_chain(network, records[0].shape[1:]):
-            self._examples, self._chunk = partial(DenseExamples, layers, parameters), chunk
+        assert setup.groups
+        self._parameters, self._setup, self._settings = parameters, setup, setup.settings
+        self._groups, self._tracer = setup.groups, tracer
+        self.releases = Releases(setup.settings, streams, setup.device)
+        network = copy.deepcopy(network).to(setup.device)
+        self._examples: Callable[[Task, Tensor, Tensor], Examples]
+        if layers := dense_chain(network, setup.features.shape[1:]):
+            self._examples, self._chunk = partial(DenseExamples, layers, parameters), setup.chunk
         else:
             fitting = _HELD_VALUES // sum(each.numel() for each in parameters)
             self._examples = partial(AnyExamples, network, parameters)
-            self._chunk = max(min(chunk, fitting), 1)
+            self._chunk = max(min(setup.chunk, fitting), 1)
 
     def __call__(self, rows: Tensor, weights: Tensor) -> list[Tensor]:
         """From a batch (models, batch) to the sum for each parameter (models, ...)."""
@@ -83,10 +81,10 @@ class Regulariser(ABC):
     def _clipped_sum(self, chunks: Pass) -> Tensor: ...
 
     def _chunks(self, rows: Tensor, weights: Tensor) -> Iterator[Chunk]:
-        count = -(-rows.shape[1] // self._chunk)
+        setup, count = self._setup, -(-rows.shape[1] // self._chunk)
         split = (each.tensor_split(count, dim=1) for each in (rows, weights))
         for part, own in zip(*split, strict=True):
-            examples = self._examples(*(each[part] for each in self._records))
+            examples = self._examples(setup.task, setup.features[part], setup.labels[part])
             membership = (self._groups.indicators(part) * own[:, :, None]).mT
             yield Chunk(examples, part, own, self._groups.of_row[part], membership)
 
@@ -116,7 +114,8 @@ class Private(Regulariser):
         coefficients = like.new_zeros(len(like), self._groups.count, 2 + classes)
         if not means:
             return Objective(settings.clip, coefficients, None)
-        sizes, directions = Sizes(means["counts"], like.new_full((1, 1), self._divisor)), None
+        total = like.new_full((1, 1), self._setup.schedule.divisor)
+        sizes, directions = Sizes(means["counts"], total), None
         if settings.gamma1:
             variances = self.releases.variance("gradients"), self.releases.variance("clipped")
             along, found = gradient_terms(sizes, means["gradients"], means["clipped"], variances)
