@@ -1,18 +1,13 @@
 """What the terminal and the pages say about decisions from noisy counts."""
 
 from collections.abc import Callable, Mapping
-from math import ceil, isnan
+from math import ceil
 from typing import Any
 
 from fairgain.report import wording
-from fairgain.report.wording import Entry
+from fairgain.report.wording import Entry, small
 
 TITLES = {"allot": "Who loses money to noise", "threshold": "Whom noise decides wrongly"}
-
-
-def small(value: float | None) -> str:
-    """Biases span many orders of magnitude."""
-    return wording.MISSING if value is None or isnan(value) else f"{value:z.3g}"
 
 
 def amount(value: float | None) -> str:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from fairgain.report import decision_wording, wording
-from fairgain.report.decision_wording import amount, ranged, release_name, small
+from fairgain.report.decision_wording import amount, ranged, release_name
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
 from fairgain.report.plotting import GREY, Figure, axis, bars, figure, literal, marker, rounded
 from fairgain.report.rendering import render
-from fairgain.report.wording import Entry
+from fairgain.report.wording import Entry, small
 
 _SPREAD, _EXTREME, _LISTED = 200, 50, 10
 _EPSILON = numbers("ε", "epsilon", "{:g}".format)

@@ -6,6 +6,7 @@ from typing import Any
 from fairgain.report import wording
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
 from fairgain.report.plotting import GREY, Figure, axis, figure, literal, marker, rounded
+from fairgain.report.wording import small
 
 Part = Mapping[str, Any]
 
@@ -24,17 +25,12 @@ def explanation_view(summary: Mapping[str, Any]) -> dict[str, Any]:
         "drivers": step and _drivers(step),
         "perturbation_table": _perturbation(linear) if solved else None,
         "perturbation_chart": _predicted_against_measured(linear) if solved else None,
-        "loss": _loss,
     }
-
-
-def _loss(value: float | None) -> str:
-    return wording.MISSING if value is None else f"{value:z.3g}"
 
 
 def _with_error(group: Part, key: str) -> str:
     error = group[f"{key}_se"]
-    return _loss(group[key]) + ("" if error is None else f" ± {error:.1g}")
+    return small(group[key]) + ("" if error is None else f" ± {error:.1g}")
 
 
 def _named(part: Part) -> list[Part]:
@@ -46,9 +42,9 @@ def _excess(methods: Mapping[str, Part]) -> Grid:
     columns = [
         names("Method", "method"),
         names("Group", "name"),
-        numbers("Loss", "loss", _loss),
+        numbers("Loss", "loss", small),
         Column("Excess risk", lambda group: _with_error(group, "excess_risk")),
-        numbers("Gap", "gap", _loss),
+        numbers("Gap", "gap", small),
     ]
     return tabulate(rows, columns)
 
@@ -57,7 +53,7 @@ def _against_others(header: str, key: str) -> Column:
     def cell(group: Part) -> str:
         if group[key] is None:
             return wording.MISSING
-        return f"{_loss(group[key])}{' ▲' * (key in group['above_others'])}"
+        return f"{small(group[key])}{' ▲' * (key in group['above_others'])}"
 
     return Column(header, cell)
 
@@ -93,10 +89,10 @@ def _drivers(step: Part) -> Grid:
 def _perturbation(linear: Part) -> Grid:
     columns = [
         names("Group", "name"),
-        numbers("Hessian trace", "hessian_trace", _loss),
-        numbers("Predicted risk", "predicted", _loss),
+        numbers("Hessian trace", "hessian_trace", small),
+        numbers("Predicted risk", "predicted", small),
         Column("Measured risk", lambda group: _with_error(group, "measured")),
-        numbers("Predicted gap", "gap_predicted", _loss),
+        numbers("Predicted gap", "gap_predicted", small),
         Column("Measured gap", lambda group: _with_error(group, "gap_measured")),
     ]
     return tabulate(_named(linear), columns)

@@ -24,6 +24,11 @@ def number(value: float | None, decimals: int = 2) -> str:
     return MISSING if value is None or isnan(value) else f"{value:z,.{decimals}f}"
 
 
+def small(value: float | None) -> str:
+    """For biases and losses, which span many orders of magnitude."""
+    return MISSING if value is None or isnan(value) else f"{value:z.3g}"
+
+
 def bound(value: float | None) -> str:
     """An ε. One that is above 0 never reads as 0."""
     return f"{value:.1g}" if value and value < 0.01 else number(value)
