@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -6,6 +8,7 @@ from support import TINY, mlflow_client, runs_of
 
 import fairgain
 from fairgain.errors import RunError
+from fairgain.tracking.store import open_tracker
 
 
 def audit(table, **options):
@@ -53,3 +56,16 @@ def test_the_tracking_uri_is_honoured(table, monkeypatch, tmp_path):
     audit(table)
     assert len(runs_of(mlflow_client("team"), "people")) == 1
     assert not Path("mlruns").exists()
+
+
+def test_a_migration_that_fails_says_why_and_leaves_the_store_as_it_was():
+    database = Path("mlruns/mlflow.db")
+    database.parent.mkdir()
+    with closing(sqlite3.connect(database)) as connection, connection:
+        # MLflow's first revision, without the tables that the next one alters.
+        connection.execute("CREATE TABLE alembic_version AS SELECT '451aebb31d03' AS version_num")
+        connection.execute("CREATE TABLE experiments (name)")
+    before = database.read_bytes()
+    with pytest.raises(RunError, match=r"logging to MLflow failed: .*Error: "), open_tracker():
+        pass
+    assert database.read_bytes() == before

@@ -1,9 +1,13 @@
 """Making, moving and upgrading the SQLite file of a store."""
 
+import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tempfile
 from contextlib import closing
+from importlib.resources import files
 from pathlib import Path
 
 
@@ -46,10 +50,10 @@ def upgrade(database: Path) -> None:
     """Bring an earlier MLflow's tables up to date, which MLflow will not do unasked. The migration
     runs on a copy, and the file as it was stays beside it."""
     from alembic.script import ScriptDirectory
-    from mlflow.store.db.utils import _get_alembic_config, _upgrade_db
-    from sqlalchemy import create_engine
+    from mlflow.exceptions import MlflowException
 
-    _, *earlier = ScriptDirectory.from_config(_get_alembic_config("")).walk_revisions()
+    migrations = files("mlflow") / "store" / "db_migrations"
+    _, *earlier = ScriptDirectory(str(migrations)).walk_revisions()
     with closing(sqlite3.connect(database, timeout=60)) as connection:
         found = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
         if found not in [each.revision for each in earlier]:
@@ -58,6 +62,9 @@ def upgrade(database: Path) -> None:
             connection.backup(copy)
     with tempfile.TemporaryDirectory(dir=database.parent) as folder:
         draft = Path(shutil.copy(before, Path(folder, database.name)))
-        _upgrade_db(engine := create_engine(sqlite_uri(draft)))
-        engine.dispose()
+        command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", sqlite_uri(draft)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            errors = re.findall(r"^[\w.]+(?:Error|Exception): .*", done.stderr, re.MULTILINE)
+            raise MlflowException(errors[-1] if errors else "`mlflow db upgrade` failed")
         draft.replace(database)
