@@ -4,6 +4,10 @@ Numba's own (`cache=True`) numbers a kernel's files through an index, without a 
 that compile it for different arrays can take the same number, and from then on one signature loads
 the other's code: a TypeError at best, wrong gradients at worst. Here a file is named by its
 signature, so there is no index to race for.
+
+Numba has no public way to replace its cache, and a lock around it would not help with a damaged
+file or a changed neighbour. So this module alone uses its private names. Run its tests before
+raising the upper bound on numba.
 """
 
 import glob
@@ -16,7 +20,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile, _cache_log
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -53,7 +57,8 @@ class _Files(IndexDataCacheFile):  # type: ignore[misc]
         path, content = self._path(key), self._dump((key, data))
         with self._open_for_write(path) as file:
             file.write(self._seal(content) + b"\n" + content)
-        _cache_log("[cache] data saved to %r", str(path))
+        if numba.config.DEBUG_CACHE:
+            print(f"[cache] data saved to {str(path)!r}")
 
     def load(self, key: Any) -> Any:
         path = self._path(key)
@@ -66,7 +71,8 @@ class _Files(IndexDataCacheFile):  # type: ignore[misc]
         stored_key, data = pickle.loads(content)
         if stored_key != key:  # Named tuples of different fields print alike, and so share a file.
             return None
-        _cache_log("[cache] data loaded from %r", str(path))
+        if numba.config.DEBUG_CACHE:
+            print(f"[cache] data loaded from {str(path)!r}")
         return data
 
     def flush(self) -> None:

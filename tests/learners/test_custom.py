@@ -2,8 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from support import make_training_set, run, shard_times
 
+from fairgain.learners.networks.vetting import vet
 from fairgain.learners.registry import make_learner
 
 
@@ -73,3 +75,21 @@ def test_a_network_in_the_current_folder_is_audited_and_an_edit_retires_its_game
         notes.append("slower Opacus engine: the fleet has no" in run(*command.split()).stderr)
     assert notes == [False, True]
     assert len({path.parent for path in shard_times("o")}) == 2
+
+
+@pytest.mark.parametrize("kind", ["forward_hook", "forward_pre_hook", "full_backward_hook"])
+def test_every_kind_of_hook_is_seen(kind):
+    def build():
+        layer = torch.nn.Linear(6, 2)
+        getattr(layer, f"register_{kind}")(lambda *_: None)
+        return layer
+
+    assert "has hooks" in vet(build, (6,), 2).not_opacus
+
+
+def test_a_weight_is_seen_inside_a_list_given_by_keyword():
+    class Borrower(torch.nn.Sequential):
+        def forward(self, rows):
+            return self[0](rows) + torch.cat(tensors=[self[0].weight]).max(dim=1).values
+
+    assert "uses '0.weight'" in vet(lambda: Borrower(torch.nn.Linear(6, 2)), (6,), 2).not_opacus

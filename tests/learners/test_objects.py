@@ -9,6 +9,7 @@ from torch import nn
 
 import fairgain
 from fairgain.learners.factories import forget_code, name_object
+from fairgain.learners.objects import Blank
 from fairgain.learners.registry import make_learner
 
 SCRIPT = """
@@ -96,3 +97,8 @@ def test_a_value_that_a_factory_imports_is_part_of_the_key(monkeypatch):
     monkeypatch.setattr("knobs.STRENGTH", 2)
     forget_code()
     assert make_learner("knobbed:build", {}).identity() != before
+
+
+def test_an_attention_layer_starts_from_new_weights():
+    layer = nn.MultiheadAttention(4, 2)
+    assert not torch.equal(Blank(layer)().in_proj_weight, layer.in_proj_weight)

@@ -1,10 +1,18 @@
+import os
 import signal
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
-from support import environment, run, shard_times
+from support import environment, make_training_set, run, shard_times
+
+from fairgain.game.designs import MultiSample
+from fairgain.learners.registry import make_learner
+from fairgain.shards.compute import ComputeConfig
+from fairgain.shards.job import Job, JobData, Recipe
+from fairgain.shards.local import LocalWorkers
 
 
 def command(out, workers):
@@ -51,3 +59,17 @@ def test_workers_and_interruptions_do_not_change_the_result(table):
         run(*command(out, workers))
     assert kept.items() < shard_times("cut").items()
     assert Path("cut/users.csv").read_bytes() == Path("one/users.csv").read_bytes()
+
+
+def test_a_worker_whose_memory_grows_keeps_its_data():
+    def grow(data, *_):
+        vars(data).setdefault("ballast", b"x" * 400_000_000)  # Loky's own limit is 300 MB.
+        time.sleep(1.1)  # It looks once a second.
+        return os.getpid()
+
+    data = make_training_set()
+    recipe = Recipe(make_learner("xgboost", {}), MultiSample(), "audit", 0, "cpu")
+    job = Job(JobData(data, data.users, data.users), recipe, 10)
+    with closing(LocalWorkers(ComputeConfig(workers=2, device="cpu"))) as workers:
+        first, again = ([pid for _, pid in workers.run(grow, [(job, 0)])] for _ in range(2))
+    assert first == again != [os.getpid()]

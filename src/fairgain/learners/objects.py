@@ -47,6 +47,7 @@ def _is_network(model: Any) -> bool:
 
 
 def _initialise(layer: Any) -> None:
+    # torch's attention layers have no public way to initialise themselves.
     reset = getattr(layer, "reset_parameters", None) or getattr(layer, "_reset_parameters", None)
     if reset and all(parameter.requires_grad for parameter in layer.parameters()):
         reset()

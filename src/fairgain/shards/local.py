@@ -21,6 +21,8 @@ from fairgain.shards.workers import Result, Task, Work
 from fairgain.startup import collect_less_often
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+# Loky replaces a worker whose memory has grown, which would lose the data that it holds.
+_NEVER_REPLACED = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _PIECE_BYTES = 2**24
 
 # Inside a worker: the arrays' memory as it arrives, and then the data that is built on it.
@@ -98,7 +100,7 @@ class _Worker:
     def submit(self, work: Work[Result], job: Job, number: int) -> Future[Result]:
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(
-                1, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD
+                1, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD | _NEVER_REPLACED
             )
         if self._holds != job.data.digest:
             _send(self._pool, job.data)
@@ -128,8 +130,6 @@ def _send(pool: loky.ProcessPoolExecutor, data: JobData) -> None:
 def _start(parent: int) -> None:
     collect_less_often()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    # Loky replaces a worker whose memory has grown, which would lose the data that it holds.
-    loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
 
     def end_with_parent() -> None:
         while os.getppid() == parent:

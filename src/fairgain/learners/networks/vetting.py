@@ -14,8 +14,8 @@ from typing import Any
 import torch
 from opacus.validators import ModuleValidator
 from torch import Tensor, nn
+from torch.fx.node import map_aggregate
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
 
 from fairgain.errors import InputError
 from fairgain.learners.networks.fleet.stack import LAYERS, Stack
@@ -77,6 +77,7 @@ def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
         if not list(module.children()) and not ModuleValidator.is_valid(module):
             advice = "use GroupNorm" if "Norm" in type(module).__name__ else "see opacus.layers"
             return f"{_layer(name, module)} cannot be trained privately; {advice}"
+        # torch has no public way to ask for a module's hooks.
         hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
         if hooks and list(module.parameters(recurse=False)):
             return f"{_layer(name, module)} has hooks, which no engine follows; use a module"
@@ -169,11 +170,18 @@ class _Trial(TorchFunctionMode):
         if "dropout" in getattr(function, "__name__", ""):
             return args[0]
         result = function(*args, **kwargs or {})
-        used = {id(each) for each in tree_leaves((args, kwargs))} & self._names.keys()
-        if used and any(getattr(each, "requires_grad", False) for each in tree_leaves(result)):
+        used = {id(each) for each in _leaves((args, kwargs))} & self._names.keys()
+        if used and any(getattr(each, "requires_grad", False) for each in _leaves(result)):
             owned = {id(p) for module in self._running for p in module.parameters(recurse=False)}
             self.borrowed += [self._names[each] for each in used - owned]
         return result
+
+
+def _leaves(nested: Any) -> list[Any]:
+    """What lies inside tuples, lists and dictionaries, at any depth."""
+    leaves: list[Any] = []
+    map_aggregate(nested, leaves.append)
+    return leaves
 
 
 def _true_norms(network: nn.Module, inputs: Tensor, direction: Tensor) -> Tensor:
