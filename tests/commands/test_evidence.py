@@ -80,7 +80,7 @@ def people():
 
 @pytest.mark.parametrize("unit", ["record", "person"])
 def test_a_member_brings_one_record_or_all_of_theirs_and_others_none(unit):
-    options = {"data": people(), "label": "income", "user": "who", "users": 5}
+    options = {"data": people(), "label": "income", "user": "who", "users": 5, "unit": unit}
     prepared, _ = read_study(AuditConfig.parse(options), Progress(quiet=True))
     dataset, candidates = prepared.dataset, prepared.split.candidates
     rows = candidates[np.unique(dataset.users[candidates], return_index=True)[1][:3]]
