@@ -25,7 +25,7 @@ def opacus_loop():
     from torch.utils.data import DataLoader, TensorDataset
 
     from fairgain.data.config import DataConfig
-from fairgain.data.sources import load_dataset
+    from fairgain.data.sources import load_dataset
     from fairgain.learners.registry import make_learner
 
     warnings.simplefilter("ignore")

@@ -6,10 +6,6 @@ from numpy.typing import NDArray
 from fairgain.audit.defenses import log_odds
 
 
-def accuracy(logits: NDArray[np.floating], labels: NDArray[np.int64]) -> float:
-    return float((logits.argmax(axis=1) == labels).mean())
-
-
 def auc(logits: NDArray[np.floating], labels: NDArray[np.int64]) -> float:
     """The area under the ROC curve, averaged over each class against the rest.
 

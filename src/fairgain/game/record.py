@@ -1,6 +1,6 @@
 """Stored shadow models, seen as games."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from fairgain.audit.defenses import Defense
 from fairgain.audit.outcomes import Outcomes
 from fairgain.game.config import GameConfig
 from fairgain.game.designs import GAMES
+from fairgain.learners.tasks import Classification, Task
 from fairgain.shards.job import Shard
 
 
@@ -21,6 +22,7 @@ class GameRecord:
     settings: GameConfig
     users: NDArray[np.str_]
     labels: NDArray[np.int64]
+    task: Task = field(default_factory=Classification)
 
     def outcomes(self, defense: Defense) -> Outcomes:
         model, user = self._cells()
@@ -28,7 +30,7 @@ class GameRecord:
         return Outcomes(
             member=self.models.member[model, user],
             score=defense.score(logits, self.labels),
-            correct=logits.argmax(axis=2) == self.labels,
+            correct=self.task.correct(logits, self.labels),
             block=GAMES[self.settings.kind].block(model),
         )
 

@@ -12,7 +12,7 @@ from fairgain.errors import InputError, RunError
 from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
 from fairgain.shards.job import JobData, Recipe
-from fairgain.shards.workers import Result, Task, Work
+from fairgain.shards.workers import Order, Result, Work
 
 _CONNECT_SECONDS = 10
 _ATTEMPTS = 4
@@ -66,11 +66,11 @@ class ClusterWorkers:
         self._wait_for_a_worker()
         return len(self._client.nthreads())
 
-    def run(self, work: Work[Result], tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        """Dask repeats a dead worker's tasks. If every copy of the data is lost, it is resent."""
+    def run(self, work: Work[Result], orders: Sequence[Order]) -> Iterator[tuple[Order, Result]]:
+        """Dask repeats a dead worker's orders. If every copy of the data is lost, it is resent."""
         from distributed import KilledWorker, as_completed
 
-        gpus, first = self._gpus, tasks[0][0]
+        gpus, first = self._gpus, orders[0][0]
         device = gpus[0] if first.recipe.device_type == "cuda" else "cpu"
         for _ in range(_ATTEMPTS):
             data = self._send(first.data)
@@ -78,17 +78,17 @@ class ClusterWorkers:
                 self._client.submit(
                     _do, work, data, job.recipe, job.seeds(number), device, pure=False
                 ): (job, number)
-                for job, number in tasks
+                for job, number in orders
             }
-            tasks = []
+            orders = []
             for future in as_completed(list(running), loop=self._client.loop):
-                task = running.pop(future)
+                order = running.pop(future)
                 try:
-                    yield task, future.result()
+                    yield order, future.result()
                 except (CancelledError, KilledWorker):
-                    tasks.append(task)
+                    orders.append(order)
                 future.release()
-            if not tasks:
+            if not orders:
                 return
             if self._client.status != "running":
                 break

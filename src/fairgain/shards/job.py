@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.audit.utility import accuracy, auc
+from fairgain.audit.utility import auc
 from fairgain.data.dataset import Records
 from fairgain.errors import InputError
 from fairgain.files import digest
@@ -79,7 +79,7 @@ class Shard:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a job's models are made. It is small, and travels with every task."""
+    """How a job's models are made. It is small, and travels with every order."""
 
     learner: Learner
     design: Design
@@ -175,7 +175,7 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
         member=member,
         scores=scores[0],
         reference_scores=scores[1],
-        accuracy=np.array([accuracy(logits, data.test.labels) for logits in scores[2]]),
+        accuracy=data.training.task.correct(scores[2], data.test.labels).mean(axis=1),
         auc=np.array([auc(logits, data.test.labels) for logits in scores[2]]),
         seconds=np.full(len(seeds), (time.perf_counter() - start) / len(seeds)),
         observed=getattr(models, "observed", {}),

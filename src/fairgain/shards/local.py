@@ -17,7 +17,7 @@ import loky
 from fairgain.errors import RunError
 from fairgain.shards.compute import ComputeConfig, visible_gpus
 from fairgain.shards.job import Job, JobData, Recipe
-from fairgain.shards.workers import Result, Task, Work
+from fairgain.shards.workers import Order, Result, Work
 from fairgain.startup import collect_less_often
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -55,25 +55,25 @@ class LocalWorkers:
     def count(self, device_type: str) -> int:
         return len(self.devices(device_type))
 
-    def run(self, work: Work[Result], tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        device_type = tasks[0][0].recipe.device_type
+    def run(self, work: Work[Result], orders: Sequence[Order]) -> Iterator[tuple[Order, Result]]:
+        device_type = orders[0][0].recipe.device_type
         devices = self.devices(device_type)
         if len(devices) == 1:
-            for job, number in tasks:
+            for job, number in orders:
                 yield (job, number), work(job.data, job.recipe, job.seeds(number), devices[0])
             return
         workers = self._pools.setdefault(device_type, list(map(_Worker, devices)))
-        waiting, idle = deque(tasks), workers[::-1]
-        running: dict[Future[Result], tuple[_Worker, Task]] = {}
+        waiting, idle = deque(orders), workers[::-1]
+        running: dict[Future[Result], tuple[_Worker, Order]] = {}
         try:
             while waiting or running:
                 while waiting and idle:
-                    worker, task = idle.pop(), waiting.popleft()
-                    running[worker.submit(work, *task)] = worker, task
+                    worker, order = idle.pop(), waiting.popleft()
+                    running[worker.submit(work, *order)] = worker, order
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    worker, task = running.pop(future)
+                    worker, order = running.pop(future)
                     idle.append(worker)
-                    yield task, future.result()
+                    yield order, future.result()
         except BrokenExecutor:
             raise RunError(
                 "a worker process died, perhaps for lack of memory; finished games are kept, so "

@@ -14,7 +14,7 @@ from fairgain.shards.compute import ComputeConfig
 from fairgain.shards.job import Job, train_shard
 from fairgain.shards.local import LocalWorkers
 from fairgain.shards.store import DamagedShard, Store
-from fairgain.shards.workers import Task, Workers
+from fairgain.shards.workers import Order, Workers
 
 
 @dataclass(frozen=True)
@@ -26,28 +26,28 @@ class Runner:
     def device_type(self, learner: Learner) -> str:
         return self.workers.device_type if learner.uses_gpu else "cpu"
 
-    def missing(self, jobs: Sequence[Job]) -> list[Task]:
-        return [task for task in _tasks(jobs) if not self._is_stored(task)]
+    def missing(self, jobs: Sequence[Job]) -> list[Order]:
+        return [order for order in _orders(jobs) if not self._is_stored(order)]
 
     def complete(self, jobs: Sequence[Job], label: str) -> None:
         """Bring every job to its number of models."""
         missing = self.missing(jobs)
-        if stored := count_models(_tasks(jobs)) - count_models(missing):
+        if stored := count_models(_orders(jobs)) - count_models(missing):
             rest = f"{count_models(missing):,} to train" if missing else "nothing to train"
             self.progress.note(f"{label}: {stored:,} models are stored, {rest}")
         # Each kind of learner gets its own bar, as its pace says nothing about the next one's.
         for _, group in groupby(missing, _kind):
-            tasks = list(group)
-            titles = dict.fromkeys(job.title for job, _ in tasks if len(tasks) < len(missing))
+            orders = list(group)
+            titles = dict.fromkeys(job.title for job, _ in orders if len(orders) < len(missing))
             name = ", ".join(filter(None, [label, *titles]))
-            with self.progress.task(name, count_models(tasks)) as advance:
-                for (job, number), shard in self.workers.run(train_shard, tasks):
+            with self.progress.task(name, count_models(orders)) as advance:
+                for (job, number), shard in self.workers.run(train_shard, orders):
                     self.store.write(job, number, shard)
                     advance(job.shard_size)
 
-    def _is_stored(self, task: Task) -> bool:
+    def _is_stored(self, order: Order) -> bool:
         try:
-            self.store.read(task[0].key, task[1])
+            self.store.read(order[0].key, order[1])
         except FileNotFoundError:
             return False
         except DamagedShard as damage:
@@ -68,15 +68,15 @@ def open_runner(root: Path, compute: ComputeConfig, progress: Progress) -> Itera
         yield Runner(Store(root), progress, workers)
 
 
-def count_models(tasks: Sequence[Task]) -> int:
-    return sum(job.shard_size for job, _ in tasks)
+def count_models(orders: Sequence[Order]) -> int:
+    return sum(job.shard_size for job, _ in orders)
 
 
-def _tasks(jobs: Sequence[Job]) -> list[Task]:
+def _orders(jobs: Sequence[Job]) -> list[Order]:
     distinct = {(job.key, number): job for job in jobs for number in range(job.shards)}
     return [(job, number) for (_, number), job in distinct.items()]
 
 
-def _kind(task: Task) -> tuple[str, str, str]:
-    job = task[0]
+def _kind(order: Order) -> tuple[str, str, str]:
+    job = order[0]
     return job.data.digest, job.recipe.device_type, type(job.recipe.learner).__name__

@@ -7,10 +7,10 @@ from fairgain.shards.job import Job, JobData, Recipe
 
 Result = TypeVar("Result")
 
-Task = tuple[Job, int]
+Order = tuple[Job, int]
 """A job and the number of one of its shards."""
 Work = Callable[[JobData, Recipe, dict[int, int], str], Result]
-"""What to do with a task's data, recipe and seeds, on a device."""
+"""What to do with an order's data, recipe and seeds, on a device."""
 
 
 class Workers(Protocol):
@@ -19,9 +19,9 @@ class Workers(Protocol):
         """`cuda` if the learners that can use a GPU will get one, or else `cpu`."""
 
     def count(self, device_type: str) -> int:
-        """How many tasks run at once."""
+        """How many orders run at once."""
 
-    def run(self, work: Work[Result], tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        """Yield the results as they finish. The tasks share their data and their device type."""
+    def run(self, work: Work[Result], orders: Sequence[Order]) -> Iterator[tuple[Order, Result]]:
+        """Yield the results as they finish. The orders share their data and their device type."""
 
     def close(self) -> None: ...

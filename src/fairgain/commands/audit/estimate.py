@@ -24,7 +24,7 @@ from fairgain.shards.job import Job
 from fairgain.shards.rehearsal import rehearse
 from fairgain.shards.runner import Runner, count_models, open_workers
 from fairgain.shards.store import Store, shard_bytes
-from fairgain.shards.workers import Task
+from fairgain.shards.workers import Order
 from fairgain.tracking.store import opening_seconds
 
 _ANALYSED_CELLS = 100_000
@@ -47,19 +47,19 @@ def plan_audit(config: AuditConfig, progress: Progress) -> list[str]:
     with TemporaryDirectory() as empty, open_workers(study.compute, progress) as workers:
         runner = Runner(Store(Path(config.out or empty, "shards")), progress, workers)
         ranking, games = _jobs(prepared, study, runner)
-        tasks = runner.missing(ranking) + runner.missing(games)
-        training = _rehearse(tasks, runner)
+        orders = runner.missing(ranking) + runner.missing(games)
+        training = _rehearse(orders, runner)
     seconds = before_training + training.seconds + _analysis_seconds(study, len(games))
-    disk = sum(shard_bytes(job) for job, _ in tasks)
+    disk = sum(shard_bytes(job) for job, _ in orders)
     if config.track:
         seconds += opening_seconds()
         disk += _OUTCOME_BYTES * len(games) * study.game.games * study.users.count
     memory = f"{training.worker_bytes / 1e9:.1f} GB in each of {training.workers} worker(s)"
     return [
         *lines,
-        f"Models to train: {count_models(tasks):,}, with those that choose the users",
+        f"Models to train: {count_models(orders):,}, with those that choose the users",
         f"Time: about {timedelta(seconds=round(seconds))}",
-        *([f"Memory: about {memory}"] if tasks else []),
+        *([f"Memory: about {memory}"] if orders else []),
         f"Disk: about {disk / 1e6:,.1f} MB, and 5 MB for the report",
     ]
 
@@ -81,10 +81,10 @@ def _jobs(prepared: Prepared, study: Study, runner: Runner) -> tuple[list[Job], 
     return [ranking] if ranking else [], games
 
 
-def _rehearse(tasks: list[Task], runner: Runner) -> _Training:
+def _rehearse(orders: list[Order], runner: Runner) -> _Training:
     """All workers rehearse at once, so that they slow each other as they will in the run."""
     seconds, peak, most = 0.0, 0, 0
-    groups = [list(group) for _, group in groupby(tasks, _cost_class)]
+    groups = [list(group) for _, group in groupby(orders, _cost_class)]
     with runner.progress.task("timing", len(groups)) as advance:
         for group in groups:
             count = min(runner.workers.count(group[0][0].recipe.device_type), len(group))
@@ -98,9 +98,9 @@ def _rehearse(tasks: list[Task], runner: Runner) -> _Training:
     return _Training(seconds, peak, most)
 
 
-def _cost_class(task: Task) -> tuple[str, dict[str, Any]]:
+def _cost_class(order: Order) -> tuple[str, dict[str, Any]]:
     """A learner costs the same at every level."""
-    recipe = task[0].recipe
+    recipe = order[0].recipe
     return recipe.purpose, recipe.learner.identity() | {str(recipe.learner.level_name): None}
 
 

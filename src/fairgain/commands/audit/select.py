@@ -37,8 +37,8 @@ def select_users(
     if job := ranking_job(prepared, study, tunings, runner):
         runner.complete([job], f"select {prepared.name}")
         stored = job.stored
-        predicted = runner.store.load(stored).reference_scores.argmax(axis=2)
-        accuracy = (predicted == labels).mean(axis=0)
+        scores = runner.store.load(stored).reference_scores
+        accuracy = job.data.training.task.correct(scores, labels).mean(axis=0)
     chosen = choose_users(users, accuracy, study.users, generator(study.seed, "select"))
     worst = len(chosen) - 1 - int(accuracy[chosen][::-1].argmin())
     return Selection(
