@@ -28,7 +28,7 @@ def frame():
 
 def test_accuracy_is_what_the_text_allows_and_noise_takes_it(frame, monkeypatch):
     runs = []
-    tracker = SimpleNamespace(log=lambda _, logged: runs.extend(logged))
+    tracker = SimpleNamespace(log=lambda _, logged: runs.extend(logged) or len(logged))
     monkeypatch.setattr("fairgain.tracking.store.open_tracker", lambda: nullcontext(tracker))
     options = SMALL | {"rounds": 10, "learning_rate": 1, "sigma": 50, "progress": False}
     result = fairgain.run_federated(frame, out="out", word_list=Path("words.txt"), **options)
