@@ -135,7 +135,7 @@ def test_reading_in_bulk_changes_nothing(odd, monkeypatch):
 @pytest.mark.parametrize(
     ("form", "note"),
     [
-        ("cp1252", "read as cp1252"),
+        ("cp1252", "is not UTF-8, and is read as cp125"),
         ("title", "starts at line 3"),
         ("empty rows", "15 empty row(s)"),
         ("total", "line 62 is left out"),
@@ -153,11 +153,25 @@ def test_no_guess_is_silent(form, note):
 
 @pytest.mark.parametrize(
     ("encoding", "words"),
-    [("cp1251", ["Москва", "Новосибирск"]), ("cp932", ["東京都にすむ", "おおさか府"])],
+    [
+        ("cp1250", ["Plzeň", "Třebíč"]),
+        ("cp1251", ["Москва", "Новосибирск"]),
+        ("cp1252", ["under €5", "over €5"]),
+        ("cp932", ["東京都にすむ", "おおさか府"]),
+        ("utf-8", ["✓", "✗"]),
+        ("utf-16-le", ["Leeds", "York"]),
+    ],
 )
 def test_other_scripts_are_recognised(encoding, words):
     frame = make_table(60).assign(city=words * 30)
     assert set(load_bytes(text(frame).encode(encoding), groups="city").groups["city"]) == {*words}
+
+
+def test_the_note_names_the_code_page_and_the_option_overrides_it():
+    content = text(make_table(60).assign(city=["Plzeň", "Třebíč"] * 30)).encode("cp1250")
+    assert "read as cp1250; --encoding" in load_bytes(content).notes[0]
+    data = load_bytes(content, groups="city", encoding="cp1252")
+    assert (set(data.groups["city"]), data.notes) == ({"Plzeò", "Tøebíè"}, ())
 
 
 @pytest.mark.parametrize("columns", [slice(None), ["job", "income"], ["age", "hours", "income"]])

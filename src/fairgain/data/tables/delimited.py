@@ -1,6 +1,5 @@
 """Delimited text, in any usual encoding and with any usual separator."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,10 +9,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import IO
 
+import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from fairgain.data import limits
 from fairgain.data.config import TableOptions
+from fairgain.data.tables.cells import TEXT
 from fairgain.data.tables.fields import Fields, split
 from fairgain.data.tables.rows import HEAD, is_blank, read_rows
 from fairgain.data.tables.text_table import Table
@@ -22,20 +23,17 @@ from fairgain.errors import InputError
 _BLOCK = 2**22
 # A tie goes to the first: a comma is the likeliest to be a part of the values.
 _SEPARATORS = "\t;|,"
-_MARKED = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
-_USUAL = [
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "mac_roman", "cp850"),
-    *("cp932", "gb18030", "big5", "cp949", "utf_16_le", "utf_16_be"),
+# What Windows saves. Given every code page, charset-normalizer takes a € for a Cyrillic letter.
+_ENCODINGS = [
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "gb18030", "big5", "cp949", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
 ]
 
 
 def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Table:
     notes: list[str] = []
-    foreign = _survey(file, where)
-    encoding = options.encoding or _encoding(file, foreign, where, notes)
+    _check_lines(file, where)
+    encoding = options.encoding or _encoding(file, where, notes)
     file.seek(0)
     with io.TextIOWrapper(file, encoding, newline=None) as text:
         try:
@@ -54,44 +52,40 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
     return replace(table, notes=(*notes, *fields.notes, *table.notes), separator=separator)
 
 
-def _survey(file: IO[bytes], where: object) -> bytes:
-    """Check the limits. If the file is not UTF-8, return some of its lines that show it."""
-    decoder, lines, foreign = codecs.getincrementaldecoder("utf-8")(), 0, b""
+def _check_lines(file: IO[bytes], where: object) -> None:
+    lines = 0
     while block := file.read(_BLOCK):
         ends = block.count(b"\n") or block.count(b"\r")
         if not ends and len(block) == _BLOCK:
             raise InputError(f"{where} has a line over the limit of {_BLOCK // 2**20} MiB")
         lines += ends
         limits.check_shape(lines - HEAD, 1, where)
-        if not foreign:
-            try:
-                decoder.decode(block, final=len(block) < _BLOCK)
-            except UnicodeDecodeError:
-                odd = (line for line in block.splitlines() if not line.isascii())
-                foreign = b"\n".join(islice(odd, HEAD)) or block
-    return foreign
 
 
-def _encoding(file: IO[bytes], foreign: bytes, where: object, notes: list[str]) -> str:
+def _encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
     file.seek(0)
-    start = file.read(4096)
-    for name, marks in _MARKED.items():
-        if start.startswith(marks):
-            return name
-    wide = 4 * start.count(0) > len(start)
-    if not (foreign or wide):
+    content = file.read()
+    if _is_utf8(content):
         return "utf-8"
-    sample = start if wide else foreign
-    found = from_bytes(sample, cp_isolation=_USUAL)
-    # A few accents fit many code pages equally well, and Windows's Western one is the commonest.
-    accents = not wide and not re.search(rb"[\x80-\xff]{4}|[\x00-\x08\x81\x8d\x8f\x90\x9d]", sample)
-    if not accents and not found:
+    if (found := from_bytes(content, cp_isolation=_ENCODINGS).best()) is None:
         raise InputError(
             f"{where} is neither text, Parquet nor xlsx; if it is text, name its --encoding"
         )
-    name = "cp1252" if accents else found[0].encoding
-    notes.append(f"the text is not UTF-8, and is read as {name}; --encoding names another")
-    return name
+    if not found.bom:
+        notes.append(
+            f"the text is not UTF-8, and is read as {found.encoding}; --encoding names another"
+        )
+    return found.encoding
+
+
+def _is_utf8(content: bytes) -> bool:
+    """UTF-8 is not left to a guess: charset-normalizer takes a column of ✓ for a code page."""
+    try:
+        pa.array([content], pa.large_binary()).cast(TEXT)
+    except pa.ArrowInvalid:
+        return False
+    # ASCII saved as UTF-16 is valid UTF-8 too, with a zero in every other byte.
+    return 4 * content.count(0) <= len(content)
 
 
 def _separator(head: list[str]) -> str:
