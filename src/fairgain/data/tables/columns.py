@@ -41,7 +41,7 @@ class ColumnReader:
     def read(self, name: str, kind: str | None) -> Column | None:
         """Read a column as the kind that is given, or else guess. None leaves it out."""
         cells = self.table.cells(name)
-        if gaps(cells.values, literal=kind == "categorical").all():
+        if not cells.filled.any() and gaps(cells.values, literal=kind == "categorical").all():
             return self._leave_out(name, "it is empty")
         if kind == "categorical":
             return self._categories(read_categories(cells, True, self.notes))
@@ -58,7 +58,7 @@ class ColumnReader:
             return self._words(cells, sign, "--numeric reads it as numbers")
         if share > 0.9:
             column = self._numbers(digits)
-            if column and _counts_rows(column[1]):
+            if column and len(cells.values) == len(cells.codes) and _counts_rows(column[1]):
                 return self._leave_out(name, "it looks like an id; --numeric keeps it")
             return column
         if look_like_dates(cells):

@@ -1,6 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands apart, a currency or a percent."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -30,12 +31,16 @@ class Digits:
 
     def __init__(self, cells: Cells) -> None:
         self.cells, self.text, self.unit = cells, cells.values, ""
-        self._valid = {".": matches(self.text, _pattern("."))}
-        if (cells.filled & ~self._valid["."]).any() and not cells.typed:
+        self._point = matches(self.text, _pattern("."))
+        if (cells.filled & ~self._point).any() and not cells.typed:
             self._strip_signs()
-            self._valid["."] = matches(self.text, _pattern("."))
-        self._valid[","] = matches(self.text, _pattern(","))
-        self.is_number = self._valid["."] | self._valid[","]
+            self._point = matches(self.text, _pattern("."))
+        self.is_number = self._point.copy()
+        self.is_number[~self._point] = matches(self.text.filter(~self._point), _pattern(","))
+
+    @cached_property
+    def _comma(self) -> NDArray[np.bool_]:
+        return matches(self.text, _pattern(","))
 
     def _strip_signs(self) -> None:
         marked = self.text.filter(matches(self.text, _UNIT))
@@ -50,10 +55,11 @@ class Digits:
         """The decimal marks that some value demands."""
         if self.cells.typed or self.cells.share(self.is_number) < 0.9:
             return set()
-        return {mark for mark, other in _OTHER.items() if self._only(mark, other).any()}
-
-    def _only(self, mark: str, other: str) -> NDArray[np.bool_]:
-        return self._valid[mark] & ~self._valid[other]
+        # The first values mostly settle it, which spares a long column a second pass.
+        early = self._point[:100] & ~matches(self.text[:100], _pattern(","))
+        point = early.any() or (self._point & ~self._comma).any()
+        comma = (self.is_number & ~self._point).any()
+        return {mark for mark, demanded in ((".", point), (",", comma)) if demanded}
 
     def decimal(self, given: str | None, elsewhere: Callable[[], set[str]], point: bool) -> str:
         """The decimal mark: as given, as this column shows, or as the other columns show.
@@ -67,8 +73,8 @@ class Digits:
         name, first = self.cells.name, self.cells.first
         if own:
             raise InputError(
-                f"column {name!r} mixes decimal marks: {first(self._only('.', ','))} and "
-                f"{first(self._only(',', '.'))}; correct one, or name it under --categorical"
+                f"column {name!r} mixes decimal marks: {first(self._point & ~self._comma)} and "
+                f"{first(self._comma & ~self._point)}; correct one, or name it under --categorical"
             )
         if not (undecided := matches(self.text, _UNDECIDED)).any():
             return "."
@@ -87,7 +93,7 @@ class Digits:
 
     def parse(self, decimal: str) -> NDArray[np.float64]:
         """A number for each value; NaN where it is none."""
-        valid = self._valid[decimal]
+        valid = self._point if decimal == "." else self._comma
         text = self.text.filter(valid)
         if holds(text, apart := f"[{_OTHER[decimal]}]|{_SPACER}"):
             text = rewrite(text, apart, "")
