@@ -119,12 +119,12 @@ def test_a_form_of_text_gives_the_clean_data(form):
 @pytest.mark.parametrize(
     "odd", ["", ",,,\n", "age,job,hours,income\n", '30, "a, b",40,low\n', '30,"a\nb",40,low\n']
 )
-def test_reading_in_bulk_changes_nothing(odd, monkeypatch):
+def test_the_size_of_a_batch_changes_nothing(odd, monkeypatch):
     lines = text(make_table(3000)).splitlines(keepends=True)
     content = "".join([*lines[:900], odd, *lines[900:], "Total,,9,\n"])
     outcomes = []
-    for characters in (1, 6000, 2**22):
-        monkeypatch.setattr("fairgain.data.tables.fields._BULK_CHARACTERS", characters)
+    for rows in (10, 500, 5000):
+        monkeypatch.setattr("fairgain.data.tables.rows._BATCH", rows)
         data = load_bytes(content)
         outcomes.append((data.digest, data.notes))
         with pytest.raises(InputError, match=f"line {3003 + bool(odd)} .* 2 fields"):

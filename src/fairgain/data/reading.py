@@ -1,5 +1,6 @@
 """What the readers share: their options, the files of a source, and one error for bad files."""
 
+import csv
 import gzip
 import os
 import zipfile
@@ -16,7 +17,10 @@ from fairgain.progress import Progress
 
 # CelebA's images and NIST's scans: up to a million files, none of which tells a format.
 _BULK = ("img_align_celeba", "img_celeba", "by_class", "by_write", "__MACOSX")
-_DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, zlib.error, zipfile.BadZipFile)
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, NotImplementedError),
+    *(csv.Error, zlib.error, zipfile.BadZipFile),
+)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,20 @@
 """Texas inpatient stays, from THCIC's quarterly base files or from a CSV extract of them."""
 
+import csv
+import io
 import re
+import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
 
 from fairgain.data.config import COLUMN_KINDS
 from fairgain.data.dataset import Dataset
@@ -133,38 +136,11 @@ def _read(path: Path, member: str, columns: list[str], notes: list[str]) -> pd.D
         if row.rstrip().endswith(separator) or row.endswith(separator):
             names += [""] * (row.count(separator) + 1 - len(names))
         wanted = list(dict.fromkeys([*columns, *{_RECORD}.intersection(names)]))
-        ragged: list[str] = []
-
-        def on_ragged(line: csv.InvalidRow) -> str:
-            if not line.text.strip(f"{separator} \x1a"):
-                return "skip"
-            ragged.append(f"line {line.number} has {line.actual_columns} fields, not {len(names)}")
-            return "error"
-
         file.seek(0)
-        try:
-            table = csv.read_csv(
-                file,
-                csv.ReadOptions(
-                    use_threads=False, column_names=names, skip_rows=1, encoding="latin-1"
-                ),
-                # In the tab files, a quotation mark is part of a hospital's name.
-                csv.ParseOptions(
-                    delimiter=separator,
-                    quote_char=separator != "\t" and '"',
-                    invalid_row_handler=on_ragged,
-                ),
-                csv.ConvertOptions(
-                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            raise ValueError(
-                f"{ragged[0]}; it is cut short or damaged" if ragged else error
-            ) from None
-        if not len(table):
+        cells = pd.DataFrame(_rows(file, names, separator, wanted), columns=wanted)
+        if cells.empty:
             raise InputError(f"{path / member} has no rows")
-        frame = pd.DataFrame({name: _clean(name, table[name].to_pandas()) for name in wanted})
+        frame = pd.DataFrame({name: _clean(name, cells[name]) for name in wanted})
     for name, pattern in _CODES.items():
         if odd := [
             code for code in frame[name].dropna().unique() if not re.fullmatch(pattern, code)
@@ -176,6 +152,26 @@ def _read(path: Path, member: str, columns: list[str], notes: list[str]) -> pd.D
                 f"first in data row {stray.argmax() + 1:,}; these count as missing"
             )
     return frame
+
+
+def _rows(
+    file: IO[bytes], names: list[str], separator: str, wanted: list[str]
+) -> Iterator[tuple[str, ...]]:
+    """The wanted fields of each row below the header. A base file has hundreds of others."""
+    pick = itemgetter(*map(names.index, wanted))
+    # In the tab files, a quotation mark is part of a hospital's name.
+    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    with io.TextIOWrapper(file, "latin-1", newline="") as text:
+        reader = csv.reader(text, delimiter=separator, quoting=quoting)
+        for fields in islice(reader, 1, None):
+            if len(fields) == len(names):
+                # Codes recur, and one copy of each is enough.
+                yield tuple(map(sys.intern, pick(fields)))
+            elif "".join(fields).strip(" \x1a"):
+                raise ValueError(
+                    f"line {reader.line_num} has {len(fields)} fields, not {len(names)}; "
+                    "it is cut short or damaged"
+                )
 
 
 def _clean(name: str, cells: pd.Series) -> pd.Series:

@@ -1,21 +1,19 @@
 """Delimited text, in any usual encoding and with any usual separator."""
 
-import csv
 import io
 import re
+from codecs import iterdecode
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
-import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from fairgain.data import limits
 from fairgain.data.config import TableOptions
-from fairgain.data.tables.cells import TEXT
-from fairgain.data.tables.fields import Fields, split
+from fairgain.data.tables.fields import split
 from fairgain.data.tables.rows import HEAD, is_blank, read_rows
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
@@ -43,13 +41,13 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             if head and (declared := re.fullmatch(r'"?sep=(.)"?\1*\n', head[0], re.IGNORECASE)):
                 head[0], separator = "\n", separator or declared[1]
             separator = separator or _separator(head)
-            fields = Fields(head, text, separator, where)
-            table = read_rows(iter(fields), options.header, where, bulk=fields.bulk)
+            lines = split(chain(head, text), separator, where, notes)
+            table = read_rows(lines, options.header, where)
         except UnicodeError:
             raise InputError(
                 f"{where} is not {encoding} throughout; name its encoding with --encoding"
             ) from None
-    return replace(table, notes=(*notes, *fields.notes, *table.notes), separator=separator)
+    return replace(table, notes=(*notes, *table.notes), separator=separator)
 
 
 def _check_lines(file: IO[bytes], where: object) -> None:
@@ -63,11 +61,10 @@ def _check_lines(file: IO[bytes], where: object) -> None:
 
 
 def _encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
-    file.seek(0)
-    content = file.read()
-    if _is_utf8(content):
+    if _is_utf8(file):
         return "utf-8"
-    if (found := from_bytes(content, cp_isolation=_ENCODINGS).best()) is None:
+    file.seek(0)
+    if (found := from_bytes(file.read(), cp_isolation=_ENCODINGS).best()) is None:
         raise InputError(
             f"{where} is neither text, Parquet nor xlsx; if it is text, name its --encoding"
         )
@@ -78,14 +75,15 @@ def _encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
     return found.encoding
 
 
-def _is_utf8(content: bytes) -> bool:
+def _is_utf8(file: IO[bytes]) -> bool:
     """UTF-8 is not left to a guess: charset-normalizer takes a column of ✓ for a code page."""
+    file.seek(0)
+    blocks = iter(lambda: file.read(_BLOCK), b"")
     try:
-        pa.array([content], pa.large_binary()).cast(TEXT)
-    except pa.ArrowInvalid:
+        # ASCII saved as UTF-16 is valid UTF-8 too, with a zero in every other byte.
+        return all(4 * text.count("\0") <= len(text) for text in iterdecode(blocks, "utf-8"))
+    except UnicodeDecodeError:
         return False
-    # ASCII saved as UTF-16 is valid UTF-8 too, with a zero in every other byte.
-    return 4 * content.count(0) <= len(content)
 
 
 def _separator(head: list[str]) -> str:
@@ -93,8 +91,8 @@ def _separator(head: list[str]) -> str:
 
     def agreeing(separator: str) -> int:
         widths: Counter[int] = Counter()
-        with suppress(csv.Error):
-            for cells in split(head, separator):
+        with suppress(InputError):  # The head may end inside quotes.
+            for _, cells in split(head, separator, "the head", []):
                 widths[len(cells)] += len(cells) > 1 and not is_blank(cells)
         return max(widths.values(), default=0)
 

@@ -1,12 +1,12 @@
 """From the rows of a text file or a sheet to a Table, less what stands around the table."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from typing import Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,10 +18,9 @@ from fairgain.errors import InputError
 
 Line = tuple[int, list[str]]
 """A row's line number, from 1, and its cells."""
-Bulk = Callable[[list[str]], list[pa.Array]]
-"""Given the header, the columns of many more rows at once, or none."""
 HEAD = 200
-_BATCH = 500
+_BATCH = 100
+"""Rows are stored while the processor's cache still holds them. Larger batches are slower."""
 _MOST_FOOTERS = 10
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
@@ -36,7 +35,6 @@ def read_rows(
     where: object,
     *,
     ragged: bool = False,
-    bulk: Bulk = lambda names: [],
 ) -> Table:
     """`ragged` says that a row may end at its last filled cell, as a sheet's rows do."""
     lines = (line for line in lines if not is_blank(line[1]))
@@ -65,7 +63,7 @@ def read_rows(
         notes.append(f"line {head[start + 1][0]} is left out: it gives units")
     names = first if named else [""] * len(first)
     body = _Body(names, where, ragged, head[start + named - 1][0] if named else number - 1)
-    columns = body.read(chain(head[start + named :], lines), bulk)
+    columns = body.read(chain(head[start + named :], lines))
     # Separators at the ends of lines, and a sheet's margins, make columns that hold nothing.
     kept = {
         name: column
@@ -88,47 +86,43 @@ class _Body:
     lone: list[Line] = field(default_factory=list)
     """Lines of one field. Only a footer may be one."""
 
-    def read(self, lines: Iterator[Line], bulk: Bulk) -> list[pa.Array]:
+    def read(self, lines: Iterator[Line]) -> list[pa.Array]:
         names, width = self.names, len(self.names)
-        chunks: list[list[pa.Array]] = [[] for _ in names]
-        batch: list[list[str]] = []
-        numbers: list[int] = []
+        batches: list[pa.StructArray] = []
+        waiting: list[Line] = []
         rows = repeats = 0
         for number, cells in lines:
             if cells == names:
                 repeats += 1
                 continue
-            batch.append(cells if len(cells) == width else self._fit(number, cells))
-            numbers.append(number)
-            if len(batch) == _BATCH:
-                more = bulk(names)
-                done = _BATCH if more else _BATCH - _MOST_FOOTERS
-                self._store(batch[:done], numbers[done - 1], chunks)
-                batch, numbers = batch[done:], numbers[done:]
-                for column, cells_below in zip(chunks, more, strict=False):
-                    column.append(cells_below)
-                rows += done + (len(more[0]) if more else 0)
-                limits.check_shape(rows, width, self.where)
+            waiting.append((number, cells if len(cells) == width else self._fit(number, cells)))
+            rows += 1
+            # A batch always stays behind, for the footers to be told from the rows above them.
+            if len(waiting) == 2 * _BATCH:
+                limits.check_shape(rows - _MOST_FOOTERS, width, self.where)
+                batches.append(self._stored(waiting[:_BATCH]))
+                del waiting[:_BATCH]
         if repeats:
             self.notes.append(f"{repeats:,} row(s) that repeat the header are left out")
-        for _ in range(min(_MOST_FOOTERS, len(batch) - 1)):
-            if not self._is_footer(batch):
+        for _ in range(min(_MOST_FOOTERS, len(waiting) - 1)):
+            if not self._is_footer([cells for _, cells in waiting]):
                 break
-            batch.pop()
-            self.notes.append(f"line {numbers.pop()} is left out: it is a total or a footer")
-        limits.check_shape(rows + len(batch), width, self.where)
-        self._store(batch, numbers[-1] if numbers else 0, chunks)
-        if numbers and (skipped := numbers[-1] - self.above - rows - len(batch) - repeats) > 0:
+            rows -= 1
+            self.notes.append(f"line {waiting.pop()[0]} is left out: it is a total or a footer")
+        limits.check_shape(rows, width, self.where)
+        batches.append(self._stored(waiting))
+        if waiting and (skipped := waiting[-1][0] - self.above - rows - repeats) > 0:
             self.notes.append(f"{skipped:,} empty row(s) are left out")
-        return [pa.concat_arrays(chunks.pop(0)) for _ in names]
+        return pa.concat_arrays(batches).flatten()
 
-    def _store(self, batch: list[list[str]], last: int, chunks: list[list[pa.Array]]) -> None:
-        if self.lone and self.lone[0][0] <= last:
+    @cached_property
+    def _row_type(self) -> pa.StructType:
+        return pa.struct([(str(place), TEXT) for place in range(len(self.names))])
+
+    def _stored(self, lines: list[Line]) -> pa.StructArray:
+        if self.lone and self.lone[0][0] <= lines[-1][0]:
             raise self._misfit(*self.lone[0])
-        cells = pa.array(batch, pa.list_(TEXT)).flatten()
-        by_column = cells.take(np.arange(len(cells)).reshape(-1, len(chunks)).T.ravel())
-        for place, column in enumerate(chunks):
-            column.append(by_column.slice(place * len(batch), len(batch)))
+        return pa.array([tuple(cells) for _, cells in lines], self._row_type)
 
     def _fit(self, number: int, cells: list[str]) -> list[str]:
         width = len(self.names)
