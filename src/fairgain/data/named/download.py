@@ -1,64 +1,61 @@
 """Fetching a file over HTTP. It takes its name only once it is whole and its checksum holds."""
 
-import hashlib
-from http import HTTPStatus
-from http.client import HTTPException
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
+
+import pooch
 
 from fairgain.data.named.catalog import Download
 from fairgain.errors import RunError
-from fairgain.files import exclusive
+from fairgain.files import exclusive, replacing
 from fairgain.progress import Progress
 
-_TIMEOUT_SECONDS = 60
+_MB = 10**6
 
 
 def download(wanted: Download, folder: Path, progress: Progress) -> Path:
-    """An interrupted download stays in a hidden file, from which the next call resumes."""
     path = folder / wanted.address.rpartition("/")[2]
-    partial = path.with_name(f".{path.name}.tmp")
-    with exclusive(folder):
-        partial.touch()
+    # The file that `pooch.retrieve` leaves when killed is not hidden, and would pass for the data.
+    with exclusive(folder), replacing(path) as partial, _Bar(progress) as bar:
+        fetch = pooch.HTTPDownloader(progressbar=bar, chunk_size=_MB, timeout=60)
         try:
-            _fetch(wanted.address, partial, progress)
-        except (OSError, HTTPException) as error:
+            fetch(wanted.address, partial, None)
+        except OSError as error:
             raise RunError(
-                f"cannot download {wanted.address}: {getattr(error, 'reason', error)}; "
-                f"run the command again to resume, or put the file into {folder}/ yourself"
+                f"cannot download {wanted.address}: {_first_cause(error)}; "
+                f"run the command again, or put the file into {folder}/ yourself"
             ) from None
-        with partial.open("rb") as file:
-            found = hashlib.file_digest(file, "sha256").hexdigest()
-        if found != wanted.sha256:
-            partial.unlink()
+        if (found := pooch.file_hash(partial)) != wanted.sha256:
             raise RunError(
                 f"the download of {wanted.address} has the SHA-256 {found}, not {wanted.sha256}, "
                 "and was discarded; run the command again"
             )
-        return partial.replace(path)
+    return path
 
 
-def _fetch(address: str, partial: Path, progress: Progress) -> None:
-    request = Request(address, headers={"Range": f"bytes={partial.stat().st_size}-"})
-    try:
-        response = urlopen(request, timeout=_TIMEOUT_SECONDS)
-    except HTTPError as error:
-        error.close()
-        if error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # Nothing is left to fetch.
-            return
-        raise
-    resumed = response.status == HTTPStatus.PARTIAL_CONTENT
-    size, done = response.length or 0, 0
-    with (
-        response,
-        partial.open("ab" if resumed else "wb") as file,
-        progress.task("Downloading (kB)", size // 1000) as advance,
-    ):
-        while block := response.read1(2**20):
-            file.write(block)
-            if size and (step := (done + len(block)) // 1000 - done // 1000):
-                advance(step)
-            done += len(block)
-    if done < size:
-        raise ConnectionError(f"the connection ended {size - done:,} bytes early")
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.__context__) if error.__context__ else error
+
+
+class _Bar(ExitStack):
+    """Progress, with the methods of tqdm that pooch calls. pooch sets `total`, in bytes."""
+
+    def __init__(self, progress: Progress) -> None:
+        super().__init__()
+        self._progress, self.total = progress, 0
+
+    @cached_property
+    def _advance(self) -> Callable[[int], None]:
+        megabytes = math.ceil(self.total / _MB)
+        return self.enter_context(self._progress.task("Downloading (MB)", megabytes))
+
+    def update(self, size: int) -> None:
+        if self.total:
+            self._advance(size // _MB)
+
+    def reset(self) -> None:
+        """pooch goes on to report the whole file again, which must not count twice."""
+        self.total = 0
