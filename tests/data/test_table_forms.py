@@ -94,6 +94,7 @@ FORMS = {
     "two files joined": lambda t: text(t[:30]) + text(t[30:]),
     "pandas' index": lambda t: text(t, index=True),
     "padding": padded,
+    "zero bytes": lambda t: text(t).replace("cook", "cook\0"),
     "case": shouted,
     **{f"gaps as {gap}": lambda t, gap=gap: text(t, na_rep=gap) for gap in ("?", "NA", "#N/A")},
     "boolean label": lambda t: text(t.assign(income=t["income"] == "low")),

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-import pooch
+import pooch  # type: ignore[import-untyped]
 
 from fairgain.data.named.catalog import Download
 from fairgain.errors import RunError

@@ -12,6 +12,7 @@ _END = "\uffff"
 
 def split(lines: Iterable[str], separator: str, where: object, notes: list[str]) -> Iterator[Line]:
     """Line breaks inside quotes do not count as lines, as in a spreadsheet."""
+    lines = (line.replace("\0", "") for line in lines)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # A quote that never closes would swallow the rest in silence, and this last line too.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, islice
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,11 +17,14 @@ from fairgain.data.tables.text_table import Table, column_names, positions
 from fairgain.errors import InputError
 
 Line = tuple[int, list[str]]
-"""A row's line number, from 1, and its cells."""
+"""A row's line number, from 1, and its cells, which hold no zero byte."""
 HEAD = 200
-_BATCH = 100
-"""Rows are stored while the processor's cache still holds them. Larger batches are slower."""
+_BATCH = 2000
+_JOINT = "\0"
+"""Rows wait as one string each, which Arrow takes in several times faster than their cells."""
 _MOST_FOOTERS = 10
+_FOOTER_WINDOW = 500
+"""A footer's first word is in none of so many rows above it."""
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -88,41 +91,40 @@ class _Body:
 
     def read(self, lines: Iterator[Line]) -> list[pa.Array]:
         names, width = self.names, len(self.names)
-        batches: list[pa.StructArray] = []
-        waiting: list[Line] = []
+        chunks: list[list[pa.Array]] = [[] for _ in names]
+        waiting: list[tuple[int, str]] = []
         rows = repeats = 0
         for number, cells in lines:
             if cells == names:
                 repeats += 1
                 continue
-            waiting.append((number, cells if len(cells) == width else self._fit(number, cells)))
+            fitted = cells if len(cells) == width else self._fit(number, cells)
+            waiting.append((number, _JOINT.join(fitted)))
             rows += 1
-            # A batch always stays behind, for the footers to be told from the rows above them.
-            if len(waiting) == 2 * _BATCH:
+            if len(waiting) == _BATCH + _FOOTER_WINDOW:
                 limits.check_shape(rows - _MOST_FOOTERS, width, self.where)
-                batches.append(self._stored(waiting[:_BATCH]))
+                self._store(waiting[:_BATCH], chunks)
                 del waiting[:_BATCH]
         if repeats:
             self.notes.append(f"{repeats:,} row(s) that repeat the header are left out")
         for _ in range(min(_MOST_FOOTERS, len(waiting) - 1)):
-            if not self._is_footer([cells for _, cells in waiting]):
+            if not self._is_footer([row.split(_JOINT) for _, row in waiting[-_FOOTER_WINDOW:]]):
                 break
             rows -= 1
             self.notes.append(f"line {waiting.pop()[0]} is left out: it is a total or a footer")
         limits.check_shape(rows, width, self.where)
-        batches.append(self._stored(waiting))
+        self._store(waiting, chunks)
         if waiting and (skipped := waiting[-1][0] - self.above - rows - repeats) > 0:
             self.notes.append(f"{skipped:,} empty row(s) are left out")
-        return pa.concat_arrays(batches).flatten()
+        return [pa.concat_arrays(chunks.pop(0)) for _ in names]
 
-    @cached_property
-    def _row_type(self) -> pa.StructType:
-        return pa.struct([(str(place), TEXT) for place in range(len(self.names))])
-
-    def _stored(self, lines: list[Line]) -> pa.StructArray:
+    def _store(self, lines: list[tuple[int, str]], chunks: list[list[pa.Array]]) -> None:
         if self.lone and self.lone[0][0] <= lines[-1][0]:
             raise self._misfit(*self.lone[0])
-        return pa.array([tuple(cells) for _, cells in lines], self._row_type)
+        cells = pc.split_pattern(pa.array([row for _, row in lines], TEXT), _JOINT).flatten()
+        by_column = cells.take(np.arange(len(cells)).reshape(-1, len(chunks)).T.ravel())
+        for place, column in enumerate(chunks):
+            column.append(by_column.slice(place * len(lines), len(lines)))
 
     def _fit(self, number: int, cells: list[str]) -> list[str]:
         width = len(self.names)
