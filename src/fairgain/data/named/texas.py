@@ -159,10 +159,13 @@ def _rows(
 ) -> Iterator[tuple[str, ...]]:
     """The wanted fields of each row below the header. A base file has hundreds of others."""
     pick = itemgetter(*map(names.index, wanted))
-    # In the tab files, a quotation mark is part of a hospital's name.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
     with io.TextIOWrapper(file, "latin-1", newline="") as text:
-        reader = csv.reader(text, delimiter=separator, quoting=quoting)
+        # In the tab files, a quotation mark is part of a hospital's name.
+        reader = csv.reader(
+            text,
+            delimiter=separator,
+            quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
+        )
         for fields in islice(reader, 1, None):
             if len(fields) == len(names):
                 # Codes recur, and one copy of each is enough.
