@@ -94,6 +94,7 @@ FORMS = {
     "two files joined": lambda t: text(t[:30]) + text(t[30:]),
     "pandas' index": lambda t: text(t, index=True),
     "padding": padded,
+    "zero bytes": lambda t: text(t).replace("cook", "cook\0"),
     "case": shouted,
     **{f"gaps as {gap}": lambda t, gap=gap: text(t, na_rep=gap) for gap in ("?", "NA", "#N/A")},
     "boolean label": lambda t: text(t.assign(income=t["income"] == "low")),
@@ -119,12 +120,12 @@ def test_a_form_of_text_gives_the_clean_data(form):
 @pytest.mark.parametrize(
     "odd", ["", ",,,\n", "age,job,hours,income\n", '30, "a, b",40,low\n', '30,"a\nb",40,low\n']
 )
-def test_reading_in_bulk_changes_nothing(odd, monkeypatch):
+def test_the_size_of_a_batch_changes_nothing(odd, monkeypatch):
     lines = text(make_table(3000)).splitlines(keepends=True)
     content = "".join([*lines[:900], odd, *lines[900:], "Total,,9,\n"])
     outcomes = []
-    for characters in (1, 6000, 2**22):
-        monkeypatch.setattr("fairgain.data.tables.fields._BULK_CHARACTERS", characters)
+    for rows in (10, 500, 5000):
+        monkeypatch.setattr("fairgain.data.tables.rows._BATCH", rows)
         data = load_bytes(content)
         outcomes.append((data.digest, data.notes))
         with pytest.raises(InputError, match=f"line {3003 + bool(odd)} .* 2 fields"):
@@ -135,7 +136,7 @@ def test_reading_in_bulk_changes_nothing(odd, monkeypatch):
 @pytest.mark.parametrize(
     ("form", "note"),
     [
-        ("cp1252", "read as cp1252"),
+        ("cp1252", "is not UTF-8, and is read as cp125"),
         ("title", "starts at line 3"),
         ("empty rows", "15 empty row(s)"),
         ("total", "line 62 is left out"),
@@ -153,11 +154,25 @@ def test_no_guess_is_silent(form, note):
 
 @pytest.mark.parametrize(
     ("encoding", "words"),
-    [("cp1251", ["Москва", "Новосибирск"]), ("cp932", ["東京都にすむ", "おおさか府"])],
+    [
+        ("cp1250", ["Plzeň", "Třebíč"]),
+        ("cp1251", ["Москва", "Новосибирск"]),
+        ("cp1252", ["under €5", "over €5"]),
+        ("cp932", ["東京都にすむ", "おおさか府"]),
+        ("utf-8", ["✓", "✗"]),
+        ("utf-16-le", ["Leeds", "York"]),
+    ],
 )
 def test_other_scripts_are_recognised(encoding, words):
     frame = make_table(60).assign(city=words * 30)
     assert set(load_bytes(text(frame).encode(encoding), groups="city").groups["city"]) == {*words}
+
+
+def test_the_note_names_the_code_page_and_the_option_overrides_it():
+    content = text(make_table(60).assign(city=["Plzeň", "Třebíč"] * 30)).encode("cp1250")
+    assert "read as cp1250; --encoding" in load_bytes(content).notes[0]
+    data = load_bytes(content, groups="city", encoding="cp1252")
+    assert (set(data.groups["city"]), data.notes) == ({"Plzeò", "Tøebíè"}, ())
 
 
 @pytest.mark.parametrize("columns", [slice(None), ["job", "income"], ["age", "hours", "income"]])

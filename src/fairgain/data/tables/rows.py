@@ -1,7 +1,7 @@
 """From the rows of a text file or a sheet to a Table, less what stands around the table."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Literal
@@ -17,12 +17,14 @@ from fairgain.data.tables.text_table import Table, column_names, positions
 from fairgain.errors import InputError
 
 Line = tuple[int, list[str]]
-"""A row's line number, from 1, and its cells."""
-Bulk = Callable[[list[str]], list[pa.Array]]
-"""Given the header, the columns of many more rows at once, or none."""
+"""A row's line number, from 1, and its cells, which hold no zero byte."""
 HEAD = 200
-_BATCH = 500
+_BATCH = 2000
+_JOINT = "\0"
+"""Rows wait as one string each, which Arrow takes in several times faster than their cells."""
 _MOST_FOOTERS = 10
+_FOOTER_WINDOW = 500
+"""A footer's first word is in none of so many rows above it."""
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -36,7 +38,6 @@ def read_rows(
     where: object,
     *,
     ragged: bool = False,
-    bulk: Bulk = lambda names: [],
 ) -> Table:
     """`ragged` says that a row may end at its last filled cell, as a sheet's rows do."""
     lines = (line for line in lines if not is_blank(line[1]))
@@ -65,7 +66,7 @@ def read_rows(
         notes.append(f"line {head[start + 1][0]} is left out: it gives units")
     names = first if named else [""] * len(first)
     body = _Body(names, where, ragged, head[start + named - 1][0] if named else number - 1)
-    columns = body.read(chain(head[start + named :], lines), bulk)
+    columns = body.read(chain(head[start + named :], lines))
     # Separators at the ends of lines, and a sheet's margins, make columns that hold nothing.
     kept = {
         name: column
@@ -88,47 +89,42 @@ class _Body:
     lone: list[Line] = field(default_factory=list)
     """Lines of one field. Only a footer may be one."""
 
-    def read(self, lines: Iterator[Line], bulk: Bulk) -> list[pa.Array]:
+    def read(self, lines: Iterator[Line]) -> list[pa.Array]:
         names, width = self.names, len(self.names)
         chunks: list[list[pa.Array]] = [[] for _ in names]
-        batch: list[list[str]] = []
-        numbers: list[int] = []
+        waiting: list[tuple[int, str]] = []
         rows = repeats = 0
         for number, cells in lines:
             if cells == names:
                 repeats += 1
                 continue
-            batch.append(cells if len(cells) == width else self._fit(number, cells))
-            numbers.append(number)
-            if len(batch) == _BATCH:
-                more = bulk(names)
-                done = _BATCH if more else _BATCH - _MOST_FOOTERS
-                self._store(batch[:done], numbers[done - 1], chunks)
-                batch, numbers = batch[done:], numbers[done:]
-                for column, cells_below in zip(chunks, more, strict=False):
-                    column.append(cells_below)
-                rows += done + (len(more[0]) if more else 0)
-                limits.check_shape(rows, width, self.where)
+            fitted = cells if len(cells) == width else self._fit(number, cells)
+            waiting.append((number, _JOINT.join(fitted)))
+            rows += 1
+            if len(waiting) == _BATCH + _FOOTER_WINDOW:
+                limits.check_shape(rows - _MOST_FOOTERS, width, self.where)
+                self._store(waiting[:_BATCH], chunks)
+                del waiting[:_BATCH]
         if repeats:
             self.notes.append(f"{repeats:,} row(s) that repeat the header are left out")
-        for _ in range(min(_MOST_FOOTERS, len(batch) - 1)):
-            if not self._is_footer(batch):
+        for _ in range(min(_MOST_FOOTERS, len(waiting) - 1)):
+            if not self._is_footer([row.split(_JOINT) for _, row in waiting[-_FOOTER_WINDOW:]]):
                 break
-            batch.pop()
-            self.notes.append(f"line {numbers.pop()} is left out: it is a total or a footer")
-        limits.check_shape(rows + len(batch), width, self.where)
-        self._store(batch, numbers[-1] if numbers else 0, chunks)
-        if numbers and (skipped := numbers[-1] - self.above - rows - len(batch) - repeats) > 0:
+            rows -= 1
+            self.notes.append(f"line {waiting.pop()[0]} is left out: it is a total or a footer")
+        limits.check_shape(rows, width, self.where)
+        self._store(waiting, chunks)
+        if waiting and (skipped := waiting[-1][0] - self.above - rows - repeats) > 0:
             self.notes.append(f"{skipped:,} empty row(s) are left out")
         return [pa.concat_arrays(chunks.pop(0)) for _ in names]
 
-    def _store(self, batch: list[list[str]], last: int, chunks: list[list[pa.Array]]) -> None:
-        if self.lone and self.lone[0][0] <= last:
+    def _store(self, lines: list[tuple[int, str]], chunks: list[list[pa.Array]]) -> None:
+        if self.lone and self.lone[0][0] <= lines[-1][0]:
             raise self._misfit(*self.lone[0])
-        cells = pa.array(batch, pa.list_(TEXT)).flatten()
+        cells = pc.split_pattern(pa.array([row for _, row in lines], TEXT), _JOINT).flatten()
         by_column = cells.take(np.arange(len(cells)).reshape(-1, len(chunks)).T.ravel())
         for place, column in enumerate(chunks):
-            column.append(by_column.slice(place * len(batch), len(batch)))
+            column.append(by_column.slice(place * len(lines), len(lines)))
 
     def _fit(self, number: int, cells: list[str]) -> list[str]:
         width = len(self.names)
