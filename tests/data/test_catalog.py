@@ -1,8 +1,10 @@
 """Named data sets: the command, downloads from a server of the test's own, and DVC."""
 
 import hashlib
+import re
 import shutil
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -16,8 +18,10 @@ from fairgain.cli import app
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset
 from fairgain.data.named.catalog import CATALOG, Download, Entry
+from fairgain.data.named.download import download
 from fairgain.data.sources import load_dataset
 from fairgain.errors import RunError
+from fairgain.progress import Progress
 
 SAVED = Path("private/femnist/train.parquet")
 
@@ -58,7 +62,7 @@ def command(*arguments):
 @pytest.mark.parametrize("resumes", [True, False])
 def test_a_broken_download_is_finished_by_the_next(server, resumes):
     server.limit, server.resumes = 1000, resumes
-    with pytest.raises(RunError, match=r"bytes early.*again to resume"):
+    with pytest.raises(RunError, match=r"1000 bytes read.*again to resume"):
         command("femnist")
     assert "missing: `fairgain data femnist` downloads it" in command()
     server.limit = None
@@ -67,6 +71,13 @@ def test_a_broken_download_is_finished_by_the_next(server, resumes):
     assert command("femnist") == "femnist is in private/femnist\n"
     assert server.starts == [0, 1000 if resumes else 0]
     assert len(load_dataset(DataConfig(source="femnist"))) == 24
+
+
+def test_progress_counts_each_kilobyte_once(server, capsys):
+    server.content = bytes(2500)
+    wanted = replace(CATALOG["femnist"].download, sha256=hashlib.sha256(server.content).hexdigest())
+    download(wanted, SAVED.parent, Progress())
+    assert re.findall(r"\(kB\): (\S+) in", capsys.readouterr().err) == ["3/3"]
 
 
 def test_a_download_killed_before_its_renaming_is_kept(server):

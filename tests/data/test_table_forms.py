@@ -136,7 +136,7 @@ def test_the_size_of_a_batch_changes_nothing(odd, monkeypatch):
 @pytest.mark.parametrize(
     ("form", "note"),
     [
-        ("cp1252", "is not UTF-8, and is read as cp125"),
+        ("cp1252", "read as cp1252"),
         ("title", "starts at line 3"),
         ("empty rows", "15 empty row(s)"),
         ("total", "line 62 is left out"),
@@ -155,9 +155,12 @@ def test_no_guess_is_silent(form, note):
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        ("cp1250", ["Plzeň", "Třebíč"]),
+        ("cp1250", ["Łódź", "Śląsk"]),
         ("cp1251", ["Москва", "Новосибирск"]),
         ("cp1252", ["under €5", "over €5"]),
+        ("cp1252", ["São Paulo", "Brasília"]),
+        ("cp1252", ["Genève", "Besançon"]),
+        ("cp1252", ["España", "Málaga"]),
         ("cp932", ["東京都にすむ", "おおさか府"]),
         ("utf-8", ["✓", "✗"]),
         ("utf-16-le", ["Leeds", "York"]),
@@ -169,10 +172,10 @@ def test_other_scripts_are_recognised(encoding, words):
 
 
 def test_the_note_names_the_code_page_and_the_option_overrides_it():
-    content = text(make_table(60).assign(city=["Plzeň", "Třebíč"] * 30)).encode("cp1250")
+    content = text(make_table(60).assign(city=["Łódź", "Śląsk"] * 30)).encode("cp1250")
     assert "read as cp1250; --encoding" in load_bytes(content).notes[0]
     data = load_bytes(content, groups="city", encoding="cp1252")
-    assert (set(data.groups["city"]), data.notes) == ({"Plzeò", "Tøebíè"}, ())
+    assert (set(data.groups["city"]), data.notes) == ({"£ódŸ", "Œl1sk"}, ())
 
 
 @pytest.mark.parametrize("columns", [slice(None), ["job", "income"], ["age", "hours", "income"]])

@@ -64,15 +64,17 @@ def _encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
     if _is_utf8(file):
         return "utf-8"
     file.seek(0)
-    if (found := from_bytes(file.read(), cp_isolation=_ENCODINGS).best()) is None:
+    if not (matches := from_bytes(file.read(), cp_isolation=_ENCODINGS)):
         raise InputError(
             f"{where} is neither text, Parquet nor xlsx; if it is text, name its --encoding"
         )
-    if not found.bom:
-        notes.append(
-            f"the text is not UTF-8, and is read as {found.encoding}; --encoding names another"
-        )
-    return found.encoding
+    # Equals come in the order of the alphabet, which would read São Paulo as Săo Paulo.
+    equals = (each for each in matches if not matches[0] < each)
+    names = [name for each in equals for name in each.could_be_from_charset]
+    name = "cp1252" if "cp1252" in names else names[0]
+    if not matches[0].bom:
+        notes.append(f"the text is not UTF-8, and is read as {name}; --encoding names another")
+    return name
 
 
 def _is_utf8(file: IO[bytes]) -> bool:
