@@ -9,6 +9,8 @@ from support import ROOT
 from surface import PINNED, commands, surface
 
 import fairgain
+from fairgain.commands.groups.config import GroupsConfig
+from fairgain.commands.keywords import read_keywords
 
 COMMANDS = dict(commands())
 
@@ -46,3 +48,10 @@ def test_flags_and_python_arguments_are_the_same(command):
     }
     assert renamed <= {"data", "settings"}
     assert [name for name, flag in flags.items() if not flag.help or "None" in flag.help] == []
+
+
+def test_loosely_typed_values_mean_what_they_did():
+    given = {"data": "t.csv", "group": "job", "out": False, "track": None, "progress": ""}
+    config = read_keywords(GroupsConfig, given | {"settings": [("units", 8)], "sigma": [2, 2]})
+    assert (config.out, config.track, config.progress) == (None, False, False)
+    assert (config.settings, config.sigma) == ({"units": 8}, 2)

@@ -94,10 +94,12 @@ class Config(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        aliases = [field.alias for field in cls.model_fields.values() if field.alias]
+        names = {field.alias: name for name, field in cls.model_fields.items() if field.alias}
         for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields and key not in aliases:
+            if key not in cls.model_fields and key not in names:
                 raise not_found("setting", key, cls.model_fields)
+            if key in names and names[key] in values:
+                raise ValueError(f"{key!r} and {names[key]!r} are one setting; give it once")
         return values
 
     @field_validator("*", mode="before")

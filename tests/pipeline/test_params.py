@@ -36,6 +36,8 @@ def test_the_default_profile_is_the_quick_study():
         ("federated: {}", "federated: {f: {data: a, round: 3}}", "f: .* did you mean 'rounds'"),
         ("count: population, ", "", "allot.counties.count: a value is required"),
         ("id: county, rule", "ids: county, rule", "threshold.counties: .* did you mean 'id'"),
+        ("count: 100,", "count: 100, users: 5,", "'users' and 'count' are one setting"),
+        ("data: counties, id", "data: [a, b], id", "allot.counties.data: .* but is a list"),
         ("count: 100,", "count: [100,", r"line \d+ of params.yaml is not valid YAML"),
     ],
 )

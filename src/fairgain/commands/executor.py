@@ -45,7 +45,8 @@ class Workspace:
 
     def runner(self, compute: ComputeConfig) -> Runner:
         workers = self._held.enter_context(open_workers(compute, self.progress))
-        return Runner(Store(self.folder / "shards"), self.progress, workers)
+        self._held.enter_context(exclusive(shards := self.folder / "shards"))
+        return Runner(Store(shards), self.progress, workers)
 
 
 def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:

@@ -23,8 +23,9 @@ def read_keywords(kind: type[Own], given: Mapping[str, Any]) -> Own:
     options = {each.keyword: each for each in kind.options()}
     for keyword in given.keys() - options.keys():
         raise _WrongKeyword(str(not_found("option", keyword, options)))
-    switches = {key: False for key in given if options[key].field.annotation is bool}
-    return kind.parse(switches | {key: each for key, each in given.items() if each is not None})
+    stated = {key: each for key, each in given.items() if each is not None}
+    off = {key: False for key, each in given.items() if options[key].type is bool and not each}
+    return kind.parse(stated | off)
 
 
 def describe(function: Callable[..., Any], kind: type[Command]) -> None:

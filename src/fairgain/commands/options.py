@@ -6,7 +6,7 @@ from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, field_validator
 
 from fairgain.config import EMPTY, Several
 from fairgain.options import Flag, Options
@@ -35,6 +35,19 @@ class Command(Options):
     """The folder for the results. Give it again to resume."""
     progress: bool = True
     """Show the plan and the progress, on standard error."""
+
+    @field_validator("data")
+    @classmethod
+    def _is_data(cls, data: Any) -> Any:
+        from fairgain.data.given import source_of
+
+        source_of(data)
+        return data
+
+    @field_validator("out", mode="before")
+    @classmethod
+    def _false_is_none(cls, out: Any) -> Any:
+        return None if out is False else out
 
     @classmethod
     def call(cls, **keywords: Any) -> Any:
@@ -68,11 +81,16 @@ class Learning(Options):
     batch_size: int | None = None
     """The largest mean batch."""
     clip: float | None = None
-    """The bound on a gradient's norm."""
+    """The bound on a gradient's norm; by default, 1."""
     engine: Literal["auto", "fleet", "opacus"] | None = None
-    """What trains a network."""
+    """What trains a network; by default, auto."""
     settings: Annotated[Mapping[str, Any], Flag("KEY=VALUE", "--set", dict)] = Field(default={})
     """Any other setting of the learners."""
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _from_pairs(cls, given: Any) -> Any:
+        return dict(given) if isinstance(given, list | tuple) else given
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -85,8 +103,9 @@ class Learning(Options):
 
 class Training(Learning):
     learner: Several[Annotated[Any, Flag("NAME")]] = EMPTY
-    """Such as small-fc (the default for a table), fc, convnet (for images), resnet18, dpboost,
-    dpxgboost, xgboost or module:factory."""
+    """small-fc (the default for a table), fc, convnet (for images), resnet18, dpboost, dpxgboost,
+    xgboost, output-perturbation, fair-exponential, fair-no-regret, fair-no-regret-linear or
+    module:factory."""
     sigma: Several[float] = EMPTY
     """The noise multiplier of networks; by default, 0.1 and 0.7."""
     budget: Several[float] = EMPTY

@@ -49,7 +49,8 @@ def _sweeps(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
 
 def _one(value: Any) -> Any:
     """A list of one is that one."""
-    if len(values := as_tuple(value)) > 1:
+    values = [each for each in as_tuple(value) if each is not None]
+    if any(each != values[0] for each in values):
         raise ValueError("a group audit takes one network, at one sigma or epsilon")
     return values[0] if values else None
 

@@ -68,7 +68,7 @@ def _encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
         raise InputError(
             f"{where} is neither text, Parquet nor xlsx; if it is text, name its --encoding"
         )
-    # Equals come in the order of the alphabet, which would read São Paulo as Săo Paulo.
+    # Equally likely code pages come in the order of the alphabet, but cp1252 is the commonest.
     equals = (each for each in matches if not matches[0] < each)
     names = [name for each in equals for name in each.could_be_from_charset]
     name = "cp1252" if "cp1252" in names else names[0]
