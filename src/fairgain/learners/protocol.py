@@ -33,11 +33,18 @@ class TrainingSet:
     group_count: int = 1
     watched: Features | None = None
     """Held-out records whose predictions are noted after each epoch."""
+    planned_size: int | None = None
+    """The size of the training set that the users were taken out of, if they were."""
     task: Task = field(default_factory=Classification)
 
     def __post_init__(self) -> None:
         if not all(0 <= weight <= 1 for weight in self.weights):
             raise ValueError("a weight outside [0, 1] would void the guarantee")
+
+    @property
+    def size(self) -> int:
+        """The public number of rows that fixes the mechanism, whoever is in."""
+        return self.planned_size or self.base_size
 
     @property
     def shape(self) -> tuple[int, ...]:

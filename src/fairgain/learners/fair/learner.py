@@ -61,10 +61,10 @@ class FairLearner(FairTraining, Tabular):
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> "Mixtures":
         features, labels = data.records.features, data.records.labels
-        feature, mixtures = self.group_feature(data.schema, features[: data.base_size]), []
+        feature, mixtures = self.group_feature(data.schema, features[: data.size]), []
         for rows, seed in zip(data.included(members), seeds, strict=True):
             own = features[rows].astype(np.float32, copy=False)
-            sample = Sample(own, labels[rows], _groups(own, feature), data.base_size)
+            sample = Sample(own, labels[rows], _groups(own, feature), data.size)
             mixtures.append(self.train(sample, None, generator_for(seed)))
         return Mixtures(mixtures, feature)
 

@@ -50,7 +50,7 @@ class OutputPerturbation(Tabular):
     def sensitivity(self, data: TrainingSet) -> float:
         steepest = lipschitz(self.bound(data), data.classes)
         return minimiser_sensitivity(
-            steepest, data.base_size, self.lambda_l2, self._tolerance(data)
+            steepest, data.size, self.lambda_l2, self._tolerance(data)
         )
 
     def deviation(self, data: TrainingSet) -> float:
@@ -62,7 +62,7 @@ class OutputPerturbation(Tabular):
         which would let one record change all the others' terms."""
         inputs = bounded_inputs(data.records.features[rows], self.bound(data))
         limits = self.lambda_l2, self._tolerance(data)
-        return solve(inputs, data.records.labels[rows], data.classes, data.base_size, *limits)
+        return solve(inputs, data.records.labels[rows], data.classes, data.size, *limits)
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
@@ -76,7 +76,7 @@ class OutputPerturbation(Tabular):
         return LinearModels(np.stack(released), self.bound(data))
 
     def _tolerance(self, data: TrainingSet) -> float:
-        return _TOLERANCE * lipschitz(self.bound(data), data.classes) / data.base_size
+        return _TOLERANCE * lipschitz(self.bound(data), data.classes) / data.size
 
 
 @dataclass(frozen=True)

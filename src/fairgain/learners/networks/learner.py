@@ -124,13 +124,13 @@ class Network(DPSGD, Learner):
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
     ) -> Timing:
         """Time short epochs on a part of the rows, with batches of the real size."""
-        schedule = self.schedule(data.base_size)
+        schedule = self.schedule(data.size)
         # Stacked models need real sampling, as their batches are padded to the longest.
         steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
         rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
         records = Records(data.records.features[:rows], data.records.labels[:rows])
         groups = data.groups[:rows] if self.regularises and data.groups is not None else None
-        part = replace(data, records=records, base_size=rows, owners=(), weights=(), groups=groups)
+        part = TrainingSet(records, rows, data.classes, data.schema, groups=groups, group_count=data.group_count, task=data.task)
 
         def fit(epochs: int) -> Models:
             short = self.model_copy(update={"epochs": epochs, "batch_size": -(-rows // steps)})

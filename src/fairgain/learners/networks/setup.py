@@ -30,7 +30,7 @@ class Setup:
         groups = None
         if data.groups is not None:
             groups = Groups(torch.as_tensor(data.groups, device=device), data.group_count)
-        schedule = settings.schedule(data.base_size)
+        schedule = settings.schedule(data.size)
         return cls(settings, schedule, data.task, features, labels, groups, chunk)
 
     @property
