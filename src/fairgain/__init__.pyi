@@ -6,6 +6,8 @@ from .audit.one_run import epsilon_one_run as epsilon_one_run
 from .audit.rewards import fair_rewards as fair_rewards
 from .commands.audit.result import AuditResult as AuditResult
 from .commands.audit.run import run_audit as run_audit
+from .commands.census.result import CensusResult as CensusResult
+from .commands.census.run import run_census as run_census
 from .commands.decide.result import DecisionResult as DecisionResult
 from .commands.decide.run import run_allot as run_allot
 from .commands.decide.run import run_threshold as run_threshold

@@ -85,7 +85,8 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
     for name in frame.select_dtypes(include=["object", "string"]):
         frame[name] = frame[name].astype(object).replace(_FORMULA, "'", regex=True)
     with replacing(path) as temporary:
-        frame.to_csv(temporary, index=False, lineterminator="\n")
+        packed = {"method": "gzip", "compresslevel": 1} if path.suffix == ".gz" else None
+        frame.to_csv(temporary, index=False, lineterminator="\n", compression=packed)
 
 
 def read_csv(path: Path, text: list[str]) -> pd.DataFrame:

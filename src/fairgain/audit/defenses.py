@@ -85,3 +85,10 @@ class Defense:
         if self.kind == "none":
             return log_odds(logits, labels)
         return _KINDS[self.kind][1](logits, labels, self.amount)
+
+
+def margin(logits: Logits, labels: Labels) -> Score:
+    """The true class's logit less the best other's: positive where the model is right."""
+    lead = _lead_over_truth(logits, labels)
+    lead[:, np.arange(len(labels)), labels] = -np.inf
+    return -lead.max(axis=2)

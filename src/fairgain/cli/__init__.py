@@ -9,6 +9,7 @@ from fairgain import __version__
 from fairgain.cli.commands import COMMANDS, typer_function
 from fairgain.cli.data import data
 from fairgain.cli.inspect import inspect
+from fairgain.cli.person import person
 from fairgain.cli.stage import stage
 from fairgain.cli.ui import ui
 from fairgain.errors import GateFailed, InputError, RunError
@@ -22,7 +23,7 @@ _decide = typer.Typer(
 for _kind in COMMANDS:
     _parent, _, _name = _kind.name.rpartition(" ")
     (_decide if _parent else app).command(_name, help=_kind.__doc__)(typer_function(_kind))
-for _function in (inspect, data, stage, ui):
+for _function in (person, inspect, data, stage, ui):
     app.command()(_function)
 app.add_typer(_decide, name="decide")
 

@@ -10,6 +10,7 @@ import typer
 from fairgain.cli.flags import read_flags, with_flags
 from fairgain.commands.analyze.config import AnalyzeConfig
 from fairgain.commands.audit.config import AuditConfig
+from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
 from fairgain.commands.federated.config import FederatedConfig
 from fairgain.commands.gates import enforce_gates
@@ -20,6 +21,7 @@ from fairgain.errors import InputError
 from fairgain.progress import Progress
 
 COMMANDS: tuple[type[Command], ...] = (
+    CensusConfig,
     AuditConfig,
     RebalanceConfig,
     GroupsConfig,

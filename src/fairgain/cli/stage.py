@@ -15,6 +15,7 @@ class Stage(StrEnum):
     AUDIT = auto()
     COMPARE = auto()
     REBALANCE = auto()
+    CENSUS = auto()
     GROUPS = auto()
     FEDERATED = auto()
     DECIDE = auto()

@@ -28,6 +28,9 @@ class DataFacts(BaseModel, frozen=True):
     sha256: str
     rows: int
     train_size: int
+    """Of the base set, which fixes the sampling rate, the steps and ε."""
+    mean_train_size: int | None = None
+    """How many rows a model gets on average, the audited users' included."""
     rows_left_out: int
     classes: list[str]
     select: str
@@ -75,15 +78,20 @@ class Prepared:
         )
 
     def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
-        records, base = self.dataset.records, self.split.base
-        further = np.setdiff1d(self.split.candidates, users) if self.unit == "person" else NO_ROWS
-        owners = pd.Index(self.dataset.users[users]).get_indexer(self.dataset.users[further])
+        """Users who are in the base set are taken out of it, and its size stays the planned one."""
+        records, base, ids = self.dataset.records, self.split.base, self.dataset.users
+        pool = np.append(self.split.candidates, base) if self.unit == "person" else NO_ROWS
+        further = np.setdiff1d(pool, users)
+        owners = pd.Index(ids[users]).get_indexer(ids[further]) if len(further) else NO_ROWS
+        varying = np.append(users, further[owners >= 0])
+        always = base[~np.isin(base, varying)]
         training = TrainingSet(
-            records(np.concatenate([base, users, further[owners >= 0]])),
-            len(base),
+            records(np.append(always, varying)),
+            len(always),
             len(self.dataset.classes),
             self.dataset.schema,
             tuple(owners[owners >= 0].tolist()),
+            planned_size=len(base) if len(always) < len(base) else None,
         )
         return JobData(training, records(reference), records(test))
 
@@ -114,16 +122,20 @@ def prepare(
         train_size=settings.train_size,
         train_users=settings.train_users,
         min_records=settings.min_records,
-        users=users.count if users else 0,
+        users=users.count if users and not users.from_census else 0,
         named=users.ids if users else (),
         rng=generator(seed, "split"),
     )
+    return checked(Prepared(name, dataset, split, users.unit if users else "record"), settings)
+
+
+def checked(prepared: Prepared, settings: DataConfig) -> Prepared:
+    name, dataset, split = prepared.name, prepared.dataset, prepared.split
     if len(trained := np.unique(dataset.labels[split.base])) < 2:
         raise InputError(
             f"all {len(split.base):,} training rows of {name} have the label "
             f"{dataset.classes[trained[0]]!r}; train on more rows"
         )
-    prepared = Prepared(name, dataset, split, users.unit if users else "record")
     if prepared.unit == "person" and settings.user is None and prepared.most_rows == 1:
         raise InputError(f"to audit whole people of {name}, name their column with --user")
     return prepared

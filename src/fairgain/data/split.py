@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from fairgain.data.config import Sampling
 from fairgain.data.dataset import Dataset, Rows
 from fairgain.errors import InputError
 from fairgain.files import replacing
@@ -16,6 +17,7 @@ _MOST_HELD_OUT_ROWS = 10_000
 """In each held-out part. Every shadow model is scored on the test rows, so more would cost time."""
 _LEAST_CANDIDATES = 2
 _LEAST_OTHER_USERS = 10
+_LEAST_PEOPLE = _LEAST_CANDIDATES + _LEAST_OTHER_USERS
 _CANDIDATES_PER_USER = 5
 """Where people have many rows each, the limit on rows alone would leave nobody to choose from."""
 
@@ -63,11 +65,11 @@ def split_dataset(
         raise InputError(f"user {unknown[0]!r} is not in the data")
     most = min(len(ids) // 2, len(ids) - _LEAST_OTHER_USERS)
     if train_users is None and most < _LEAST_CANDIDATES:
-        raise InputError(f"the data has {len(ids)} people; an audit needs at least 12")
+        raise InputError(f"the data has {len(ids)} people; an audit needs at least {_LEAST_PEOPLE}")
     if train_users is None and users > most:
         raise InputError(
             f"cannot audit {users} users of data with {len(ids)} people; "
-            f"pass --users {most} or fewer"
+            f"pass --users {most} or fewer, or measure everyone with `fairgain census`"
         )
 
     queue = rng.permutation(np.argsort(first_row))
@@ -100,6 +102,26 @@ def split_dataset(
         test=rows[ends[candidates] : ends[test]],
         validation=rows[ends[test] : ends[validation]],
     )
+
+
+def sample_people(dataset: Dataset, config: Sampling, rng: np.random.Generator) -> Split:
+    """For a census: nobody is held out, and the base set keeps the table's order."""
+    _, person, sizes = np.unique(dataset.users, return_inverse=True, return_counts=True)
+    queue = rng.permutation(np.flatnonzero(sizes >= config.min_records))
+    if len(queue) < (config.train_users or 0):
+        raise InputError(
+            f"only {len(queue):,} people are eligible; lower --train-users or --min-records"
+        )
+    queue = queue[: config.train_users]
+    if config.train_size != "all":
+        queue = queue[np.cumsum(sizes[queue]) <= config.train_size]
+    if len(queue) < _LEAST_PEOPLE:
+        raise InputError(
+            f"a census needs at least {_LEAST_PEOPLE} people, but {len(queue)} of the "
+            f"{len(sizes):,} in the data would take part"
+        )
+    rows = np.flatnonzero(np.isin(person, queue))
+    return Split(rows, rows[:0], rows[:0], rows[:0])
 
 
 def _choose(

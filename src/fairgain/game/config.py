@@ -1,5 +1,6 @@
 """The options of the game."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -19,26 +20,34 @@ class GameConfig(Options):
     """Games for each setting."""
 
 
-class UserConfig(Options):
+class UnitConfig(Options):
     panel = "Game"
 
+    unit: Literal["record", "person"] = "record"
+    """What is in or out of a game: one record of a user, or all their rows."""
+
+
+class UserConfig(UnitConfig):
     ids: Several[Annotated[str, Flag("ID")]] = Field(default=EMPTY, alias="user_id")
     """The users to audit, in place of a number of them."""
     count: int = Field(default=100, ge=2, alias="users", validate_default=True)
     """How many users to audit."""
-    select: Literal["spread", "random"] = "spread"
-    """The paper's choice is spread: from ordinary users to outliers."""
-    unit: Literal["record", "person"] = "record"
-    """What is in or out of a game: one record of a user, or all their rows."""
+    select: Literal["spread", "random", "exposed"] = "spread"
+    """spread is the paper's choice, from ordinary users to outliers. exposed takes the top of a
+    census of the training rows."""
+
+    @property
+    def from_census(self) -> bool:
+        return self.select == "exposed" and not self.ids
 
     @field_validator("ids")
     @classmethod
     def _named_differ(cls, ids: tuple[str, ...]) -> tuple[str, ...]:
-        if ids and len(set(ids)) < max(len(ids), 2):
-            raise ValueError("name at least two users, each once: unfairness compares them")
+        if len(set(ids)) < len(ids):
+            raise ValueError("name each user once")
         return ids
 
-    @field_validator("count", mode="before")
+    @field_validator("count", mode="wrap")
     @classmethod
-    def _count_the_named(cls, count: Any, info: ValidationInfo) -> Any:
-        return len(info.data.get("ids", ())) or count
+    def _count_the_named(cls, count: Any, check: Callable[[Any], int], info: ValidationInfo) -> int:
+        return len(info.data.get("ids", ())) or check(count)

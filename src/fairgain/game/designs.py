@@ -1,9 +1,10 @@
-"""The two games, as rules for who trains which shadow model."""
+"""The two games and the census, as rules for who trains which shadow model."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.shards.design import Design
+from fairgain.audit.census.contrasts import BLOCK
+from fairgain.shards.design import Design, Number
 
 
 class MultiSample(Design):
@@ -13,6 +14,10 @@ class MultiSample(Design):
 
     def models(self, games: int, users: int) -> int:
         return games
+
+    def share(self, users: int) -> float:
+        """Of the users, in a model."""
+        return 0.5
 
     def members(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
         return rng.random(users) < 0.5
@@ -34,12 +39,29 @@ class OneSample(Design):
     def models(self, games: int, users: int) -> int:
         return games // 2 * (users + 1) + games % 2
 
+    def share(self, users: int) -> float:
+        return 1 / (users + 1)
+
     def members(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
         return np.arange(1, users + 1) == model % (users + 1)
 
     def model_of(self, games: int, users: int) -> NDArray[np.int64]:
         rounds, is_in = np.divmod(np.arange(games)[:, None], 2)
         return rounds * (users + 1) + is_in * np.arange(1, users + 1)
+
+
+class Blocks(Design):
+    """The census. The models of a block share their seed, and each leaves out another part of
+    the users. So they differ by little else, and are no independent games."""
+
+    name = "blocks"
+
+    def block(self, model: Number) -> Number:
+        return model // BLOCK
+
+    def members(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+        # The shift makes each model as likely to be the one, whatever the number of users.
+        return (rng.permutation(users) + rng.integers(BLOCK)) % BLOCK != model % BLOCK
 
 
 GAMES: dict[str, MultiSample | OneSample] = {

@@ -104,6 +104,15 @@ class Learner(Config):
     def level(self) -> float | None:
         return getattr(self, self.level_name) if self.level_name else None
 
+    @property
+    def method_name(self) -> str | None:
+        """How it trains, if it has a choice."""
+        return None
+
+    def by_methods(self, methods: Sequence[Any]) -> list[Self]:
+        """Itself under each of those methods, at one ε; or else as it is."""
+        return [self]
+
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         """Why it cannot learn from records of that shape with that many classes, if so."""
         return None

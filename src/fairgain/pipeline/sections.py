@@ -8,16 +8,24 @@ from typing import Any, get_args
 from pydantic import Field, ValidationInfo, field_validator
 
 from fairgain.commands.audit.study import Study, check_folder_names
+from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
 from fairgain.commands.federated.config import FederatedConfig
 from fairgain.commands.groups.config import GroupsConfig
 from fairgain.errors import InputError
 
-SECTIONS = {"groups": "groups", "federated": "federated", "allot": "decide", "threshold": "decide"}
+SECTIONS = {
+    "census": "census",
+    "groups": "groups",
+    "federated": "federated",
+    "allot": "decide",
+    "threshold": "decide",
+}
 """The stage that runs each."""
 
 
 class Profile(Study):
+    census: dict[str, CensusConfig] = Field(default={})
     groups: dict[str, GroupsConfig] = Field(default={})
     federated: dict[str, FederatedConfig] = Field(default={})
     allot: dict[str, AllotConfig] = Field(default={})

@@ -15,6 +15,7 @@ from fairgain.commands.audit.play import play
 from fairgain.commands.audit.result import AuditResult, load_result
 from fairgain.commands.audit.runs import audit_runs, select_runs
 from fairgain.commands.audit.select import select_users
+from fairgain.commands.census.runs import census_runs
 from fairgain.commands.decide.result import decision_runs
 from fairgain.commands.federated.result import federated_runs
 from fairgain.commands.gates import enforce_gates
@@ -40,6 +41,7 @@ from fairgain.tracking.store import log_experiments
 
 Item = TypeVar("Item", bound=BaseModel)
 _RUNS = {
+    "census": census_runs,
     "groups": group_runs,
     "federated": federated_runs,
     "allot": decision_runs,
@@ -144,6 +146,9 @@ class Pipeline:
         save_result(result, self.root / "rebalance")
         result._render(self.root / "rebalance")
         return result
+
+    def census(self) -> None:
+        self._run_section("census")
 
     def groups(self) -> None:
         self._run_section("groups")

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fairgain.report import charts, decision_wording, federated_wording, groups, tables, wording
+from fairgain.report.census import wording as census_wording
 from fairgain.report.entries import SETTING, grouped, names_of, protection, strongest, with_users
 from fairgain.report.rendering import render
 from fairgain.report.verdict import judge
@@ -50,6 +51,7 @@ def write_page(
         choice=choice,
         charts=charts,
         tables=tables,
+        census=census_wording,
         groups=groups,
         federated=federated_wording,
         decisions=decision_wording,

@@ -112,12 +112,6 @@ def groups(entry: Entry) -> Grid:
 
 
 def users(result: Result) -> Grid:
-    # A column that is both a group and a raw value is shown once.
-    personal = {
-        key.partition(":")[2]: key
-        for key in result.users.dropna(axis="columns", how="all")
-        if key.startswith(("group:", "value:"))
-    }
     columns = [
         names("User", "user"),
         names("Finding", "finding"),
@@ -128,10 +122,20 @@ def users(result: Result) -> Grid:
         Column("Gain (points)", wording.gain),
         numbers("Gaussian estimate", "epsilon_gaussian"),
         numbers("Separation", "separation"),
-        *(_personal(name, key, result.users[key]) for name, key in personal.items()),
+        *personal_columns(result.users),
     ]
     rows = result.users.astype(object).where(result.users.notna(), None)
     return tabulate(rows.to_dict("records"), columns)
+
+
+def personal_columns(users: pd.DataFrame) -> list[Column]:
+    """The groups and raw values. A column that is both is shown once."""
+    keys = {
+        key.partition(":")[2]: key
+        for key in users.dropna(axis="columns", how="all")
+        if key.startswith(("group:", "value:"))
+    }
+    return [_personal(name, key, users[key]) for name, key in keys.items()]
 
 
 def _personal(name: str, key: str, values: pd.Series) -> Column:
@@ -148,7 +152,10 @@ def runs(entries: Sequence[Entry]) -> Grid:
         names("Game", "game"),
         numbers("Games", "games", whole),
         numbers("Users", "users", whole),
-        numbers("Training rows", "train_size", whole),
+        Column(
+            "Training rows",
+            lambda entry: whole(entry.get("mean_train_size") or entry["train_size"]),
+        ),
         numbers("δ", "delta", wording.text),
         numbers("Ceiling of certified risk", "certified_ceiling"),
         names("Shards", "key"),

@@ -14,9 +14,11 @@ NO_LEAK = "Where no leak is detected, the risks are noise and the unfairness mea
 
 
 def about_rows(facts: Mapping[str, Any]) -> str:
+    size = facts.get("mean_train_size") or facts["train_size"]
+    about = "about " * (size != facts["train_size"])
     return (
-        f"{facts['dataset']}: models train on {facts['train_size']:,} of {facts['rows']:,} rows; "
-        f"{facts['rows_left_out']:,} are left out. The results describe this training size."
+        f"{facts['dataset']}: models train on {about}{size:,} of {facts['rows']:,} rows; "
+        f"{facts['rows'] - size:,} are left out. The results describe this training size."
     )
 
 

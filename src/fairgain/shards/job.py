@@ -26,7 +26,9 @@ class JobData:
     reference: Records
     """Records outside every training set, whose scores are stored beside the users'."""
     test: Records
-    """Records on which accuracy and AUC are measured."""
+    """Records on which accuracy and AUC are measured, if any are held out."""
+    person: NDArray[np.int64] | None = None
+    """If each row is a user of its own: the numbers of those who enter and leave together."""
 
     @cached_property
     def digest(self) -> str:
@@ -38,6 +40,10 @@ class JobData:
             arrays += [self.training.groups, np.array([self.training.group_count])]
         if self.training.watched is not None:
             arrays.append(self.training.watched)
+        if self.training.planned_size:
+            arrays.append(np.array([self.training.planned_size]))
+        if self.person is not None:
+            arrays.append(self.person)
         users = (self.training.owners, self.training.weights)
         return digest(self.training.base_size, users, public, *arrays)
 
@@ -149,13 +155,11 @@ class Job:
 
 
 def draw_members(data: JobData, recipe: Recipe, seeds: dict[int, int]) -> NDArray[np.bool_]:
+    people = len(data.training.users) if data.person is None else int(data.person.max()) + 1
     # Learners spawn their streams from the seed, so they are independent of this one.
-    return np.stack(
-        [
-            recipe.design.members(number, len(data.training.users), np.random.default_rng(seed))
-            for number, seed in seeds.items()
-        ]
-    )
+    streams = {number: np.random.default_rng(seed) for number, seed in seeds.items()}
+    members = np.stack([recipe.design.members(n, people, rng) for n, rng in streams.items()])
+    return members if data.person is None else members[:, data.person]
 
 
 def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: str) -> Shard:
@@ -170,12 +174,13 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
             f", {key} {used[key]}" for key in ("method", "learning_rate") if key in used
         )
         raise InputError(f"a model diverged{named}: its scores are not finite; lower the rate")
+    right = data.training.task.correct(scores[2], data.test.labels)
     return Shard(
         seed=np.array(list(seeds.values())),
         member=member,
         scores=scores[0],
         reference_scores=scores[1],
-        accuracy=data.training.task.correct(scores[2], data.test.labels).mean(axis=1),
+        accuracy=right.mean(axis=1) if len(data.test) else np.full(len(seeds), np.nan),
         auc=np.array([auc(logits, data.test.labels) for logits in scores[2]]),
         seconds=np.full(len(seeds), (time.perf_counter() - start) / len(seeds)),
         observed=getattr(models, "observed", {}),

@@ -1,6 +1,7 @@
 """Shards on disk: `<root>/<key>/<number>.npz`."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -49,13 +50,22 @@ class Store:
             raise DamagedShard(f"shard {path} is damaged")
         return shard
 
+    def each(self, stored: Stored) -> Iterator[Shard]:
+        """The models of a job, a shard at a time."""
+        left = stored.models
+        for number in range(stored.shards):
+            try:
+                shard = self.read(stored.key, number)
+            except FileNotFoundError as error:
+                raise InputError(
+                    f"shard {error.filename} is missing; play the games first"
+                ) from None
+            yield shard if len(shard.seed) <= left else Shard.join([shard], left)
+            left -= len(shard.seed)
+
     def load(self, stored: Stored) -> Shard:
         """All the models of a job."""
-        try:
-            shards = [self.read(stored.key, number) for number in range(stored.shards)]
-        except FileNotFoundError as error:
-            raise InputError(f"shard {error.filename} is missing; play the games first") from None
-        return Shard.join(shards, stored.models)
+        return Shard.join(list(self.each(stored)), stored.models)
 
 
 def shard_bytes(job: Job) -> int:

@@ -24,6 +24,8 @@ class Content:
 
     steps: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    files: Mapping[str, Callable[[Path], None]] = field(default_factory=dict)
+    """By name, what writes each further file."""
 
 
 @dataclass(frozen=True)
@@ -99,5 +101,7 @@ class Tracker:
         with tempfile.TemporaryDirectory() as folder:
             for name, table in content.tables.items():
                 write_csv(Path(folder, name), table)
+            for name, write in content.files.items():
+                write(Path(folder, name))
             self._client.log_artifacts(run_id, folder)
         self._client.set_terminated(run_id)

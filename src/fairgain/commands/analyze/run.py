@@ -25,7 +25,15 @@ _ELSEWHERE = "These games were played elsewhere; the bounds hold only if they ar
 _WRONG_WAY = 0.1
 """A mean separation this far below 0 is worth a warning."""
 _UNKNOWN = (
-    *("level_name", "game", "train_size", "epsilon_upper", "epsilon_unit", "key"),
+    *(
+        "level_name",
+        "game",
+        "train_size",
+        "mean_train_size",
+        "epsilon_upper",
+        "epsilon_unit",
+        "key",
+    ),
     *("accuracy", "sd_accuracy", "auc", "sd_auc"),
 )
 

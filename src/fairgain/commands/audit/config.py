@@ -8,17 +8,11 @@ from fairgain.options import Seeded
 from fairgain.shards.compute import ComputeConfig
 
 
-class AuditConfig(
-    Tracked,
-    Seeded,
-    Sampling,
-    TableConfig,
-    Training,
-    GameConfig,
-    UserConfig,
-    AnalysisConfig,
-    ComputeConfig,
-):
+class StudyConfig(Tracked, Seeded, Sampling, TableConfig, Training, AnalysisConfig, ComputeConfig):
+    """What every command takes that plays games."""
+
+
+class AuditConfig(StudyConfig, GameConfig, UserConfig):
     """Measure each user's privacy risk and gain, and how unfairly the two are matched."""
 
     name = "audit"

@@ -35,6 +35,7 @@ def describe(
         | {"user": users}
         | {column: getattr(audit, column) for column in _PER_USER}
         | {"separation": mu, "epsilon_gaussian": epsilon_gaussian(mu, facts["delta"])}
+        | {"risk_overall": audit.risk_overall}
         | dict(about)
     )
     worst, claim = float(audit.risk_overall.max()), facts["epsilon_upper"]

@@ -18,10 +18,15 @@ def learners_for(
     return [
         (name, learner)
         for name in study.learners_of(prepared.name)
-        for learner in study.learners[name].at_levels(
-            name, _tuned(study, tunings, prepared.name, name), prepared, study.audit.delta
-        )
+        for learner in tuned_levels(prepared, study, tunings, name)
     ]
+
+
+def tuned_levels(
+    prepared: Prepared, study: Study, tunings: list[Tuning], name: str
+) -> list[Learner]:
+    changes = _tuned(study, tunings, prepared.name, name)
+    return study.learners[name].at_levels(name, changes, prepared, study.audit.delta)
 
 
 def ranking_learner(prepared: Prepared, study: Study, tunings: list[Tuning]) -> Learner:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fairgain.arrays import Floats
 from fairgain.audit.analysis import analyze
 from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.bounds import largest_risk
@@ -79,14 +80,14 @@ def _learner(setting: Setting) -> dict[str, Any]:
 def _facts(setting: Setting, record: GameRecord, audit: AnalysisConfig) -> dict[str, Any]:
     data = setting.data
     guarantee = setting.learner.guarantee(data.train_size, audit.delta, data.rows_per_unit)
-    scope = guarantee.scope(data.train_size) if guarantee else NO_GUARANTEE
-    accuracy, auc = record.models.accuracy, record.models.auc
+    scope = guarantee.scope(data.mean_train_size or data.train_size) if guarantee else NO_GUARANTEE
     return {
         "level_name": setting.learner.level_name,
         "game": setting.game.kind,
         "games": setting.game.games,
         "users": len(setting.users),
         "train_size": data.train_size,
+        "mean_train_size": data.mean_train_size,
         "delta": audit.delta,
         "confidence": audit.confidence,
         "epsilon_upper": guarantee and guarantee.epsilon,
@@ -94,9 +95,17 @@ def _facts(setting: Setting, record: GameRecord, audit: AnalysisConfig) -> dict[
         "epsilon_unit": guarantee and data.unit,
         "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
         "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
-        "accuracy": float(accuracy.mean()),
-        "sd_accuracy": float(accuracy.std()),
-        "auc": None if np.isnan(auc).any() else float(auc.mean()),
-        "sd_auc": None if np.isnan(auc).any() else float(auc.std()),
+        **utility(record.models.accuracy, record.models.auc),
         "key": setting.stored.key,
     }
+
+
+def utility(accuracy: Floats, auc: Floats) -> dict[str, float | None]:
+    """Over models. A figure is None where no records, or none of some class, were held out."""
+    figures = {
+        "accuracy": accuracy.mean(),
+        "sd_accuracy": accuracy.std(),
+        "auc": auc.mean(),
+        "sd_auc": auc.std(),
+    }
+    return {name: None if np.isnan(value) else float(value) for name, value in figures.items()}

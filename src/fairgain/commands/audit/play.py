@@ -22,6 +22,11 @@ _REFERENCE_RECORDS = 500
 def game_data(prepared: Prepared, users: Rows) -> JobData:
     split = prepared.split
     reference = split.validation[:_REFERENCE_RECORDS]
+    if not len(reference):  # Records that every model has can stand in: any attack gives a bound.
+        others = split.base[
+            ~np.isin(prepared.dataset.users[split.base], prepared.dataset.users[users])
+        ]
+        reference = others[:: len(others) // _REFERENCE_RECORDS + 1]
     return prepared.job_data(users=users, reference=reference, test=split.test)
 
 
@@ -50,6 +55,11 @@ def play(
     rows = np.array(selection.rows)
     jobs = play_jobs(prepared, rows, study, tunings, runner)
     runner.complete(jobs, f"play {prepared.name}")
+    return settings_of(prepared, rows, jobs, study)
+
+
+def settings_of(prepared: Prepared, rows: Rows, jobs: list[Job], study: Study) -> list[Setting]:
+    """`rows` are the jobs' users, and a job's title names its learner."""
     dataset = prepared.dataset
     about = {
         prefix + name: column[rows].tolist()
@@ -58,7 +68,7 @@ def play(
     }
     return [
         Setting(
-            data=study.facts(prepared),
+            data=study.facts(prepared, job.data.training, study.game_of(job.title)),
             name=job.title,
             kind=study.kind(job.title),
             options=job.recipe.learner.model_dump(),

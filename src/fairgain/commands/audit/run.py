@@ -9,7 +9,7 @@ from fairgain.commands.audit.plan import describe_plan
 from fairgain.commands.audit.play import play
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.audit.select import select_users
-from fairgain.commands.audit.study import Study, read_study
+from fairgain.commands.audit.study import Study, read_prepared
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import Prepared
 from fairgain.shards.runner import Runner
@@ -22,7 +22,7 @@ def run_audit(config: AuditConfig, workspace: Workspace) -> AuditResult:
     `learner` may also be a `torch.nn.Module`, a scikit-learn style classifier or a function that
     makes either. A failed gate raises nothing: the result's `passed` is then false.
     """
-    prepared, study = read_study(config, workspace.progress)
+    prepared, study = read_prepared(config, workspace.progress)
     runner, selection, settings = play_audit(prepared, study, workspace)
     result = measure(settings, runner.store, study.audit, workspace.progress)
     return replace(result, _selections=[selection])

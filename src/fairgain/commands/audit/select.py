@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from fairgain.commands.audit.learners import ranking_learner
+from fairgain.audit.config import Bounds
+from fairgain.audit.defenses import Defense
+from fairgain.commands.audit.learners import ranking_learner, tuned_levels
 from fairgain.commands.audit.manifest import Selection, Tuning
 from fairgain.commands.audit.study import Study
+from fairgain.commands.census.config import MODELS
+from fairgain.commands.census.screen import Screening, screening_data, screening_job
 from fairgain.commands.prepare import Prepared, generator
+from fairgain.data.dataset import Rows
+from fairgain.errors import InputError
 from fairgain.game.designs import MultiSample
 from fairgain.game.select import choose_users
 from fairgain.shards.job import Job, Recipe
@@ -18,6 +24,10 @@ def ranking_job(
     prepared: Prepared, study: Study, tunings: list[Tuning], runner: Runner
 ) -> Job | None:
     """None if neither the users nor their records are chosen by accuracy."""
+    if study.users.from_census:
+        name = study.learners_of(prepared.name, narrowed=False)[0]
+        learner, *_ = tuned_levels(prepared, study, tunings, name)
+        return screening_job(screening_data(prepared), learner, MODELS, study.seed, runner)
     rows = prepared.split.candidates
     by_rank = study.users.select == "spread" and not study.users.ids
     if not by_rank and len(np.unique(prepared.dataset.users[rows])) == len(rows):
@@ -31,6 +41,8 @@ def select_users(
     prepared: Prepared, study: Study, tunings: list[Tuning], runner: Runner
 ) -> Selection:
     """Every learner and level of a data set audits the same users."""
+    if study.users.from_census:
+        return _most_exposed(prepared, study, tunings, runner)
     rows = prepared.split.candidates
     users, labels = prepared.dataset.users[rows], prepared.dataset.labels[rows]
     accuracy, stored = np.zeros(len(rows)), None
@@ -44,3 +56,27 @@ def select_users(
     return Selection(
         dataset=prepared.name, rows=rows[chosen].tolist(), least_accurate=worst, stored=stored
     )
+
+
+def stand_ins(prepared: Prepared, study: Study) -> Rows:
+    """As many users as will be chosen, for a plan that is made before they are."""
+    pool = prepared.split.base if study.users.from_census else prepared.split.candidates
+    firsts = np.sort(np.unique(prepared.dataset.users[pool], return_index=True)[1])
+    if study.users.from_census and study.users.count > len(firsts) // 2:
+        raise InputError(
+            f"cannot audit the {study.users.count} most exposed of {len(firsts):,} people who "
+            f"train; pass --users {len(firsts) // 2} or fewer"
+        )
+    return pool[firsts[: study.users.count]]
+
+
+def _most_exposed(
+    prepared: Prepared, study: Study, tunings: list[Tuning], runner: Runner
+) -> Selection:
+    """Under the study's first learner, at its first level."""
+    count, job = len(stand_ins(prepared, study)), ranking_job(prepared, study, tunings, runner)
+    assert job
+    runner.complete([job], f"screen {prepared.name}")
+    [people] = Screening(prepared, job.data).estimate(job, runner.store, [Defense()], Bounds())
+    rows = people.table["row"][:count].tolist()
+    return Selection(dataset=prepared.name, rows=rows, least_accurate=0, stored=job.stored)

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.defenses import Defense
-from fairgain.commands.audit.config import AuditConfig
+from fairgain.commands.audit.config import StudyConfig
 from fairgain.commands.learners import (
     DEFAULTS,
     LearnerEntry,
@@ -20,10 +20,12 @@ from fairgain.commands.prepare import DataFacts, Prepared, data_config, prepare
 from fairgain.commands.rebalance.config import Fitting
 from fairgain.config import EMPTY, Config, Several, Values
 from fairgain.data.config import DataConfig
+from fairgain.data.dataset import Dataset
 from fairgain.data.given import load_given, name_of
 from fairgain.errors import InputError, not_found
 from fairgain.game.config import GameConfig, UserConfig
-from fairgain.learners.protocol import Learner
+from fairgain.game.designs import GAMES
+from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.options import Seeded
 from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
@@ -84,9 +86,13 @@ class Study(Seeded):
             if name in wanted and dataset in (entry.data or self.data)
         ]
 
-    def facts(self, prepared: Prepared) -> DataFacts:
+    def facts(self, prepared: Prepared, data: TrainingSet, game: GameConfig) -> DataFacts:
+        """Of that game on that training set."""
         select = "named" if self.users.ids else self.users.select
-        return prepared.facts(select=select, min_records=self.data[prepared.name].min_records)
+        facts = prepared.facts(select=select, min_records=self.data[prepared.name].min_records)
+        share = GAMES[game.kind].share(len(data.users))
+        mean = round(data.base_size + share * (len(data.records) - data.base_size))
+        return facts.model_copy(update={"mean_train_size": mean})
 
     def kind(self, learner: str) -> str:
         return self.learners[learner].kind or learner
@@ -135,7 +141,12 @@ def check_folder_names(names: Iterable[str]) -> None:
             raise InputError(f"the name {name!r} must be usable as a folder's name")
 
 
-def read_study(config: AuditConfig, progress: Progress) -> tuple[Prepared, Study]:
+def read_prepared(config: StudyConfig, progress: Progress) -> tuple[Prepared, Study]:
+    name, dataset, study = read_study(config, progress)
+    return prepare(name, dataset, study.data[name], study.seed, study.users), study
+
+
+def read_study(config: StudyConfig, progress: Progress) -> tuple[str, Dataset, Study]:
     """A command's options as a study of one data set, and that data."""
     data = data_config(config)
     name, levels = name_of(data.source), config.model_dump(include={"sigma", "budget", "epsilon"})
@@ -163,4 +174,4 @@ def read_study(config: AuditConfig, progress: Progress) -> tuple[Prepared, Study
     for each in config.defenses:
         if obstacle := Defense.parse(each).obstacle(len(dataset.classes)):
             raise InputError(obstacle)
-    return prepare(name, dataset, data, study.seed, study.users), study
+    return name, dataset, study

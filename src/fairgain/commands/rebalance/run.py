@@ -9,7 +9,7 @@ import pandas as pd
 from fairgain.commands.audit.manifest import Selection
 from fairgain.commands.audit.play import game_data
 from fairgain.commands.audit.run import play_audit
-from fairgain.commands.audit.study import Study, read_study
+from fairgain.commands.audit.study import Study, read_prepared
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import Prepared
 from fairgain.commands.rebalance.config import RebalanceConfig
@@ -63,9 +63,7 @@ class RebalanceResult(Rebalanced):
             )
         data = game_data(prepared, np.array(selection.rows)).training
         data = replace(data, weights=tuple(chosen[0].weights))
-        claim = chosen[0].learner.guarantee(
-            data.base_size, study.audit.delta, prepared.rows_per_unit
-        )
+        claim = chosen[0].learner.guarantee(data.size, study.audit.delta, prepared.rows_per_unit)
         assert claim is not None
         return train_network(
             chosen[0].learner, data, prepared.dataset.classes, claim, study.compute
@@ -78,7 +76,7 @@ def run_rebalance(config: RebalanceConfig, workspace: Workspace) -> RebalanceRes
 
     The learners must be networks.
     """
-    prepared, study = read_study(config, workspace.progress)
+    prepared, study = read_prepared(config, workspace.progress)
     runner, selection, settings = play_audit(prepared, study, workspace)
     found = reweigh(prepared, selection, settings, runner.store, study, runner)
     result = assess(found, runner.store, runner.store, study, workspace.progress)

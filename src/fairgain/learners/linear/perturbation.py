@@ -49,9 +49,7 @@ class OutputPerturbation(Tabular):
 
     def sensitivity(self, data: TrainingSet) -> float:
         steepest = lipschitz(self.bound(data), data.classes)
-        return minimiser_sensitivity(
-            steepest, data.size, self.lambda_l2, self._tolerance(data)
-        )
+        return minimiser_sensitivity(steepest, data.size, self.lambda_l2, self._tolerance(data))
 
     def deviation(self, data: TrainingSet) -> float:
         """Of the noise on each weight."""

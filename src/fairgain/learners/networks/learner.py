@@ -43,6 +43,13 @@ class Network(DPSGD, Learner):
     def build(self, shape: tuple[int, ...], classes: int) -> "nn.Module":
         """A freshly initialised network for records of that shape."""
 
+    @property
+    def method_name(self) -> str:
+        return self.method
+
+    def by_methods(self, methods: Sequence[Method]) -> list[Self]:
+        return [self.as_method(method) for method in methods] or [self]
+
     def obstacle_to_weights(self) -> str | None:
         return None if self.method == "dpsgd" else "only dpsgd takes weights"
 
@@ -130,7 +137,15 @@ class Network(DPSGD, Learner):
         rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
         records = Records(data.records.features[:rows], data.records.labels[:rows])
         groups = data.groups[:rows] if self.regularises and data.groups is not None else None
-        part = TrainingSet(records, rows, data.classes, data.schema, groups=groups, group_count=data.group_count, task=data.task)
+        part = TrainingSet(
+            records,
+            rows,
+            data.classes,
+            data.schema,
+            groups=groups,
+            group_count=data.group_count,
+            task=data.task,
+        )
 
         def fit(epochs: int) -> Models:
             short = self.model_copy(update={"epochs": epochs, "batch_size": -(-rows // steps)})

@@ -61,7 +61,7 @@ class FleetModule(Engine):
         return self._stack.networks()
 
     def _padded_epoch(self) -> Epoch:
-        """Padding is row 0, of the base set, so a non-member's record is never even read."""
+        """Padding is row 0, at a weight of 0."""
         steps = self._schedule.steps_per_epoch
         draws = [
             streams.epoch(self._schedule, shares > 0)

@@ -1,0 +1,82 @@
+"""From contrasts to each row's separation, risk and gain."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+from threadpoolctl import threadpool_limits
+
+from fairgain.arrays import Floats
+from fairgain.audit.census.contrasts import BLOCK, contrast
+from fairgain.audit.census.shrinkage import predicted, shrink
+from fairgain.audit.risk import ThresholdAttack, as_sides
+
+LARGEST = 8.0
+"""Beyond this separation, 1,000 games tell the sides apart without an error."""
+_GAMES, _REPLICATES = 1000, 100
+_GRID = np.array([0, 0.125, *np.arange(0.25, 3, 0.25), *np.arange(3, LARGEST + 0.5, 0.5)])
+_COMMON_ERROR, _COMMON_SHARE = 0.07, 0.12
+"""All rows are scored by the same few models, so a part of their errors is common to them, and no
+fit over rows can see it. Intervals are widened by this deviation, and this share of the value,
+with `_USUAL_BLOCKS` blocks."""
+_USUAL_BLOCKS = 15
+
+
+@dataclass(frozen=True)
+class Separations:
+    """Arrays of shape (rows,), in deviations of each row's own score."""
+
+    estimate: Floats
+    error: Floats
+    centre: Floats
+    """The mean score over the models."""
+    blocks: int
+
+    def interval(self, confidence: float) -> tuple[Floats, Floats]:
+        reach = ndtri((1 + confidence) / 2) * self.error
+        return self.estimate - reach, self.estimate + reach
+
+    @property
+    def gain(self) -> Floats:
+        """If a positive score means a right answer: Φ(mean in) − Φ(mean out)."""
+        doubt = (1 + 1 / self.blocks) ** 0.5  # The centre is itself an estimate.
+        outside = self.centre - self.estimate * (BLOCK - 1) / BLOCK
+        return ndtr((outside + self.estimate) / doubt) - ndtr(outside / doubt)
+
+
+def separations(
+    score: NDArray[np.float32], member: NDArray[np.bool_], traits: Floats, person: NDArray[np.int64]
+) -> Separations:
+    """`score` and `member` are as `contrasts` takes them, and `traits` (rows, traits) say which
+    rows are alike. `person` numbers the rows that enter and leave together."""
+    found = contrast(score, member)
+    least = np.maximum(np.abs(found.shift) / LARGEST, 1e-3 * found.spread.mean() + 1e-30)
+    spread, traits = np.maximum(found.spread, least), np.column_stack([traits, found.centre])
+    # The trees' spare threads would only spin, and much slower still on a busy machine.
+    with threadpool_limits(1):
+        usual = np.exp(predicted(traits, np.log(spread), person))
+        spread = np.maximum(spread * np.sqrt(usual / spread).clip(2 / 3, 3 / 2), least)
+        seen = found.shift / spread
+        expected = predicted(np.column_stack([traits, spread]), seen, person).clip(0, LARGEST)
+    # The second term is the noise of the spread, by which the shift was divided.
+    variance = found.shift_variance / spread**2 + expected**2 / len(score) * (found.spread > least)
+    mean, doubt = shrink(seen, variance + 1e-9, expected)
+    mean = mean.clip(0, LARGEST)
+    blocks = len(score) // BLOCK
+    common = (_COMMON_ERROR**2 + (_COMMON_SHARE * mean) ** 2) * _USUAL_BLOCKS / blocks
+    return Separations(mean, np.sqrt(doubt + common), found.centre / spread, blocks)
+
+
+def risk_at(separation: Floats, delta: float, alpha: float) -> Floats:
+    """The risk that 1,000 games show on average, where scores are two Gaussians that far apart."""
+    return np.interp(separation, _GRID, _mean_risks(delta, alpha))
+
+
+@cache
+def _mean_risks(delta: float, alpha: float) -> Floats:
+    noise = np.random.default_rng(0).normal(size=(_GAMES, _REPLICATES))
+    member = np.broadcast_to(np.arange(_GAMES)[:, None] % 2 == 0, noise.shape)
+    attacks = (ThresholdAttack(noise + each * member, delta=delta) for each in _GRID[1:])
+    return np.array([0, *(attack.risk(as_sides(member), alpha).mean() for attack in attacks)])

@@ -1,0 +1,49 @@
+"""The options of `fairgain census`."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from fairgain.commands.audit.config import StudyConfig
+from fairgain.config import EMPTY, Several
+from fairgain.data.config import TrainSize
+from fairgain.game.config import UnitConfig
+
+MODELS, FEWEST_MODELS = 60, 12
+
+
+class CensusConfig(StudyConfig, UnitConfig):
+    """Estimate everyone's privacy risk and gain, and certify the risk of the worst off."""
+
+    name = "census"
+    function = "fairgain.commands.census.run:run_census"
+    estimator = "fairgain.commands.census.plan:plan_census"
+    panel = "Census"
+
+    models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)
+    """Models that screen everyone, rounded up to a multiple of 4. More give closer estimates."""
+    confirm: int = Field(default=100, ge=0)
+    """How many of the worst off play fresh games, which alone can certify; 0 skips them."""
+    games: int = Field(default=400, ge=2)
+    """Those games, for each setting."""
+    minutes: PositiveFloat | None = None
+    """Choose the models and the games, unless they are given, to take about this long."""
+    method: Several[Literal["dpsgd", "global-adapt", "non-private", "clip-only", "noise-only"]] = (
+        EMPTY
+    )
+    """Train the networks this way; by default, by dpsgd."""
+    train_size: TrainSize = Field(
+        default="all", description="Take a random sample of at most this many rows, or 'all'."
+    )
+
+    @model_validator(mode="after")
+    def _all_have_an_effect(self) -> Self:
+        if not self.confirm and (self.fail_above_risk, self.fail_above_unfairness) != (None, None):
+            raise ValueError("gates go by the confirming games, so they need --confirm above 0")
+        if self.minutes and self.model_fields_set >= {"models", "games"}:
+            raise ValueError(
+                "--minutes chooses the models or the games; leave out one of the three"
+            )
+        if self.method and "method" in self.settings:
+            raise ValueError("give the method once, with --method")
+        return self

@@ -1,0 +1,175 @@
+"""The entries of a census's summary.json, and its rows of people.csv."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairgain.audit.census.contrasts import BLOCK
+from fairgain.audit.utility import auc
+from fairgain.commands.audit.entry import GROUP, VALUE
+from fairgain.commands.audit.measure import utility
+from fairgain.commands.audit.result import AuditResult
+from fairgain.commands.census.screen import People
+from fairgain.commands.census.setup import Census, Subject
+from fairgain.commands.census.traits import common_traits
+from fairgain.data.dataset import Dataset
+from fairgain.privacy.guarantee import NO_GUARANTEE
+from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
+from fairgain.shards.job import Job
+from fairgain.shards.store import Store
+
+_MOST_TESTED = 10_000
+_CONFIRMED = {
+    "risk_overall": "risk_certified",
+    "gain": "gain_confirmed",
+    "gain_low": "gain_confirmed_low",
+    "gain_high": "gain_confirmed_high",
+}
+
+
+def census_facts(census: Census) -> dict[str, Any]:
+    prepared = census.prepared
+    facts = census.study.facts(prepared, census.data.training, census.study.game).model_dump()
+    facts["mean_train_size"] = round(facts["train_size"] * (BLOCK - 1) / BLOCK)
+    facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
+    facts["ids"] = _about_ids(prepared.dataset)
+    if copies := _copies(census):
+        facts["notes"].append(
+            f"{copies:,} row(s) repeat another's features and label. A copy stays in when its twin "
+            "leaves, so if both are one person's, that person is more exposed than shown; "
+            "--user and --unit person keep them together"
+        )
+    return facts
+
+
+def _about_ids(dataset: Dataset) -> str:
+    for column, role in dataset.roles.items():
+        if role == "user":
+            return f"An id is a value of the column {column}."
+    if dataset.features.ndim == 2:
+        return (
+            "An id is a row's number, counted from 0 below the header; for a DataFrame, its index."
+        )
+    return "An id is the data set's own name for a person, or else the number of an image, from 0."
+
+
+def _copies(census: Census) -> int:
+    """Leaving aside those that enter and leave together."""
+    records, person = census.data.training.records, census.data.person
+    hashes = [hash(row.tobytes()) for row in records.features]
+    rows = pd.DataFrame({"features": hashes, "label": records.labels})
+    distinct = rows if person is None else rows.assign(person=person).drop_duplicates()
+    return int(distinct.duplicated(["features", "label"]).sum())
+
+
+def model_figures(job: Job, store: Store) -> dict[str, list[float]]:
+    """Each model's accuracy and AUC on rows that it left out, and its seconds."""
+    training = job.data.training
+    figures: dict[str, list[float]] = {"accuracy": [], "auc": [], "seconds": []}
+    for shard in store.each(job.stored):
+        figures["seconds"] += shard.seconds.tolist()
+        for logits, member in zip(shard.scores, shard.member, strict=True):
+            rows = np.flatnonzero(~member)
+            rows = rows[:: len(rows) // _MOST_TESTED + 1]
+            labels = training.records.labels[rows]
+            figures["accuracy"].append(float(training.task.correct(logits[rows], labels).mean()))
+            figures["auc"].append(auc(logits[rows], labels))
+    return figures
+
+
+def describe(
+    census: Census,
+    subject: Subject,
+    job: Job,
+    figures: dict[str, list[float]],
+    people: People,
+    confirmed: AuditResult | None,
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    prepared, learner, audit = census.prepared, subject.learner, census.study.audit
+    names = {
+        "dataset": prepared.name,
+        "learner": subject.name,
+        "level": learner.level,
+        "method": learner.method_name,
+        "defense": people.defense.name,
+    }
+    games, certified = _confirmed(confirmed, subject, people.defense.name)
+    table, dataset = people.table.join(certified, on="user"), prepared.dataset
+    rows = table.pop("row").to_numpy()
+    for prefix, columns in ((GROUP, dataset.groups), (VALUE, dataset.values)):
+        table = table.assign(**{prefix + name: each[rows] for name, each in columns.items()})
+    size = len(prepared.split.base)
+    claim = learner.guarantee(size, audit.delta, prepared.rows_per_unit)
+    exposed = (table["risk_estimate"] > EXPOSED_RISK).to_numpy()
+    entry = {
+        **names,
+        "level_name": learner.level_name,
+        "models": job.models,
+        "games": census.study.game.games if confirmed else 0,
+        "train_size": round(size * (BLOCK - 1) / BLOCK),
+        "delta": audit.delta,
+        "confidence": audit.confidence,
+        "epsilon_upper": claim and claim.epsilon,
+        "epsilon_unit": claim and prepared.unit,
+        "epsilon_scope": claim.scope(size) if claim else NO_GUARANTEE,
+        "leak_detected": people.leak_detected,
+        "leak_p_value": people.leak_p_value,
+        **_population(table),
+        **_fairness(table),
+        **utility(np.array(figures["accuracy"]), np.array(figures["auc"])),
+        "confirmed": len(certified),
+        "max_risk_certified": max((each["max_risk_overall"] for each in games), default=None),
+        "certified_ceiling": max((each["certified_ceiling"] for each in games), default=None),
+        "exceeds_claim": any(each["exceeds_claim"] for each in games),
+        "groups": [
+            {"column": name, "value": value, **_population(own)}
+            for name in dataset.groups
+            for value, own in table.groupby(GROUP + name)
+        ],
+        "traits": common_traits(dataset, rows, exposed, audit.alpha),
+        "key": job.key,
+    }
+    return entry, table.assign(**names)[[*names, *table]]
+
+
+def _confirmed(
+    confirmed: AuditResult | None, subject: Subject, defense: str
+) -> tuple[list[dict[str, Any]], pd.DataFrame]:
+    """The confirming audit's entries, and by user its figures under their strongest attack."""
+    if confirmed is None:
+        return [], pd.DataFrame(
+            columns=list(_CONFIRMED.values()), dtype=float, index=pd.Index([], dtype=str)
+        )
+    names = (subject.title, subject.learner.level, defense)
+    entries = [
+        e for e in confirmed.summary["results"] if (e["learner"], e["level"], e["defense"]) == names
+    ]
+    users = confirmed.users
+    own = (
+        (users["learner"] == names[0])
+        & (users["level"].fillna(0) == (names[1] or 0))
+        & (users["defense"] == defense)
+    )
+    return entries, users[own].groupby("user")[list(_CONFIRMED)].max().rename(columns=_CONFIRMED)
+
+
+def _population(table: pd.DataFrame) -> dict[str, Any]:
+    risk, gain = table["risk_estimate"], table["gain_estimate"]
+    return {
+        "people": len(table),
+        "exposed": int((risk > EXPOSED_RISK).sum()),
+        "bad_deals": int(((risk > EXPOSED_RISK) & (gain < LITTLE_GAIN)).sum()),
+        "mean_risk": float(risk.mean()),
+        "max_risk_estimate": float(risk.max()),
+        "mean_gain": float(gain.mean()),
+        "certified": int((table["risk_certified"] > 0).sum()),
+    }
+
+
+def _fairness(table: pd.DataFrame) -> dict[str, float | None]:
+    """Neither has a meaning without a leak."""
+    if table["d"].isna().any():
+        return {"unfairness_estimate": None, "correlation": None}
+    correlation = table["risk_estimate"].corr(table["gain_estimate"])
+    return {"unfairness_estimate": float(table["d"].abs().max()), "correlation": float(correlation)}

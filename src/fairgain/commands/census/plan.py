@@ -1,0 +1,112 @@
+"""What a census tells its user before it trains, and how it fits a budget of time."""
+
+import math
+from pathlib import Path
+
+from fairgain.audit.census.contrasts import BLOCK
+from fairgain.commands.audit.estimate import OUTCOME_BYTES, analysis_seconds
+from fairgain.commands.audit.plan import certified_ceiling, describe_claims
+from fairgain.commands.census.config import MODELS, CensusConfig
+from fairgain.commands.census.describe import census_facts
+from fairgain.commands.census.setup import Census, read_census
+from fairgain.commands.costs import describe_costs, rehearse_training, rehearsing
+from fairgain.commands.gates import unreachable_gate
+from fairgain.errors import InputError
+from fairgain.files import digest, read_json, write_json
+from fairgain.progress import Progress
+from fairgain.report.census.wording import about_census
+from fairgain.shards.runner import Runner
+
+_STEP = 20
+"""Models and games are chosen in twenties, which fill whole shards."""
+_SCREENING_SHARE, _MOST_MODELS, _MOST_GAMES = 0.2, 200, 5000
+_SECONDS_PER_ROW, _SECONDS_BESIDES = 1e-4, 15
+"""Of analysis and output, for each setting and defense; and of the pages and MLflow."""
+_LOGGED_BYTES = 6
+"""For each model and row, in the compressed table of outcomes."""
+
+
+def describe_census(census: Census) -> list[str]:
+    study, settings, facts = census.study, len(census.subjects), census_facts(census)
+    models = math.ceil(census.models / BLOCK) * BLOCK
+    lines = [
+        about_census(facts),
+        *(f"Note: {note}." for note in facts["notes"]),
+        f"Screening: {models:,} models for each of {settings} setting(s) estimate everyone's risk.",
+    ]
+    provable = math.inf
+    if census.confirm:
+        provable = certified_ceiling(study, census.confirm, settings)
+        lines += [
+            f"Confirming: the {census.confirm:,} worst off then play {study.game.games:,} games "
+            f"for each setting, which can certify a risk of about {provable:.2f} at most.",
+            *(f"Note: {note}." for note in unreachable_gate(study.audit, provable)),
+        ]
+    learners = [(each.title, each.learner) for each in census.subjects]
+    return [*lines, *describe_claims(census.prepared, learners, study.audit.delta, provable)]
+
+
+def plan_census(config: CensusConfig, progress: Progress) -> list[str]:
+    """The plan, with its costs. Nothing is written. Who will be confirmed is not known yet, so
+    all of their games count as still to train."""
+    census = read_census(config, progress)
+    with rehearsing(config, progress) as runner:
+        census = within_minutes(census, config, runner, save=False)
+        jobs, study = census.screening_jobs(runner), census.study
+        logged = _LOGGED_BYTES * len(census.prepared.split.base) * sum(job.models for job in jobs)
+        if census.confirm:
+            rows = census.firsts[: census.confirm]
+            jobs += [census.confirming_job(each, rows, runner) for each in census.subjects]
+            logged += OUTCOME_BYTES * len(census.subjects) * study.game.games * census.confirm
+        costs = describe_costs(config, runner.missing(jobs), runner, _other_seconds(census), logged)
+    return [*describe_census(census), *costs]
+
+
+def within_minutes(census: Census, config: CensusConfig, runner: Runner, *, save: bool) -> Census:
+    """The choice is kept in the folder: timed again, a resumed run would confirm other people."""
+    if config.minutes is None:
+        return census
+    jobs = census.sized(MODELS, 2).screening_jobs(runner)
+    given = config.model_dump(include={"minutes", "models", "games", "confirm"}, exclude_unset=True)
+    key, path = digest(given, [job.key for job in jobs]), Path(config.out or "", "budget.json")
+    known = read_json(path) if config.out and path.exists() else {}
+    if key not in known:
+        orders = [(job, number) for job in jobs for number in range(job.shards)]
+        training = rehearse_training(orders, runner)
+        spent = training.start_seconds + _other_seconds(census)
+        known[key] = _divide(
+            config, 60 * config.minutes - spent, training.seconds / MODELS, bool(census.confirm)
+        )
+        if save and config.out:
+            write_json(path, known)
+    return census.sized(**known[key])
+
+
+def _divide(
+    config: CensusConfig, seconds: float, per_model: float, confirms: bool
+) -> dict[str, int]:
+    """Of the training time, the screening gets a fifth, but its usual models first."""
+    per_game = per_model * BLOCK / (BLOCK - 1) * confirms
+    models, games, given = config.models, config.games, config.model_fields_set
+    if "models" not in given:
+        room = (seconds - per_game * games * ("games" in given)) / per_model
+        if confirms and "games" not in given:
+            room = max(_SCREENING_SHARE * room, min(MODELS, room / 2))
+        models = min(max(int(room / _STEP), 1) * _STEP, _MOST_MODELS)
+    if confirms and "games" not in given:
+        room = (seconds - models * per_model) / per_game
+        games = min(max(int(room / _STEP), 1) * _STEP, _MOST_GAMES)
+    if (over := models * per_model + games * per_game - seconds) > 0:
+        least = math.ceil((config.minutes or 0) + over / 60)
+        raise InputError(
+            f"this census needs about {least} minute(s) at least; raise --minutes, or lower "
+            "--train-size, --epochs or the number of settings"
+        )
+    return {"models": models, "games": games}
+
+
+def _other_seconds(census: Census) -> float:
+    study, settings = census.study, len(census.subjects)
+    rows = len(census.prepared.split.base) * settings * len(study.audit.defenses)
+    confirming = analysis_seconds(study, census.confirm, settings) if census.confirm else 0
+    return _SECONDS_BESIDES + _SECONDS_PER_ROW * rows + confirming

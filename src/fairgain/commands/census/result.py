@@ -1,0 +1,48 @@
+"""The result of a census."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from fairgain.commands.audit.result import AuditResult
+from fairgain.commands.census.runs import CONFIRM, Screened, census_runs
+from fairgain.commands.result import Result, save_result
+from fairgain.report.census.page import write_census_page
+from fairgain.report.census.terminal import print_census
+from fairgain.tracking.runs import Experiments
+
+
+@dataclass(frozen=True)
+class CensusResult(Result):
+    """What a census found. It is computed from raw data and is not differentially private."""
+
+    people: pd.DataFrame
+    """A row for each setting, defense and person, the most exposed first, as in people.csv."""
+    confirmation: AuditResult | None
+    """The audit of the people who were confirmed, if any were."""
+    _screened: Screened = field(repr=False)
+
+    @property
+    def passed(self) -> bool:
+        """False if a gate failed."""
+        return self.confirmation is None or self.confirmation.passed
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"people.csv": self.people}
+
+    def _render(self, folder: Path) -> None:
+        self._screened.save(folder)
+        if self.confirmation:
+            save_result(self.confirmation, folder / CONFIRM)
+            self.confirmation._render(folder / CONFIRM)
+        else:  # An earlier run's findings go, and its games stay.
+            for name in ("summary.json", "users.csv", "report.html"):
+                (folder / CONFIRM / name).unlink(missing_ok=True)
+        write_census_page(self.summary, self.people, folder / "report.html")
+
+    def _runs(self, folder: Path) -> Experiments:
+        return {"census": census_runs(folder)}
+
+    def _print(self, folder: Path) -> None:
+        print_census(self.summary, self.people, folder)

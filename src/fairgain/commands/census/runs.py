@@ -1,0 +1,140 @@
+"""What a census sends to MLflow. All of it comes from stored files."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from fairgain.audit.census.contrasts import BLOCK
+from fairgain.commands.audit.entry import GROUP, VALUE
+from fairgain.commands.audit.manifest import Setting
+from fairgain.commands.audit.result import load_result
+from fairgain.commands.audit.runs import audit_runs, metrics_of
+from fairgain.files import digest, read_csv, read_json, replacing, write_json
+from fairgain.learners.tasks import Classification
+from fairgain.shards.job import Stored
+from fairgain.shards.store import Store
+from fairgain.tracking.runs import Content, Run
+
+CONFIRM = "confirm"
+_NAMES = ("dataset", "learner", "level", "method", "defense")
+_PARAMS = (*_NAMES, "models", "games", "train_size", "delta", "confidence", "epsilon_scope", "key")
+
+
+@dataclass(frozen=True)
+class Screened:
+    """What the shards do not say: whose rows they score, and where each setting's are."""
+
+    users: NDArray[np.str_]
+    labels: NDArray[np.int64]
+    stored: list[Stored]
+    figures: list[dict[str, list[float]]]
+    """For each setting, its models' accuracy, AUC and seconds."""
+    confirmed: list[Setting]
+
+    def save(self, folder: Path) -> None:
+        figures = {
+            f"{s.key}/{name}": each
+            for s, own in zip(self.stored, self.figures, strict=True)
+            for name, each in own.items()
+        }
+        with replacing(folder / "screened.npz") as path, path.open("wb") as file:
+            np.savez_compressed(
+                file, allow_pickle=False, users=self.users, labels=self.labels, **figures
+            )
+        confirmed = [each.model_dump() for each in self.confirmed]
+        write_json(
+            folder / "screened.json",
+            {"stored": list(map(asdict, self.stored)), "confirmed": confirmed},
+        )
+
+
+def read_people(folder: Path) -> pd.DataFrame:
+    own = [
+        name
+        for name in pd.read_csv(folder / "people.csv", nrows=0)
+        if name.startswith((GROUP, VALUE))
+    ]
+    return read_csv(
+        folder / "people.csv", ["dataset", "learner", "method", "defense", "user", *own]
+    )
+
+
+def census_runs(folder: Path) -> list[Run]:
+    """A run for each setting and defense, and those of the confirming audit."""
+    summary, manifest = read_json(folder / "summary.json"), read_json(folder / "screened.json")
+    stored = {each["key"]: Stored(**each) for each in manifest["stored"]}
+    settings = dict(zip(stored, summary["learners"], strict=True))
+    people = cache(partial(read_people, folder))
+
+    def content(place: int, entry: dict[str, Any]) -> Content:
+        own = people()[place * entry["people"] : (place + 1) * entry["people"]]
+        tables = {"people.csv.gz": own.loc[:, ~own.columns.str.startswith(VALUE)]}
+        if entry["defense"] != "none":
+            return Content(tables=tables)
+        with np.load(folder / "screened.npz") as arrays:
+            steps = {
+                f"model/{name}": arrays[f"{entry['key']}/{name}"]
+                for name in ("accuracy", "auc", "seconds")
+            }
+        return Content(
+            steps,
+            tables,
+            {"outcomes.parquet": partial(_write_outcomes, folder, stored[entry["key"]])},
+        )
+
+    runs = []
+    for place, entry in enumerate(summary["results"]):
+        params = {"stage": "screen"} | {name: entry[name] for name in _PARAMS}
+        metrics, learner = metrics_of(entry), settings[entry["key"]]
+        level = f" {entry['level_name']}={entry['level']:g}" if entry["level"] else ""
+        name = f"{entry['dataset']} {learner['learner']}{level} {entry['defense']}"
+        identity = digest(params, metrics)
+        runs.append(
+            Run(
+                name,
+                identity,
+                learner["settings"] | params,
+                metrics,
+                partial(content, place, entry),
+            )
+        )
+    if confirmed := [Setting.model_validate(each) for each in manifest["confirmed"]]:
+        audit, store = load_result(folder / CONFIRM), Store(folder / CONFIRM / "shards")
+        for run in audit_runs(confirmed, store, audit.summary["results"], audit.users):
+            runs.append(
+                replace(run, name=f"confirm {run.name}", params={"stage": "confirm", **run.params})
+            )
+    return runs
+
+
+def _write_outcomes(folder: Path, stored: Stored, path: Path) -> None:
+    """It has no column `game`, so that `fairgain analyze` cannot take its models for games."""
+    with np.load(folder / "screened.npz") as arrays:
+        users, labels = pa.array(arrays["users"]), arrays["labels"]
+    task, shards = Classification(), Store(folder / "shards").each(stored)
+    models = (each for shard in shards for each in zip(shard.scores, shard.member, strict=True))
+    tables = (
+        pa.table(
+            {
+                "model": np.full(len(labels), number, np.int32),
+                "block": np.full(len(labels), number // BLOCK, np.int32),
+                "user": users,
+                "member": member,
+                "loss": task.array_losses(logits.astype(np.float64), labels).astype(np.float32),
+                "correct": task.correct(logits, labels),
+            }
+        )
+        for number, (logits, member) in enumerate(models)
+    )
+    first = next(tables)
+    with pq.ParquetWriter(path, first.schema, compression="zstd", use_dictionary=False) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)

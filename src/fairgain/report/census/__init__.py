@@ -1,0 +1,1 @@
+"""What a census shows: its page, its closing lines and one person's statement."""

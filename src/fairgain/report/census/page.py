@@ -1,0 +1,147 @@
+"""The report of a census."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairgain.report import wording
+from fairgain.report.census import wording as census
+from fairgain.report.census.charts import population
+from fairgain.report.grid import Column, Grid, names, numbers, tabulate
+from fairgain.report.rendering import render
+from fairgain.report.tables import SMALL_GROUP, personal_columns
+from fairgain.report.wording import Entry
+
+_LISTED, _MOST_GROUPS = 200, 200
+_whole = "{:,}".format
+_COUNTS = [
+    numbers("Exposed", "exposed", _whole),
+    numbers("Bad deals", "bad_deals", _whole),
+    numbers("Certified", "certified", _whole),
+    numbers("Mean risk", "mean_risk"),
+    numbers("Mean gain (points)", "mean_gain", wording.points),
+]
+
+
+def write_census_page(summary: Mapping[str, Any], people: pd.DataFrame, path: Path) -> None:
+    entries = summary["results"]
+    tables, focus = by_entry(entries, people), census.focus(entries)
+    sections = [
+        {
+            "entry": entry,
+            "population": population(own),
+            "people": _people(own),
+            "groups": _groups(entry),
+            "traits": _traits(entry),
+        }
+        for entry, own in zip(entries, tables, strict=True)
+    ]
+    render(
+        "census.html",
+        path,
+        summary=summary,
+        census=census,
+        facts=summary["data"][0],
+        focus=focus,
+        first=tables[entries.index(focus)]["user"][:3].tolist(),
+        sections=sections,
+        options={"setting": {str(n): census.setting(entry) for n, entry in enumerate(entries)}},
+        chosen={"setting": str(entries.index(focus))},
+        settings=settings_table(entries),
+        everyone=_searchable(entries, tables),
+    )
+
+
+def by_entry(entries: Sequence[Entry], people: pd.DataFrame) -> list[pd.DataFrame]:
+    size = entries[0]["people"]
+    return [people[start : start + size] for start in range(0, len(people), size)]
+
+
+def settings_table(entries: Sequence[Entry]) -> Grid:
+    three = partial(wording.number, decimals=3)
+    columns = [
+        Column("Setting", census.setting, "name"),
+        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        *_COUNTS,
+        Column("Unfairness δ̂", census.unfairness),
+        numbers("Risk with gain (r)", "correlation"),
+        numbers("Accuracy", "accuracy", three),
+        numbers("AUC", "auc", three),
+    ]
+    return tabulate(entries, columns)
+
+
+def _people(people: pd.DataFrame) -> Grid:
+    """The first by rank, and whoever else was confirmed."""
+    shown = people[(people["rank"] <= _LISTED) | people["risk_certified"].notna()]
+
+    def separation(person: Entry) -> str:
+        ends = person["separation_low"], person["separation_high"]
+        return wording.with_interval(person["separation"], ends)
+
+    columns = [
+        names("Person", "user"),
+        numbers("Rank", "rank", _whole),
+        numbers("Estimated risk", "risk_estimate"),
+        numbers("Certified risk", "risk_certified", wording.bound),
+        numbers("Estimated gain (points)", "gain_estimate", wording.points),
+        numbers("Deal d", "d"),
+        Column("Separation", separation),
+        *personal_columns(shown),
+    ]
+    return tabulate(shown.astype(object).where(shown.notna(), None).to_dict("records"), columns)
+
+
+def _groups(entry: Entry) -> Grid:
+    def size(group: Entry) -> str:
+        return f"{group['people']:,}" + " (small)" * (group["people"] < SMALL_GROUP)
+
+    groups = [group | {"share": group["exposed"] / group["people"]} for group in entry["groups"]]
+    largest = sorted(groups, key=lambda group: -group["people"])[:_MOST_GROUPS]
+    columns = [
+        names("Group", "value"),
+        names("Column", "column"),
+        Column("People", size),
+        numbers("Share exposed", "share", wording.share),
+        *_COUNTS,
+    ]
+    return tabulate(sorted(largest, key=lambda group: (group["column"], -group["share"])), columns)
+
+
+def _traits(entry: Entry) -> Grid:
+    columns = [
+        Column("They have", census.trait, "name"),
+        numbers("Of the exposed", "share_exposed", wording.share),
+        numbers("Of everyone", "share_everyone", wording.share),
+    ]
+    return tabulate(entry["traits"], columns)
+
+
+def _searchable(entries: Sequence[Entry], tables: list[pd.DataFrame]) -> dict[str, Any]:
+    """For each setting without a defense, everyone's figures by rank, packed: a million people
+    as JSON numbers would be too much for a browser."""
+    ids = pd.Index(tables[0]["user"])
+
+    def packed(values: Any, kind: str) -> str:
+        return b64encode(np.asarray(values).round().astype(kind).tobytes()).decode()
+
+    settings = [
+        {
+            "name": census.setting(entry),
+            "who": packed(ids.get_indexer(own["user"]), "<i4"),
+            "risk": packed(100 * own["risk_estimate"], "<i2"),
+            "gain": packed(1000 * own["gain_estimate"], "<i2"),
+            "certified": {
+                rank: wording.bound(risk)
+                for rank, risk in own[["rank", "risk_certified"]].dropna().itertuples(index=False)
+            },
+        }
+        for entry, own in zip(entries, tables, strict=True)
+        if entry["defense"] == "none"
+    ]
+    return {"ids": ids.tolist(), "settings": settings}

@@ -1,0 +1,130 @@
+"""One person's statement. It is written for them, and names nobody else."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairgain.files import write_text
+from fairgain.report import wording
+from fairgain.report.census.wording import EXPOSED_RISK
+from fairgain.report.rendering import render
+from fairgain.report.wording import Entry
+
+_OPENING = (
+    "We tested what a model that is trained on {dataset} reveals about you, and what it does for "
+    "you. To do so, we trained many models, some with your data and some without."
+)
+_MEANINGS = (
+    "Risk is how well someone who already holds your record could tell from the model whether it "
+    "was used. At 0 they learn nothing. At 1 their odds can shift almost threefold, and at 3 "
+    "twentyfold. It does not mean that anybody has done so.",
+    "Gain is how much more often the model is right about you when your data is in.",
+    "An estimate is our best guess, and may be too high or too low. A certified risk is a lower "
+    "limit: with {confidence} confidence, the true risk is at least that. A low figure does not "
+    "prove that your data is safe from every attack.",
+)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A person's figures under one training."""
+
+    entry: Entry
+    risk: float
+    gain: float
+    certified: float
+    """NaN if they played no games."""
+    share_below: float | None
+    """Of everyone, in a census."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    title: str
+    opening: str
+    findings: dict[str, dict[str, str]]
+    """For each training, its sentences by their labels."""
+    meanings: list[str]
+
+    def __str__(self) -> str:
+        blocks = (
+            "\n".join([name, *(f"  {label}: {text}" for label, text in own.items())])
+            for name, own in self.findings.items()
+        )
+        return "\n\n".join([self.title, self.opening, *blocks, *self.meanings]) + "\n"
+
+    def write(self, path: Path) -> None:
+        if path.suffix.lower() in (".html", ".htm"):
+            render("statement.html", path, statement=self)
+        else:
+            write_text(path, str(self))
+
+
+def statement(user: str, standings: list[Standing]) -> Statement:
+    first = standings[0].entry
+    terms = {"dataset": first["dataset"], "confidence": wording.percent(first["confidence"])}
+    return Statement(
+        f"Your privacy statement: id {user}",
+        _OPENING.format(**terms),
+        {_training(each.entry): _findings(each) for each in standings},
+        [each.format(**terms) for each in _MEANINGS],
+    )
+
+
+def _training(entry: Entry) -> str:
+    method = "" if entry.get("method") in (None, "dpsgd") else f", {entry['method']}"
+    return f"Training: {wording.setting(entry)}{method}"
+
+
+def _findings(standing: Standing) -> dict[str, str]:
+    entry, found = standing.entry, {}
+    risk = wording.number(standing.risk)
+    if not entry["leak_detected"]:
+        risk += ". The test found no leak at all, so this figure is only noise."
+    else:
+        risk += (
+            ", which we count as exposed."
+            if standing.risk > EXPOSED_RISK
+            else ", which we do not count as exposed."
+        )
+        if standing.share_below:
+            below = math.floor(100 * standing.share_below)
+            risk += f" It is higher than that of about {below}% of the people."
+    found["Your risk (estimate)"] = risk
+    if math.isnan(standing.certified):
+        found["Your risk (certified)"] = (
+            "Not tested. Only the worst off went through that longer test."
+        )
+    elif standing.certified:
+        found["Your risk (certified)"] = f"At least {_rounded_down(standing.certified)}."
+    else:
+        found["Your risk (certified)"] = "Tested, and no risk could be certified."
+    found["Your gain (estimate)"] = f"{wording.points(standing.gain)} percentage points."
+    found["Guarantee"] = _guarantee(entry)
+    return found
+
+
+def _rounded_down(risk: float) -> str:
+    decimals = max(2, -math.floor(math.log10(risk)))
+    return wording.number(math.floor(risk * 10**decimals) / 10**decimals, decimals)
+
+
+def _guarantee(entry: Mapping[str, Any]) -> str:
+    if entry["epsilon_upper"] is None:
+        return "None is claimed for this training."
+    if entry["exceeds_claim"]:
+        return "The test contradicts the guarantee that was claimed, so do not rely on it."
+    covers = (
+        "all of your records together"
+        if entry["epsilon_unit"] == "person"
+        else "each record of yours by itself"
+    )
+    weak = " So large a limit promises next to nothing." * (entry["epsilon_upper"] > 10)
+    epsilon = wording.number(math.ceil(100 * entry["epsilon_upper"]) / 100)
+    return (
+        f"The training claims a risk of at most {epsilon} "
+        f"(ε, at δ = {entry['delta']:g}) for {covers}, in one model. That leaves out how the data "
+        f"was prepared and how the settings were chosen.{weak}"
+    )

@@ -1,0 +1,51 @@
+"""The lines that end a census."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairgain.report import wording
+from fairgain.report.census import wording as census
+from fairgain.report.census.page import by_entry
+from fairgain.report.terminal import print_lines
+
+_NAMED = 5
+
+
+def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path) -> None:
+    entries, lines = summary["results"], []
+    for entry, own in zip(entries, by_entry(entries, people), strict=True):
+        claim = (
+            ""
+            if entry["epsilon_upper"] is None
+            else f" (ε = {wording.bound(entry['epsilon_upper'])})"
+        )
+        lines += [
+            f"\n{census.setting(entry)}{claim}: accuracy {wording.number(entry['accuracy'], 3)}, "
+            f"AUC {wording.number(entry['auc'], 3)}.",
+            f"{census.headline(entry)}. Bad deals: {entry['bad_deals']:,}. "
+            f"Unfairness: {census.unfairness(entry)}.",
+            census.certainty(entry),
+        ]
+        if named := own["user"][: min(entry["exposed"], _NAMED)].tolist():
+            lines.append(f"Most exposed: {', '.join(map(repr, named))}.")
+    first = entries[0]
+    unit = next(filter(None, (entry["epsilon_unit"] for entry in entries)), None)
+    lines += [
+        f"\nExposed means an estimated risk above {census.EXPOSED_RISK}; a bad deal also "
+        f"gains under {100 * census.LITTLE_GAIN:g} points. {census.ESTIMATES}",
+        *[f"ε covers one model, per {unit}, at δ ≤ {first['delta']:g}; the report says more."]
+        * bool(unit),
+        *(f"Note: {note}." for note in summary["notes"]),
+        *(
+            f"THE CLAIMED ε IS CONTRADICTED: {census.setting(entry)} has a certified risk of "
+            f"{entry['max_risk_certified']:.3g}. Do not rely on this training."
+            for entry in entries
+            if entry["exceeds_claim"]
+        ),
+        wording.NOT_PRIVATE,
+        f"Everyone's figures: {folder / 'people.csv'}",
+    ]
+    print_lines(folder, *lines)

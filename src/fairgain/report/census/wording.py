@@ -1,0 +1,108 @@
+"""Phrases about a census that the terminal and the pages share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fairgain.report import wording
+from fairgain.report.wording import Entry, counted
+
+EXPOSED_RISK, LITTLE_GAIN = 1, 0.05
+"""A person is exposed above that estimated risk, and has a bad deal if they gain less than this."""
+ESTIMATES = "Only a certified risk is a bound; every other figure is an estimate."
+_TRAITS = {
+    "rare": "a rare value of {}",
+    "missing": "no value for {}",
+    "low": "one of the lowest values of {}",
+    "high": "one of the highest values of {}",
+}
+
+
+def about_census(facts: Mapping[str, Any]) -> str:
+    part = facts["train_size"] < facts["rows"]
+    rows = f"{facts['train_size']:,} of {facts['rows']:,}" if part else f"all {facts['rows']:,}"
+    return (
+        f"{facts['dataset']}: a census of {facts['people']:,} people, on {rows} rows. Each "
+        f"screening model trains on about {facts['mean_train_size']:,} of those."
+    )
+
+
+def setting(entry: Entry) -> str:
+    method = "" if entry["method"] in (None, "dpsgd") else f", {entry['method']}"
+    defense = "" if entry["defense"] == "none" else f", defense {entry['defense']}"
+    return wording.setting(entry) + method + defense
+
+
+def focus(entries: Sequence[Entry]) -> Entry:
+    """The setting with the most to report. A defense is only a what-if."""
+    plain = (entry for entry in entries if entry["defense"] == "none")
+    return max(
+        plain, key=lambda e: (e["exceeds_claim"], e["exposed"], e["certified"], e["mean_risk"])
+    )
+
+
+def headline(entry: Entry) -> str:
+    people = f"{entry['people']:,} people"
+    if entry["exposed"]:
+        return f"An estimated {entry['exposed']:,} of {people} {_verb(entry['exposed'])} exposed"
+    if entry["certified"]:
+        return (
+            "Nobody's estimated risk is high, but a risk is certified for "
+            f"{entry['certified']:,} of {people}"
+        )
+    if entry["leak_detected"]:
+        return f"The model leaks a little, but none of {people} is estimated to be exposed"
+    return f"No leak was detected among {people}, which does not prove that there is none"
+
+
+def certainty(entry: Entry) -> str:
+    if not entry["confirmed"]:
+        return "Nobody played the confirming games, so no risk is certified."
+    games = f"In {counted(entry['games'], 'fresh game')}"
+    if not entry["certified"]:
+        return f"{games}, none of the {entry['confirmed']:,} worst off has a certified risk."
+    return (
+        f"{games}, {entry['certified']:,} of the {entry['confirmed']:,} worst off "
+        f"{'has' if entry['certified'] == 1 else 'have'} a certified risk above 0, the largest "
+        f"{wording.bound(entry['max_risk_certified'])}."
+    )
+
+
+def unfairness(entry: Entry) -> str:
+    value = entry["unfairness_estimate"]
+    return wording.NO_MEANING if value is None else wording.number(value)
+
+
+def trait(found: Mapping[str, Any]) -> str:
+    values = ", ".join(each or "(missing)" for each in found["values"])
+    if found["kind"] == "class":
+        return f"the label {values}"
+    return _TRAITS[found["kind"]].format(found["column"]) + (
+        f", such as {values}" if values else ""
+    )
+
+
+def next_steps(entry: Entry) -> list[str]:
+    """The most useful first."""
+    if entry["exceeds_claim"]:
+        return ["Do not rely on the claimed ε until the training and its accounting are checked."]
+    steps = []
+    if entry["exposed"] or entry["certified"]:
+        if entry["epsilon_upper"] is None:
+            steps.append("Train with differential privacy, as --learner small-fc --epsilon 3 does.")
+        else:
+            more = "a larger --sigma" if entry["level_name"] == "sigma" else "a smaller --epsilon"
+            steps.append(f"Try {more} in the same folder, and compare exposure with accuracy.")
+        if rare := [each["column"] for each in entry["traits"] if each["kind"] == "rare"]:
+            steps.append(f"Merge the rare values of {rare[0]}, or leave it out with --ignore.")
+    if entry["exposed"] and not entry["certified"]:
+        steps.append("Play more --games, with --confirm above 0, to certify the estimates.")
+    if not steps:
+        steps.append("More --models sharpen the estimates. Only a claimed ε limits every attacker.")
+    return [
+        *steps,
+        "To tell someone where they stand, run fairgain person with the folder and their id.",
+    ]
+
+
+def _verb(count: int) -> str:
+    return "is" if count == 1 else "are"
