@@ -103,6 +103,15 @@ stages:
       - results/${profile}/rebalance
       - results/${profile}/shards/rebalance: {cache: false, persist: true}
 
+  # It watches the whole profile, as DVC refuses a named section that a profile leaves out.
+  census:
+    cmd: fairgain stage census --profile ${profile}
+    deps: [data, private, src/fairgain]
+    params:
+      - profiles.${profile}
+    outs:
+      - results/${profile}/census: {cache: false, persist: true}
+
   groups:
     cmd: fairgain stage groups --profile ${profile}
     deps: [data, private, src/fairgain]
@@ -150,6 +159,7 @@ stages:
       - results/${profile}/summary.json
       - results/${profile}/users.csv
       - results/${profile}/compare.json
+      - results/${profile}/census/.manifest.json
       - results/${profile}/groups/.manifest.json
       - results/${profile}/federated/.manifest.json
       - results/${profile}/allot/.manifest.json
@@ -174,6 +184,7 @@ stages:
       - results/${profile}/play.json
       - results/${profile}/compare.json
       - results/${profile}/rebalance
+      - results/${profile}/census/.manifest.json
       - results/${profile}/groups/.manifest.json
       - results/${profile}/federated/.manifest.json
       - results/${profile}/allot/.manifest.json

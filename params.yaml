@@ -32,6 +32,8 @@ profiles:
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: [small-fc], levels: [0.1], passes: 2, keep_gain: 0.87}
+    census:
+      adult: {data: adult, train_size: 4000, sigma: 0.1, group: [sex, race]}
     groups:
       adult:
         data: adult
@@ -97,6 +99,8 @@ profiles:
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: [small-fc], levels: [0.1]}
+    census:
+      adult: {data: adult, train_size: 200, sigma: 0.1, epochs: 1, models: 12, confirm: 4, games: 4}
     groups:
       adult: {data: adult, group: sex, method: dpsgd, train_size: 200, epochs: 1, runs: 2}
     federated: {}

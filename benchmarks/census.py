@@ -4,7 +4,8 @@
     python benchmarks/census.py adult
     python benchmarks/census.py scale ROWS
 
-The truth is counted in 1,000 independent games, in which each row is in by its own coin.
+The truth is counted in 1,000 independent games, in which each row is in by its own coin. They
+are kept in results/census-truth.
 """
 
 import argparse
@@ -56,7 +57,7 @@ def counted(options, games):
     census = read_census(config, Progress(quiet=True))
     recipe = Recipe(census.subjects[0].learner, Coins(), "truth", config.seed, "cpu")
     job = Job(census.data, recipe, games)
-    with TemporaryDirectory() as folder, open_runner(Path(folder), config, Progress()) as runner:
+    with open_runner(Path("results/census-truth"), config, Progress()) as runner:
         runner.complete([job], "truth")
         models = runner.store.load(job.stored)
     labels = census.data.training.records.labels

@@ -20,6 +20,8 @@ TRAINING = {"epochs": 1, "train_size": 200, "workers": 1, "track": False}
 GAMES = TRAINING | {"games": 4, "users": 4}
 TOY_SIZE = {
     "run_audit": GAMES,
+    "run_census": TRAINING
+    | {"train_size": 400, "models": 12, "confirm": 4, "games": 4, "minutes": None},
     "run_rebalance": GAMES | {"passes": 0},
     "run_groups": TRAINING | {"runs": 1},
     "run_federated": {"rounds": 2, "units": 4, "track": False},

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import TINY, make_table, mlflow_client, runs_of, shard_times
+from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
 from fairgain.commands.audit.result import load_result
@@ -105,4 +105,23 @@ def test_the_plan_and_the_report_say_what_was_left_out(table, capsys):
     plan = capsys.readouterr().err
     assert "more than these games could contradict" in plan
     for text in (plan, Path("out/report.html").read_text()):
-        assert "train on 100 of 400 rows; 300 are left out" in text
+        assert "train on about 105 of 400 rows; 295 are left out" in text
+
+
+def test_the_training_size_counts_the_audited_users(table):
+    [entry] = audit(table, out="out", users=200, train_size=50, games=40).summary["results"]
+    member = np.concatenate(
+        [np.load(path)["member"] for path in Path("out/shards", entry["key"]).glob("*.npz")]
+    )
+    assert entry["mean_train_size"] == pytest.approx(
+        entry["train_size"] + member.sum(axis=1).mean(), rel=0.03
+    )
+    assert f"trained on {entry['mean_train_size']} rows" in entry["epsilon_scope"]
+
+
+def test_one_named_user_gets_a_risk_and_a_statement_but_no_unfairness(table, monkeypatch, capsys):
+    result = audit(table, out="out", user_id=7)
+    assert result.users["user"].tolist() == ["7"]
+    assert "at least two users" in result.summary["results"][0]["unfairness_undefined"]
+    assert call("person out 7", monkeypatch) == 0
+    assert f"Your risk (estimate): {result.users['risk'][0]:.2f}" in capsys.readouterr().out

@@ -38,8 +38,8 @@ def repro():
 
 def test_the_smoke_profile():
     copy_project()
-    stages = "prepare tune select play audit compare rebalance groups federated decide synthetic"
-    assert repro() == [*stages.split(), "report", "track", "gate"]
+    stages = "prepare tune select play audit compare rebalance census groups federated decide"
+    assert repro() == [*stages.split(), "synthetic", "report", "track", "gate"]
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
     assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
     assert len(json.loads(run("dvc", "plots", "show", "--json").stdout)["data"]) == 2
@@ -52,6 +52,8 @@ def test_the_smoke_profile():
     assert "groups/adult/report.html" in Path("results/smoke/report.html").read_text()
     assert len(runs_of(client, "smoke/allot")) == len(runs_of(client, "smoke/threshold")) == 1
     assert "allot/counties/report.html" in Path("results/smoke/report.html").read_text()
+    assert len(runs_of(client, "smoke/census")) == 2
+    assert "census/adult/report.html" in Path("results/smoke/report.html").read_text()
     assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 
     assert repro() == ["track"]
@@ -59,7 +61,7 @@ def test_the_smoke_profile():
 
     edit_params("defenses: [round1]", "defenses: [round1, temp5, top1]")
     shutil.rmtree("mlruns")
-    assert repro() == ["audit", "rebalance", "report", "track", "gate"]
+    assert repro() == ["audit", "rebalance", "census", "report", "track", "gate"]
     assert shard_times("results") == trained
     assert "'top1' needs more than 2 classes" in Path("results/smoke/summary.json").read_text()
     shutil.copytree("mlruns", "copy/mlruns")  # MLflow still holds the deleted file open.

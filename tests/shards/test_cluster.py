@@ -61,3 +61,7 @@ def test_a_cluster_that_loses_workers_gives_the_results_of_a_local_run(table, st
     assert "Traceback" not in Path("log").read_text()
     run(*AUDIT.split(), "--out", "local", "--workers", "1")
     assert Path("cluster/users.csv").read_bytes() == Path("local/users.csv").read_bytes()
+    census = "fairgain census people.csv --label income --models 20 --confirm 4 --games 4 --sigma 1"
+    for folder, machine in (("far", f"--scheduler {address}"), ("near", "--workers 1")):
+        run(*f"{census} --epochs 2 --no-track --out {folder} {machine}".split())
+    assert Path("far/people.csv").read_bytes() == Path("near/people.csv").read_bytes()

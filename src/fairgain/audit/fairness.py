@@ -9,6 +9,8 @@ from fairgain.errors import InputError
 def mismatch(risk: ArrayLike, gain: ArrayLike) -> NDArray[np.float64]:
     """Each user's d: standardised gain less standardised risk. Negative is a bad deal."""
     risk, gain = np.asarray(risk, dtype=np.float64), np.asarray(gain, dtype=np.float64)
+    if risk.shape == gain.shape == (1,):
+        raise InputError("unfairness is undefined: it compares at least two users")
     if risk.ndim != 1 or risk.shape != gain.shape or len(risk) < 2:
         raise InputError(
             "risk and gain need one value for each of at least two users, "

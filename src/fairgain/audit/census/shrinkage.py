@@ -27,7 +27,10 @@ def predicted(traits: Floats, values: Floats, person: NDArray[np.int64]) -> Floa
         found[fold == number] = trees.fit(traits[others], values[others]).predict(
             traits[fold == number]
         )
-    return found
+    # Where the traits say little, the trees' differences are mostly noise, and are scaled down.
+    moves = found - found.mean()
+    slope = moves @ values / (moves @ moves) if moves.any() else 0
+    return found.mean() + np.clip(slope, 0, 1) * moves
 
 
 def shrink(seen: Floats, variance: Floats, expected: Floats) -> tuple[Floats, Floats]:

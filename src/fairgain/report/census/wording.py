@@ -9,6 +9,7 @@ from fairgain.report.wording import Entry, counted
 EXPOSED_RISK, LITTLE_GAIN = 1, 0.05
 """A person is exposed above that estimated risk, and has a bad deal if they gain less than this."""
 ESTIMATES = "Only a certified risk is a bound; every other figure is an estimate."
+_WORTH_MERGING = 0.2
 _TRAITS = {
     "rare": "a rare value of {}",
     "missing": "no value for {}",
@@ -75,7 +76,7 @@ def unfairness(entry: Entry) -> str:
 def trait(found: Mapping[str, Any]) -> str:
     values = ", ".join(each or "(missing)" for each in found["values"])
     if found["kind"] == "class":
-        return f"the label {values}"
+        return f"the label “{values}”"
     return _TRAITS[found["kind"]].format(found["column"]) + (
         f", such as {values}" if values else ""
     )
@@ -92,7 +93,8 @@ def next_steps(entry: Entry) -> list[str]:
         else:
             more = "a larger --sigma" if entry["level_name"] == "sigma" else "a smaller --epsilon"
             steps.append(f"Try {more} in the same folder, and compare exposure with accuracy.")
-        if rare := [each["column"] for each in entry["traits"] if each["kind"] == "rare"]:
+        usual = (each for each in entry["traits"] if each["share_exposed"] >= _WORTH_MERGING)
+        if rare := [each["column"] for each in usual if each["kind"] == "rare"]:
             steps.append(f"Merge the rare values of {rare[0]}, or leave it out with --ignore.")
     if entry["exposed"] and not entry["certified"]:
         steps.append("Play more --games, with --confirm above 0, to certify the estimates.")

@@ -1,0 +1,234 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.tree import DecisionTreeClassifier
+from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
+
+import fairgain
+from fairgain.commands.costs import Training
+from fairgain.learners.registry import _LEARNERS
+
+SMALL = {"label": "income", "models": 20, "confirm": 5, "games": 20, "workers": 1}
+QUIET = {"track": False, "progress": False}
+COMMAND = "census people.csv --label income --sigma 0.1 --epochs 1 --workers 1 --no-track"
+COLUMNS = """dataset learner level method defense user rank separation separation_low
+separation_high risk_estimate gain_estimate d risk_certified"""
+KEYS = """dataset learner level method defense people models train_size epsilon_upper leak_detected
+unfairness_estimate correlation bad_deals mean_risk mean_gain accuracy auc confirmed certified
+exceeds_claim"""
+
+
+def census(data, **options):
+    return fairgain.run_census(data, **SMALL | QUIET | options)
+
+
+def planted():
+    """Income follows age, but for eight people, each of whom has a job of their own."""
+    frame = make_table().assign(income=lambda each: np.where(each["age"] > 49, "high", "low"))
+    odd = frame.index[frame["age"] < 30][:8]
+    frame.loc[odd, "income"], frame.loc[odd, "job"] = "high", [f"rare{n}" for n in range(8)]
+    return frame, set(odd.astype(str))
+
+
+def test_the_memorised_come_first_are_certified_and_fail_the_gate():
+    frame, odd = planted()
+    options = {"confirm": 10, "games": 100, "fail_above_risk": 0.5, "show_values": True}
+    result = census(frame, learner=DecisionTreeClassifier(), group="income", **options)
+    [entry], people = result.summary["results"], result.people
+    assert set(people["user"][:8]) == odd
+    assert (people["risk_estimate"][:8] > 1).all()
+    assert (people["gain_estimate"][:8] > 0.5).all()
+    assert set(people["user"][people["risk_certified"] > 0]) == odd
+    assert (entry["confirmed"], entry["certified"], result.passed) == (10, 8, False)
+    assert people["risk_certified"].notna().sum() == 10
+    assert people["risk_certified"].max() == result.summary["gates"][0]["value"]
+    trait = entry["traits"][0]
+    assert (trait["kind"], trait["column"], trait["share_everyone"]) == ("rare", "job", 0.02)
+    assert all(value.startswith("rare") for value in trait["values"])
+    sizes = {group["value"]: group["people"] for group in entry["groups"]}
+    assert sizes == frame["income"].value_counts().to_dict()
+
+
+def test_the_files_resume_extend_and_reach_mlflow(table):
+    options = {"out": "out", "sigma": [0.1, 0.7], "epochs": 2, "defense": "round1"}
+    result = census(table, **options, attack=["loss", "rmia"], track=True)
+    summary = json.loads(Path("out/summary.json").read_text(), parse_constant=pytest.fail)
+    people = pd.read_csv("out/people.csv")
+    assert summary == result.summary
+    assert set(KEYS.split()) <= set(summary["results"][0])
+    assert list(people)[:14] == COLUMNS.split()
+    assert people["rank"].tolist() == list(range(1, 401)) * 4
+    assert not any(entry["traits"] and entry["traits"][0]["values"] for entry in summary["results"])
+    confirmed = json.loads(Path("out/confirm/summary.json").read_text())["results"][0]
+    assert confirmed["epsilon_upper"] == summary["results"][0]["epsilon_upper"]
+    assert (summary["results"][0]["train_size"], confirmed["mean_train_size"]) == (300, 398)
+
+    client = mlflow_client()
+    runs = [run for run in runs_of(client, "people/census") if run.data.params["stage"] == "screen"]
+    assert len(runs) == 4
+    accuracy = [
+        each.value for each in client.get_metric_history(runs[0].info.run_id, "model/accuracy")
+    ]
+    outcomes = pd.read_parquet(client.download_artifacts(runs[0].info.run_id, "outcomes.parquet"))
+    assert len(outcomes) == 20 * 400
+    assert outcomes[~outcomes["member"]].groupby("model")["correct"].mean().tolist() == accuracy
+    assert len(pd.read_csv(client.download_artifacts(runs[0].info.run_id, "people.csv.gz"))) == 400
+
+    stored, logged = shard_times("out"), len(runs_of(client, "people/census"))
+    again = census(table, **options, attack=["loss", "rmia"], track=True)
+    assert (shard_times("out"), len(runs_of(client, "people/census"))) == (stored, logged)
+    assert again.people.equals(result.people)
+    more = census(table, **options, models=37, confirm=0)
+    assert more.results["models"].tolist() == [40] * 4
+    assert len(shard_times("out").items() - stored.items()) == 2 * 2
+    assert more.people["risk_certified"].isna().all()
+    assert not Path("out/confirm/report.html").exists()
+
+
+def test_settings_share_the_screenings_randomness_and_the_games_have_their_own(table):
+    census(table, out="out", sigma=[0.1, 0.7], epochs=1)
+    screened, played = (
+        [dict(np.load(path)) for path in Path(folder).glob("*/000000.npz")]
+        for folder in ("out/shards", "out/confirm/shards")
+    )
+    assert (screened[0]["member"] == screened[1]["member"]).all()
+    assert (screened[0]["seed"] == screened[1]["seed"]).all()
+    seeds = [*played[0]["seed"], *played[1]["seed"], *set(screened[0]["seed"])]
+    assert len(set(seeds)) == len(seeds) == 43
+
+
+class Dice(BaseEstimator):
+    """It ignores its data, but no two fits are alike, even from one seed."""
+
+    fits = 0
+
+    def fit(self, features, labels):
+        Dice.fits += 1
+        self.seed_ = Dice.fits
+        return self
+
+    def predict_proba(self, features):
+        return np.random.default_rng(self.seed_).dirichlet([1, 1], len(features))
+
+
+def test_a_learner_that_ignores_its_data_gives_no_bad_deal_and_certifies_nobody(monkeypatch):
+    monkeypatch.setattr(Dice, "fits", 0)
+    result = census(make_table(1000), learner=Dice(), models=60, confirm=100, games=400)
+    [entry] = result.summary["results"]
+    assert (entry["exposed"], entry["bad_deals"], entry["certified"]) == (0, 0, 0)
+    assert (entry["leak_detected"], entry["unfairness_estimate"]) == (False, None)
+    assert entry["mean_risk"] < 0.05
+    assert result.people["d"].isna().all()
+
+
+def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
+    frame, odd = planted()
+    copies = pd.concat([frame.assign(who=frame.index)] * 6, ignore_index=True)
+    options = {"learner": DecisionTreeClassifier(), "user": "who", "confirm": 8, "games": 60}
+    records, whole = (census(copies, unit=unit, **options) for unit in ("record", "person"))
+    for result, rows in ((records, copies.drop(columns="who")), (whole, frame)):
+        assert result.summary["data"][0]["notes"][-1].startswith(f"{rows.duplicated().sum():,} row")
+    assert records.summary["results"][0]["certified"] == 0
+    assert (len(whole.people), set(whole.people["user"][:8])) == (400, odd)
+    assert whole.summary["results"][0]["certified"] == 8
+
+
+def test_every_learner_of_tables_is_screened_and_confirmed():
+    frame = make_table(200).assign(sex=["f", "m"] * 100)
+    learners = [name for name in _LEARNERS if name not in ("fc", "convnet", "resnet18")]
+    options = {"epsilon": 5, "epochs": 1, "models": 12, "games": 2, "group": "sex"}
+    result = census(frame, learner=learners, settings={"rounds": 2}, **options)
+    assert result.results["learner"].tolist() == learners
+    assert (result.results["confirmed"] == 5).all()
+    assert result.results["epsilon_upper"].dropna().tolist() == pytest.approx([5] * 7, rel=1e-3)
+    assert np.isfinite(result.people[["separation", "risk_estimate", "gain_estimate"]]).all(
+        axis=None
+    )
+
+
+def test_images_of_many_classes_and_methods():
+    rng = np.random.default_rng(0)
+    images = rng.integers(256, size=(60, 8, 8), dtype=np.uint8)
+    np.savez("images.npz", images=images, labels=np.arange(60) % 4)
+    options = {"label": None, "learner": "small-fc", "sigma": 30, "epochs": 20, "defense": "top1"}
+    result = census("images.npz", method=["dpsgd", "non-private"], **options)
+    noisy, _, plain, hidden = result.summary["results"]
+    assert (noisy["method"], plain["method"], plain["epsilon_upper"]) == (
+        "dpsgd",
+        "non-private",
+        None,
+    )
+    assert plain["mean_gain"] == hidden["mean_gain"] > 0.5 > 10 * noisy["mean_gain"]
+    assert plain["exposed"] > 50 > 0 == noisy["exposed"]
+
+
+def test_minutes_are_divided_once_and_too_few_are_refused(table, monkeypatch, capsys):
+    def rehearsal(seconds):
+        timed = Training(seconds, 0, 0, 1)
+        monkeypatch.setattr("fairgain.commands.census.plan.rehearse_training", lambda *_: timed)
+
+    rehearsal(60)
+    assert call(f"{COMMAND} --minutes 0.5 --out o", monkeypatch) == 2
+    assert "needs about 2 minute(s)" in capsys.readouterr().err
+    for seconds in (60, 6):  # A resumed run keeps its sizes, however the machine is timed then.
+        rehearsal(seconds)
+        assert call(f"{COMMAND} --minutes 3 --confirm 5 --out o", monkeypatch) == 0
+        [entry] = json.loads(Path("o/summary.json").read_text())["results"]
+        assert (entry["models"], entry["games"]) == (60, 60)
+    assert call(f"{COMMAND} --minutes 3 --games 20 --plan", monkeypatch) == 0
+    assert "Models to train: 220," in capsys.readouterr().out
+
+
+def test_an_audit_of_the_exposed_finds_whom_the_papers_rule_misses():
+    frame, odd = planted()
+    options = TINY | {"label": "income", "epochs": None, "sigma": None, "users": 4, "games": 60}
+    result = fairgain.run_audit(
+        frame, learner=DecisionTreeClassifier(), select="exposed", **options
+    )
+    assert set(result.users["user"]) < odd
+    assert (result.users["risk_simultaneous"] > 0).all()
+    assert result.results["mean_train_size"].tolist() == [318]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--confirm 0 --fail-above-risk 1", "need --confirm above 0"),
+        ("--models 4", "models: should be greater"),
+        ("--minutes 5 --models 20 --games 20", "leave out one of the three"),
+        ("--train-size 5", "at least 12 people, but 5 of the 400"),
+        ("--train-users 500", "only 400 people are eligible"),
+        ("--unit person", "name their column with --user"),
+        ("--method dpsgd --set method=dpsgd", "give the method once"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(
+    options, message, table, monkeypatch, capsys
+):
+    assert call(f"{COMMAND} --out o {options}", monkeypatch) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not Path("o").exists()
+
+
+def test_a_statement_has_one_persons_figures_and_says_what_each_is(monkeypatch, capsys):
+    frame, _ = planted()
+    frame["who"] = [f"person-{row:03d}" for row in frame.index]
+    people = census(frame, learner=DecisionTreeClassifier(), user="who", games=60, out="o").people
+    for own, certified in ((people.iloc[0], "At least "), (people.iloc[-1], "Not tested")):
+        assert call(f"person o {own['user']}", monkeypatch) == 0
+        text = capsys.readouterr().out
+        assert text.count("person-") == 1
+        assert f"Your risk (estimate): {own['risk_estimate']:.2f}" in text
+        assert f"Your gain (estimate): {100 * own['gain_estimate']:.1f} percentage" in text
+        assert f"Your risk (certified): {certified}" in text
+        if certified == "At least ":
+            shown = float(text.partition(certified)[2].split()[0].rstrip("."))
+            assert own["risk_certified"] - 0.01 < shown <= own["risk_certified"]
+    for arguments, message in (("o nobody", "a value of the column who"), ("x 1", "no results")):
+        assert call(f"person {arguments}", monkeypatch) == 2
+        assert message in capsys.readouterr().err
