@@ -1,6 +1,6 @@
 """How close a census comes to the truth, and what it costs.
 
-    python benchmarks/census.py truth DATA [--label COL] [--learner forest] [--seed N]...
+    python benchmarks/census.py truth DATA [--label COL] [--learner forest|pixels] [--seed N]...
     python benchmarks/census.py adult
     python benchmarks/census.py scale ROWS
 
@@ -34,13 +34,7 @@ GAMES, ROWS = 1000, 4000
 LEARNERS = {
     "small-fc": {"sigma": 0.1},
     "forest": {"learner": RandomForestClassifier(30)},
-    "convnet": {
-        "sigma": 0.1,
-        "epochs": 10,
-        "batch_size": 128,
-        "learning_rate": 0.01,
-        "settings": {"channels": 8, "units": 32},
-    },
+    "pixels": {"learner": "small-fc", "sigma": 0.1, "epochs": 10},
 }
 
 
@@ -89,7 +83,7 @@ def images_as_people(data, folder):
 def truth(arguments):
     print("| Seed | Separation, r | Gain, r | Top 1% in top 5% | Covered | Top 1% covered |")
     with TemporaryDirectory() as folder:
-        images = arguments.learner == "convnet"
+        images = arguments.learner == "pixels"
         data = images_as_people(arguments.data, folder) if images else arguments.data
         for seed in arguments.seed or [1]:
             options = {"data": data, "train_size": arguments.rows, "seed": seed, "device": "cpu"}
