@@ -23,7 +23,7 @@ stages:
       - profiles.${profile}.only
       - profiles.${profile}.tune.models
       - profiles.${profile}.tune.grids
-      - profiles.${profile}.audit.delta
+      - profiles.${profile}.audit
       - profiles.${profile}.compute.device
     outs:
       - results/${profile}/tune.json: {cache: false}
@@ -57,7 +57,7 @@ stages:
       - profiles.${profile}.tune.use_winner
       - profiles.${profile}.users
       - profiles.${profile}.game
-      - profiles.${profile}.audit.delta
+      - profiles.${profile}.audit
       - profiles.${profile}.compute.device
     outs:
       - results/${profile}/play.json: {cache: false}
@@ -118,7 +118,7 @@ stages:
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.groups
-      - profiles.${profile}.audit.delta
+      - profiles.${profile}.audit
       - profiles.${profile}.compute.device
     outs:
       - results/${profile}/groups: {cache: false, persist: true}
@@ -129,7 +129,7 @@ stages:
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.federated
-      - profiles.${profile}.audit.delta
+      - profiles.${profile}.audit
     outs:
       - results/${profile}/federated: {cache: false, persist: true}
 

@@ -165,6 +165,7 @@ profiles:
     compare: [convnet, resnet18, fc]
     audit:
       defenses: [top1, top2, round1, round2, round3, temp5, temp15]
+      accountant: rdp
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: []}
@@ -188,6 +189,7 @@ profiles:
     compare: []
     audit:
       defenses: [top1, top2, round1, round2, round3, temp5, temp15]
+      accountant: rdp
       delta: 1.0e-5
       confidence: 0.95
     rebalance: {learners: []}
@@ -215,7 +217,7 @@ profiles:
       dpboost-clip: {kind: dpboost, levels: [100, 50, 10, 5], settings: {gradients: clip}}
       dpxgboost: {levels: [100, 10, 1, 0.1], settings: {gradients: filter}}
       xgboost: {}
-    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
+    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
 
   # So few rows that DPBoost leaks at all.
   findings-filter:
@@ -225,7 +227,7 @@ profiles:
     learners:
       dpboost-filter: {kind: dpboost, levels: [100, 50], settings: {gradients: filter}}
       dpboost-clip: {kind: dpboost, levels: [100, 50], settings: {gradients: clip}}
-    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
+    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
 
   # Too few games to show any risk: this one measures utility.
   findings-fc:
@@ -234,4 +236,4 @@ profiles:
       fc: {levels: [0.1, 0.3, 0.5, 0.7]}
     users: {count: 100, select: random}
     game: {kind: multi-sample, games: 2}
-    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
+    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}

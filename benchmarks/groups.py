@@ -22,6 +22,7 @@ PUBLISHED = {
 }
 RECIPE = {
     **{"label": "income", "group": "female", "epsilon": 3.41, "clip": 0.5, "delta": 1e-6},
+    "accountant": "rdp",  # As published.
     **{"epochs": 20, "settings": {"units": 256, "activation": "tanh", "optimizer": "sgd"}},
     **{"runs": 1, "track": False},
 }

@@ -10,6 +10,7 @@ RATES = [0.2, 1.0]
 RECIPE = {
     **{"group": "label", "minority": "label=8", "minority_size": 500, "learner": "small-fc"},
     **{"epsilon": 5.9, "delta": 1e-6, "clip": 1, "batch_size": 1024, "epochs": 20},
+    "accountant": "rdp",  # As published.
     **{"settings": {"optimizer": "sgd", "activation": "tanh"}, "track": False},
 }
 

@@ -232,3 +232,39 @@ def test_a_statement_has_one_persons_figures_and_says_what_each_is(monkeypatch, 
     for arguments, message in (("o nobody", "a value of the column who"), ("x 1", "no results")):
         assert call(f"person {arguments}", monkeypatch) == 2
         assert message in capsys.readouterr().err
+
+
+def test_one_person_can_be_confirmed_and_their_statement_says_what_was_left_out(
+    monkeypatch, capsys
+):
+    frame = planted()[0].assign(who=lambda each: each.index // 2)
+    result = census(frame, learner=DecisionTreeClassifier(), user="who", confirm=1, out="o")
+    assert result.summary["results"][0]["confirmed"] == 1
+    for folder, words in (("o", "count as exposed"), ("o/confirm", "20 games of guessing")):
+        assert call(f"person {folder} {result.people['user'][0]}", monkeypatch) == 0
+        text = capsys.readouterr().out
+        assert "left out one at a time" in text
+        assert words in text
+
+
+def test_noise_that_only_a_block_cancels_is_no_leak_and_no_noise_is_one_setting():
+    options = {"sigma": [5000, 3000], "epochs": 3, "method": ["dpsgd", "non-private"]}
+    found = census(make_table(), confirm=0, **options).results
+    assert sorted(found["level"].fillna(0)) == [0, 3000, 5000]
+    assert not found["leak_detected"][found["method"] == "dpsgd"].any()
+
+
+class Blind(BaseEstimator):
+    def fit(self, features, labels):
+        self.classes_ = np.unique(labels)
+        self.rng_ = np.random.default_rng(len(features) + int(features.sum() * 1e3))
+        return self
+
+    def predict_proba(self, features):
+        return self.rng_.dirichlet([1, 1], len(features))
+
+
+def test_without_a_leak_a_high_estimate_exposes_nobody():
+    [entry] = census(make_table(600), learner=Blind(), models=12, confirm=0).summary["results"]
+    assert entry["max_risk_estimate"] > 1
+    assert (entry["leak_detected"], entry["exposed"], entry["bad_deals"]) == (False, 0, 0)

@@ -32,3 +32,18 @@ def test_equalised_odds_takes_the_larger_gap_and_its_interval_covers():
 def test_the_example_finds_that_only_constants_are_fair_on_every_distribution(capsys):
     runpy.run_path(str(ROOT / "examples" / "exact_fairness.py"))
     assert "on every neighbour: 0000, 1111" in capsys.readouterr().out
+
+
+def test_the_interval_covers_when_a_persons_rows_move_together():
+    rng, covered = np.random.default_rng(0), {True: 0, False: 0}
+    users = np.repeat(np.arange(80), 15)
+    y, groups = (np.arange(len(users)) % 15 > 0).astype(int), users % 2
+    for _ in range(300):
+        own = np.where(groups, rng.beta(0.7, 0.3, 80)[users], rng.beta(0.5, 0.5, 80)[users])
+        predicted = (rng.random(len(users)) < own).astype(int)
+        for known in covered:
+            people = users if known else None
+            found = discrimination(y, predicted, sensitive_features=groups, users=people)
+            covered[known] += found.low <= 0.2 <= found.high
+    assert covered[False] < 0.7 * 300
+    assert 0.92 * 300 < covered[True] < 300

@@ -224,3 +224,16 @@ def test_swapped_column_names_do_not_reuse_the_games_of_the_other_groups():
         for each in (table, table.rename(columns={"sex": "race", "race": "sex"}))
     )
     assert first != second
+
+
+def test_a_score_that_looks_across_rows_cannot_move_the_others():
+    """One extreme record would flip every other row's score."""
+
+    def across(features):
+        return np.where(features.max() > 50, 1 - logistic(features), logistic(features))
+
+    sample = population(300)
+    sample.features[0, 0] = 100
+    model = fairgain.ExponentialFairClassifier(public_score=across)
+    with pytest.raises(fairgain.InputError, match="must treat each row alone"):
+        model.fit(sample.features, sample.labels, sensitive_features=sample.groups)

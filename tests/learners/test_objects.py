@@ -1,4 +1,5 @@
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -102,3 +103,21 @@ def test_a_value_that_a_factory_imports_is_part_of_the_key(monkeypatch):
 def test_an_attention_layer_starts_from_new_weights():
     layer = nn.MultiheadAttention(4, 2)
     assert not torch.equal(Blank(layer)().in_proj_weight, layer.in_proj_weight)
+
+
+@pytest.mark.parametrize("method", [None, "training_step", "configure_optimizers"])
+def test_a_lightning_module_is_not_trained_in_another_way_than_it_says(method):
+    from pytorch_lightning import LightningModule
+
+    class Own(LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.Linear(5, 2)
+
+        def forward(self, rows):
+            return self.layer(rows)
+
+    if method:
+        setattr(Own, method, lambda *_: 1 / 0)
+    with pytest.raises(fairgain.InputError, match=f"its own {method}") if method else nullcontext():
+        fairgain.run_audit(make_table(), label="income", learner=Own(), **TINY)

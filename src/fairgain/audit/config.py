@@ -1,5 +1,7 @@
 """The options of the analysis. Changing one of them never trains anything."""
 
+from typing import Literal
+
 from pydantic import Field, field_validator
 
 from fairgain.config import Several, as_tuple
@@ -17,6 +19,12 @@ class Bounds(Options):
     @property
     def alpha(self) -> float:
         return round(1 - self.confidence, 12)
+
+
+class Accounting(Bounds):
+    accountant: Literal["pld", "rdp"] = "pld"
+    """What gives DP-SGD's ε: pld is tight, and rdp is the paper's. A folder whose noise was solved
+    with rdp stays with it."""
 
 
 class Attacking(Bounds):
@@ -46,7 +54,7 @@ class Attacking(Bounds):
         return tuple(names)
 
 
-class AnalysisConfig(Attacking):
+class AnalysisConfig(Attacking, Accounting):
     defenses: Several[str] = Field(default=as_tuple("none"), alias="defense")
     """Such as top1, round2 or temp5."""
 

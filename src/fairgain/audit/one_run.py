@@ -42,5 +42,7 @@ def guess_one_game(member: NDArray[np.bool_], score: NDArray[np.float64]) -> tup
 
     Returns the numbers of guesses and of right ones. Ties go by the users' order.
     """
+    if len(score) < 2:  # One user has nobody to be ranked against.
+        return 0, 0
     each, ranked = max(len(score) // _USERS_PER_GUESS, 1), member[np.argsort(score, kind="stable")]
     return 2 * each, int(ranked[-each:].sum() + (~ranked[:each]).sum())

@@ -48,7 +48,9 @@ def typer_function(kind: type[Command]) -> Callable[..., None]:
     def run_or_plan(data: str = argument, plan: bool = _PLAN, **typed: Any) -> None:
         if not plan:
             return run(data, **typed)
-        config = kind.parse(read_flags(options, typed) | {"data": data})
+        from fairgain.commands.executor import resumed
+
+        config = resumed(kind.parse(read_flags(options, typed) | {"data": data}), Progress())
         print("\n".join(resolve_name(str(kind.estimator))(config, Progress())))
 
     if kind.estimator:

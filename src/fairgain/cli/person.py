@@ -12,7 +12,12 @@ def person(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="The folder of a census or an audit.")
     ],
-    user: Annotated[str, typer.Argument(metavar="ID", help="The person's id, as in its tables.")],
+    user: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID", help="The person's id, as in its tables. Put -- before one such as -5."
+        ),
+    ],
     out: Annotated[
         Path | None,
         typer.Option(

@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ParamSpec, TypeVar, cast
 
+from fairgain.audit.config import Accounting
+from fairgain.commands.accountant import as_kept, keep
 from fairgain.commands.keywords import describe, read_keywords
 from fairgain.commands.options import Command, Tracked
 from fairgain.commands.result import Result, refuse_other_results, save_result
@@ -36,6 +38,8 @@ class Workspace:
         """Locked against other runs. Without `out`, it is a temporary one."""
         folder = Path(self._config.out or self._held.enter_context(TemporaryDirectory()))
         self._held.enter_context(exclusive(folder))
+        if isinstance(config := self._config, Accounting) and config.stores_games:
+            keep(config, folder, solves_levels=config.solves_levels)
         return folder
 
     def begin(self, *plan: str) -> None:
@@ -49,10 +53,20 @@ class Workspace:
         return Runner(Store(shards), self.progress, workers)
 
 
+def resumed(config: Own, progress: Progress) -> Own:
+    """With what its folder remembers."""
+    own = config
+    if isinstance(own, Accounting) and own.stores_games and own.solves_levels and own.out:
+        return as_kept(own, Path(own.out), progress)
+    return config
+
+
 def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
     refuse_other_results(config.out, config.name, *config.takes_over)
+    progress = Progress(quiet=not config.progress)
+    config = resumed(config, progress)
     with ExitStack() as held:
-        workspace = Workspace(config, held, Progress(quiet=not config.progress))
+        workspace = Workspace(config, held, progress)
         result = compute(config, workspace)
         if config.out:
             save_result(result, workspace.folder)

@@ -5,6 +5,7 @@ from typing import Any
 
 from fairgain.audit.config import Attacking
 from fairgain.errors import GateFailed
+from fairgain.report import wording
 
 
 def judge(entries: Sequence[Mapping[str, Any]], settings: Attacking) -> list[dict[str, Any]]:
@@ -35,7 +36,7 @@ def unreachable_gate(settings: Attacking, ceiling: float) -> list[str]:
 def enforce_gates(summary: Mapping[str, Any]) -> None:
     names = {"risk": "a certified risk", "unfairness": "an unfairness"}
     if failures := [
-        f"{names[gate['gate']]} of {gate['value']:.3f} is above the limit of {gate['limit']:g}"
+        f"{names[gate['gate']]} of {wording.gate(gate)} is above the limit of {gate['limit']:g}"
         for gate in summary.get("gates", ())
         if gate["failed"]
     ]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, PositiveFloat
 
+from fairgain.audit.config import Accounting
 from fairgain.commands.prepare import Prepared
 from fairgain.config import EMPTY, Config, Several
 from fairgain.data.dataset import Dataset
@@ -54,14 +55,13 @@ class LearnerEntry(Config):
                 self.build(name, {setting: value})
 
     def at_levels(
-        self, name: str, changes: Mapping[str, Any], prepared: Prepared, delta: float
+        self, name: str, changes: Mapping[str, Any], prepared: Prepared, terms: Accounting
     ) -> list[Learner]:
         """At each of its distinct levels: stated, solved from an ε, or else its defaults."""
         plain = fitting(prepared, name, self.build(name, changes))
         stated = self.levels if self.levels or self.epsilons else plain.default_levels
         learners = [self.build(name, changes, level) for level in stated] + [
-            plain.with_epsilon(epsilon, len(prepared.split.base), delta, prepared.rows_per_unit)
-            for epsilon in self.epsilons
+            prepared.with_epsilon(plain, epsilon, terms) for epsilon in self.epsilons
         ]
         return list({learner.level: learner for learner in learners}.values()) or [plain]
 

@@ -28,6 +28,7 @@ class Command(Options):
     """The function that answers `--plan`, likewise."""
     takes_over: ClassVar[tuple[str, ...]] = ()
     """The other commands whose folders it may write to."""
+    stores_games: ClassVar[bool] = True
     data_help: ClassVar[str] = "A file, a folder or a data set's name."
 
     data: Given = Field(kw_only=False)
@@ -53,6 +54,11 @@ class Command(Options):
     def call(cls, **keywords: Any) -> Any:
         function: Callable[..., Any] = resolve_name(cls.function)
         return function(**keywords)
+
+    @property
+    def solves_levels(self) -> bool:
+        """Whether what it trains depends on the accountant."""
+        return bool(getattr(self, "epsilon", None))
 
     @property
     def keywords(self) -> dict[str, Any]:

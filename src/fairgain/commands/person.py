@@ -38,7 +38,8 @@ def statement_of(folder: Path, user: str) -> Statement:
             else "An audit measures only some people; a census measures all."
         )
         raise InputError(f"nobody in {folder} has the id {user!r}. {hint}")
-    return statement(user, standings)
+    by_record = any(each["unit"] == "record" and each["most_rows"] > 1 for each in summary["data"])
+    return statement(user, standings, by_record)
 
 
 def _in_census(folder: Path, summary: dict[str, Any], user: str) -> list[Standing]:

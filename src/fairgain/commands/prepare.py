@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from fairgain.audit.config import Accounting
 from fairgain.commands.options import Command
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset, Rows
@@ -16,7 +17,8 @@ from fairgain.data.split import Split, split_dataset
 from fairgain.errors import InputError
 from fairgain.files import digest
 from fairgain.game.config import UserConfig
-from fairgain.learners.protocol import TrainingSet
+from fairgain.learners.protocol import Learner, TrainingSet
+from fairgain.privacy.guarantee import Guarantee
 from fairgain.shards.job import JobData
 
 NO_ROWS = np.empty(0, dtype=np.int64)
@@ -41,6 +43,9 @@ class DataFacts(BaseModel, frozen=True):
     min_records: int
     notes: list[str]
 
+    def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
+        return learner.guarantee(self.train_size, terms.delta, self.rows_per_unit, terms.accountant)
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -58,6 +63,15 @@ class Prepared:
     def rows_per_unit(self) -> int:
         """The most rows that enter or leave together, which a claimed ε must cover."""
         return 1 if self.unit == "record" else self.most_rows
+
+    def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
+        """Of one model on the base set."""
+        size = len(self.split.base)
+        return learner.guarantee(size, terms.delta, self.rows_per_unit, terms.accountant)
+
+    def with_epsilon(self, learner: Learner, epsilon: float, terms: Accounting) -> Learner:
+        size, rows = len(self.split.base), self.rows_per_unit
+        return learner.with_epsilon(epsilon, size, terms.delta, rows, terms.accountant)
 
     def facts(self, *, select: str = "spread", min_records: int = 1) -> DataFacts:
         dataset, base = self.dataset, self.split.base

@@ -1,7 +1,7 @@
 """What the game asks of a learner."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, Self
 
@@ -13,7 +13,7 @@ from fairgain.data.dataset import Features, Records
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
 from fairgain.learners.tasks import Classification, Task
-from fairgain.privacy.guarantee import Guarantee
+from fairgain.privacy.guarantee import Accountant, Guarantee, solve_level
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ class Learner(Config):
     level_name: ClassVar[str | None] = None
     """The setting that holds the protection level, such as `sigma`; None without protection."""
     default_levels: ClassVar[tuple[float, ...]] = ()
+    level_ends: ClassVar[tuple[float, float]] = (1e4, 0.01)
+    """The strongest and the weakest level that is solved for."""
     uses_gpu: ClassVar[bool] = False
     takes_steps: ClassVar[bool] = False
     """Whether it trains by steps of DP-SGD, and so has an engine and a choice of methods."""
@@ -128,13 +130,45 @@ class Learner(Config):
         """What the user should know before it trains on such records."""
         return None
 
-    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee | None:
+    def guarantee(
+        self, base_size: int, delta: float, rows: int = 1, accountant: Accountant = "pld"
+    ) -> Guarantee | None:
         """Under adding or removing up to so many `rows` together."""
         return None
 
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
+    def at_level(self, level: float) -> Self:
+        return self.model_copy(update={str(self.level_name): level})
+
+    def with_epsilon(
+        self,
+        epsilon: float,
+        base_size: int,
+        delta: float,
+        rows: int = 1,
+        accountant: Accountant = "pld",
+    ) -> Self:
         """The same learner at the weakest level that guarantees `epsilon`."""
-        raise InputError("this learner has no level that gives it an ε")
+        return self.within(
+            "epsilon", epsilon, lambda each: each.guarantee(base_size, delta, rows, accountant)
+        )
+
+    def within(
+        self,
+        figure: Literal["epsilon", "advantage"],
+        limit: float,
+        claim_of: Callable[[Self], Guarantee | None],
+    ) -> Self:
+        """The same learner at the weakest level at which that figure of its claim keeps a limit."""
+
+        def figure_at(level: float) -> float:
+            if not self.level_name or not (claim := claim_of(self.at_level(level))):
+                raise InputError(f"{self.method_name or 'this learner'} has no ε at any level")
+            return getattr(claim, figure)
+
+        strongest, weakest = self.level_ends
+        return self.at_level(
+            solve_level(figure_at, limit, strongest=strongest, weakest=weakest, what=figure)
+        )
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:

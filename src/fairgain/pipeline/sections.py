@@ -34,7 +34,7 @@ class Profile(Study):
     @field_validator(*SECTIONS, mode="before")
     @classmethod
     def _inherit(cls, calls: Any, info: ValidationInfo) -> Any:
-        """A call's seed, δ and machine are the profile's, unless it has its own."""
+        """A call's seed, δ, accountant and machine are the profile's, unless it has its own."""
         if not isinstance(calls, Mapping) or not {"seed", "audit", "compute"} <= info.data.keys():
             return calls
         check_folder_names(calls)
@@ -42,6 +42,7 @@ class Profile(Study):
         shared = {
             "seed": info.data["seed"],
             "delta": info.data["audit"].delta,
+            **info.data["audit"].model_dump(include={"accountant"}, exclude_unset=True),
             **dict(info.data["compute"]),
         }
         shared = {key: value for key, value in shared.items() if key in kind.model_fields}

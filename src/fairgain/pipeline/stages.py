@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from fairgain.audit.synthetic import validate
+from fairgain.commands.accountant import as_kept, keep
 from fairgain.commands.audit.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
 from fairgain.commands.audit.measure import measure
 from fairgain.commands.audit.plan import describe_plan
@@ -49,11 +50,16 @@ _RUNS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pipeline:
     profile: str
     study: Profile
     progress: Progress
+
+    def __post_init__(self) -> None:
+        if self.study.solves_levels:
+            audit = as_kept(self.study.audit, self.root, self.progress)
+            self.study = self.study.model_copy(update={"audit": audit})
 
     @property
     def root(self) -> Path:
@@ -209,6 +215,7 @@ class Pipeline:
         }
 
     def _runner(self, stage: str) -> AbstractContextManager[Runner]:
+        keep(self.study.audit, self.root, solves_levels=self.study.solves_levels)
         return open_runner(self.root / "shards" / stage, self.study.compute, self.progress)
 
     def _store(self, stage: str) -> Store:

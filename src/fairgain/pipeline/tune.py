@@ -25,7 +25,7 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     grid = study.tune.grids[name]
     data = prepared.job_data(test=prepared.split.validation)
     metric = "auc" if data.training.classes == 2 else "accuracy"
-    level = study.learners[name].at_levels(name, {}, prepared, study.audit.delta)[0].level
+    level = study.learners[name].at_levels(name, {}, prepared, study.audit)[0].level
     engine = {"engine": "opacus"} if study.learner(name, {}).takes_steps else {}
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 

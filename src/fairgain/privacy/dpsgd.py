@@ -1,28 +1,13 @@
 """The constants of a DP-SGD run, and its ε."""
 
 import math
-import warnings
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from pathlib import Path
-from types import ModuleType
 
-from fairgain.privacy.guarantee import Guarantee
+from fairgain.privacy.guarantee import Accountant, Guarantee
+from fairgain.privacy.rdp import epsilon_rdp
 
-# Opacus's default orders stop at 63, which cannot show an ε below about 0.1.
-_ORDERS = [
-    *(1 + n / 10 for n in range(1, 100)),
-    *range(12, 64),
-    80,
-    96,
-    128,
-    192,
-    256,
-    384,
-    512,
-    1024,
-]
+_SMALLEST_PLD_DELTA = 1e-12
+"""Below it, the rounding errors of a Fourier transform would matter."""
 
 
 @dataclass(frozen=True)
@@ -65,37 +50,33 @@ def remaining_multiplier(joint: float, *spent: float) -> float:
     return (joint**-2 - sum(each**-2 for each in spent)) ** -0.5
 
 
-def guarantee_dpsgd(schedule: Schedule, sigma: float, delta: float, rows: int = 1) -> Guarantee:
-    """k rows of one person reach a batch with probability 1 − (1 − q)^k, and then move its sum by
-    at most k times the clip: one record at that rate, under noise σ/k, is no easier to hide."""
-    rate = schedule.rate if rows == 1 else 1 - (1 - schedule.rate) ** rows
+def guarantee_dpsgd(
+    schedule: Schedule, sigma: float, delta: float, rows: int = 1, accountant: Accountant = "pld"
+) -> Guarantee:
     method = (
         f"DP-SGD, σ = {sigma:g}, Poisson rate 1/{schedule.steps_per_epoch}, "
-        f"{schedule.steps:,} steps, Opacus's RDP accountant"
+        f"{schedule.steps:,} steps"
     )
-    epsilon = epsilon_sampled_gaussian(sigma / rows, rate, schedule.steps, delta)
-    return Guarantee(epsilon, delta, method, rows)
+    return guarantee_sampled(method, sigma, schedule.rate, schedule.steps, delta, rows, accountant)
 
 
-@cache
-def epsilon_sampled_gaussian(sigma: float, rate: float, steps: int, delta: float) -> float:
-    """The RDP accountant is used because the PRV one needs tens of gigabytes at small σ."""
-    rdp = _opacus_rdp()
-    spent = rdp.compute_rdp(q=rate, noise_multiplier=sigma, steps=steps, orders=_ORDERS)
-    with warnings.catch_warnings():
-        # An order at the end of the range makes the bound loose, not wrong.
-        warnings.filterwarnings("ignore", "Optimal order is the")
-        epsilon, _ = rdp.get_privacy_spent(orders=_ORDERS, rdp=spent, delta=delta)
-    return max(float(epsilon), 0.0)
+def guarantee_sampled(
+    method: str,
+    sigma: float,
+    rate: float,
+    steps: int,
+    delta: float,
+    rows: int,
+    accountant: Accountant,
+) -> Guarantee:
+    """Of Gaussian releases from Poisson samples. Both accountants give bounds, so `pld` may take
+    the smaller."""
+    epsilon, losses = epsilon_rdp(sigma, rate, steps, delta, rows), None
+    if accountant == "pld" and delta >= _SMALLEST_PLD_DELTA:
+        from fairgain.privacy.pld import account
 
-
-@cache
-def _opacus_rdp() -> ModuleType:
-    """Opacus's accounting needs only SciPy, but importing its package loads torch, for seconds."""
-    package = find_spec("opacus")
-    path = Path(str(package and package.origin)).parent / "accountants" / "analysis" / "rdp.py"
-    spec = spec_from_file_location("opacus_rdp", path)
-    assert spec
-    assert spec.loader
-    spec.loader.exec_module(module := module_from_spec(spec))
-    return module
+        epsilon, losses = account(sigma, rate, steps, delta, rows, epsilon)
+    if losses is None:
+        return Guarantee(epsilon, delta, f"{method}, Opacus's RDP accountant", rows)
+    method += ", dp-accounting's privacy-loss distribution"
+    return Guarantee(epsilon, delta, method, rows, losses.get_delta_for_epsilon)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fairgain.privacy.dpsgd import epsilon_sampled_gaussian
-from fairgain.privacy.guarantee import Guarantee, solve_level
+from fairgain.privacy.dpsgd import guarantee_sampled
+from fairgain.privacy.guarantee import Accountant, Guarantee, solve_level
 
 
 @dataclass(frozen=True)
@@ -19,21 +19,22 @@ class Rounds:
         return self.cohort / self.users
 
 
-def guarantee_federated(rounds: Rounds, sigma: float, delta: float) -> Guarantee:
+def guarantee_federated(
+    rounds: Rounds, sigma: float, delta: float, accountant: Accountant = "pld"
+) -> Guarantee:
     """To the accountant, a round is a step of DP-SGD whose records are users."""
     method = (
         f"DP federated averaging, σ = {sigma:g}, Poisson rate {rounds.cohort:,}/{rounds.users:,}, "
-        f"{rounds.count:,} rounds, Opacus's RDP accountant"
+        f"{rounds.count:,} rounds"
     )
-    epsilon = epsilon_sampled_gaussian(sigma, rounds.rate, rounds.count, delta)
-    return Guarantee(epsilon, delta, method)
+    return guarantee_sampled(method, sigma, rounds.rate, rounds.count, delta, 1, accountant)
 
 
-def sigma_federated(rounds: Rounds, epsilon: float, delta: float) -> float:
+def sigma_federated(rounds: Rounds, epsilon: float, delta: float, accountant: Accountant) -> float:
     """The least noise multiplier that keeps to `epsilon`."""
 
     def epsilon_at(sigma: float) -> float:
-        return guarantee_federated(rounds, sigma, delta).epsilon
+        return guarantee_federated(rounds, sigma, delta, accountant).epsilon
 
     return solve_level(epsilon_at, epsilon, strongest=1e4, weakest=0.01)
 

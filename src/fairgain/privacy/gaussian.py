@@ -1,6 +1,7 @@
 """One Gaussian release, calibrated exactly, and the sensitivity of a regularised minimiser."""
 
 import math
+from functools import partial
 
 from scipy.optimize import brentq
 from scipy.special import log_ndtr, ndtr, ndtri
@@ -37,4 +38,5 @@ def minimiser_sensitivity(lipschitz: float, base_size: int, l2: float, tolerance
 def guarantee_output_perturbation(sigma: float, delta: float, rows: int = 1) -> Guarantee:
     """k rows move the minimiser by at most k times the sensitivity."""
     method = f"output perturbation, σ = {sigma:g}, analytic Gaussian mechanism"
-    return Guarantee(epsilon_gaussian(sigma / rows, delta), delta, method, rows)
+    profile = partial(delta_gaussian, sigma=sigma / rows)
+    return Guarantee(epsilon_gaussian(sigma / rows, delta), delta, method, rows, profile)

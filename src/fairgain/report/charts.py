@@ -173,7 +173,9 @@ def bounds(entries: Sequence[Entry]) -> Figure:
             "name": name,
             "x": rounded(map(log1p, rows.values())),
             "y": list(rows),
-            "text": list(map(wording.bound, rows.values())),
+            "text": list(
+                map(wording.upper if key == "epsilon_upper" else wording.lower, rows.values())
+            ),
             "hovertemplate": f"{name}: %{{text}}<extra></extra>",
             "marker": {"size": 10} | look,
             "cliponaxis": False,

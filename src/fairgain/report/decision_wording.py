@@ -24,7 +24,7 @@ def ranged(entry: Entry, key: str, form: Callable[[Any], str] = small) -> str:
 
 def release_name(entry: Entry) -> str:
     paid = entry["epsilon_upper"] != entry["epsilon"]
-    true = f" (true ε = {entry['epsilon_upper']:.4g})" * paid
+    true = f" (true ε = {wording.upper(entry['epsilon_upper'], 3)})" * paid
     return f"{entry['method']}, ε = {entry['epsilon']:g}{true}"
 
 

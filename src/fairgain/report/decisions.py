@@ -47,7 +47,7 @@ def _allotments(entries: list[Entry]) -> Grid:
     columns = [
         names("Method", "method"),
         _EPSILON,
-        numbers("True ε", "epsilon_upper", "{:.4g}".format),
+        numbers("True ε", "epsilon_upper", partial(wording.upper, decimals=3)),
         Column("Disparity bound", partial(ranged, key="disparity")),
         numbers("Predicted", "disparity_predicted", small),
         numbers("Clear losers", "losers", "{:,}".format),

@@ -45,7 +45,7 @@ def write_federated_page(summary: Mapping[str, Any], users: pd.DataFrame, path: 
 def _trainings(entries: list[Entry]) -> Grid:
     columns = [
         _TRAINING,
-        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        numbers("Claimed ε", "epsilon_upper", wording.upper),
         numbers("Accuracy", "accuracy", wording.share),
         numbers("Without <unk>", "accuracy_known", wording.share),
         numbers("Cost (points)", "privacy_cost", wording.points),

@@ -18,7 +18,7 @@ def correlation(entry: Entry, key: str) -> str:
 
 
 def finding(entry: Entry) -> str:
-    claim = "" if entry["level"] is None else f" (ε = {wording.bound(entry['epsilon_upper'])})"
+    claim = "" if entry["level"] is None else f" (ε = {wording.upper(entry['epsilon_upper'])})"
     return (
         f"{training_name(entry)}{claim}: accuracy {entry['accuracy']:.1%}, or "
         f"{entry['accuracy_known']:.1%} without <unk> targets; its rank correlation with "

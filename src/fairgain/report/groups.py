@@ -39,7 +39,7 @@ def write_groups_page(summary: Mapping[str, Any], path: Path) -> None:
 def methods_table(entries: list[Entry]) -> Grid:
     columns = [
         names("Method", "method"),
-        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        numbers("Claimed ε", "epsilon_upper", wording.upper),
         Column("Learning rate", lambda entry: wording.text(entry["settings"].get("learning_rate"))),
         numbers("Accuracy", "accuracy", wording.share),
         _GAP,
@@ -102,7 +102,7 @@ def _sweep(setting: str, entries: list[Entry]) -> dict[str, Any]:
         numbers(setting, "value", "{:g}".format),
         names("Method", "method"),
         Column("σ", _sigma),
-        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        numbers("Claimed ε", "epsilon_upper", wording.upper),
         numbers("Accuracy", "accuracy", wording.share),
         _GAP,
         Column("Equal-opportunity gap", partial(_discrimination, "equal_opportunity_gap")),

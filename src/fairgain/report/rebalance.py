@@ -101,7 +101,7 @@ def _users(users: pd.DataFrame) -> Grid:
     columns = [
         names("User", "user"),
         numbers("Weight", "weight"),
-        numbers("Own ε, given the weights", "epsilon_upper", wording.bound),
+        numbers("Own ε, given the weights", "epsilon_upper", wording.upper),
         *(
             numbers(f"{titles[name]} {stage}", f"{name}_{stage}", form)  # type: ignore[arg-type]
             for name, form in forms.items()

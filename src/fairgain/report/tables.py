@@ -23,7 +23,7 @@ _LEAK = Column("Leak", _leak, "name")
 _UNFAIRNESS = Column("Unfairness δ̂", wording.unfairness)
 _MEAN_RISK = numbers("Mean risk", "mean_risk")
 _MEAN_GAIN = numbers("Mean gain (points)", "mean_gain", wording.points)
-_CERTIFIED = numbers("Largest certified risk", "max_risk_overall", wording.bound)
+_CERTIFIED = numbers("Largest certified risk", "max_risk_overall", wording.lower)
 
 
 def levels(entries: Sequence[Entry]) -> Grid:
@@ -59,11 +59,15 @@ def bounds(entries: Sequence[Entry]) -> Grid:
     columns = [
         _SETTING,
         _CERTIFIED,
-        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        numbers("Claimed ε", "epsilon_upper", wording.upper),
         Column("The claim is", _standing, "name"),
-        Column("What the claim covers", lambda entry: entry["epsilon_scope"], "prose"),
+        Column("What the claim covers", _covered, "prose"),
     ]
     return tabulate(entries, columns)
+
+
+def _covered(entry: Entry) -> str:
+    return f"{entry['epsilon_scope']} {wording.meaning(entry)}".strip()
 
 
 def _standing(entry: Entry) -> str:
@@ -82,7 +86,7 @@ def attacks(entries: Sequence[Entry]) -> Grid:
         numbers("Found at 1% false alarms", "tpr_at_1pct", wording.share),
         numbers("Found at 0.1% false alarms", "tpr_at_01pct", wording.share),
         _CERTIFIED,
-        numbers("One-run bound", "epsilon_one_run", wording.bound),
+        numbers("One-run bound", "epsilon_one_run", wording.lower),
         Column("One-run guesses right", _guesses),
     ]
     return tabulate(entries, columns)
@@ -117,8 +121,8 @@ def users(result: Result) -> Grid:
         names("Finding", "finding"),
         numbers("Deal d", "d"),
         numbers("Risk", "risk"),
-        numbers("Certified alone", "risk_certified", wording.bound),
-        numbers("Certified among all", "risk_simultaneous", wording.bound),
+        numbers("Certified alone", "risk_certified", wording.lower),
+        numbers("Certified among all", "risk_simultaneous", wording.lower),
         Column("Gain (points)", wording.gain),
         numbers("Gaussian estimate", "epsilon_gaussian"),
         numbers("Separation", "separation"),

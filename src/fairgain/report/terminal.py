@@ -38,10 +38,10 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
             table.add_row(
                 f"{entry['level']:g}" if entry["level"] else "–",
                 entry["defense"],
-                wording.number(entry["epsilon_upper"]),
+                wording.upper(entry["epsilon_upper"]),
                 "yes" if entry["leak_detected"] else "no",
                 wording.number(entry["mean_risk"]),
-                wording.number(entry["max_risk_overall"]),
+                wording.lower(entry["max_risk_overall"]),
                 wording.number(entry["mean_gain"], 3),
                 wording.unfairness(entry),
                 wording.number(entry["auc"], 3),
@@ -83,7 +83,7 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
     lines = []
     for entry in summary["results"]:
         claim = (
-            "no ε" if (upper := entry["epsilon_upper"]) is None else f"ε = {wording.bound(upper)}"
+            "no ε" if (upper := entry["epsilon_upper"]) is None else f"ε = {wording.upper(upper)}"
         )
         lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
         lines += [wording.who_pays(entry)] * (entry["method"] != "non-private")
@@ -102,8 +102,9 @@ def _print_contradiction(entries: list[Mapping[str, Any]]) -> None:
         worst = max(broken, key=lambda entry: entry["max_risk_overall"] - entry["epsilon_upper"])
         plain_console().print(
             f"\nTHE CLAIMED ε IS CONTRADICTED: {wording.pair(worst)}, {wording.level(worst)}, "
-            f"claims {worst['epsilon_upper']:.3g}, but user {worst['max_risk_overall_user']!r} has "
-            f"a certified risk of {worst['max_risk_overall']:.3g}. Do not rely on this training.",
+            f"claims {wording.upper(worst['epsilon_upper'])}, but user "
+            f"{worst['max_risk_overall_user']!r} has a certified risk of "
+            f"{wording.lower(worst['max_risk_overall'])}. Do not rely on this training.",
             style="bold red",
             soft_wrap=True,
         )

@@ -1,7 +1,8 @@
 """Phrases and number formats that the terminal and the page share."""
 
 from collections.abc import Mapping, Sequence
-from math import isnan
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
+from math import isfinite, isnan
 from typing import Any
 
 Entry = Mapping[str, Any]
@@ -10,6 +11,7 @@ Entry = Mapping[str, Any]
 MISSING = "–"
 NO_MEANING = "no meaning"
 NOT_PRIVATE = "These results come from raw data and are not differentially private."
+_NO_LIMIT = 0.99
 NO_LEAK = "Where no leak is detected, the risks are noise and the unfairness means nothing."
 
 
@@ -31,9 +33,44 @@ def small(value: float | None) -> str:
     return MISSING if value is None or isnan(value) else f"{value:z.3g}"
 
 
-def bound(value: float | None) -> str:
-    """An ε. One that is above 0 never reads as 0."""
-    return f"{value:.1g}" if value and value < 0.01 else number(value)
+def upper(value: float | None, decimals: int = 2) -> str:
+    """An upper bound on ε, which rounding must not lower."""
+    return _rounded(value, ROUND_CEILING, decimals)
+
+
+def lower(value: float | None) -> str:
+    """A lower bound on ε, which rounding must not raise."""
+    return _rounded(value, ROUND_FLOOR)
+
+
+def _rounded(value: float | None, way: str, decimals: int = 2) -> str:
+    """One that is above 0 never reads as 0."""
+    if value is None or not isfinite(value):
+        return number(value)
+    exact = Decimal(f"{value:.13g}")  # Without the last bits, by which 0.1 + 0.2 exceeds 0.3.
+    with localcontext(rounding=way):
+        return f"{exact:,.{max(decimals, -exact.adjusted() if exact else 0)}f}"
+
+
+def gate(found: Mapping[str, Any]) -> str:
+    """The value that counts against a gate."""
+    return (lower if found["gate"] == "risk" else number)(found["value"])
+
+
+def at_most(share: float) -> str:
+    return f"{_rounded(100 * share, ROUND_CEILING, 1)}%"
+
+
+def meaning(entry: Entry) -> str:
+    """What a claim says about any attacker. A released format's results may lack the figures."""
+    if (advantage := entry.get("advantage_upper")) is None:
+        return ""
+    if advantage > _NO_LIMIT:
+        return "That puts next to no limit on an attack."
+    return (
+        f"No attack has an advantage above {at_most(advantage)}, or finds more than "
+        f"{at_most(entry['tpr_at_1pct_upper'])} of members at 1% false positives."
+    )
 
 
 def points(share: float) -> str:

@@ -19,21 +19,14 @@ from fairgain.data.given import name_of, source_of
 from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
 from fairgain.game.imported import outcomes_from_table
-from fairgain.privacy.guarantee import NO_GUARANTEE
+from fairgain.privacy.guarantee import NO_GUARANTEE, figures_of
 
 _ELSEWHERE = "These games were played elsewhere; the bounds hold only if they are independent"
 _WRONG_WAY = 0.1
 """A mean separation this far below 0 is worth a warning."""
 _UNKNOWN = (
-    *(
-        "level_name",
-        "game",
-        "train_size",
-        "mean_train_size",
-        "epsilon_upper",
-        "epsilon_unit",
-        "key",
-    ),
+    *("level_name", "game", "train_size", "mean_train_size", *figures_of(None)),
+    *("epsilon_unit", "key"),
     *("accuracy", "sd_accuracy", "auc", "sd_auc"),
 )
 

@@ -26,7 +26,7 @@ def tuned_levels(
     prepared: Prepared, study: Study, tunings: list[Tuning], name: str
 ) -> list[Learner]:
     changes = _tuned(study, tunings, prepared.name, name)
-    return study.learners[name].at_levels(name, changes, prepared, study.audit.delta)
+    return study.learners[name].at_levels(name, changes, prepared, study.audit)
 
 
 def ranking_learner(prepared: Prepared, study: Study, tunings: list[Tuning]) -> Learner:

@@ -16,7 +16,7 @@ from fairgain.commands.audit.entry import Part, describe
 from fairgain.commands.audit.manifest import Setting
 from fairgain.commands.audit.result import AuditResult, collect_result
 from fairgain.game.record import GameRecord
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
 from fairgain.progress import Progress
 from fairgain.shards.store import Store
 
@@ -79,7 +79,7 @@ def _learner(setting: Setting) -> dict[str, Any]:
 
 def _facts(setting: Setting, record: GameRecord, audit: AnalysisConfig) -> dict[str, Any]:
     data = setting.data
-    guarantee = setting.learner.guarantee(data.train_size, audit.delta, data.rows_per_unit)
+    guarantee = data.claim(setting.learner, audit)
     scope = guarantee.scope(data.mean_train_size or data.train_size) if guarantee else NO_GUARANTEE
     return {
         "level_name": setting.learner.level_name,
@@ -90,7 +90,7 @@ def _facts(setting: Setting, record: GameRecord, audit: AnalysisConfig) -> dict[
         "mean_train_size": data.mean_train_size,
         "delta": audit.delta,
         "confidence": audit.confidence,
-        "epsilon_upper": guarantee and guarantee.epsilon,
+        **figures_of(guarantee),
         "weighted": bool(setting.weights),
         "epsilon_unit": guarantee and data.unit,
         "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,

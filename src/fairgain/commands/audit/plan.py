@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.bounds import largest_risk
+from fairgain.audit.config import Accounting
 from fairgain.commands.audit.learners import learners_for
 from fairgain.commands.audit.manifest import Tuning
 from fairgain.commands.audit.select import stand_ins
@@ -13,8 +14,8 @@ from fairgain.commands.gates import unreachable_gate
 from fairgain.commands.prepare import NO_ROWS, Prepared
 from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner
-from fairgain.privacy.guarantee import unit_of
-from fairgain.report.wording import about_rows
+from fairgain.privacy.guarantee import figures_of, unit_of
+from fairgain.report.wording import about_rows, meaning, upper
 
 
 def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> list[str]:
@@ -34,7 +35,7 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
         f"The largest risk that {games:,} games can show is about {ceiling:.2f} "
         f"({provable:.2f} certified over the whole audit).",
         *(f"Note: {note}." for note in unreachable_gate(audit, provable)),
-        *describe_claims(prepared, learners, audit.delta, provable),
+        *describe_claims(prepared, learners, audit, provable),
     ]
 
 
@@ -47,7 +48,7 @@ def certified_ceiling(study: Study, users: int, settings: int) -> float:
 
 
 def describe_claims(
-    prepared: Prepared, learners: list[tuple[str, Learner]], delta: float, provable: float
+    prepared: Prepared, learners: list[tuple[str, Learner]], terms: Accounting, provable: float
 ) -> Iterator[str]:
     """`provable` is the largest risk that the games can certify."""
     shape, classes = prepared.dataset.features.shape[1:], len(prepared.dataset.classes)
@@ -56,14 +57,14 @@ def describe_claims(
             yield f"Note: {name} {caveat}."
     yield f"Claimed ε of one model, per {unit_of(prepared.rows_per_unit)}:"
     for name, learner in learners:
-        claim = learner.guarantee(len(prepared.split.base), delta, prepared.rows_per_unit)
+        claim = prepared.claim(learner, terms)
         if claim is None:
             yield f"  {name}: none"
             continue
         beyond = ", more than these games could contradict" if claim.epsilon >= provable else ""
         yield (
             f"  {name}, {learner.level_name} {learner.level:g}: "
-            f"{claim.epsilon:,.2f} at δ = {claim.delta:g}{beyond}"
+            f"{upper(claim.epsilon)} at δ = {claim.delta:g}{beyond}. {meaning(figures_of(claim))}"
         )
 
 

@@ -78,6 +78,10 @@ class Study(Seeded):
         wanted = self.only.data or self.data
         return [name for name in self.data if name in wanted and self.learners_of(name)]
 
+    @property
+    def solves_levels(self) -> bool:
+        return any(entry.epsilons for entry in self.learners.values())
+
     def learners_of(self, dataset: str, *, narrowed: bool = True) -> list[str]:
         wanted = (narrowed and self.only.learners) or self.learners
         return [

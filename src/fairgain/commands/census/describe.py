@@ -14,7 +14,7 @@ from fairgain.commands.census.screen import People
 from fairgain.commands.census.setup import Census, Subject
 from fairgain.commands.census.traits import common_traits
 from fairgain.data.dataset import Dataset
-from fairgain.privacy.guarantee import NO_GUARANTEE
+from fairgain.privacy.guarantee import NO_GUARANTEE, figures_of
 from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
@@ -34,6 +34,11 @@ def census_facts(census: Census) -> dict[str, Any]:
     facts["mean_train_size"] = round(facts["train_size"] * (BLOCK - 1) / BLOCK)
     facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
     facts["ids"] = _about_ids(prepared.dataset)
+    if prepared.unit == "record" and prepared.most_rows > 1:
+        facts["notes"].append(
+            "each record leaves by itself while its person's others stay in, which understates "
+            "what the model reveals about a person; --unit person measures that"
+        )
     if copies := _copies(census):
         facts["notes"].append(
             f"{copies:,} row(s) repeat another's features and label. A copy stays in when its twin "
@@ -90,7 +95,7 @@ def describe(
     names = {
         "dataset": prepared.name,
         "learner": subject.name,
-        "level": learner.level,
+        "level": subject.level,
         "method": learner.method_name,
         "defense": people.defense.name,
     }
@@ -100,8 +105,8 @@ def describe(
     for prefix, columns in ((GROUP, dataset.groups), (VALUE, dataset.values)):
         table = table.assign(**{prefix + name: each[rows] for name, each in columns.items()})
     size = len(prepared.split.base)
-    claim = learner.guarantee(size, audit.delta, prepared.rows_per_unit)
-    exposed = (table["risk_estimate"] > EXPOSED_RISK).to_numpy()
+    claim = prepared.claim(learner, audit)
+    leak = people.leak_detected
     entry = {
         **names,
         "level_name": learner.level_name,
@@ -110,12 +115,12 @@ def describe(
         "train_size": round(size * (BLOCK - 1) / BLOCK),
         "delta": audit.delta,
         "confidence": audit.confidence,
-        "epsilon_upper": claim and claim.epsilon,
+        **figures_of(claim),
         "epsilon_unit": claim and prepared.unit,
         "epsilon_scope": claim.scope(size) if claim else NO_GUARANTEE,
         "leak_detected": people.leak_detected,
         "leak_p_value": people.leak_p_value,
-        **_population(table),
+        **_population(table, leak),
         **_fairness(table),
         **utility(np.array(figures["accuracy"]), np.array(figures["auc"])),
         "confirmed": len(certified),
@@ -123,11 +128,11 @@ def describe(
         "certified_ceiling": max((each["certified_ceiling"] for each in games), default=None),
         "exceeds_claim": any(each["exceeds_claim"] for each in games),
         "groups": [
-            {"column": name, "value": value, **_population(own)}
+            {"column": name, "value": value, **_population(own, leak)}
             for name in dataset.groups
             for value, own in table.groupby(GROUP + name)
         ],
-        "traits": common_traits(dataset, rows, exposed, audit.alpha),
+        "traits": common_traits(dataset, rows, _exposed(table, leak).to_numpy(), audit.alpha),
         "key": job.key,
     }
     return entry, table.assign(**names)[[*names, *table]]
@@ -154,12 +159,17 @@ def _confirmed(
     return entries, users[own].groupby("user")[list(_CONFIRMED)].max().rename(columns=_CONFIRMED)
 
 
-def _population(table: pd.DataFrame) -> dict[str, Any]:
+def _exposed(table: pd.DataFrame, leak: bool) -> pd.Series:
+    """Without a leak, a high estimate is noise."""
+    return (table["risk_estimate"] > EXPOSED_RISK) & leak
+
+
+def _population(table: pd.DataFrame, leak: bool) -> dict[str, Any]:
     risk, gain = table["risk_estimate"], table["gain_estimate"]
     return {
         "people": len(table),
-        "exposed": int((risk > EXPOSED_RISK).sum()),
-        "bad_deals": int(((risk > EXPOSED_RISK) & (gain < LITTLE_GAIN)).sum()),
+        "exposed": int(_exposed(table, leak).sum()),
+        "bad_deals": int((_exposed(table, leak) & (gain < LITTLE_GAIN)).sum()),
         "mean_risk": float(risk.mean()),
         "max_risk_estimate": float(risk.max()),
         "mean_gain": float(gain.mean()),

@@ -43,7 +43,7 @@ def describe_census(census: Census) -> list[str]:
             *(f"Note: {note}." for note in unreachable_gate(study.audit, provable)),
         ]
     learners = [(each.title, each.learner) for each in census.subjects]
-    return [*lines, *describe_claims(census.prepared, learners, study.audit.delta, provable)]
+    return [*lines, *describe_claims(census.prepared, learners, study.audit, provable)]
 
 
 def plan_census(config: CensusConfig, progress: Progress) -> list[str]:

@@ -25,6 +25,9 @@ from fairgain.shards.store import Store
 
 _MOST_PER_SHARD = {"cpu": 10, "cuda": 20}
 """A full stack would leave workers idle, as there are only a few dozen models."""
+_VISIBLE = 0.1
+"""A block's shared noise cancels, so its test can see what no attacker could. A leak counts only
+if somebody's estimated risk reaches this."""
 
 
 def screening_data(prepared: Prepared) -> JobData:
@@ -83,7 +86,7 @@ class Screening:
                 "gain_estimate": gain,
             }
             p_value = leak_p_value(score, member, person)
-            leak = p_value <= bounds.alpha
+            leak = p_value <= bounds.alpha and bool(np.max(columns["risk_estimate"]) >= _VISIBLE)
             yield People(defense, _by_person(pd.DataFrame(columns), leak), p_value, leak)
 
     @cached_property

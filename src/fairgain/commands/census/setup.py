@@ -29,6 +29,11 @@ class Subject:
     learner: Learner
 
     @property
+    def level(self) -> float | None:
+        """Without noise, all levels are one."""
+        return self.learner.level if getattr(self.learner, "adds_noise", True) else None
+
+    @property
     def title(self) -> str:
         """Its name where there is no column for the method."""
         method = self.learner.method_name
@@ -85,5 +90,6 @@ def read_census(config: CensusConfig, progress: Progress) -> Census:
         for title, learner in learners
         for each in learner.by_methods(tuple(dict.fromkeys(config.method)))
     ]
+    subjects = list({(each.title, each.level): each for each in subjects}.values())
     census = Census(prepared, study, subjects, screening_data(prepared), config.models, 0)
     return replace(census, confirm=min(config.confirm, len(census.firsts) // 2))

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
-from fairgain.audit.config import Bounds
+from fairgain.audit.config import Accounting
 from fairgain.commands.options import Tracked
 from fairgain.config import EMPTY, Several
 from fairgain.data.config import TextOptions
@@ -15,7 +15,7 @@ from fairgain.options import Flag
 WORDS_FROM_DATA = 1000
 
 
-class FederatedConfig(Tracked, TextOptions, Training, Bounds):
+class FederatedConfig(Tracked, TextOptions, Training, Accounting):
     """Measure whose next words a model stops predicting under user-level privacy."""
 
     name = "federated"

@@ -11,6 +11,7 @@ from fairgain.data.text.lexicon import FIRST_WORD, Lexicon
 from fairgain.groups.vocabulary import correlation_over_users, distinct_in_sample, share_by_rank
 from fairgain.learners.federated.training import Federation, Fitted
 from fairgain.privacy.federated import guarantee_federated, scope_federated
+from fairgain.privacy.guarantee import figures_of
 
 _LONGEST_SAMPLE = 1000
 _FREQUENT = 10
@@ -112,12 +113,13 @@ def _accuracies(people: pd.DataFrame, targets: list[Tokens], fitted: Fitted) -> 
 def _claim(
     federation: Federation, sigma: float | None, settings: FederatedConfig
 ) -> dict[str, Any]:
-    epsilon, scope = None, "No ε is claimed: this training has no clipping and no noise."
+    guarantee, scope = None, "No ε is claimed: this training has no clipping and no noise."
     if sigma is not None:
-        guarantee = guarantee_federated(federation.rounds, sigma, settings.delta)
-        epsilon = guarantee.epsilon
+        guarantee = guarantee_federated(
+            federation.rounds, sigma, settings.delta, settings.accountant
+        )
         scope = scope_federated(guarantee, public_words=settings.word_list is not None)
-    return {"epsilon_upper": epsilon, "delta": settings.delta, "epsilon_scope": scope}
+    return figures_of(guarantee) | {"delta": settings.delta, "epsilon_scope": scope}
 
 
 def _over_users(users: pd.DataFrame, confidence: float) -> dict[str, Any]:

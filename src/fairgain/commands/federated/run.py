@@ -28,7 +28,10 @@ def run_federated(config: FederatedConfig, workspace: Workspace) -> FederatedRes
     lexicon = _lexicon(corpus, config)
     federation = _federation(corpus, lexicon, config)
     facts, rounds = {"dataset": name_of(source), "notes": list(corpus.notes)}, federation.rounds
-    solved = [sigma_federated(rounds, epsilon, config.delta) for epsilon in config.epsilon]
+    solved = [
+        sigma_federated(rounds, epsilon, config.delta, config.accountant)
+        for epsilon in config.epsilon
+    ]
     workspace.begin(
         f"{facts['dataset']}: {rounds.users:,} users, {rounds.cohort:,} expected in each of "
         f"{rounds.count:,} rounds; the model knows {len(lexicon.words):,} words."

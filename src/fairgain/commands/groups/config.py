@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from fairgain.audit.config import Bounds
+from fairgain.audit.config import Accounting
 from fairgain.commands.options import Learning, Tracked
 from fairgain.config import EMPTY, Config, Several, Values, as_tuple
 from fairgain.data.config import Roles, TrainSize
@@ -55,7 +55,7 @@ def _one(value: Any) -> Any:
     return values[0] if values else None
 
 
-class GroupsConfig(Tracked, Seeded, Roles, Learning, Bounds, ComputeConfig):
+class GroupsConfig(Tracked, Seeded, Roles, Learning, Accounting, ComputeConfig):
     """Measure the accuracy that each group loses to privacy, with and without repairs."""
 
     name = "groups"
@@ -140,6 +140,11 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, Bounds, ComputeConfig):
     @property
     def sweeps(self) -> Sweeps:
         return Sweeps.parse(self.sweep, "sweep")
+
+    @property
+    def solves_levels(self) -> bool:
+        """A fair classifier's level is the network's ε."""
+        return bool(self.epsilon or self.sweeps.epsilon or set(self.method) & set(FAIR_METHODS))
 
     @property
     def stops_early(self) -> bool:

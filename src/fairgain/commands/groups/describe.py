@@ -20,7 +20,7 @@ from fairgain.groups.impact import (
     rank_correlation,
 )
 from fairgain.learners.fair.sample import COMPARED_LABELS
-from fairgain.privacy.guarantee import NO_GUARANTEE
+from fairgain.privacy.guarantee import NO_GUARANTEE, figures_of
 
 _SMALL_GROUP = 50
 """People among the test rows."""
@@ -58,7 +58,7 @@ def describe_methods(
         entries.append(
             {
                 "method": method,
-                "epsilon_upper": each.claim and each.claim.epsilon,
+                **figures_of(each.claim),
                 "epsilon_scope": scope,
                 "cautions": each.cautions,
                 "delta": audit.delta,
@@ -88,11 +88,16 @@ def _discrimination(prepared: Prepared, correct: Correct, confidence: float) -> 
     found: dict[str, Any] = {}
     values, groups = np.unique(next(iter(dataset.groups.values())), return_inverse=True)
     labels, applies = dataset.labels[rows], len(values) == len(dataset.classes) == 2
+    people = np.asarray(dataset.users[rows])
     for criterion in COMPARED_LABELS:
         runs = [
             astuple(gap)
             for positive in (correct == labels if applies else ())
-            if (gap := measure_gap(labels, 1.0 * positive, groups[rows], criterion, confidence))
+            if (
+                gap := measure_gap(
+                    labels, 1.0 * positive, groups[rows], criterion, confidence, people
+                )
+            )
         ]
         gap, *interval = np.mean(runs, axis=0).tolist() if runs else [None]
         name = f"{criterion.replace('-', '_')}_gap"

@@ -1,6 +1,6 @@
 """Which test rows each method's models get right. Nothing here trains."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ def evaluate_methods(
             cautions = [TOO_SMALL] * int(observed["smallest_cell"].min() <= SMALLEST_USEFUL_CELL)
         tested[method] = Tested(
             scores.argmax(axis=2) == labels,
-            each.learner.guarantee(len(prepared.split.base), config.delta),
+            prepared.claim(each.learner, config),
             {"key": each.job.key, "settings": each.learner.model_dump()},
             observed.get("traces"),
             cautions,
@@ -68,8 +68,7 @@ def _stopped(
     if epsilon := config.stop_epsilon:
         rng, terms = generator(config.seed, "stopping"), ""
         epochs = [stop_on_private(each, sizes, groups, epsilon, rng) for each in hits]
-        method = f"{claim.method}, plus ε = {epsilon:g} to choose the epoch on validation rows"
-        claim = replace(claim, epsilon=claim.epsilon + epsilon, method=method)
+        claim = claim.plus(epsilon, 0, "to choose the epoch on validation rows")
     else:
         epochs = [stop_on_public(each, sizes, groups, config.stop_tolerance) for each in hits]
         terms = " The validation rows choose the epoch, and count as public."

@@ -10,6 +10,7 @@ from fairgain.groups.excess import excess_drawn, excess_predicted, mean_and_erro
 from fairgain.groups.mixtures import Mixtures, finite
 from fairgain.learners.linear.logistic import bounded_inputs, hessian_traces, losses, outputs_for
 from fairgain.learners.linear.perturbation import OutputPerturbation
+from fairgain.privacy.guarantee import figures_of
 from fairgain.shards.job import JobData
 
 _MOST_VALUES = 30_000_000
@@ -67,7 +68,7 @@ def describe_perturbation(
     claim = learner.guarantee(data.base_size, delta)
     return {
         "skipped": None,
-        "epsilon_upper": claim.epsilon,
+        **figures_of(claim),
         "epsilon_scope": claim.scope(data.base_size),
         "settings": learner.model_dump() | {"input_norm": learner.bound(data)},
         "deviation": deviation,

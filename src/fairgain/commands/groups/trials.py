@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from fairgain.audit.config import Accounting
 from fairgain.commands.groups.config import FAIR_METHODS, FAIR_SETTINGS, GroupsConfig
 from fairgain.commands.learners import LearnerEntry, fitting
 from fairgain.commands.prepare import Prepared
@@ -78,7 +79,7 @@ def plan_trials(
     trials: list[Trial] = []
     for setting, value in [("", 0), *config.sweeps.points]:
         cut, data = training(int(value) if setting == "minority_size" else config.minority_size)
-        plain = _plain(cut, name, entry, config.delta, setting, value)
+        plain = _plain(cut, name, entry, config, setting, value)
         jobs = {
             method: [job(data, each, method) for each in _learners(method, plain, cut, config)]
             for method in config.trained
@@ -90,15 +91,20 @@ def plan_trials(
 
 
 def _plain(
-    prepared: Prepared, name: str, entry: LearnerEntry, delta: float, setting: str, value: float
+    prepared: Prepared,
+    name: str,
+    entry: LearnerEntry,
+    terms: Accounting,
+    setting: str,
+    value: float,
 ) -> Network:
     """DP-SGD at one point of a sweep."""
     changes = {setting: value} if setting in ("clip", "batch_size", "epochs") else {}
-    [plain, *others] = entry.at_levels(name, changes, prepared, delta)
+    [plain, *others] = entry.at_levels(name, changes, prepared, terms)
     if others:
         raise InputError("a group audit takes one network, at one sigma or epsilon")
     if setting == "epsilon":
-        plain = plain.with_epsilon(value, len(prepared.split.base), delta)
+        plain = prepared.with_epsilon(plain, value, terms)
     return cast(Network, entry.build(name, {}, value) if setting == "sigma" else plain)
 
 
@@ -111,7 +117,7 @@ def _learners(
         return [
             plain.model_copy(update={"learning_rate": rate}).as_method(method) for rate in rates
         ]
-    claim = plain.guarantee(len(prepared.split.base), config.delta)
+    claim = prepared.claim(plain, config)
     assert claim
     own = config.settings.keys() & FAIR_SETTINGS & set(setting_names(method))
     options = {key: config.settings[key] for key in own}

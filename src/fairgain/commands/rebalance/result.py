@@ -102,7 +102,7 @@ def _weights(setting: Setting, study: Study) -> dict[str, Any]:
     for weight in set(setting.weights) - {0}:
         options = setting.options | {"sigma": min(setting.options["sigma"] / weight, 1e4)}
         learner = setting.model_copy(update={"options": options}).learner
-        claim = learner.guarantee(data.train_size, delta, data.rows_per_unit)
+        claim = data.claim(learner, study.audit)
         assert claim is not None
         claims[weight] = claim.epsilon, f"{claim.scope(data.train_size)} {GIVEN_WEIGHTS}"
     epsilons, scopes = zip(*(claims[weight] for weight in setting.weights), strict=True)

@@ -20,6 +20,7 @@ from fairgain.learners.fair.training import (
     Exponential,
     FairTraining,
     NoRegret,
+    Score,
 )
 from fairgain.privacy.fair import guarantee_fair, released_count
 
@@ -52,8 +53,9 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         noise, self._draws = np.random.default_rng(seed), np.random.default_rng(_apart(seed))
         divisor, rest = released_count(len(labels), training.budget, noise)
         score = self.public_score and partial(_scored, self.public_score)
+        scores = _one_by_one(score, features, groups) if score else None
         self._mixture = training.model_copy(update={"epsilon": rest.epsilon}).train(
-            Sample(features, labels, groups, divisor), score, noise
+            Sample(features, labels, groups, divisor, scores), score, noise
         )
         self.classes_, self.groups_ = classes, names
         if self._mixture.smallest_cell <= SMALLEST_USEFUL_CELL:
@@ -64,7 +66,10 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             claim = guarantee_fair(
                 training.budget, f"{training.title}, and a row count", training.delta
             )
-            given = " It holds if public_score was made without these records." * bool(score)
+            given = (
+                " It holds if public_score was made without these records, and keeps none."
+                * bool(score)
+            )
             self.epsilon_upper_ = claim.epsilon
             self.epsilon_scope_ = claim.scope_of_release() + given
         return self
@@ -164,7 +169,18 @@ def _apart(seed: int | None) -> list[int] | None:
 
 
 def _scored(score: PublicScore, features: NDArray[np.float32], groups: Bits) -> Floats:
-    scores = np.asarray(score(features), dtype=np.float64)
+    scores = np.asarray(score(features.copy()), dtype=np.float64)
     if scores.shape != groups.shape or not ((scores >= 0) & (scores <= 1)).all():
         raise InputError("public_score must give one probability, from 0 to 1, for each row of X")
     return scores
+
+
+def _one_by_one(score: Score, features: NDArray[np.float32], groups: Bits) -> Floats:
+    """A score that looked across rows would let one record move everyone's, which ε does not
+    allow for. So the training sees only what it gives for each row alone."""
+    alone = np.concatenate([score(features[[n]], groups[[n]]) for n in range(len(groups))])
+    if not np.allclose(alone, score(features, groups), atol=1e-3):
+        raise InputError(
+            "public_score must treat each row alone, but gives a row another score among others"
+        )
+    return alone

@@ -15,7 +15,7 @@ from fairgain.learners.fair.training import Exponential, FairTraining, Mixture, 
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.tabular import Tabular, generator_for
 from fairgain.privacy.fair import guarantee_fair
-from fairgain.privacy.guarantee import Guarantee
+from fairgain.privacy.guarantee import Accountant, Guarantee
 
 _NEVER = 1e-6
 
@@ -23,16 +23,26 @@ _NEVER = 1e-6
 class FairLearner(FairTraining, Tabular):
     level_name = "epsilon"
     default_levels = (1.0,)
+    level_ends = 1e-3, 1e3
     needs_two_classes = True
     reads_names = True
 
     sensitive: str | None = None
     """The column whose two values are the groups. It must be a feature."""
 
-    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
+    def guarantee(
+        self, base_size: int, delta: float, rows: int = 1, accountant: Accountant = "pld"
+    ) -> Guarantee:
         return guarantee_fair(self.budget, f"{self.title}, and its linear model", delta, rows)
 
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
+    def with_epsilon(
+        self,
+        epsilon: float,
+        base_size: int,
+        delta: float,
+        rows: int = 1,
+        accountant: Accountant = "pld",
+    ) -> Self:
         return self.parse(self.model_dump() | {"epsilon": epsilon / rows})
 
     def check_columns(self, schema: Schema, features: Features) -> None:

@@ -24,6 +24,8 @@ class Sample:
     groups: Bits
     divisor: int
     """The number of records, as a public constant: mistakes are divided by it."""
+    scores: Floats | None = None
+    """Those of a public score."""
 
     @cached_property
     def cells(self) -> Bits:

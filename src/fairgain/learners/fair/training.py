@@ -62,7 +62,7 @@ class FairTraining(Config):
             sigma = sigma_of_all(for_score) * _SCORE_STEPS**0.5
             weights = Descent(sample, self.clip, sigma, rng).run(_SCORE_STEPS, sample.labels)
             score = partial(_logistic, weights)
-        scores = score(sample.features, sample.groups)
+        scores = score(sample.features, sample.groups) if sample.scores is None else sample.scores
         known = performance(scores, sample, COMPARED_LABELS[self.criterion])
         chosen, bound = self.choose(known, budget, rng)
         return Mixture(partial(_share_above, score, PAIRS[chosen]), bound)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from fairgain.learners.linear.logistic import bounded_inputs, lipschitz, logits,
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.tabular import Tabular, generator_for
 from fairgain.privacy.gaussian import guarantee_output_perturbation, minimiser_sensitivity
-from fairgain.privacy.guarantee import Guarantee, solve_level
+from fairgain.privacy.guarantee import Accountant, Guarantee
 
 _TOLERANCE = 0.005
 """Of one record's largest pull on the gradient. It adds 1% to the sensitivity."""
@@ -26,6 +26,7 @@ _STRONGEST, _WEAKEST = 1e4, 1e-3
 class OutputPerturbation(Tabular):
     level_name: ClassVar[str] = "sigma"
     default_levels: ClassVar[tuple[float, ...]] = (0.1, 0.7)
+    level_ends = _STRONGEST, _WEAKEST
 
     sigma: float = Field(0.1, ge=_WEAKEST, le=_STRONGEST)
     """The noise's deviation, in units of the sensitivity."""
@@ -34,15 +35,10 @@ class OutputPerturbation(Tabular):
     """Longer inputs, with the intercept's 1, are scaled down to this. By default it is
     √(columns + 1), which depends on no record."""
 
-    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
+    def guarantee(
+        self, base_size: int, delta: float, rows: int = 1, accountant: Accountant = "pld"
+    ) -> Guarantee:
         return guarantee_output_perturbation(self.sigma, delta, rows)
-
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
-        def epsilon_at(sigma: float) -> float:
-            return guarantee_output_perturbation(sigma, delta, rows).epsilon
-
-        sigma = solve_level(epsilon_at, epsilon, strongest=_STRONGEST, weakest=_WEAKEST)
-        return self.model_copy(update={"sigma": sigma})
 
     def bound(self, data: TrainingSet) -> float:
         return self.input_norm or math.sqrt((len(data.schema.columns) or data.shape[0]) + 1)

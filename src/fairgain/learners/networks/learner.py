@@ -1,7 +1,7 @@
 """A network as a learner. Importing this does not import torch."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -16,7 +16,7 @@ from fairgain.learners.networks.settings import DPSGD, Method
 from fairgain.learners.protocol import Learner, Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds
 from fairgain.privacy.dpsgd import guarantee_dpsgd, joint_multiplier, remaining_multiplier
-from fairgain.privacy.guarantee import Guarantee, solve_level
+from fairgain.privacy.guarantee import Accountant, Guarantee
 
 if TYPE_CHECKING:
     from torch import nn
@@ -63,32 +63,31 @@ class Network(DPSGD, Learner):
         used = self.model_dump(exclude=self.unused_settings)
         return {**used, "engine": engine, "algorithm": kind, "version": _VERSION}
 
-    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee | None:
+    def guarantee(
+        self, base_size: int, delta: float, rows: int = 1, accountant: Accountant = "pld"
+    ) -> Guarantee | None:
         if not self.is_private:
             return None
+        schedule = self.schedule(base_size)
         if not self.releases:
-            return guarantee_dpsgd(self.schedule(base_size), self.sigma, delta, rows)
+            return guarantee_dpsgd(schedule, self.sigma, delta, rows, accountant)
         joint = joint_multiplier(self.sigma, *[self.count_sigma] * len(self.releases))
-        claim = guarantee_dpsgd(self.schedule(base_size), joint, delta, rows)
+        claim = guarantee_dpsgd(schedule, joint, delta, rows, accountant)
         extra = "counts" if self.releases == ("counts",) else "the groups' sums"
         return replace(claim, method=f"{self.method}'s gradients and {extra} as {claim.method}")
 
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
+    def within(
+        self,
+        figure: Literal["epsilon", "advantage"],
+        limit: float,
+        claim_of: Callable[[Self], Guarantee | None],
+    ) -> Self:
         """Unless `count_sigma` was given, it follows the level: held fixed, the extra releases
         alone could exceed a small ε."""
-        learner = self
         if self.releases and "count_sigma" not in self.model_fields_set:
-            plain = self.model_copy(update={"method": "dpsgd"})
-            learner = plain.with_epsilon(epsilon, base_size, delta, rows).as_method(self.method)
-
-        def epsilon_at(sigma: float) -> float:
-            claim = learner.model_copy(update={"sigma": sigma}).guarantee(base_size, delta, rows)
-            if claim is None:
-                raise InputError(f"{self.method} has no ε at any level")
-            return claim.epsilon
-
-        sigma = solve_level(epsilon_at, epsilon, strongest=1e4, weakest=0.01)
-        return learner.model_copy(update={"sigma": sigma})
+            plain = self.model_copy(update={"method": "dpsgd"}).within(figure, limit, claim_of)
+            return plain.as_method(self.method).within(figure, limit, claim_of)
+        return super().within(figure, limit, claim_of)
 
     def as_method(self, method: Method) -> Self:
         """This plain DP-SGD, trained by another method at the same ε: the gradients pay for the

@@ -24,6 +24,7 @@ from fairgain.learners.networks.opacus_engine import with_norms
 
 _EXAMPLES = 3
 _MISSED = "its per-example gradients are random, or not those that its layers alone give"
+_TRAINING_METHODS = ("training_step", "configure_optimizers")
 _ADVICE = {
     "view size is not compatible": "it calls `view` after a convolution; use `flatten`",
     "is being modified inplace": "it changes a layer's output in place; write `x = x + y`",
@@ -73,6 +74,11 @@ def _tried(check: Callable[[], str | None]) -> str | None:
 
 def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
     """What rules out DP-SGD on any engine."""
+    if own := _own_training(network):
+        return (
+            f"it has its own {own}, which fairgain's DP-SGD would ignore; pass the network inside "
+            "it, to be trained with cross-entropy"
+        )
     for name, module in network.named_modules():
         if not list(module.children()) and not ModuleValidator.is_valid(module):
             advice = "use GroupNorm" if "Norm" in type(module).__name__ else "see opacus.layers"
@@ -106,6 +112,13 @@ def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
     if not torch.allclose(outputs[0][0], outputs[1][0], atol=1e-6):
         return "its output for one record depends on the other records in the batch"
     return None
+
+
+def _own_training(network: nn.Module) -> str:
+    """The methods by which a LightningModule, of either package, says how it is trained."""
+    kinds = [each for each in type(network).__mro__ if each.__name__ != "LightningModule"]
+    defined = {*vars(network), *(name for kind in kinds for name in vars(kind))}
+    return " and ".join(name for name in _TRAINING_METHODS if name in defined)
 
 
 def _not_fleet(networks: list[nn.Module], inputs: Tensor, direction: Tensor) -> str | None:

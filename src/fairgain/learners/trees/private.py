@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from fairgain.data.dataset import Rows
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.tabular import Tabular
 from fairgain.learners.trees.grid import Binned, Grid, bin_records, make_grid
-from fairgain.privacy.guarantee import Guarantee, solve_level
+from fairgain.privacy.guarantee import Accountant, Guarantee
 from fairgain.privacy.trees import TreeBudget, guarantee_group, leaf_sensitivity
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class Plan:
 
 class PrivateTrees(Tabular):
     level_name: ClassVar[str]
+    level_ends = 1e-6, 1e6
     needs_two_classes = True
     released_as = "booster"
 
@@ -52,17 +53,10 @@ class PrivateTrees(Tabular):
     @abstractmethod
     def guarantee_per_record(self) -> Guarantee: ...
 
-    def guarantee(self, base_size: int, delta: float, rows: int = 1) -> Guarantee:
+    def guarantee(
+        self, base_size: int, delta: float, rows: int = 1, accountant: Accountant = "pld"
+    ) -> Guarantee:
         return guarantee_group(self.guarantee_per_record(), rows)
-
-    def with_epsilon(self, epsilon: float, base_size: int, delta: float, rows: int = 1) -> Self:
-        def epsilon_at(level: float) -> float:
-            return self._at(level).guarantee(base_size, delta, rows).epsilon
-
-        return self._at(solve_level(epsilon_at, epsilon, strongest=1e-6, weakest=1e6))
-
-    def _at(self, level: float) -> Self:
-        return self.model_copy(update={self.level_name: level})
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str

@@ -66,7 +66,7 @@ def settings_table(entries: Sequence[Entry]) -> Grid:
     three = partial(wording.number, decimals=3)
     columns = [
         Column("Setting", census.setting, "name"),
-        numbers("Claimed ε", "epsilon_upper", wording.bound),
+        numbers("Claimed ε", "epsilon_upper", wording.upper),
         *_COUNTS,
         Column("Unfairness δ̂", census.unfairness),
         numbers("Risk with gain (r)", "correlation"),
@@ -88,7 +88,7 @@ def _people(people: pd.DataFrame) -> Grid:
         names("Person", "user"),
         numbers("Rank", "rank", _whole),
         numbers("Estimated risk", "risk_estimate"),
-        numbers("Certified risk", "risk_certified", wording.bound),
+        numbers("Certified risk", "risk_certified", wording.lower),
         numbers("Estimated gain (points)", "gain_estimate", wording.points),
         numbers("Deal d", "d"),
         Column("Separation", separation),
@@ -137,7 +137,7 @@ def _searchable(entries: Sequence[Entry], tables: list[pd.DataFrame]) -> dict[st
             "risk": packed(100 * own["risk_estimate"], "<i2"),
             "gain": packed(1000 * own["gain_estimate"], "<i2"),
             "certified": {
-                rank: wording.bound(risk)
+                rank: wording.lower(risk)
                 for rank, risk in own[["rank", "risk_certified"]].dropna().itertuples(index=False)
             },
         }

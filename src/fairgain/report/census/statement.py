@@ -16,10 +16,14 @@ _OPENING = (
     "We tested what a model that is trained on {dataset} reveals about you, and what it does for "
     "you. To do so, we trained many models, some with your data and some without."
 )
+_BY_RECORD = (
+    " If you have several records, we left out one at a time and kept the others in. The risk to "
+    "all of them together can be much higher than the figures here."
+)
 _MEANINGS = (
     "Risk is how well someone who already holds your record could tell from the model whether it "
-    "was used. At 0 they learn nothing. At 1 their odds can shift almost threefold, and at 3 "
-    "twentyfold. It does not mean that anybody has done so.",
+    "was used. At 0 our test showed nothing. At 1 their odds can shift almost threefold, and at 3 "
+    "twentyfold. Our test can show about 5 at most. It does not mean that anybody has done so.",
     "Gain is how much more often the model is right about you when your data is in.",
     "An estimate is our best guess, and may be too high or too low. A certified risk is a lower "
     "limit: with {confidence} confidence, the true risk is at least that. A low figure does not "
@@ -62,12 +66,13 @@ class Statement:
             write_text(path, str(self))
 
 
-def statement(user: str, standings: list[Standing]) -> Statement:
+def statement(user: str, standings: list[Standing], by_record: bool) -> Statement:
+    """`by_record` says that people have several records, which left one at a time."""
     first = standings[0].entry
     terms = {"dataset": first["dataset"], "confidence": wording.percent(first["confidence"])}
     return Statement(
         f"Your privacy statement: id {user}",
-        _OPENING.format(**terms),
+        _OPENING.format(**terms) + _BY_RECORD * by_record,
         {_training(each.entry): _findings(each) for each in standings},
         [each.format(**terms) for each in _MEANINGS],
     )
@@ -83,6 +88,11 @@ def _findings(standing: Standing) -> dict[str, str]:
     risk = wording.number(standing.risk)
     if not entry["leak_detected"]:
         risk += ". The test found no leak at all, so this figure is only noise."
+    elif standing.share_below is None:
+        risk += (
+            f". That is what {wording.counted(entry['games'], 'game')} of guessing showed. They "
+            f"can show about {wording.number(entry['risk_ceiling'])} at most, so it may be too low."
+        )
     else:
         risk += (
             ", which we count as exposed."
@@ -98,17 +108,12 @@ def _findings(standing: Standing) -> dict[str, str]:
             "Not tested. Only the worst off went through that longer test."
         )
     elif standing.certified:
-        found["Your risk (certified)"] = f"At least {_rounded_down(standing.certified)}."
+        found["Your risk (certified)"] = f"At least {wording.lower(standing.certified)}."
     else:
         found["Your risk (certified)"] = "Tested, and no risk could be certified."
     found["Your gain (estimate)"] = f"{wording.points(standing.gain)} percentage points."
     found["Guarantee"] = _guarantee(entry)
     return found
-
-
-def _rounded_down(risk: float) -> str:
-    decimals = max(2, -math.floor(math.log10(risk)))
-    return wording.number(math.floor(risk * 10**decimals) / 10**decimals, decimals)
 
 
 def _guarantee(entry: Mapping[str, Any]) -> str:
@@ -122,7 +127,7 @@ def _guarantee(entry: Mapping[str, Any]) -> str:
         else "each record of yours by itself"
     )
     weak = " So large a limit promises next to nothing." * (entry["epsilon_upper"] > 10)
-    epsilon = wording.number(math.ceil(100 * entry["epsilon_upper"]) / 100)
+    epsilon = wording.upper(entry["epsilon_upper"])
     return (
         f"The training claims a risk of at most {epsilon} "
         f"(ε, at δ = {entry['delta']:g}) for {covers}, in one model. That leaves out how the data "

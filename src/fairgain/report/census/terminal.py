@@ -20,7 +20,7 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
         claim = (
             ""
             if entry["epsilon_upper"] is None
-            else f" (ε = {wording.bound(entry['epsilon_upper'])})"
+            else f" (ε = {wording.upper(entry['epsilon_upper'])})"
         )
         lines += [
             f"\n{census.setting(entry)}{claim}: accuracy {wording.number(entry['accuracy'], 3)}, "
@@ -38,10 +38,11 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
         f"gains under {100 * census.LITTLE_GAIN:g} points. {census.ESTIMATES}",
         *[f"ε covers one model, per {unit}, at δ ≤ {first['delta']:g}; the report says more."]
         * bool(unit),
+        *census.gates(summary),
         *(f"Note: {note}." for note in summary["notes"]),
         *(
             f"THE CLAIMED ε IS CONTRADICTED: {census.setting(entry)} has a certified risk of "
-            f"{entry['max_risk_certified']:.3g}. Do not rely on this training."
+            f"{wording.lower(entry['max_risk_certified'])}. Do not rely on this training."
             for entry in entries
             if entry["exceeds_claim"]
         ),

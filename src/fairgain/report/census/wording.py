@@ -64,8 +64,18 @@ def certainty(entry: Entry) -> str:
     return (
         f"{games}, {entry['certified']:,} of the {entry['confirmed']:,} worst off "
         f"{'has' if entry['certified'] == 1 else 'have'} a certified risk above 0, the largest "
-        f"{wording.bound(entry['max_risk_certified'])}."
+        f"{wording.lower(entry['max_risk_certified'])}."
     )
+
+
+def gates(summary: Mapping[str, Any]) -> list[str]:
+    """Those that passed. Their values are not the census's estimates."""
+    return [
+        f"The {gate['gate']} gate at {gate['limit']:g} passed: among the confirmed people alone, "
+        f"the games show {wording.gate(gate) if gate['value'] is not None else 'no leak'}."
+        for gate in summary["gates"]
+        if not gate["failed"]
+    ]
 
 
 def unfairness(entry: Entry) -> str:
