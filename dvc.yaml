@@ -103,7 +103,7 @@ stages:
       - results/${profile}/rebalance
       - results/${profile}/shards/rebalance: {cache: false, persist: true}
 
-  # It watches the whole profile, as DVC refuses a named section that a profile leaves out.
+  # This and the next watch the whole profile, as DVC refuses a section that a profile leaves out.
   census:
     cmd: fairgain stage census --profile ${profile}
     deps: [data, private, src/fairgain]
@@ -111,6 +111,15 @@ stages:
       - profiles.${profile}
     outs:
       - results/${profile}/census: {cache: false, persist: true}
+
+  # Every run of it draws fresh noise, and so spends ε again on the models that you publish.
+  train:
+    cmd: fairgain stage train --profile ${profile}
+    deps: [data, private, src/fairgain]
+    params:
+      - profiles.${profile}
+    outs:
+      - results/${profile}/train: {cache: false, persist: true}
 
   groups:
     cmd: fairgain stage groups --profile ${profile}
@@ -160,6 +169,7 @@ stages:
       - results/${profile}/users.csv
       - results/${profile}/compare.json
       - results/${profile}/census/.manifest.json
+      - results/${profile}/train/.manifest.json
       - results/${profile}/groups/.manifest.json
       - results/${profile}/federated/.manifest.json
       - results/${profile}/allot/.manifest.json
@@ -185,6 +195,7 @@ stages:
       - results/${profile}/compare.json
       - results/${profile}/rebalance
       - results/${profile}/census/.manifest.json
+      - results/${profile}/train/.manifest.json
       - results/${profile}/groups/.manifest.json
       - results/${profile}/federated/.manifest.json
       - results/${profile}/allot/.manifest.json

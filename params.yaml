@@ -34,6 +34,8 @@ profiles:
     rebalance: {learners: [small-fc], levels: [0.1], passes: 2, keep_gain: 0.87}
     census:
       adult: {data: adult, train_size: 4000, sigma: 0.1, group: [sex, race]}
+    train:
+      adult: {data: adult, epsilon: 3, schema_epsilon: 0.5, register: adult}
     groups:
       adult:
         data: adult
@@ -101,6 +103,8 @@ profiles:
     rebalance: {learners: [small-fc], levels: [0.1]}
     census:
       adult: {data: adult, train_size: 200, sigma: 0.1, epochs: 1, models: 12, confirm: 4, games: 4}
+    train:
+      adult: {data: adult, learner: dpboost, budget: 3, schema_epsilon: 0.5, register: smoke}
     groups:
       adult: {data: adult, group: sex, method: dpsgd, train_size: 200, epochs: 1, runs: 2}
     federated: {}

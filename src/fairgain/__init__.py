@@ -1,8 +1,6 @@
 """Audit what each person risks and gains when their data trains a private model."""
 
-from importlib.metadata import version
-
 import lazy_loader
 
-__version__ = version("fairgain")
+__version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

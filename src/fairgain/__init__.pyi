@@ -6,6 +6,8 @@ from .audit.one_run import epsilon_one_run as epsilon_one_run
 from .audit.rewards import fair_rewards as fair_rewards
 from .commands.audit.result import AuditResult as AuditResult
 from .commands.audit.run import run_audit as run_audit
+from .commands.calibrate.result import CalibrationResult as CalibrationResult
+from .commands.calibrate.run import run_calibrate as run_calibrate
 from .commands.census.result import CensusResult as CensusResult
 from .commands.census.run import run_census as run_census
 from .commands.decide.result import DecisionResult as DecisionResult
@@ -17,6 +19,8 @@ from .commands.groups.result import GroupResult as GroupResult
 from .commands.groups.run import run_groups as run_groups
 from .commands.rebalance.run import RebalanceResult as RebalanceResult
 from .commands.rebalance.run import run_rebalance as run_rebalance
+from .commands.train.run import train as train
+from .commands.train.trees import train_trees as train_trees
 from .errors import InputError as InputError
 from .groups.discrimination import Discrimination as Discrimination
 from .groups.discrimination import discrimination as discrimination
@@ -24,6 +28,5 @@ from .learners.fair.estimators import ExponentialFairClassifier as ExponentialFa
 from .learners.fair.estimators import NoRegretFairClassifier as NoRegretFairClassifier
 from .release.network import NetworkModel as NetworkModel
 from .release.trees import TreeModel as TreeModel
-from .release.trees import train_trees as train_trees
 
 __version__: str

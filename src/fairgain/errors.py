@@ -16,6 +16,10 @@ class GateFailed(Exception):
     """The audit is done, and crossed a limit that the user set. The command line exits with 3."""
 
 
+class RawValuesWarning(UserWarning):
+    """A model holds values of the data that its ε does not cover."""
+
+
 def not_found(what: str, name: object, known: Iterable[object]) -> InputError:
     """An error for a name that is not among the known ones, with the nearest as a hint."""
     names = [str(item) for item in known]

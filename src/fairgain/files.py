@@ -79,6 +79,29 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+@contextmanager
+def reading_yaml(path: Path) -> Iterator[None]:
+    """Turn whatever parsing the file raises into an InputError that names the place."""
+    from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.reader import ReaderError
+
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except ReaderError as error:
+        raise InputError(f"cannot read {path}: {error.reason}; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path} has an anchor that contains itself") from None
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"line {mark.line + 1} of {path}" if mark else path
+        problem = getattr(error, "problem", error)
+        if "\xa0".encode() in path.read_bytes():
+            problem = f"{problem}; the file has no-break spaces, so retype them"
+        raise InputError(f"{place} is not valid YAML: {problem}") from None
+
+
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
     """Write a table whose text a spreadsheet will not run as a formula."""
     frame = frame.copy()

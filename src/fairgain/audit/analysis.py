@@ -10,6 +10,7 @@ from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.config import Bounds
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.gain import gain, gain_interval
+from fairgain.audit.guesses import risk_of_guesses, wrong_guesses
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.resampling import Chance, Deviations, interval_around, jackknife, shuffle
 from fairgain.audit.risk import ThresholdAttack, as_sides
@@ -73,8 +74,22 @@ class Audit:
         return change, interval_around(change, paired, self.alpha)
 
 
-def analyze(outcomes: Outcomes, settings: Bounds, *, seed: int, analyses: int = 1) -> Audit:
-    """`seed` fixes the subsamples and the permutations. This is one of so many `analyses`."""
+def ceiling(games: int, settings: Bounds, bounds: int, *, guessing: bool = False) -> float:
+    """What a perfect attack certifies, when so many `bounds` must hold at once."""
+    if not guessing:
+        return largest_certified_risk(games, settings.delta, settings.confidence, bounds)
+    # Even a perfect attacker errs about once, before both sides have been seen.
+    alpha = settings.alpha / bounds / 2
+    return float(risk_of_guesses(np.array([1]), games, settings.delta, alpha)[0])
+
+
+def analyze(
+    outcomes: Outcomes, settings: Bounds, *, seed: int, analyses: int = 1, guessing: bool = False
+) -> Audit:
+    """`seed` fixes the subsamples and the permutations. This is one of so many `analyses`.
+
+    With `guessing`, which needs fair coins, half of α goes to a second bound on each risk.
+    """
     if not outcomes.independent:
         raise ValueError("these games share their randomness, so they bound nothing")
     alpha = settings.alpha
@@ -93,17 +108,24 @@ def analyze(outcomes: Outcomes, settings: Bounds, *, seed: int, analyses: int = 
     if outcomes.certifiable is not None:
         counted = outcomes.of_games(outcomes.certifiable)
         counting = ThresholdAttack(counted.score, delta=settings.delta)
-    certified = partial(counting.risk_certified, as_sides(counted.member, counted.played))
     games = int((counted.member | counted.outside).sum(axis=0).max())
+    by_band = partial(counting.risk_certified, as_sides(counted.member, counted.played))
+    wrong = wrong_guesses(counted.member, counted.score) if guessing else None
+
+    def certified(level: float) -> Floats:
+        if wrong is None:
+            return by_band(level)
+        return np.maximum(
+            by_band(level / 2), risk_of_guesses(wrong, games, settings.delta, level / 2)
+        )
+
     subsampling, permuting = np.random.default_rng(seed).spawn(2)
     return Audit(
         risk=risk,
         risk_certified=certified(alpha),
         risk_simultaneous=certified(alpha / len(risk)),
         risk_overall=certified(alpha / len(risk) / analyses),
-        certified_ceiling=largest_certified_risk(
-            games, settings.delta, settings.confidence, len(risk) * analyses
-        ),
+        certified_ceiling=ceiling(games, settings, len(risk) * analyses, guessing=guessing),
         gain=gains,
         gain_low=low,
         gain_high=high,

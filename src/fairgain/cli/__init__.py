@@ -1,6 +1,7 @@
 """The command line: parsing and printing only. Commands import their work when they run."""
 
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from fairgain.cli.commands import COMMANDS, typer_function
 from fairgain.cli.data import data
 from fairgain.cli.inspect import inspect
 from fairgain.cli.person import person
+from fairgain.cli.predict import predict
 from fairgain.cli.stage import stage
 from fairgain.cli.ui import ui
 from fairgain.errors import GateFailed, InputError, RunError
@@ -23,7 +25,7 @@ _decide = typer.Typer(
 for _kind in COMMANDS:
     _parent, _, _name = _kind.name.rpartition(" ")
     (_decide if _parent else app).command(_name, help=_kind.__doc__)(typer_function(_kind))
-for _function in (person, inspect, data, stage, ui):
+for _function in (predict, person, inspect, data, stage, ui):
     app.command()(_function)
 app.add_typer(_decide, name="decide")
 
@@ -45,6 +47,7 @@ def _options(
 
 def main() -> None:
     collect_less_often()
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app(prog_name="fairgain")
     except GateFailed as failure:

@@ -10,6 +10,7 @@ import typer
 from fairgain.cli.flags import read_flags, with_flags
 from fairgain.commands.analyze.config import AnalyzeConfig
 from fairgain.commands.audit.config import AuditConfig
+from fairgain.commands.calibrate.config import CalibrateConfig
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
 from fairgain.commands.federated.config import FederatedConfig
@@ -17,11 +18,14 @@ from fairgain.commands.gates import enforce_gates
 from fairgain.commands.groups.config import GroupsConfig
 from fairgain.commands.options import Command
 from fairgain.commands.rebalance.config import RebalanceConfig
+from fairgain.commands.train.config import TrainConfig
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 
 COMMANDS: tuple[type[Command], ...] = (
     CensusConfig,
+    CalibrateConfig,
+    TrainConfig,
     AuditConfig,
     RebalanceConfig,
     GroupsConfig,

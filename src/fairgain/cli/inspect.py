@@ -1,6 +1,7 @@
 """`fairgain inspect`."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -19,13 +20,16 @@ _MOST_COUNTS = 20
 def inspect(
     data: Annotated[str, typer.Argument(help=Command.data_help)],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    write_schema: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draft a schema, to edit and then declare.")
+    ] = None,
     **typed: Any,
 ) -> None:
     """Show how data is read: its rows, classes and columns, and every guess."""
     from fairgain.commands.inspect import inspect_data
 
     config = DataConfig.parse(read_flags(Roles.options(), typed) | {"source": data})
-    found = inspect_data(config, Progress())
+    found = inspect_data(config, Progress(), write_schema)
     if as_json:
         print(json.dumps(found, indent=2))
     else:

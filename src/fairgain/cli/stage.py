@@ -16,6 +16,7 @@ class Stage(StrEnum):
     COMPARE = auto()
     REBALANCE = auto()
     CENSUS = auto()
+    TRAIN = auto()
     GROUPS = auto()
     FEDERATED = auto()
     DECIDE = auto()

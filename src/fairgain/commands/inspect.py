@@ -1,17 +1,28 @@
 """How data is read, before anything is trained on it."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.data.config import DataConfig
+from fairgain.data.schema_file import write_schema
 from fairgain.data.sources import load_dataset
+from fairgain.errors import InputError
 from fairgain.progress import Progress
 
 
-def inspect_data(settings: DataConfig, progress: Progress) -> dict[str, Any]:
+def inspect_data(
+    settings: DataConfig, progress: Progress, draft: Path | None = None
+) -> dict[str, Any]:
+    """`draft` is where to write a schema."""
+    if draft and draft.exists():
+        raise InputError(f"{draft} exists, and may hold your edits; delete it or name another file")
     dataset = load_dataset(settings, progress, need_label=False)
+    if draft:
+        write_schema(dataset, draft)
+        progress.note(f"Wrote {draft}. Read and edit it: all that it holds will count as public.")
     return {
         "rows": len(dataset),
         "users": len(np.unique(dataset.users)),

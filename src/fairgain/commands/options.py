@@ -12,7 +12,7 @@ from fairgain.config import EMPTY, Several
 from fairgain.options import Flag, Options
 
 if TYPE_CHECKING:
-    from fairgain.data.given import Given
+    from fairgain.data.given import Given as Given
 else:
     Given = Any  # Naming a DataFrame here would import pandas for `--help`.
 
@@ -107,17 +107,11 @@ class Learning(Options):
         return {**self.settings, **own}
 
 
-class Training(Learning):
+class Choosing(Learning):
     learner: Several[Annotated[Any, Flag("NAME")]] = EMPTY
     """small-fc (the default for a table), fc, convnet (for images), resnet18, dpboost, dpxgboost,
     xgboost, output-perturbation, fair-exponential, fair-no-regret, fair-no-regret-linear or
     module:factory."""
-    sigma: Several[float] = EMPTY
-    """The noise multiplier of networks; by default, 0.1 and 0.7."""
-    budget: Several[float] = EMPTY
-    """The total_budget or dp_epsilon_per_tree of private trees."""
-    epsilon: Several[PositiveFloat] = EMPTY
-    """Solve for the level that guarantees this."""
     learning_rate: float | None = None
     """The step size."""
 
@@ -130,3 +124,12 @@ class Training(Learning):
         from fairgain.commands.learners import learner_kinds
 
         return learner_kinds(self.learner)
+
+
+class Training(Choosing):
+    sigma: Several[float] = EMPTY
+    """The noise multiplier of networks; by default, 0.1 and 0.7."""
+    budget: Several[float] = EMPTY
+    """The total_budget or dp_epsilon_per_tree of private trees."""
+    epsilon: Several[PositiveFloat] = EMPTY
+    """Solve for the level that guarantees this."""

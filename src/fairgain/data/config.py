@@ -1,6 +1,7 @@
 """The options that say which data is read, and how."""
 
 import codecs
+import os
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
@@ -98,6 +99,10 @@ class Roles(TableOptions):
     """The column that names each row's person."""
     groups: Several[Column] = Field(default=EMPTY, alias="group")
     """Break the results down by this column."""
+    schema_file: Annotated[str | os.PathLike[str], Flag("FILE")] | None = Field(
+        default=None, alias="schema"
+    )
+    """Public types, ranges, categories and classes, in place of those that the data shows."""
 
 
 class TableConfig(Roles):

@@ -5,13 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.data.schema import Schema
 from fairgain.files import digest, read_json, replacing, write_json
+
+if TYPE_CHECKING:
+    from fairgain.data.tables.text_table import Table
 
 Rows = NDArray[np.int64]
 Features = NDArray[np.float32] | NDArray[np.uint8]
@@ -47,6 +50,8 @@ class Dataset:
     """For each feature column, each row's text as it was read; only on request."""
     roles: dict[str, str] = field(default_factory=dict)
     """For each column of a table: numeric, date, categorical, text, label, user or ignored."""
+    table: "Table | None" = None
+    """The text that it was encoded from; only on request."""
 
     def __len__(self) -> int:
         return len(self.labels)

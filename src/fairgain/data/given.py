@@ -3,20 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fairgain.data.config import DataConfig, TableOptions
 from fairgain.data.dataset import Dataset
-from fairgain.data.schema import Schema
-from fairgain.data.sources import load_dataset
-from fairgain.data.tables.encode import encode_features, encode_table
+from fairgain.data.schema import Declared
 from fairgain.data.tables.frames import read_frame
-from fairgain.data.tables.table import read_table
+from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 
@@ -34,14 +31,32 @@ def name_of(source: str) -> str:
     return re.sub(r"\W+", "-", Path(source).resolve().name.split(".")[0]).strip("-") or "table"
 
 
-def encode_given(table: Given, schema: Schema, options: Mapping[str, Any]) -> NDArray[np.float32]:
-    """New rows for a trained model. `options` say how a file is read."""
-    if isinstance(table, pd.DataFrame):
-        return encode_features(read_frame(table), schema)
-    return encode_features(read_table(Path(source_of(table)), TableOptions.parse(options)), schema)
+def load_given(
+    data: Given,
+    settings: DataConfig,
+    progress: Progress | None = None,
+    *,
+    keep_table: bool = False,
+    declared: Declared | None = None,
+) -> Dataset:
+    """`declared` stands in for a schema file."""
+    # A served model takes this module's types, and should not need every reader's libraries.
+    from fairgain.data.sources import load_with_table
+    from fairgain.data.tables.encode import encode_table
 
-
-def load_given(data: Given, settings: DataConfig, progress: Progress | None = None) -> Dataset:
+    if declared:
+        settings = settings.model_copy(update={"schema_file": declared})
     if isinstance(data, pd.DataFrame):
-        return encode_table(read_frame(data), settings)
-    return load_dataset(settings, progress)
+        dataset = encode_table(read_frame(data), settings)
+    else:
+        dataset = load_with_table(settings, progress)
+    return dataset if keep_table else replace(dataset, table=None)
+
+
+def given_table(data: Given, options: Mapping[str, Any]) -> Table:
+    """`options` say how a file is read."""
+    if isinstance(data, pd.DataFrame):
+        return read_frame(data)
+    from fairgain.data.tables.table import read_table
+
+    return read_table(Path(source_of(data)).expanduser(), TableOptions.parse(options))

@@ -3,6 +3,8 @@
 import numpy as np
 from pydantic import BaseModel
 
+_MOST_NAMED = 20
+
 
 class Numbers(BaseModel, frozen=True):
     """A column scaled from [low, high] to [0, 1], and perhaps a feature that marks its gaps."""
@@ -79,7 +81,44 @@ class Schema(BaseModel, frozen=True):
     deviation: tuple[float, ...] = ()
 
     @property
+    def raw_values(self) -> str:
+        """What it gives away, if it was read from the data."""
+        lists = [column for column in self.columns if isinstance(column, Categories)]
+        ranges = [column.name for column in self.columns if isinstance(column, Numbers)]
+        lists.sort(key=lambda column: -len(column.values))
+        named = [f"{column.name} ({len(column.values):,})" for column in lists]
+        parts = [
+            *[f"every category of {_some(named)}"] * bool(named),
+            *[f"the least and largest value of {_some(ranges)}, and which have gaps"]
+            * bool(ranges),
+            *["the mean and deviation of the pixels"] * bool(self.mean),
+        ]
+        return "; ".join([*parts, "the list of classes"])
+
+    @property
     def indicators(self) -> list[int]:
         """The features that are 0 or 1 by construction."""
         flags = [flag for column in self.columns for flag in column.is_indicator]
         return [feature for feature, flag in enumerate(flags) if flag]
+
+
+class Declared(BaseModel, frozen=True):
+    """All that encoding would otherwise read from the data."""
+
+    encoding: Schema
+    label: str | None = None
+    classes: tuple[str, ...] = ()
+    groups: dict[str, tuple[str, ...]] = {}
+    """The values of group columns that are neither the label nor categorical features."""
+
+    def values_of(self, name: str) -> tuple[str, ...]:
+        """That column's list of values, or else an empty one."""
+        lists = {c.name: c.values for c in self.encoding.columns if isinstance(c, Categories)}
+        lists |= {self.label: self.classes} if self.label and self.classes else {}
+        folded = {key.casefold(): values for key, values in (lists | self.groups).items()}
+        return folded.get(name.casefold(), ())
+
+
+def _some(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {rest:,} more" * (rest > 0)

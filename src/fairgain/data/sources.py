@@ -17,6 +17,8 @@ from fairgain.data.named.celeba import find_celeba, read_celeba
 from fairgain.data.named.femnist import find_femnist, read_femnist
 from fairgain.data.named.texas import find_texas, read_texas
 from fairgain.data.reading import Request, list_files
+from fairgain.data.schema import Declared
+from fairgain.data.schema_file import read_schema
 from fairgain.data.tables.encode import encode_table
 from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
@@ -35,6 +37,12 @@ _TABLES = ("Adult", "Texas")
 
 
 def load_dataset(
+    settings: DataConfig, progress: Progress | None = None, *, need_label: bool = True
+) -> Dataset:
+    return replace(load_with_table(settings, progress, need_label=need_label), table=None)
+
+
+def load_with_table(
     settings: DataConfig, progress: Progress | None = None, *, need_label: bool = True
 ) -> Dataset:
     path = locate(settings.source)
@@ -61,8 +69,20 @@ def _images(name: str, read: Callable[[], Dataset], settings: DataConfig) -> Dat
         if group.strip().lower() != "label":
             raise InputError(f"{name} holds images, whose only group is 'label', not {group!r}")
     dataset = read()
+    if settings.schema_file is not None:
+        dataset = _as_declared(dataset, read_schema(settings.schema_file))
     groups = {"label": np.array(dataset.classes)[dataset.labels]} if settings.groups else {}
     return replace(dataset, groups=groups)
+
+
+def _as_declared(images: Dataset, declared: Declared) -> Dataset:
+    schema, channels = declared.encoding, images.features.shape[1]
+    if not len(schema.mean) == len(schema.deviation) == channels:
+        raise InputError(f"the schema needs a mean and a deviation for {channels} channel(s)")
+    for name in set(images.classes) - set(declared.classes):
+        raise InputError(f"the schema's classes lack {name!r}")
+    numbers = np.array([declared.classes.index(name) for name in images.classes], np.int64)
+    return replace(images, labels=numbers[images.labels], classes=declared.classes, schema=schema)
 
 
 def locate(source: str) -> Path:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from fairgain.data.schema import Schema
 from fairgain.errors import InputError
 from fairgain.learners.tasks import Classification, Task
 from fairgain.privacy.guarantee import Accountant, Guarantee, solve_level
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class TrainingSet:
     """Held-out records whose predictions are noted after each epoch."""
     planned_size: int | None = None
     """The size of the training set that the users were taken out of, if they were."""
+    after_epoch: "Callable[[int, list[nn.Module]], None] | None" = None
+    """Is shown the networks before the first epoch and after each, when trained for use."""
     task: Task = field(default_factory=Classification)
 
     def __post_init__(self) -> None:
@@ -101,6 +106,12 @@ class Learner(Config):
     """Whether the names of the columns affect its models."""
     released_as: ClassVar[Literal["network", "booster"] | None] = None
     """The form in which a model of it can be put to use."""
+    needs_size: ClassVar[bool] = True
+    """Whether the number of rows enters its mechanism."""
+    draws: ClassVar[bool] = False
+    """Whether its probabilities are chances to draw a prediction by."""
+    tunable: ClassVar[dict[str, tuple[float, ...]]] = {}
+    """The values of its other settings that are worth a try."""
 
     @property
     def level(self) -> float | None:
@@ -109,6 +120,15 @@ class Learner(Config):
     @property
     def method_name(self) -> str | None:
         """How it trains, if it has a choice."""
+        return None
+
+    @property
+    def needs_groups(self) -> bool:
+        """Whether it trains on each row's group."""
+        return False
+
+    def without_privacy(self) -> "Learner | None":
+        """The nearest learner that has none, as a baseline."""
         return None
 
     def by_methods(self, methods: Sequence[Any]) -> list[Self]:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from ruamel.yaml.reader import ReaderError
 
 from fairgain.errors import InputError, not_found
+from fairgain.files import reading_yaml
 from fairgain.pipeline.sections import SECTIONS, Profile
 
 _TAG = "tag:yaml.org,2002:"
@@ -47,23 +46,10 @@ def read_profile(path: Path, profile: str | None) -> tuple[str, Profile]:
 def _load(path: Path) -> Any:
     # YAML 1.2, as DVC reads it: 1e-5 is a number and `no` is text.
     yaml = YAML(typ="safe", pure=True)
-    try:
+    with reading_yaml(path):
         if (root := yaml.compose(path.read_bytes())) is None:
             return None
         return _tidy(yaml.constructor.construct_document(_retag(root, False)), False)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except ReaderError as error:
-        raise InputError(f"cannot read {path}: {error.reason}; save it as UTF-8") from None
-    except RecursionError:
-        raise InputError(f"{path} has an anchor that contains itself") from None
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"line {mark.line + 1} of {path}" if mark else path
-        problem = getattr(error, "problem", error)
-        if "\xa0".encode() in path.read_bytes():
-            problem = f"{problem}; the file has no-break spaces, so retype them"
-        raise InputError(f"{place} is not valid YAML: {problem}") from None
 
 
 def _retag(node: Node, as_text: bool) -> Node:

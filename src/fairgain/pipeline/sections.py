@@ -12,10 +12,12 @@ from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
 from fairgain.commands.federated.config import FederatedConfig
 from fairgain.commands.groups.config import GroupsConfig
+from fairgain.commands.train.config import TrainConfig
 from fairgain.errors import InputError
 
 SECTIONS = {
     "census": "census",
+    "train": "train",
     "groups": "groups",
     "federated": "federated",
     "allot": "decide",
@@ -26,6 +28,7 @@ SECTIONS = {
 
 class Profile(Study):
     census: dict[str, CensusConfig] = Field(default={})
+    train: dict[str, TrainConfig] = Field(default={})
     groups: dict[str, GroupsConfig] = Field(default={})
     federated: dict[str, FederatedConfig] = Field(default={})
     allot: dict[str, AllotConfig] = Field(default={})
@@ -58,7 +61,9 @@ class Profile(Study):
         summaries = {}
         for name, config in getattr(self, section).items():
             try:
-                result = config.call(**config.keywords, out=folder / name, track=False)
+                keywords = config.keywords
+                keywords.pop("register", None)  # The stage `track` does that.
+                result = config.call(**keywords, out=folder / name, track=False)
             except InputError as error:
                 raise InputError(f"{section}.{name}: {error}") from None
             summaries[name] = result.summary

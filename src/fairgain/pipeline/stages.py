@@ -27,6 +27,7 @@ from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
 from fairgain.commands.rebalance.runs import fit_runs, weighted_runs
 from fairgain.commands.result import save_result
+from fairgain.commands.train.result import train_runs
 from fairgain.data.sources import load_dataset
 from fairgain.errors import InputError
 from fairgain.files import read_json, write_json
@@ -38,6 +39,7 @@ from fairgain.report.metrics import write_metrics
 from fairgain.report.page import write_page
 from fairgain.shards.runner import Runner, open_runner
 from fairgain.shards.store import Store
+from fairgain.tracking.runs import Run
 from fairgain.tracking.store import log_experiments
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -156,6 +158,9 @@ class Pipeline:
     def census(self) -> None:
         self._run_section("census")
 
+    def train(self) -> None:
+        self._run_section("train")
+
     def groups(self) -> None:
         self._run_section("groups")
 
@@ -195,13 +200,18 @@ class Pipeline:
             experiments["fit"] = fit_runs(found, store)
             experiments[""] += weighted_runs(found, store, after, verdicts)
         for section, summaries in self._beside().items():
-            folders = (self.root / section / name for name in summaries)
-            experiments[section] = [run for folder in folders for run in _RUNS[section](folder)]
+            experiments[section] = [run for name in summaries for run in self._runs(section, name)]
         new = log_experiments(self.profile, experiments)
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
 
     def gate(self) -> None:
         enforce_gates(self._result().summary)
+
+    def _runs(self, section: str, name: str) -> list[Run]:
+        folder = self.root / section / name
+        if section == "train":
+            return train_runs(folder, self.study.train[name].register_as)
+        return _RUNS[section](folder)
 
     def _run_section(self, section: str) -> None:
         summaries = self.study.run(section, self.root / section)

@@ -1,9 +1,8 @@
-"""Training a network for use, not for an audit, and its files."""
+"""A network for use, and its files."""
 
-import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,11 +11,7 @@ from torch import nn
 
 from fairgain.data.given import Given
 from fairgain.errors import InputError
-from fairgain.learners.networks.training import TrainedNetworks
-from fairgain.learners.protocol import Learner, TrainingSet
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.release.model import Model, Place, opening, read_model
-from fairgain.shards.compute import ComputeConfig, visible_gpus
 
 _WEIGHTS = "network.pt2"
 _ROWS_AT_ONCE = 1024
@@ -24,7 +19,7 @@ _ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class NetworkModel(Model):
-    """A network that was trained with DP-SGD and noise that nobody knows."""
+    """A network that was trained with noise that nobody knows."""
 
     network: nn.Module
     """Gives a logit for each class, from encoded rows or uint8 images (channels first)."""
@@ -50,7 +45,11 @@ class NetworkModel(Model):
             ) from error
         for node in program.graph.nodes:  # A trace names files of the machine that trained it.
             node.meta.pop("stack_trace", None)
-        with self._saving(folder, _WEIGHTS) as path, path.open("wb") as file:
+        program.example_inputs = None  # They would be saved as a pickle.
+        with (
+            self._saving(folder, _WEIGHTS, f"torch {torch.__version__}") as path,
+            path.open("wb") as file,
+        ):
             torch.export.save(program, file)
 
     @classmethod
@@ -71,31 +70,3 @@ def _channels_first(images: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     if images.ndim == 3:
         return images[:, None]
     return images if images.shape[1:] == shape else np.moveaxis(images, -1, 1)
-
-
-def train_network(
-    learner: Learner,
-    data: TrainingSet,
-    classes: tuple[str, ...],
-    claim: Guarantee,
-    compute: ComputeConfig,
-) -> NetworkModel:
-    """The training of the games, with every audited user in."""
-    device = "cpu" if compute.scheduler else [*compute.gpus(visible_gpus()), "cpu"][0]
-    everyone = np.ones((1, len(data.users)), dtype=np.bool_)
-    trained = learner.fit(data, everyone, [secrets.randbits(256)], device)
-    if not np.isfinite(trained.scores(data.users.features)).all():
-        raise InputError("the model diverged: its scores are not finite; lower the learning rate")
-    network = cast(TrainedNetworks, trained).networks[0].cpu()
-    for parameter in network.parameters():  # Opacus leaves unnoised gradients on them.
-        parameter.grad = None
-        vars(parameter).clear()
-    scope = f"{claim.scope_of_release()} {GIVEN_WEIGHTS}"
-    return NetworkModel(
-        network,
-        classes=classes,
-        epsilon_upper=claim.epsilon,
-        epsilon_scope=scope,
-        _shape=data.shape,
-        _schema=data.schema,
-    )

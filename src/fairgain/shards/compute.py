@@ -8,15 +8,11 @@ from fairgain.errors import InputError
 from fairgain.options import Options
 
 
-class ComputeConfig(Options):
+class DeviceConfig(Options):
     panel = "Machine"
 
     device: str = "auto"
     """auto, cpu, cuda or cuda:N."""
-    workers: int | None = Field(default=None, ge=1)
-    """Training processes. By default, one for each GPU, or else for each core."""
-    scheduler: str | None = None
-    """The address of a Dask scheduler, whose workers take the place of this machine's."""
 
     @field_validator("device")
     @classmethod
@@ -33,6 +29,13 @@ class ComputeConfig(Options):
         if chosen := [gpu for gpu in present if self.device in ("cuda", gpu)]:
             return chosen
         raise InputError(f"device {self.device!r} not found: torch sees {visible} GPU(s)")
+
+
+class ComputeConfig(DeviceConfig):
+    workers: int | None = Field(default=None, ge=1)
+    """Training processes. By default, one for each GPU, or else for each core."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers take the place of this machine's."""
 
 
 def visible_gpus() -> int:

@@ -41,6 +41,11 @@ def follow_move(database: Path) -> None:
                     (f"{here}/{run}/{rest}", run),
                 )
                 connection.execute(
+                    "UPDATE model_versions SET storage_location = replace(storage_location, ?, ?) "
+                    "WHERE run_id = ?",
+                    (f"{was}/", f"{here}/", run),
+                )
+                connection.execute(
                     "UPDATE experiments SET artifact_location = ? WHERE artifact_location = ?",
                     (here, was),
                 )

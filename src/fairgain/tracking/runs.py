@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _IDENTITY = "fairgain.identity"
+MODEL = "model"
+"""The folder, among a run's files, of its MLflow model."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Content:
 
     steps: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    files: Mapping[str, Callable[[Path], None]] = field(default_factory=dict)
+    files: Mapping[str, Callable[[Path], object]] = field(default_factory=dict)
     """By name, what writes each further file."""
 
 
@@ -36,6 +38,9 @@ class Run:
     params: Mapping[str, Any]
     metrics: Mapping[str, float]
     content: Callable[[], Content]
+    tags: Mapping[str, str] = field(default_factory=dict)
+    registered_as: str | None = None
+    """The name in the registry of the model among its files."""
 
 
 Experiments = dict[str, list[Run]]
@@ -56,12 +61,27 @@ class Tracker:
         for run in runs:
             info = known.get(run.identity)
             if info is None:
-                tags = {_IDENTITY: run.identity}
+                tags = {**run.tags, _IDENTITY: run.identity}
                 info = self._client.create_run(place, tags=tags, run_name=run.name).info
             if info.status != "FINISHED":
                 self._fill(info.run_id, info.start_time, run)
                 logged += 1
+            if run.registered_as:
+                self._register(run.registered_as, info.run_id, run.tags)
         return logged
+
+    def _register(self, name: str, run_id: str, tags: Mapping[str, str]) -> None:
+        from mlflow.exceptions import MlflowException
+
+        known = self._client.search_model_versions(f"run_id = '{run_id}'")
+        if any(each.name == name for each in known):
+            return
+        try:
+            self._client.create_registered_model(name)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+        self._client.create_model_version(name, f"runs:/{run_id}/{MODEL}", run_id, dict(tags))
 
     def _experiment(self, name: str) -> str:
         found = self._client.get_experiment_by_name(name)

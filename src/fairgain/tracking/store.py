@@ -35,7 +35,7 @@ def open_tracker(
     failure: str = "the results are saved, but logging to MLflow failed",
 ) -> Iterator[Tracker]:
     """The store that MLFLOW_TRACKING_URI names, or else the one in ./mlruns."""
-    _import_mlflow()
+    import_mlflow()
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
@@ -73,7 +73,7 @@ def log_experiments(study: str, experiments: Experiments) -> int:
 def opening_seconds() -> float:
     """Time the slow start of logging: importing MLflow and, if need be, making a store."""
     start = time.perf_counter()
-    _import_mlflow()
+    import_mlflow()
     if (database := _database()) and not database.exists():
         with tempfile.TemporaryDirectory() as folder:
             create(Path(folder, database.name))
@@ -94,7 +94,7 @@ def ui_command(port: int) -> tuple[list[str], dict[str, str]]:
     return arguments, {**os.environ, **_ENVIRONMENT, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
 
 
-def _import_mlflow() -> None:
+def import_mlflow() -> None:
     os.environ.update(_ENVIRONMENT)
     import_module("mlflow")
     logging.getLogger("mlflow").setLevel(logging.ERROR)

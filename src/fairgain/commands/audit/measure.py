@@ -1,13 +1,14 @@
 """From stored games to an audit's result. Nothing here trains."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fairgain.arrays import Floats
-from fairgain.audit.analysis import analyze
+from fairgain.audit.analysis import Audit, analyze
 from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import AnalysisConfig
@@ -22,7 +23,12 @@ from fairgain.shards.store import Store
 
 
 def measure(
-    settings: list[Setting], store: Store, audit: AnalysisConfig, progress: Progress
+    settings: list[Setting],
+    store: Store,
+    audit: AnalysisConfig,
+    progress: Progress,
+    *,
+    guessing: bool = False,
 ) -> AuditResult:
     """A defense that hides nothing on some data set is skipped there, with a note."""
     asked, usable, skipped = list(map(Defense.parse, audit.defenses)), [], {}
@@ -32,9 +38,10 @@ def measure(
         for obstacle in filter(None, obstacles.values()):
             skipped[f"{setting.data.dataset}: {obstacle}, so it is skipped"] = True
     parts, analyses = [], sum(map(len, usable)) * len(audit.attacks)
+    analysed = partial(analyze, settings=audit, analyses=analyses, guessing=guessing)
     with progress.task("audit", analyses) as advance:
         for setting, defenses in zip(settings, usable, strict=True):
-            for part in _parts(setting, store, defenses, audit, analyses):
+            for part in _parts(setting, store, defenses, audit, analysed):
                 parts.append(part)
                 advance(1)
     data = {setting.data.dataset: setting.data.model_dump() for setting in settings}
@@ -46,7 +53,11 @@ def measure(
 
 
 def _parts(
-    setting: Setting, store: Store, defenses: list[Defense], audit: AnalysisConfig, analyses: int
+    setting: Setting,
+    store: Store,
+    defenses: list[Defense],
+    audit: AnalysisConfig,
+    analysed: Callable[..., Audit],
 ) -> Iterator[Part]:
     record = setting.record(store)
     facts = _facts(setting, record, audit)
@@ -63,7 +74,7 @@ def _parts(
             if ATTACKS[attack].needs_reference:
                 known.append(record.reference(defense, np.array(setting.reference_labels)))
             attacked = ATTACKS[attack].scores(seen, *known)
-            found = analyze(attacked, audit, seed=seed, analyses=analyses)
+            found = analysed(attacked, seed=seed)
             undefended = undefended or found
             own = names | {"defense": defense.name, "attack": attack}
             yield describe(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from fairgain.audit import analysis
 from fairgain.audit.attacks import ATTACKS
-from fairgain.audit.band import largest_certified_risk
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import Accounting
 from fairgain.commands.audit.learners import learners_for
@@ -39,12 +39,12 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
     ]
 
 
-def certified_ceiling(study: Study, users: int, settings: int) -> float:
+def certified_ceiling(study: Study, users: int, settings: int, *, guessing: bool = False) -> float:
     """What a perfect attack could certify over the whole audit."""
     audit, games = study.audit, study.game.games
     counted = games // 2 if all(ATTACKS[name].fitted for name in audit.attacks) else games
     bounds = users * settings * len(audit.defenses) * len(audit.attacks)
-    return largest_certified_risk(counted, audit.delta, audit.confidence, bounds)
+    return analysis.ceiling(counted, audit, bounds, guessing=guessing)
 
 
 def describe_claims(

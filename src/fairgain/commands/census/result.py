@@ -33,12 +33,7 @@ class CensusResult(Result):
 
     def _render(self, folder: Path) -> None:
         self._screened.save(folder)
-        if self.confirmation:
-            save_result(self.confirmation, folder / CONFIRM)
-            self.confirmation._render(folder / CONFIRM)
-        else:  # An earlier run's findings go, and its games stay.
-            for name in ("summary.json", "users.csv", "report.html"):
-                (folder / CONFIRM / name).unlink(missing_ok=True)
+        save_confirmation(self.confirmation, folder)
         write_census_page(self.summary, self.people, folder / "report.html")
 
     def _runs(self, folder: Path) -> Experiments:
@@ -46,3 +41,12 @@ class CensusResult(Result):
 
     def _print(self, folder: Path) -> None:
         print_census(self.summary, self.people, folder)
+
+
+def save_confirmation(audit: AuditResult | None, folder: Path) -> None:
+    if audit:
+        save_result(audit, folder / CONFIRM)
+        audit._render(folder / CONFIRM)
+    else:  # An earlier run's findings go, and its games stay.
+        for name in ("summary.json", "users.csv", "report.html"):
+            (folder / CONFIRM / name).unlink(missing_ok=True)

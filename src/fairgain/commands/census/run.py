@@ -49,7 +49,7 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
     confirmed = None
     if census.confirm:
         store = Store(workspace.folder / CONFIRM / "shards")
-        confirmed = _confirm(census, [each[0] for each in found], replace(runner, store=store))
+        confirmed = confirm(census, [each[0] for each in found], replace(runner, store=store))
 
     figures = [model_figures(job, runner.store) for job in jobs]
     parts = [
@@ -91,7 +91,7 @@ def worst_off(people: pd.DataFrame, count: int) -> Rows:
     return np.append(people["row"][:first], rest["row"][: count - first])
 
 
-def _confirm(census: Census, screened: list[People], runner: Runner) -> AuditResult:
+def confirm(census: Census, screened: list[People], runner: Runner) -> AuditResult:
     """Each setting confirms its own people. Other models chose them, which costs no validity."""
     settings = []
     for subject, people in zip(census.subjects, screened, strict=True):
@@ -100,4 +100,4 @@ def _confirm(census: Census, screened: list[People], runner: Runner) -> AuditRes
         [setting] = settings_of(census.prepared, rows, [job], census.study)
         settings.append(setting.model_copy(update={"name": subject.title}))
         runner.complete([job], f"confirm {settings[-1].label}")
-    return measure(settings, runner.store, census.study.audit, runner.progress)
+    return measure(settings, runner.store, census.study.audit, runner.progress, guessing=True)

@@ -1,7 +1,7 @@
 """Rebalancing in one call, without DVC."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,11 @@ from fairgain.commands.prepare import Prepared
 from fairgain.commands.rebalance.config import RebalanceConfig
 from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
+from fairgain.data.dataset import Rows
 from fairgain.errors import InputError
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS
+from fairgain.release.training import FROM_DATA, secret_generator, train_once, warn_of_raw_values
+from fairgain.shards.compute import ComputeConfig
 
 if TYPE_CHECKING:
     from fairgain.release.network import NetworkModel
@@ -39,12 +43,11 @@ class RebalanceResult(Rebalanced):
         *,
         even_if_failed: bool = False,
     ) -> "NetworkModel":
-        """Train one setting for use, on its base set and all audited users, with their weights.
+        """Train one setting for use, on all audited users, with their weights, and on about as many
+        other rows as the audit had. Each of those is in by its person's own coin.
 
         There is no seed: noise and batches come from the operating system's entropy.
         """
-        from fairgain.release.network import train_network
-
         prepared, selection, study = self._audited
         settings = [each.after for each in self._found]
         chosen = [
@@ -61,13 +64,37 @@ class RebalanceResult(Rebalanced):
                 f"this rebalancing failed: {'; '.join(failures)}; "
                 "pass even_if_failed=True to train with its weights anyway"
             )
-        data = game_data(prepared, np.array(selection.rows)).training
-        data = replace(data, weights=tuple(chosen[0].weights))
-        claim = chosen[0].learner.guarantee(data.size, study.audit.delta, prepared.rows_per_unit)
-        assert claim is not None
-        return train_network(
-            chosen[0].learner, data, prepared.dataset.classes, claim, study.compute
+        users, learner_for_use = np.array(selection.rows), chosen[0].learner
+        data = game_data(_by_own_coins(prepared, users), users).training
+        data = replace(
+            data, weights=tuple(chosen[0].weights), planned_size=len(prepared.split.base)
         )
+        claim = prepared.claim(learner_for_use, study.audit)
+        assert claim is not None
+        declared = study.data[prepared.name].schema_file is not None
+        if not declared:
+            warn_of_raw_values(prepared.dataset)
+        machine = ComputeConfig(device="cpu") if study.compute.scheduler else study.compute
+        outside = [*FROM_DATA * (not declared), "the table's number of rows"]
+        outside += ["the most rows that a person has"] * (prepared.unit == "person")
+        trained = train_once(learner_for_use, data, machine)
+        return cast(
+            "NetworkModel", trained.for_use(prepared.dataset, claim, outside, GIVEN_WEIGHTS)
+        )
+
+
+def _by_own_coins(prepared: Prepared, users: Rows) -> Prepared:
+    """The audit's base set is cut from a seeded shuffle. One row less in the table would change
+    most of it, so ε would not cover that table."""
+    split, ids = prepared.split, prepared.dataset.users
+    audited, person = np.isin(ids, ids[users]), pd.factorize(ids)[0]
+    rate = (~audited[split.base]).sum() / (~audited).sum()
+    kept = (secret_generator().random(person.max() + 1) < rate)[person]
+    # Their other records stay as the audit had them: in or out.
+    own = split.base[audited[split.base]]
+    return replace(
+        prepared, split=replace(split, base=np.append(np.flatnonzero(kept & ~audited), own))
+    )
 
 
 @command(RebalanceConfig)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fairgain.data import limits
-from fairgain.data.tables.cells import GAPS, TEXT, TRUTH, Cells, among, fold, matches, rewrite
+from fairgain.data.tables.cells import GAPS, TEXT, TRUTH, Cells, among, fold, matches, rewrite, tidy
 from fairgain.errors import InputError
 
 
@@ -44,13 +44,18 @@ def read_categories(cells: Cells, literal: bool, notes: list[str]) -> Cells:
     return _merge(cells, pc.if_else(gaps(keys, False), rewrite(keys, "^(.)", r" \1"), keys), notes)
 
 
+def keys_of(text: pa.Array) -> list[str]:
+    """Values with one key are one category."""
+    return fold(_whole(tidy(text))).to_pylist()
+
+
 def places(cells: Cells, known: tuple[str, ...]) -> NDArray[np.int64]:
     """Each row's place among the known categories, or −1."""
-    keys = fold(pa.array(known, TEXT)).to_pylist()
+    keys = keys_of(pa.array(known, TEXT))
     place = {key: number for number, key in enumerate(keys)}
     # pandas reads `NA` and `None` as nothing, so any kind of gap beats no match.
     gap = next((place[word] for word in (*GAPS, "none") if word in place), -1)
-    found = fold(_whole(cells.values)).to_pylist()
+    found = keys_of(cells.values)
     return np.array([place.get(k, gap if k in GAPS else -1) for k in found], int)[cells.codes]
 
 

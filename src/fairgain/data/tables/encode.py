@@ -1,4 +1,4 @@
-"""From a table to features on [0, 1]: numbers and dates min-max scaled, the rest 0 or 1."""
+"""From a table to a data set."""
 
 from dataclasses import replace
 
@@ -9,21 +9,32 @@ from numpy.typing import NDArray
 from fairgain.data import limits
 from fairgain.data.config import COLUMN_KINDS, TableConfig
 from fairgain.data.dataset import Dataset
-from fairgain.data.schema import Categories, Numbers, Schema, Words
-from fairgain.data.tables.categories import gaps, places, read_categories, read_classes, read_ids
+from fairgain.data.schema import Declared, Schema
+from fairgain.data.schema_file import read_schema
+from fairgain.data.tables.categories import gaps, read_categories, read_classes, read_ids
 from fairgain.data.tables.cells import Cells, rewrite
-from fairgain.data.tables.columns import Column, ColumnReader
-from fairgain.data.tables.dates import read_dates
-from fairgain.data.tables.numbers import Digits
+from fairgain.data.tables.columns import ColumnReader
+from fairgain.data.tables.features import as_features
+from fairgain.data.tables.listed import listed_columns, of_listed_classes
 from fairgain.data.tables.text_table import Table
-from fairgain.data.tables.words import hashed
 from fairgain.errors import InputError
 
 _LONGEST_SHOWN = 80
 
 
-def encode_table(table: Table, settings: TableConfig, *, need_label: bool = True) -> Dataset:
-    """Without a `user` column, each row is a person. Without a label, there are no classes."""
+def encode_table(
+    table: Table,
+    settings: TableConfig,
+    *,
+    need_label: bool = True,
+    declared: Declared | None = None,
+) -> Dataset:
+    """Without a `user` column, each row is a person. Without a label, there are no classes.
+    With a schema, from `declared` or from its file, each row is encoded by itself."""
+    if declared is None and settings.schema_file is not None:
+        declared = read_schema(settings.schema_file)
+    if declared and settings.label is None:
+        settings = settings.model_copy(update={"label": declared.label})
     if len(table) == 0:
         raise InputError("the table has no rows")
     if need_label and settings.label is None:
@@ -36,25 +47,29 @@ def encode_table(table: Table, settings: TableConfig, *, need_label: bool = True
     kinds = _given_kinds(table, settings, label, user)
     literal = {name for name, kind in kinds.items() if kind == "categorical"}
     groups = [table.find(name, "group column") for name in settings.groups]
-    if label:
+    if label and declared:
+        table, target = of_listed_classes(table, label, declared)
+    elif label:
         table = _labelled(table, label, label in literal)
     notes, users = list(table.notes), table.ids
     labels, classes = np.zeros(len(table), np.int64), ()
     if label:
-        target = read_classes(table.cells(label), label in literal, notes)
+        if not declared:
+            target = read_classes(table.cells(label), label in literal, notes)
         labels, classes = target.codes.astype(np.int64), tuple(target.values.to_pylist())
     if user:
         users = read_ids(table.cells(user), user in literal, notes).by_row()
-    roles = dict.fromkeys(table.columns, "ignored")
-    reader, columns = ColumnReader(table, settings, notes), []
-    for name in table.columns:
-        if name in (label, user):
-            roles[name] = "label" if name == label else "user"
-        elif kinds.get(name) != "ignore" and (column := reader.read(name, kinds.get(name))):
-            roles[name] = column[0].kind
-            columns.append(column)
+    others = {name: role for name, role in ((label, "label"), (user, "user")) if name}
+    wanted = [name for name in table.columns if name not in others and kinds.get(name) != "ignore"]
+    if declared:
+        columns = listed_columns(table, declared.encoding, {n: kinds.get(n) for n in wanted}, notes)
+    else:
+        reader = ColumnReader(table, settings, notes)
+        columns = [column for name in wanted if (column := reader.read(name, kinds.get(name)))]
     if not columns:
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
+    roles = dict.fromkeys(table.columns, "ignored") | others
+    roles |= {column.name: column.kind for column, _ in columns}
     schema = Schema(columns=tuple(column for column, _ in columns))
     grouped = {
         name: _group(target if name == label else table.cells(name), name in literal, notes)
@@ -62,7 +77,7 @@ def encode_table(table: Table, settings: TableConfig, *, need_label: bool = True
     }
     shown = [column.name for column in schema.columns] if settings.show_values else []
     return Dataset(
-        _features(columns, len(table)),
+        as_features(columns, len(table)),
         labels,
         users,
         classes,
@@ -71,21 +86,8 @@ def encode_table(table: Table, settings: TableConfig, *, need_label: bool = True
         groups=grouped,
         values={name: _shown(table.cells(name)) for name in shown},
         roles=roles,
+        table=table,
     )
-
-
-def encode_features(table: Table, schema: Schema) -> NDArray[np.float32]:
-    """Numbers beyond the schema's range are clipped, and an unknown category is all zeros."""
-    columns: list[Column] = []
-    for column in schema.columns:
-        cells = table.cells(table.find(column.name))
-        if isinstance(column, Categories):
-            columns.append((column, places(cells, column.values)))
-        elif isinstance(column, Words):
-            columns.append((column, cells))
-        else:
-            columns.append((column, _numbers(cells, column)))
-    return _features(columns, len(table))
 
 
 def _given_kinds(
@@ -131,36 +133,3 @@ def _group(cells: Cells, literal: bool, notes: list[str]) -> NDArray[np.str_]:
 def _shown(cells: Cells) -> NDArray[np.str_]:
     """Every row of the array takes the room of the longest value, so long ones are cut."""
     return replace(cells, values=pc.utf8_slice_codeunits(cells.values, 0, _LONGEST_SHOWN)).by_row()
-
-
-def _numbers(cells: Cells, column: Numbers) -> NDArray[np.float64]:
-    if column.date_order:
-        numbers, _ = read_dates(cells, column.date_order)
-    else:
-        digits = Digits(cells)
-        numbers = digits.parse(digits.decimal(None, lambda: {column.decimal}, point=True))
-    cells.refuse_strays(numbers, "dates" if column.date_order else "numbers")
-    return numbers[cells.codes]
-
-
-def _features(columns: list[Column], rows: int) -> NDArray[np.float32]:
-    widths = {column.name: len(column.is_indicator) for column, _ in columns}
-    limits.check_encoded(rows, widths)
-    features, start = np.zeros((rows, sum(widths.values())), np.float32), 0
-    for column, cells in columns:
-        if isinstance(cells, Cells):
-            own = features[:, start : start + widths[column.name]]
-            marks = hashed(cells.values.to_pylist(), own.shape[1])
-            for row, code in enumerate(cells.codes.tolist()):
-                own[row, marks[code]] = 1
-        elif isinstance(column, Categories):
-            known = np.flatnonzero(cells >= 0)
-            features[known, start + cells[known].astype(np.int64)] = 1
-        elif isinstance(column, Numbers):
-            # Halved, so that the span of the largest floats does not overflow.
-            scaled = (cells / 2 - column.low / 2) / (column.high / 2 - column.low / 2 or 0.5)
-            features[:, start] = np.nan_to_num(scaled).clip(0, 1)
-            if column.marks_missing:
-                features[:, start + 1] = np.isnan(scaled)
-        start += widths[column.name]
-    return features

@@ -26,7 +26,7 @@ def read_parquet(file: IO[bytes], where: object) -> Table:
     return read_frame(content.to_pandas(types_mapper=pd.ArrowDtype))
 
 
-def read_frame(frame: pd.DataFrame) -> Table:
+def read_frame(frame: pd.DataFrame, *, keep_empty: bool = False) -> Table:
     """The index gives the rows' ids."""
     limits.check_shape(len(frame), len(frame.columns), "the table")
     names = column_names([_joined(name) for name in frame.columns])
@@ -43,7 +43,7 @@ def read_frame(frame: pd.DataFrame) -> Table:
         table = replace(table, notes=(note,))
     elif not counted:
         table = replace(table, ids=np.array([str(entry) for entry in frame.index], dtype=str))
-    if empty.any():
+    if empty.any() and not keep_empty:
         table = table.where(~empty, f"{empty.sum():,} empty row(s) are left out")
     return replace(table, ids=positions(len(table))) if counted else table
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from fairgain.learners.tabular import Tabular, generator_for
 from fairgain.privacy.fair import guarantee_fair
 from fairgain.privacy.guarantee import Accountant, Guarantee
 
+if TYPE_CHECKING:
+    from torch import nn
+
 _NEVER = 1e-6
 
 
@@ -26,6 +29,8 @@ class FairLearner(FairTraining, Tabular):
     level_ends = 1e-3, 1e3
     needs_two_classes = True
     reads_names = True
+    released_as = "network"
+    draws = True
 
     sensitive: str | None = None
     """The column whose two values are the groups. It must be a feature."""
@@ -95,6 +100,13 @@ class Mixtures:
     @property
     def observed(self) -> dict[str, NDArray[Any]]:
         return {"smallest_cell": np.array([each.smallest_cell for each in self.mixtures])}
+
+    @property
+    def networks(self) -> "list[nn.Module]":
+        from fairgain.learners.linear.modules import Votes
+
+        own = (each.linear for each in self.mixtures)
+        return [Votes(weights, self.feature, _NEVER) for weights in own if weights is not None]
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         """The logarithms of the chances with which each class is predicted."""

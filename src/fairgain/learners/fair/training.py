@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from fairgain.arrays import Floats
 from fairgain.config import Config
@@ -38,6 +38,8 @@ class Mixture:
     """Of predicting 1: the share of its classifiers that do."""
     smallest_cell: float
     """As released."""
+    linear: Floats | None = None
+    """Its classifiers' weights, a column each, as `margins` takes them; not with a public score."""
 
 
 class FairTraining(Config):
@@ -56,7 +58,7 @@ class FairTraining(Config):
 
     def train(self, sample: Sample, score: Score | None, rng: np.random.Generator) -> Mixture:
         """Without a public `score`, a part of the budget buys one."""
-        budget = self.budget
+        budget, weights = self.budget, None
         if score is None:
             for_score, budget = budget.split(_SCORE_SHARE)
             sigma = sigma_of_all(for_score) * _SCORE_STEPS**0.5
@@ -65,7 +67,11 @@ class FairTraining(Config):
         scores = score(sample.features, sample.groups) if sample.scores is None else sample.scores
         known = performance(scores, sample, COMPARED_LABELS[self.criterion])
         chosen, bound = self.choose(known, budget, rng)
-        return Mixture(partial(_share_above, score, PAIRS[chosen]), bound)
+        linear = None
+        if weights is not None:
+            linear = np.repeat(weights[:, None], len(chosen), axis=1)
+            linear[-2:] -= logit(PAIRS[chosen].T)
+        return Mixture(partial(_share_above, score, PAIRS[chosen]), bound, linear)
 
     @abstractmethod
     def choose(
@@ -100,7 +106,7 @@ class NoRegret(FairTraining, Game):
             raise InputError("linear hypotheses take no public score; add it to the features")
         compared = COMPARED_LABELS[self.criterion]
         weights, size = play_linear(sample, compared, self, self.clip, self.budget, rng)
-        return Mixture(partial(_share_positive, weights), size)
+        return Mixture(partial(_share_positive, weights), size, weights)
 
 
 def _logistic(weights: Floats, features: NDArray[np.float32], groups: Bits) -> Floats:

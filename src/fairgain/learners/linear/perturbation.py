@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,9 @@ from fairgain.learners.tabular import Tabular, generator_for
 from fairgain.privacy.gaussian import guarantee_output_perturbation, minimiser_sensitivity
 from fairgain.privacy.guarantee import Accountant, Guarantee
 
+if TYPE_CHECKING:
+    from torch import nn
+
 _TOLERANCE = 0.005
 """Of one record's largest pull on the gradient. It adds 1% to the sensitivity."""
 _STRONGEST, _WEAKEST = 1e4, 1e-3
@@ -27,6 +30,8 @@ class OutputPerturbation(Tabular):
     level_name: ClassVar[str] = "sigma"
     default_levels: ClassVar[tuple[float, ...]] = (0.1, 0.7)
     level_ends = _STRONGEST, _WEAKEST
+    released_as = "network"
+    tunable: ClassVar = {"lambda_l2": (0.0001, 0.001, 0.01, 0.1)}
 
     sigma: float = Field(0.1, ge=_WEAKEST, le=_STRONGEST)
     """The noise's deviation, in units of the sensitivity."""
@@ -78,6 +83,12 @@ class LinearModels:
     weights: Floats
     """Of shape (models, features + 1, outputs)."""
     bound: float
+
+    @property
+    def networks(self) -> "list[nn.Module]":
+        from fairgain.learners.linear.modules import BoundedLinear
+
+        return [BoundedLinear(logits(each), self.bound) for each in self.weights]
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         return logits(bounded_inputs(features, self.bound) @ self.weights).astype(np.float32)

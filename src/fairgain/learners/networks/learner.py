@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,11 @@ class Network(DPSGD, Learner):
     uses_gpu = True
     takes_steps = True
     released_as = "network"
+    tunable: ClassVar = {
+        "learning_rate": (0.001, 0.003, 0.01, 0.03),
+        "epochs": (5, 10, 30),
+        "batch_size": (256, 1024),
+    }
 
     engine: Literal["auto", "fleet", "opacus"] = "auto"
 
@@ -46,6 +51,13 @@ class Network(DPSGD, Learner):
     @property
     def method_name(self) -> str:
         return self.method
+
+    @property
+    def needs_groups(self) -> bool:
+        return self.regularises or self.method == "dpsgd-f"
+
+    def without_privacy(self) -> Self:
+        return self.model_copy(update={"method": "non-private", "sigma": self.default_levels[0]})
 
     def by_methods(self, methods: Sequence[Method]) -> list[Self]:
         return [self.as_method(method) for method in methods] or [self]

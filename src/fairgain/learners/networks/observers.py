@@ -1,5 +1,7 @@
-"""Watching the networks between epochs, for a group audit. What is seen is not private."""
+"""Watching the networks between epochs. What a group audit sees there is not private."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,7 +40,20 @@ class Predictions:
         return {"predictions": np.stack(self._epochs, axis=1)}
 
 
+@dataclass(frozen=True)
+class Callback:
+    call: Callable[[int, list[nn.Module]], None]
+
+    def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
+        self.call(done, networks)
+
+    def observed(self) -> dict[str, NDArray[Any]]:
+        return {}
+
+
 def observers_for(settings: DPSGD, data: TrainingSet, scorer: Scorer) -> list[Observer]:
+    if data.after_epoch:
+        return [Callback(data.after_epoch)]
     if data.groups is None:
         return []
     observers: list[Observer] = [FinalLosses(settings, data, scorer)]

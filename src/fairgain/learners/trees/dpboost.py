@@ -15,6 +15,11 @@ from fairgain.privacy.trees import guarantee_dpboost
 class DPBoost(PrivateTrees):
     level_name: ClassVar[str] = "total_budget"
     default_levels: ClassVar[tuple[float, ...]] = (100, 5)
+    tunable: ClassVar = {
+        "my_n_trees": (10, 20, 50),
+        "num_leaves": (4, 8, 30),
+        "learning_rate": (0.1, 0.3),
+    }
 
     total_budget: float = Field(100, ge=1e-6, le=1e6)
     my_n_trees: int = Field(50, ge=1)

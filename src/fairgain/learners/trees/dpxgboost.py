@@ -15,6 +15,11 @@ from fairgain.privacy.trees import guarantee_dpxgboost
 class DPXGBoost(PrivateTrees):
     level_name: ClassVar[str] = "dp_epsilon_per_tree"
     default_levels: ClassVar[tuple[float, ...]] = (100, 0.1)
+    tunable: ClassVar = {
+        "n_trees": (5, 10, 20),
+        "max_depth": (3, 4, 6),
+        "subsample": (0.2, 0.5, 0.9),
+    }
 
     dp_epsilon_per_tree: float = Field(100, ge=1e-6, le=1e6)
     n_trees: int = Field(20, ge=1)

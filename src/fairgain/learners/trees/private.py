@@ -12,6 +12,7 @@ from pydantic import Field
 from fairgain.data.dataset import Rows
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.tabular import Tabular
+from fairgain.learners.trees.baseline import XGBoost
 from fairgain.learners.trees.grid import Binned, Grid, bin_records, make_grid
 from fairgain.privacy.guarantee import Accountant, Guarantee
 from fairgain.privacy.trees import TreeBudget, guarantee_group, leaf_sensitivity
@@ -37,6 +38,7 @@ class PrivateTrees(Tabular):
     level_ends = 1e-6, 1e6
     needs_two_classes = True
     released_as = "booster"
+    needs_size = False
 
     lambda_l2: float = Field(0.1, gt=0)
     learning_rate: float
@@ -57,6 +59,9 @@ class PrivateTrees(Tabular):
         self, base_size: int, delta: float, rows: int = 1, accountant: Accountant = "pld"
     ) -> Guarantee:
         return guarantee_group(self.guarantee_per_record(), rows)
+
+    def without_privacy(self) -> XGBoost:
+        return XGBoost.parse({})
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str

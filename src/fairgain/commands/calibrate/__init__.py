@@ -1,0 +1,1 @@
+"""`fairgain calibrate`: the least noise that meets a target."""

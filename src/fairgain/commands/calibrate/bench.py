@@ -1,0 +1,85 @@
+"""Measuring a learner: its claim, its accuracy, and everyone's risk."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairgain.audit.census.contrasts import BLOCK
+from fairgain.audit.defenses import Defense
+from fairgain.commands.audit.measure import utility
+from fairgain.commands.audit.result import AuditResult
+from fairgain.commands.calibrate.config import CalibrateConfig
+from fairgain.commands.census.describe import model_figures
+from fairgain.commands.census.run import confirm
+from fairgain.commands.census.screen import People, Screening
+from fairgain.commands.census.setup import Census, Subject
+from fairgain.game.designs import Blocks
+from fairgain.learners.protocol import Learner
+from fairgain.privacy.guarantee import Guarantee
+from fairgain.shards.job import Job, Recipe
+from fairgain.shards.runner import Runner
+from fairgain.shards.store import Store
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Its learners are plain ones. The method is applied here, at the same ε."""
+
+    census: Census
+    config: CalibrateConfig
+    runner: Runner
+
+    @property
+    def name(self) -> str:
+        return self.census.subjects[0].name
+
+    def claim(self, learner: Learner) -> Guarantee:
+        claim = self.census.prepared.claim(self._trained(learner), self.config)
+        assert claim
+        return claim
+
+    def utilities(self, learners: list[Learner], purpose: str) -> list[dict[str, Any]]:
+        """By four-fold cross-validation, which is one block of a census."""
+        jobs = []
+        for learner in map(self._trained, learners):
+            device = self.runner.device_type(learner)
+            recipe = Recipe(
+                learner, Blocks("census"), purpose, self.config.seed, device, BLOCK // 2
+            )
+            jobs.append(Job(self.census.data, recipe, BLOCK))
+        self.runner.complete(jobs, purpose)
+        return list(map(self._utility, jobs))
+
+    def screen(self, learner: Learner) -> tuple[People, float]:
+        """Everyone's estimates, and the risk at the highest end of anybody's interval."""
+        from fairgain.audit.census.estimates import risk_at
+
+        [job], audit = self._of(learner).screening_jobs(self.runner), self.census.study.audit
+        self.runner.complete([job], f"census at {learner.level_name} {learner.level:g}")
+        [people] = self._screening.estimate(job, self.runner.store, [Defense()], audit)
+        highest = np.array([people.table["separation_high"].max()])
+        return people, float(risk_at(highest, audit.delta, audit.alpha)[0])
+
+    def confirm(self, learner: Learner, people: People, store: Store) -> AuditResult:
+        return confirm(self._of(learner), [people], replace(self.runner, store=store))
+
+    @cached_property
+    def _screening(self) -> Screening:
+        return Screening(self.census.prepared, self.census.data)
+
+    def _trained(self, learner: Learner) -> Learner:
+        method = self.config.method
+        return (
+            learner.by_methods([method])[0]
+            if method and learner.method_name == "dpsgd"
+            else learner
+        )
+
+    def _of(self, learner: Learner) -> Census:
+        return replace(self.census, subjects=[Subject(self.name, self._trained(learner))])
+
+    def _utility(self, job: Job) -> dict[str, Any]:
+        figures = model_figures(job, self.runner.store)
+        return utility(np.array(figures["accuracy"]), np.array(figures["auc"]))

@@ -1,0 +1,49 @@
+"""The options of `fairgain calibrate`."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from fairgain.audit.config import Accounting
+from fairgain.commands.census.config import FEWEST_MODELS, MODELS
+from fairgain.commands.options import Choosing, Tracked
+from fairgain.data.config import Roles, TrainSize
+from fairgain.game.config import UnitConfig
+from fairgain.options import Seeded
+from fairgain.shards.compute import ComputeConfig
+
+
+class CalibrateConfig(Tracked, Seeded, Roles, Choosing, UnitConfig, Accounting, ComputeConfig):
+    """Find the least noise that meets a privacy target, and the command that trains with it."""
+
+    name = "calibrate"
+    function = "fairgain.commands.calibrate.run:run_calibrate"
+    panel = "Target"
+
+    max_advantage: float | None = Field(default=None, gt=0, le=0.99)
+    """Guarantee that no attack's true-positive rate exceeds its false-positive rate by more."""
+    max_risk: PositiveFloat | None = None
+    """Keep the upper estimate of everyone's risk below this. That is evidence, not a guarantee."""
+    trials: int = Field(default=8, ge=0, le=1000)
+    """Tries of the settings that you did not give, of 4 models each; 0 keeps the defaults."""
+    method: Literal["dpsgd", "global-adapt"] | None = None
+    """Train the network this way; by default, by dpsgd."""
+    models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)
+    """For --max-risk: the models of each census."""
+    confirm: int = Field(default=100, ge=1)
+    """For --max-risk: how many of the worst off play fresh games."""
+    games: int = Field(default=400, ge=2)
+    """Those games."""
+    train_size: TrainSize = Field(
+        default="all", description="Take a random sample of at most this many rows, or 'all'."
+    )
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.max_advantage is None) == (self.max_risk is None):
+            raise ValueError("give one target: --max-advantage or --max-risk")
+        if len(self.learner) > 1:
+            raise ValueError("calibrate one learner at a time")
+        if "method" in self.settings:
+            raise ValueError("choose the method with --method")
+        return self

@@ -1,0 +1,117 @@
+"""From a privacy target to a level of noise, in one call."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fairgain.commands.audit.result import AuditResult
+from fairgain.commands.calibrate.bench import Bench
+from fairgain.commands.calibrate.command import train_command, train_keywords
+from fairgain.commands.calibrate.config import CalibrateConfig
+from fairgain.commands.calibrate.result import CalibrationResult
+from fairgain.commands.calibrate.risk import Ladder
+from fairgain.commands.calibrate.tuning import tune
+from fairgain.commands.census.config import CensusConfig
+from fairgain.commands.census.runs import CONFIRM
+from fairgain.commands.census.setup import read_census
+from fairgain.commands.executor import Workspace, command
+from fairgain.commands.result import provenance
+from fairgain.data.given import source_of
+from fairgain.errors import InputError
+from fairgain.learners.protocol import Learner
+from fairgain.privacy.guarantee import figures_of
+from fairgain.shards.store import Store
+
+_AROUND = (0.25, 0.5, 2, 4)
+"""The multiples of the chosen level at which accuracy is measured too."""
+
+
+@command(CalibrateConfig)
+def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationResult:
+    """Find the least noise that guarantees `max_advantage`, or at which a census shows nobody's
+    risk above `max_risk`. The other settings are tuned on the way, which ε does not cover."""
+    census = read_census(config.part(CensusConfig, method=()), workspace.progress)
+    prepared, subject = census.prepared, census.subjects[0]
+    if not subject.learner.released_as:
+        raise InputError(f"{subject.name} is not private, so it has no noise to calibrate")
+    if config.method and not subject.learner.takes_steps:
+        raise InputError(f"--method is for networks, and {subject.name} is none")
+    bench, facts = Bench(census, config, workspace.runner(config)), prepared.facts().model_dump()
+    workspace.begin(*(f"Note: {note}." for note in facts["notes"]))
+    games: AuditResult | None = None
+    if limit := config.max_advantage:
+        learner, trials = tune(
+            bench, subject.learner, lambda each: each.within("advantage", limit, bench.claim)
+        )
+        tried = {each.level: dict[str, Any]() for each in (learner, *_around(learner, bench))}
+    else:
+        ladder, trials = _tuned_ladder(bench, subject.learner)
+        rung, games = ladder.confirmed(Store(workspace.folder / CONFIRM / "shards"))
+        learner = ladder.rungs[rung]
+        tried = {
+            ladder.rungs[n].level: {
+                "risk_estimate_high": high,
+                "risk_certified": ladder.certified.get(n),
+            }
+            for n, (_, high) in ladder.screened.items()
+        }
+
+    learners = [learner.at_level(level) for level in tried if level]
+    baseline = learner.without_privacy()
+    utilities = bench.utilities([*learners, *filter(None, [baseline])], "accuracy")
+    levels = [
+        {"level": each.level, **figures_of(bench.claim(each)), **found, **tried[each.level]}
+        for each, found in zip(learners, utilities, strict=False)
+    ]
+    tuned: dict[str, Any] = next((each["settings"] for each in trials if each["chosen"]), {})
+    keywords = train_keywords(config, prepared, subject.name, learner, tuned)
+    labels, size = prepared.dataset.labels[prepared.split.base], len(prepared.split.base)
+    entry = {
+        "dataset": prepared.name,
+        "learner": subject.name,
+        "method": config.method or learner.method_name,
+        "level_name": learner.level_name,
+        **next(each for each in levels if each["level"] == learner.level),
+        **config.model_dump(include={"max_advantage", "max_risk", "delta", "confidence"}),
+        "epsilon_unit": prepared.unit,
+        "epsilon_scope": bench.claim(learner).scope(size),
+        "train_size": size,
+        "baseline": utilities[-1] if baseline else None,
+        "majority_accuracy": float(np.bincount(labels).max() / size),
+        "levels": sorted(levels, key=lambda each: -each["epsilon_upper"]),
+        "trials": trials,
+        "settings": learner.model_dump(),
+        "train_keywords": keywords,
+        "train_command": train_command(source_of(config.data), keywords),
+    }
+    if games:
+        entry |= {
+            key: games.summary["results"][0][key] for key in ("games", "users", "certified_ceiling")
+        }
+    return CalibrationResult(provenance(config.name) | {"data": [facts], "results": [entry]}, games)
+
+
+def _around(learner: Learner, bench: Bench) -> list[Learner]:
+    found = []
+    for multiple in _AROUND:
+        with suppress(InputError):  # Beyond the levels that it takes.
+            level = float(f"{multiple * (learner.level or 0):.3g}")
+            bench.claim(
+                other := learner.parse(learner.model_dump() | {str(learner.level_name): level})
+            )
+            found.append(other)
+    return found
+
+
+def _tuned_ladder(bench: Bench, start: Learner) -> tuple[Ladder, list[dict[str, Any]]]:
+    """Settings are compared at the ε that the defaults need. Other settings carry other risks at
+    that ε, so the search is then run again."""
+    limit = bench.config.max_risk or 0
+    ladder = Ladder(bench, start, limit)
+    epsilon = bench.claim(ladder.rungs[ladder.lowest()]).epsilon
+    solved = partial(bench.census.prepared.with_epsilon, epsilon=epsilon, terms=bench.config)
+    best, trials = tune(bench, start, solved)
+    unchanged = best.at_level(1) == start.at_level(1)
+    return ladder if unchanged else Ladder(bench, best, limit), trials

@@ -1,0 +1,1 @@
+"""`fairgain train`: one model for use, on all rows."""

@@ -1,0 +1,82 @@
+"""A trained model's folder. Its files hold nothing of the training rows but the model."""
+
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import packages_distributions
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairgain.commands.audit.runs import metrics_of
+from fairgain.commands.result import Result
+from fairgain.files import digest, read_json
+from fairgain.progress import plain_console
+from fairgain.release.model import CLAIM, Model
+from fairgain.report import wording
+from fairgain.tracking.models import write_mlflow_model
+from fairgain.tracking.runs import MODEL, Content, Experiments, Run
+
+_MLFLOW = "mlflow"
+_PARAMS = ("learner", "method", "level", "train_size", "delta", "epsilon_scope")
+
+
+@dataclass(frozen=True)
+class TrainResult(Result):
+    model: Model
+    registered_as: str | None
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def _render(self, folder: Path) -> None:
+        model = self.model
+        shutil.rmtree(folder / _MLFLOW, ignore_errors=True)
+        model.save(folder)
+        about = read_json(folder / "model.json")
+        library = about["written_by"].split()[0]
+        write_mlflow_model(
+            folder / _MLFLOW,
+            [folder / "model.json", folder / about["weights"]],
+            [column.name for column in model._schema.columns] or model._shape,
+            model._answer_columns,
+            packages_distributions()[library][0],
+            _tags(self.summary["results"][0]),
+        )
+
+    def _runs(self, folder: Path) -> Experiments:
+        return {"train": train_runs(folder, self.registered_as)}
+
+    def _print(self, folder: Path) -> None:
+        [entry] = self.summary["results"]
+        lines = [
+            f"\n{entry['learner']}, {wording.level(entry)}: "
+            f"ε = {wording.upper(entry['epsilon_upper'])}. {wording.meaning(entry)}",
+            entry["epsilon_scope"],
+        ]
+        if rows := entry["held_out_rows"]:
+            lines.append(
+                f"On {rows:,} held-out rows: accuracy {wording.number(entry['accuracy'], 3)}, AUC "
+                f"{wording.number(entry['auc'], 3)}. These figures are not private for those rows."
+            )
+        lines += [
+            "If you publish several models of the same people, their ε add up.",
+            f"Model: {folder}. As an MLflow model: {folder / _MLFLOW}"
+            + f", registered as {self.registered_as}" * bool(self.registered_as),
+        ]
+        plain_console().print("\n".join(lines), soft_wrap=True)
+
+
+def train_runs(folder: Path, registered_as: str | None) -> list[Run]:
+    summary = read_json(folder / "summary.json")
+    [entry], [facts] = summary["results"], summary["data"]
+    params = entry["settings"] | facts | {name: entry[name] for name in _PARAMS}
+    content = partial(Content, files={MODEL: partial(shutil.copytree, folder / _MLFLOW)})
+    identity = digest((folder / _MLFLOW / "MLmodel").read_text(encoding="utf-8"))
+    name = f"{facts['dataset']} {entry['learner']} ε={wording.upper(entry['epsilon_upper'])}"
+    return [Run(name, identity, params, metrics_of(entry), content, _tags(entry), registered_as)]
+
+
+def _tags(entry: dict[str, Any]) -> dict[str, str]:
+    return {key: str(entry[key]) for key in (*CLAIM, "delta", "epsilon_unit")}

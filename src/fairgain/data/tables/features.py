@@ -1,0 +1,71 @@
+"""From columns to features on [0, 1]: numbers and dates min-max scaled, the rest 0 or 1."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.data import limits
+from fairgain.data.schema import Categories, Numbers, Schema, Words
+from fairgain.data.tables.categories import places
+from fairgain.data.tables.cells import Cells
+from fairgain.data.tables.columns import Column
+from fairgain.data.tables.dates import read_dates
+from fairgain.data.tables.numbers import Digits
+from fairgain.data.tables.text_table import Table
+from fairgain.data.tables.words import hashed
+
+
+def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> Iterator[Column]:
+    """With `row_by_row`, no row has a say in how another is read, as ε requires of training rows.
+    Without it, a column may show that it has another decimal mark than the schema."""
+    for column in schema.columns:
+        cells = table.cells(table.find(column.name))
+        if isinstance(column, Categories):
+            yield column, places(cells, column.values)
+        elif isinstance(column, Words):
+            yield column, cells
+        else:
+            yield column, read_numbers(cells, column, row_by_row=row_by_row)
+
+
+def read_numbers(cells: Cells, column: Numbers, *, row_by_row: bool) -> NDArray[np.float64]:
+    if column.date_order:
+        numbers, _ = read_dates(cells, column.date_order)
+    else:
+        digits, fixed = Digits(cells), column.decimal if row_by_row else None
+        numbers = digits.parse(digits.decimal(fixed, lambda: {column.decimal}, point=True))
+    cells.refuse_strays(numbers, "dates" if column.date_order else "numbers")
+    return numbers[cells.codes]
+
+
+def unknown_rows(column: Column) -> NDArray[np.bool_]:
+    """Those whose category, or whose gap among numbers, has no feature."""
+    kind, cells = column
+    if isinstance(cells, Cells):
+        return np.zeros(len(cells.codes), np.bool_)
+    return np.isnan(cells) & (not kind.marks_missing) if isinstance(kind, Numbers) else cells < 0
+
+
+def as_features(columns: list[Column], rows: int) -> NDArray[np.float32]:
+    """Numbers beyond their range are clipped, and an unknown category is all zeros."""
+    widths = {column.name: len(column.is_indicator) for column, _ in columns}
+    limits.check_encoded(rows, widths)
+    features, start = np.zeros((rows, sum(widths.values())), np.float32), 0
+    for column, cells in columns:
+        if isinstance(cells, Cells):
+            own = features[:, start : start + widths[column.name]]
+            marks = hashed(cells.values.to_pylist(), own.shape[1])
+            for row, code in enumerate(cells.codes.tolist()):
+                own[row, marks[code]] = 1
+        elif isinstance(column, Categories):
+            known = np.flatnonzero(cells >= 0)
+            features[known, start + cells[known].astype(np.int64)] = 1
+        elif isinstance(column, Numbers):
+            # Halved, so that the span of the largest floats does not overflow.
+            scaled = (cells / 2 - column.low / 2) / (column.high / 2 - column.low / 2 or 0.5)
+            features[:, start] = np.nan_to_num(scaled).clip(0, 1)
+            if column.marks_missing:
+                features[:, start + 1] = np.isnan(scaled)
+        start += widths[column.name]
+    return features
