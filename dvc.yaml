@@ -112,7 +112,6 @@ stages:
     outs:
       - results/${profile}/census: {cache: false, persist: true}
 
-  # Every run of it draws fresh noise, and so spends ε again on the models that you publish.
   train:
     cmd: fairgain stage train --profile ${profile}
     deps: [data, private, src/fairgain]

@@ -22,6 +22,7 @@ TOY_SIZE = {
     "run_audit": GAMES,
     "run_census": TRAINING
     | {"train_size": 400, "models": 12, "confirm": 4, "games": 4, "minutes": None},
+    "run_calibrate": TRAINING | {"trials": 2, "models": 12, "confirm": 4, "games": 4},
     "run_rebalance": GAMES | {"passes": 0},
     "run_groups": TRAINING | {"runs": 1},
     "run_federated": {"rounds": 2, "units": 4, "track": False},

@@ -1,6 +1,7 @@
 import json
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -173,3 +174,24 @@ def test_the_model_for_use_trains_with_the_weights(spread_weights, monkeypatch):
 def test_bad_options_are_named(options, message):
     with pytest.raises(fairgain.InputError, match=message):
         rebalance(make_table(), **options)
+
+
+def test_a_row_less_in_the_table_tells_nothing_about_which_others_train(monkeypatch):
+    """With the audit's seeded base set, a row that is in for one table and out for the other
+    would tell the two apart every time."""
+    frame, seen = make_table().assign(hours=lambda each: each.index), []
+    monkeypatch.setattr(
+        "fairgain.commands.rebalance.run.train_once",
+        lambda _, data, __: seen.append(data) or Mock(),
+    )
+    for table in (frame, frame.drop(index=200)):
+        result = rebalance(table, games=2, passes=0, train_size=100, user_id=["0", "1"], users=None)
+        for _ in range(200):
+            result.train_model(even_if_failed=True)
+    present = np.zeros((400, 400), bool)
+    for own, data in zip(present, seen, strict=True):
+        own[(data.records.features[:, -1] * 399).round().astype(int)] = True
+    assert {data.size for data in seen} == {100}
+    assert present[:, :2].all()
+    shares = np.delete(present.reshape(2, 200, 400).mean(axis=1), [0, 1, 200], axis=1)
+    assert np.abs(shares - 0.25).max() < 0.2

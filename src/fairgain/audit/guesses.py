@@ -21,10 +21,10 @@ def wrong_guesses(member: NDArray[np.bool_], score: Floats) -> NDArray[np.int64]
     two sides so far; until both have been seen, the guess is "out"."""
     score, wrong, seen = score.clip(-_LARGEST, _LARGEST), member[0].astype(np.int64), 1
     while seen < len(member):
-        medians = (
+        medians = [
             np.ma.median(np.ma.array(score[:seen], mask=hidden), axis=0).filled(np.inf)
             for hidden in (member[:seen], ~member[:seen])
-        )
+        ]
         games = slice(seen, seen := int(_GROWTH * seen) + 1)
         wrong += ((score[games] > sum(medians) / 2) != member[games]).sum(axis=0)
     return wrong

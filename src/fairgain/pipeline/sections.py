@@ -12,8 +12,10 @@ from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
 from fairgain.commands.federated.config import FederatedConfig
 from fairgain.commands.groups.config import GroupsConfig
+from fairgain.commands.options import Command
 from fairgain.commands.train.config import TrainConfig
 from fairgain.errors import InputError
+from fairgain.pipeline.train import train_if_changed
 
 SECTIONS = {
     "census": "census",
@@ -61,10 +63,13 @@ class Profile(Study):
         summaries = {}
         for name, config in getattr(self, section).items():
             try:
-                keywords = config.keywords
-                keywords.pop("register", None)  # The stage `track` does that.
-                result = config.call(**keywords, out=folder / name, track=False)
+                summaries[name] = (train_if_changed if section == "train" else _call)(
+                    config, folder / name
+                )
             except InputError as error:
                 raise InputError(f"{section}.{name}: {error}") from None
-            summaries[name] = result.summary
         return summaries
+
+
+def _call(config: Command, folder: Path) -> dict[str, Any]:
+    return config.call(**config.keywords, out=folder, track=False).summary

@@ -1,6 +1,7 @@
 """Writing a saved model as an MLflow model."""
 
 import shutil
+import warnings
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
@@ -40,7 +41,8 @@ def write_mlflow_model(
         ColSpec("float" if place else "string", name) for place, name in enumerate(outputs)
     ]
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in (library, *SERVING_NEEDS)]
-    with TemporaryDirectory(dir=folder.parent, prefix=".") as draft:
+    with TemporaryDirectory(dir=folder.parent, prefix=".") as draft, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*input example")  # One would be somebody's record.
         (data := Path(draft, "model")).mkdir()
         for path in saved:
             shutil.copy(path, data)

@@ -1,0 +1,23 @@
+"""The stage `train`. A new model spends ε again, so one is kept until its inputs change."""
+
+from pathlib import Path
+from typing import Any
+
+from fairgain.commands.prepare import data_config
+from fairgain.commands.train.config import TrainConfig
+from fairgain.data.given import load_given
+from fairgain.files import digest, read_json, write_json
+
+
+def train_if_changed(config: TrainConfig, folder: Path) -> dict[str, Any]:
+    """The model's summary. The hash of its inputs lies outside its folder, which may be shared."""
+    dataset = load_given(config.data, data_config(config))
+    # The stage `track` registers it.
+    keywords = {key: each for key, each in config.keywords.items() if key != "register"}
+    inputs = digest(repr(sorted(keywords.items())), dataset.digest, dataset.schema.model_dump())
+    record = folder.with_name(f".{folder.name}.inputs.json")
+    if not (record.exists() and read_json(record) == inputs and (folder / "mlflow").exists()):
+        record.unlink(missing_ok=True)
+        config.call(**keywords, out=folder, track=False)
+        write_json(record, inputs)
+    return read_json(folder / "summary.json")

@@ -1,0 +1,282 @@
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+import warnings
+import zipfile
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from support import call, environment, make_table, mlflow_client, run
+
+import fairgain
+from fairgain.commands.train import run as training
+from fairgain.learners.registry import _LEARNERS
+from fairgain.release.served import load_model
+from fairgain.tracking.store import open_tracker
+
+SCHEMA = """\
+label: income
+classes: [high, low]
+columns:
+  age: {type: numeric, low: 0, high: 100}
+  job: {type: categorical, values: [clerk, cook, nurse]}
+  sex: {type: categorical, values: [f, m]}
+"""
+
+
+def people(rows=3000, seed=0):
+    return make_table(rows, seed).assign(sex=lambda each: np.where(each.index % 3, "m", "f"))
+
+
+def train(data=None, **options):
+    Path("schema.yaml").write_text(SCHEMA)
+    given = {"schema": "schema.yaml", "epsilon": 5, "progress": False, "track": False} | options
+    return fairgain.train(people() if data is None else data, **given)
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """The learner and the training set of each call."""
+    seen, real = [], training.train_once
+    monkeypatch.setattr(training, "train_once", lambda *given: seen.append(given) or real(*given))
+    return seen
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(
+            {"learner": name, "group": "sex"}
+            for name in _LEARNERS
+            if name not in ("fc", "convnet", "resnet18", "xgboost")
+        ),
+        *(
+            {"method": name, "group": "sex", "epochs": 10}
+            for name in ("dpsgd-f", "global-adapt", "regularised")
+        ),
+        {"method": "fair-exponential", "group": "sex"},
+        {"engine": "opacus", "epochs": 5},
+    ],
+    ids=lambda options: str(next(iter(options.values()))),
+)
+def test_every_private_learner_and_method_gives_a_model_that_saves_and_predicts(options):
+    model, new = train(epsilon=8, **options), people(seed=1)
+    model.save("model")
+    loaded = load_model("model")
+    assert 7.99 < loaded.epsilon_upper == model.epsilon_upper <= 8
+    assert loaded.epsilon_scope.endswith(
+        "covered: any pretrained weights and the choice of settings."
+    )
+    np.testing.assert_allclose(loaded.predict_proba(new), model.predict_proba(new), atol=1e-6)
+    assert (loaded.predict(new) == new["income"]).mean() > 0.65
+
+
+@pytest.mark.parametrize("name", ["output-perturbation", "fair-no-regret", "fair-no-regret-linear"])
+def test_a_linear_model_is_saved_as_the_games_score_it(name, monkeypatch):
+    seen, real = [], training.train_once
+    monkeypatch.setattr(training, "train_once", lambda *given: seen.append(real(*given)) or seen[0])
+    model = train(learner=name, group="sex")
+    features = model.encode(people(200, seed=1))
+    scored = torch.tensor(seen[0].models.scores(features)[0]).softmax(dim=1).numpy()
+    assert np.isclose(model.predict_proba(features), scored, atol=1e-4).mean() > 0.99
+    if name.startswith("fair"):
+        mixed = features[np.abs(scored[:, 0] - 0.5).argmin()][None].repeat(4000, axis=0)
+        share = (model.predict(mixed) == "high").mean()
+        assert share == pytest.approx(model.predict_proba(mixed)[0, 0], abs=0.04)
+
+
+def test_all_rows_train_and_their_number_is_noisy_or_declared(trainings):
+    for options in ({}, {}, {}, {}, {"rows": 2500}):
+        model = train(epochs=1, **options)
+    assert [len(data.records) for _, data, _ in trainings] == [3000] * 5
+    *noisy, declared = (data.size for _, data, _ in trainings)
+    assert (len(set(noisy)) > 1, declared) == (True, 2500)
+    assert model.epsilon_upper == trainings[-1][0].guarantee(2500, 1e-5).epsilon
+    assert "Not covered: the number of rows" in model.epsilon_scope
+
+
+def test_a_person_keeps_so_many_rows_and_epsilon_covers_them_together(trainings):
+    frame = people().assign(who=lambda each: np.minimum(each.index // 2, 1000))
+    model = train(frame, user="who", unit="person", rows_per_person=3, rows=2000, epochs=1)
+    [(learner, data, _)] = trainings
+    assert len(data.records) == 2003
+    assert model.epsilon_upper == learner.guarantee(2000, 1e-5, 3).epsilon
+
+
+def test_early_stopping_keeps_the_epoch_that_it_chose(monkeypatch):
+    options = {"method": "early-stopping", "group": "sex", "held_out": people(seed=1), "rows": 3000}
+    monkeypatch.setattr("secrets.randbits", lambda bits: 0)
+    monkeypatch.setattr("fairgain.commands.train.held_out.stop_on_public", lambda *_: 1)
+    stopped = train(epochs=4, epsilon=None, sigma=1, **options)
+    short = train(epochs=2, epsilon=None, sigma=1, rows=3000)
+    np.testing.assert_allclose(
+        stopped.predict_proba(people()), short.predict_proba(people()), atol=1e-6
+    )
+    assert stopped.epsilon_upper > short.epsilon_upper
+    assert "held-out rows" in stopped.epsilon_scope
+
+
+def test_a_model_holds_a_secret_only_with_a_warning():
+    frame = people(6000)
+    frame.loc[0, ["job", "age"]] = "case 17-CF-0815", 987_654
+
+    def saved(**options):
+        train(frame, label="income", epochs=1, out="m", **{"schema": None} | options)
+        text = "".join(path.read_text() for path in Path("m").rglob("*.json"))
+        return [secret in text for secret in ("17-CF-0815", "987654", "nurse")]
+
+    with pytest.warns(UserWarning, match=r"every category of job \(4\).* value of age, hours"):
+        assert saved() == [True, True, True]
+    with warnings.catch_warnings(action="error"):
+        assert saved(schema="schema.yaml") == [False, False, True]
+        assert saved(schema_epsilon=2) == [False, False, True]
+    model = load_model("m")
+    assert model.epsilon_upper <= 5
+    assert "plus ε = 2 to choose the ranges" in model.epsilon_scope
+    age = model._schema.columns[0]
+    assert 0 <= age.low <= 32 < 64 <= age.high <= 128
+
+
+def test_images_train_under_a_schema(monkeypatch):
+    rng = np.random.default_rng(0)
+    np.savez("i.npz", x=rng.integers(256, size=(60, 5, 4), dtype=np.uint8), y=np.arange(60) % 3)
+    for command in (
+        "inspect i.npz --write-schema s.yaml",
+        "train i.npz --schema s.yaml --learner small-fc --sigma 1 --epochs 1 --held-out i.npz "
+        "--no-track --out m",
+        "predict m i.npz --out p.csv",
+    ):
+        assert call(command, monkeypatch) == 0
+    assert pd.read_csv("p.csv").shape == (60, 4)
+    assert all(each.is_integer() for each in load_model("m")._schema.mean)
+
+
+def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch):
+    model, new = train(learner="dpboost", out="m"), people(30).drop(columns="income")
+    new.loc[3, "job"] = "pilot"
+    new.to_csv("new.csv", index=False)
+    with pytest.warns(UserWarning, match="'job' has 'pilot' in 1 row"):
+        assert call("predict m new.csv --out p.csv", monkeypatch) == 0
+    found = pd.read_csv("p.csv")
+    assert list(found) == ["prediction", "probability:high", "probability:low"]
+    np.testing.assert_allclose(found.iloc[4:, 1:], model.predict_proba(new[4:]), atol=1e-6)
+    assert found["prediction"][4:].tolist() == model.predict(new[4:]).tolist()
+    for arguments in ("m new.csv --out new.csv", "nowhere new.csv --out p.csv"):
+        assert call(f"predict {arguments}", monkeypatch) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"epsilon": None}, "state the privacy once"),
+        ({"sigma": 1}, "state the privacy once"),
+        ({"seed": 1}, "option 'seed' not found"),
+        ({"learner": "xgboost", "epsilon": None, "sigma": 1}, "sets no level"),
+        ({"settings": {"method": "clip-only"}}, "no ε"),
+        ({"settings": {"method": "non-private"}, "epsilon": None, "sigma": 1}, "no ε"),
+        ({"method": "dpsgd-f"}, "--group"),
+        ({"method": "dpsgd-f", "group": "hours"}, "lists no values of 'hours'"),
+        ({"schema_epsilon": 1}, "--schema or --schema-epsilon"),
+        ({"schema": None, "label": "income", "schema_epsilon": 0.01}, "raise it"),
+        ({"unit": "person"}, "--user"),
+        ({"held_out": people()[["age", "income"]]}, "--held-out: .*'job'"),
+    ],
+)
+def test_what_cannot_be_released_is_refused_before_anything_is_written(options, message):
+    with pytest.raises(fairgain.InputError, match=message):
+        train(out="m", **options)
+    assert not Path("m").exists()
+
+
+def post(port, rows):
+    body = json.dumps({"dataframe_records": rows}).encode()
+    request = urllib.request.Request(
+        f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
+    )
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(request, timeout=60) as response:
+        return json.load(response)["predictions"]
+
+
+def test_mlflow_serves_raw_rows_from_the_folder_and_loads_them_from_a_moved_registry(monkeypatch):
+    Path("first").mkdir()
+    monkeypatch.chdir("first")
+    model = train(epochs=2, out="m", track=True, register="income", held_out=people(seed=1))
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = f"mlflow models serve -m m/mlflow --env-manager local -h 127.0.0.1 -p {port}"
+    rows = [{"age": 70, "job": " Nurse", "sex": "f"}, {"age": 20.5, "job": "cook", "sex": "m"}]
+    with subprocess.Popen(command.split(), env=environment(), start_new_session=True) as server:
+        try:
+            answers = None
+            while answers is None and server.poll() is None:
+                try:
+                    answers = post(port, rows)
+                except urllib.error.URLError as error:
+                    assert isinstance(error.reason, ConnectionError)  # noqa: PT017
+                    time.sleep(0.5)
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+    expected = model.predict_proba(pd.DataFrame(rows))
+    np.testing.assert_allclose(pd.DataFrame(answers).iloc[:, 1:], expected, atol=1e-6)
+
+    monkeypatch.chdir("..")
+    shutil.move("first", "second")
+    monkeypatch.chdir("second")
+    with open_tracker():
+        import mlflow
+    [version] = mlflow_client().search_model_versions("name = 'income'")
+    assert float(version.tags["epsilon_upper"]) == model.epsilon_upper
+    assert mlflow_client().get_run(version.run_id).data.metrics["accuracy"] > 0.6
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_client().tracking_uri)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    served = mlflow.pyfunc.load_model("models:/income/1").predict(people(9))
+    assert served["prediction"].tolist() == model.predict(people(9)).tolist()
+
+
+@pytest.mark.parametrize(("learner", "library"), [("small-fc", "torch"), ("dpboost", "xgboost")])
+def test_the_mlflow_model_needs_only_its_own_code_and_pins_and_has_no_pickle(learner, library):
+    train(people(300), learner=learner, out="m")
+    pins = Path("m/mlflow/requirements.txt").read_text().split()
+    assert all("==" in pin and "+" not in pin for pin in pins)
+    written_by = json.loads(Path("m/model.json").read_text())["written_by"]
+    assert written_by == f"{library} {sys.modules[library].__version__}"
+    # Every import that the bundled code makes itself, on its way to an answer.
+    script = """
+import builtins, sys
+sys.path.insert(0, "m/mlflow/code")
+real, seen = builtins.__import__, set()
+def watch(name, scope=None, *rest, **more):
+    if (scope or {}).get("__name__", "").startswith("fairgain"):
+        seen.add(name.partition(".")[0])
+    return real(name, scope, *rest, **more)
+builtins.__import__ = watch
+import pandas, fairgain.release.served as served
+rows = pandas.DataFrame({"age": [1], "job": "cook", "sex": "f"})
+served._load_pyfunc("m/mlflow/data/model").predict(rows)
+assert all("mlflow/code" in m.__file__ for n, m in sys.modules.items() if n.startswith("fairgain"))
+print(*seen - set(sys.stdlib_module_names) - {"fairgain"})
+"""
+    owners = packages_distributions()
+    needed = {
+        owners[name][0].replace("_", "-")
+        for name in run(sys.executable, "-c", script).stdout.split()
+    }
+    assert needed == {pin.partition("==")[0] for pin in pins} - {"mlflow"}
+    contents = [path.read_bytes() for path in Path("m").rglob("*") if path.is_file()]
+    for path in Path("m").rglob("*.pt2"):
+        with zipfile.ZipFile(path) as archive:
+            contents += [archive.read(name) for name in archive.namelist() if "weight_" not in name]
+            assert not any(archive.read(n) for n in archive.namelist() if n.endswith(".pt"))
+    assert not any(content[:2] in (b"\x80\x02", b"\x80\x04", b"\x80\x05") for content in contents)
