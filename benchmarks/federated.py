@@ -52,7 +52,13 @@ def main():
     parser.add_argument("--figure", type=Path, help="by default, federated.png in --out")
     given = parser.parse_args()
     result = fairgain.run_federated(
-        addresses(given.wheel), user="speaker", text="text", out=given.out, track=False, **RECIPE
+        addresses(given.wheel),
+        user="speaker",
+        text="text",
+        out=given.out,
+        track=False,
+        accountant="rdp",
+        **RECIPE,
     )
     for entry in result.summary["results"]:
         print(finding(entry))

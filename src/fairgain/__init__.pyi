@@ -26,6 +26,7 @@ from .groups.discrimination import Discrimination as Discrimination
 from .groups.discrimination import discrimination as discrimination
 from .learners.fair.estimators import ExponentialFairClassifier as ExponentialFairClassifier
 from .learners.fair.estimators import NoRegretFairClassifier as NoRegretFairClassifier
+from .learners.procedure import Procedure as Procedure
 from .release.network import NetworkModel as NetworkModel
 from .release.trees import TreeModel as TreeModel
 

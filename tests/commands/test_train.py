@@ -44,6 +44,14 @@ def train(data=None, **options):
     return fairgain.train(people() if data is None else data, **given)
 
 
+class Branching(torch.nn.Sequential):
+    def __init__(self):
+        super().__init__(torch.nn.Linear(6, 2))
+
+    def forward(self, rows):
+        return self[0](rows if rows.isfinite().all() else rows.nan_to_num())
+
+
 @pytest.fixture
 def trainings(monkeypatch):
     """The learner and the training set of each call."""
@@ -150,9 +158,10 @@ def test_a_model_holds_a_secret_only_with_a_warning():
 def test_images_train_under_a_schema(monkeypatch):
     rng = np.random.default_rng(0)
     np.savez("i.npz", x=rng.integers(256, size=(60, 5, 4), dtype=np.uint8), y=np.arange(60) % 3)
+    np.savez("j.npz", x=rng.integers(256, size=(9, 5, 4), dtype=np.uint8), y=np.arange(9) % 3)
     for command in (
         "inspect i.npz --write-schema s.yaml",
-        "train i.npz --schema s.yaml --learner small-fc --sigma 1 --epochs 1 --held-out i.npz "
+        "train i.npz --schema s.yaml --learner small-fc --sigma 1 --epochs 1 --held-out j.npz "
         "--no-track --out m",
         "predict m i.npz --out p.csv",
     ):
@@ -162,7 +171,10 @@ def test_images_train_under_a_schema(monkeypatch):
 
 
 def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch):
+    Path("m").mkdir()
+    Path("m/network.pt2").write_text("an earlier model, under another ε")
     model, new = train(learner="dpboost", out="m"), people(30).drop(columns="income")
+    assert not Path("m/network.pt2").exists()
     new.loc[3, "job"] = "pilot"
     new.to_csv("new.csv", index=False)
     with pytest.warns(UserWarning, match="'job' has 'pilot' in 1 row"):
@@ -188,6 +200,8 @@ def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch
         ({"method": "dpsgd-f", "group": "hours"}, "lists no values of 'hours'"),
         ({"schema_epsilon": 1}, "--schema or --schema-epsilon"),
         ({"schema": None, "label": "income", "schema_epsilon": 0.01}, "raise it"),
+        ({"held_out": people()}, "has the training rows"),
+        ({"learner": Branching()}, "torch.export cannot follow"),
         ({"unit": "person"}, "--user"),
         ({"held_out": people()[["age", "income"]]}, "--held-out: .*'job'"),
     ],
@@ -280,3 +294,14 @@ print(*seen - set(sys.stdlib_module_names) - {"fairgain"})
             contents += [archive.read(name) for name in archive.namelist() if "weight_" not in name]
             assert not any(archive.read(n) for n in archive.namelist() if n.endswith(".pt"))
     assert not any(content[:2] in (b"\x80\x02", b"\x80\x04", b"\x80\x05") for content in contents)
+
+
+def test_a_private_schema_takes_no_guess_that_one_row_could_decide():
+    frame = (
+        people(6000).astype({"age": str}).drop(columns="hours").replace({"sex": {"f": 0, "m": 1}})
+    )
+    frame.loc[0, "age"] = "41,5"
+    options = {"schema": None, "schema_epsilon": 2, "label": "income", "group": "sex"}
+    with pytest.raises(fairgain.InputError, match="say so with --decimal"):
+        train(frame, **options)
+    assert train(frame, decimal="comma", method="fair-exponential", **options).epsilon_upper <= 5

@@ -66,11 +66,16 @@ def test_a_draft_reads_back_with_round_ends_and_is_not_overwritten(monkeypatch, 
     ("was", "now", "message"),
     [
         ("high: 50", "high: -1", "columns.age: low is 0.0, above high"),
-        ("high: 50", "hihg: 50", "did you mean 'high'"),
+        ("high: 50", "hihg: 50", "takes low, high, missing, decimal, but not 'hihg'"),
         ("numeric", "number", "did you mean 'numeric'"),
         ("pilot", "nurse", "are one value"),
         ("age:", "agee:", "did you mean 'age'"),
-        ("[low, high]", "[poor, rich]", "one of the schema's classes"),
+        ("[low, high]", "[poor, rich]", "two of the schema's classes"),
+        ("[low, high]", "[low, rich]", "two of the schema's classes"),
+        ("[Nurse, pilot]", "Nurse pilot", "should be a list"),
+        ("[Nurse, pilot]", "[“nurse”]", "among the schema's values"),
+        ("high: 50", "high: 5,000", "without commas"),
+        ("  job:", "  Age: {type: text}\n  job:", "a column twice"),
         ("[low, high]", "[low, high", "not valid YAML"),
         (SCHEMA, "", "lists no columns"),
     ],
@@ -85,3 +90,10 @@ def test_a_census_takes_a_schema():
     options = {"learner": "dpboost", "budget": 5, "models": 12, "confirm": 0, "workers": 1}
     result = fairgain.run_census(make_table(), schema="schema.yaml", progress=False, **options)
     assert result.summary["data"][0]["classes"] == ["low", "high"]
+
+
+@pytest.mark.parametrize(("codes", "other"), [([1.125, 2.375], "x"), ([1e10, 2e10], 0.5)])
+def test_one_odd_cell_of_a_frame_does_not_respell_the_others(codes, other):
+    schema = SCHEMA.replace("[Nurse, pilot]", f"[{codes[0]:.12g}, {codes[1]:.12g}]")
+    frame = make_table(21).assign(job=[*codes * 10, other])
+    assert encode(frame, schema).features[:20, 1:].sum() == 20

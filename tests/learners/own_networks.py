@@ -113,8 +113,49 @@ def self_editing(inputs, classes):
     return Net([nn.Linear(inputs, classes)], forward)
 
 
+def three_logits(inputs, classes):
+    return nn.Linear(inputs, 3)
+
+
 def one_logit(inputs, classes):
-    return nn.Linear(inputs, 1)
+    return Net([nn.Linear(inputs, 1)], lambda x, layer: layer(x).squeeze())
+
+
+def spare(inputs, classes):
+    return Net([nn.Linear(inputs, classes), nn.Linear(3, 3)], lambda x, used, _: used(x))
+
+
+def binned(inputs, classes):
+    """It has no row for a number outside [0, 1]."""
+    layers = [nn.Embedding(4, 3, padding_idx=0), nn.Linear(3 * inputs, classes), nn.LayerNorm(2)]
+    return Net(layers, lambda x, bins, head, _: head(bins((3 * x).long()).flatten(1)))
+
+
+def attention(inputs, classes):
+    layers = [
+        nn.TransformerEncoderLayer(inputs, 2, 4, batch_first=True),
+        nn.Linear(inputs, classes),
+    ]
+    return Net(layers, lambda x, mix, head: head(mix(x[:, None])[:, 0]))
+
+
+def recurrent(inputs, classes):
+    return Net([nn.GRU(1, classes, batch_first=True)], lambda x, gru: gru(x[..., None])[1][0])
+
+
+class Pretrained(nn.Module):
+    """A frozen front with BatchNorm and dropout, and a head that also sees the input itself."""
+
+    def __init__(self, inputs, classes):
+        super().__init__()
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            layers = nn.Linear(inputs, 8), nn.BatchNorm1d(8), nn.Tanh(), nn.Dropout(0.5)
+        self.front = nn.Sequential(*layers).requires_grad_(False).eval()
+        self.head = nn.Linear(8 + inputs, classes)
+
+    def forward(self, x):
+        return self.head(torch.cat([self.front(x).view(x.size(0), -1), x], dim=1))
 
 
 def no_network():

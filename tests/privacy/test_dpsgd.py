@@ -8,6 +8,7 @@ from scipy.stats import binom, norm
 
 from fairgain.learners.registry import make_learner
 from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
+from fairgain.privacy.gaussian import epsilon_gaussian
 from fairgain.privacy.guarantee import Guarantee
 
 
@@ -20,14 +21,14 @@ def test_the_papers_epsilon(sigma, published):
     assert "rate 1/77, 3,850 steps" in guarantee.scope(39_073)
 
 
-@pytest.mark.parametrize("sigma", [2.0, 10.0, 200.0])
+@pytest.mark.parametrize("sigma", [0.059, 2.0, 10.0, 200.0])
 def test_full_batches_are_just_above_the_exact_gaussian_mechanism(sigma):
     mu = 4**0.5 / sigma
 
     def delta(eps):  # Balle and Wang 2018, Theorem 8.
-        return norm.cdf(mu / 2 - eps / mu) - 2.718281828**eps * norm.cdf(-mu / 2 - eps / mu)
+        return norm.cdf(mu / 2 - eps / mu) - math.exp(eps + norm.logcdf(-mu / 2 - eps / mu))
 
-    exact = brentq(lambda eps: delta(eps) - 1e-5, 0, 50)
+    exact = brentq(lambda eps: delta(eps) - 1e-5, 0, 5000)
     assert exact < guarantee_dpsgd(Schedule(100, 100, 4), sigma, 1e-5).epsilon < 1.01 * exact
 
 
@@ -98,3 +99,9 @@ def test_extremes_never_exceed_rdp(size, sigma, rows):
         guarantee_dpsgd(Schedule(size, 256, 30), sigma, 1e-5, rows, each) for each in ("pld", "rdp")
     )
     assert 0 < tight.epsilon <= loose.epsilon
+
+
+@pytest.mark.parametrize("delta", [1e-12, 3e-10])
+def test_many_steps_at_a_tiny_delta_stay_above_the_exact_gaussian_mechanism(delta):
+    claim = guarantee_dpsgd(Schedule(1, 1, 100_000), 3 * 100_000**0.5, delta)
+    assert claim.epsilon >= epsilon_gaussian(3, delta)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, PositiveFloat, field_validator
 
 from fairgain.config import Several, as_tuple
 from fairgain.options import Options
@@ -57,6 +57,10 @@ class Attacking(Bounds):
 class AnalysisConfig(Attacking, Accounting):
     defenses: Several[str] = Field(default=as_tuple("none"), alias="defense")
     """Such as top1, round2 or temp5."""
+
+    tolerance: PositiveFloat | None = None
+    """In a regression, a prediction is right within this; by default, within the median error on
+    held-out rows."""
 
     @field_validator("defenses")
     @classmethod

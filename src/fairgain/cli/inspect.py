@@ -38,9 +38,10 @@ def inspect(
 
 def _print(found: dict[str, Any]) -> None:
     console = plain_console()
+    classes = _listed(found["classes"]) or "name the column to predict with --label"
     lines = [
         f"{found['rows']:,} rows, {found['users']:,} users, {found['features']:,} features",
-        f"Classes: {_listed(found['classes']) or 'name the column to predict with --label'}",
+        f"Regression: {found['range']}" if found["range"] else f"Classes: {classes}",
         *(f"Groups of {name}: {_listed(counts)}" for name, counts in found["groups"].items()),
     ]
     console.print("\n".join(lines), soft_wrap=True)

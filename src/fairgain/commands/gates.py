@@ -16,10 +16,15 @@ def judge(entries: Sequence[Mapping[str, Any]], settings: Attacking) -> list[dic
         "unfairness": max((value for value in leaking if value is not None), default=None),
     }
     limits = {"risk": settings.fail_above_risk, "unfairness": settings.fail_above_unfairness}
+    gates = [(gate, limit, worst[gate]) for gate, limit in limits.items() if limit is not None]
+    # A declared ε is a gate of its own: the audit is its test.
+    declared = [entry for entry in entries if entry.get("epsilon_declared")]
+    if declared:
+        closest = max(declared, key=lambda each: each["max_risk_overall"] - each["epsilon_upper"])
+        gates.append(("risk", closest["epsilon_upper"], closest["max_risk_overall"]))
     return [
-        {"gate": gate, "limit": limit, "value": worst[gate], "failed": (worst[gate] or 0) > limit}
-        for gate, limit in limits.items()
-        if limit is not None
+        {"gate": gate, "limit": limit, "value": value, "failed": (value or 0) > limit}
+        for gate, limit, value in gates
     ]
 
 

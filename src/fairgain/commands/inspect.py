@@ -31,6 +31,7 @@ def inspect_data(
             name: int((dataset.labels == number).sum())
             for number, name in enumerate(dataset.classes)
         },
+        "range": dataset.schema.target and dataset.schema.target.summary,
         "columns": dataset.roles,
         "details": {column.name: column.summary for column in dataset.schema.columns},
         "groups": {name: _counts(values) for name, values in dataset.groups.items()},

@@ -73,7 +73,7 @@ def default_learner(dataset: Dataset) -> str:
 def fitting(prepared: Prepared, name: str, learner: Learner) -> Learner:
     """The learner itself, unless it cannot learn this data."""
     dataset = prepared.dataset
-    if obstacle := learner.obstacle(dataset.features.shape[1:], len(dataset.classes)):
+    if obstacle := learner.obstacle(dataset.features.shape[1:], dataset.outputs):
         raise InputError(f"{name} cannot learn {prepared.name}: {obstacle}")
     learner.check_columns(dataset.schema, dataset.features)
     return learner
@@ -104,6 +104,7 @@ def learner_entries(
     for name, kind in kinds.items():
         level_name = learner_type(kind).level_name
         flags = ["sigma" if level_name == "sigma" else "budget", "epsilon"] if level_name else []
+        flags[:1] = [""] if learner_type(kind).declares else flags[:1]  # A budget is no claim.
         own = {key: value for key, value in settings.items() if key in setting_names(kind)}
         unused -= {*flags, *own}
         if "sensitive" in setting_names(kind):

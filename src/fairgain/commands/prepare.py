@@ -1,6 +1,6 @@
 """A data set with its split, and the parts of it that jobs train and score on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,9 +13,11 @@ from fairgain.commands.options import Command
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset, Rows
 from fairgain.data.given import source_of
+from fairgain.data.schema import Target
 from fairgain.data.split import Split, split_dataset
 from fairgain.errors import InputError
 from fairgain.files import digest
+from fairgain.game.canaries import add_canaries
 from fairgain.game.config import UserConfig
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.privacy.guarantee import Guarantee
@@ -42,6 +44,9 @@ class DataFacts(BaseModel, frozen=True):
     """That any one person has."""
     min_records: int
     notes: list[str]
+    target: Target | None = None
+    """For a regression, which has no classes."""
+    canaries: int = 0
 
     def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
         return learner.guarantee(self.train_size, terms.delta, self.rows_per_unit, terms.accountant)
@@ -53,11 +58,24 @@ class Prepared:
     dataset: Dataset
     split: Split
     unit: str = "record"
+    held_out: int = 0
+    """So many of the last rows are another table's, which a trained model has not seen."""
 
     @cached_property
     def most_rows(self) -> int:
         """That any one person has."""
         return int(np.unique(self.dataset.users, return_counts=True)[1].max())
+
+    @property
+    def canaries(self) -> Rows:
+        end = len(self.dataset) - self.held_out
+        return np.arange(end - self.dataset.canaries, end)
+
+    def with_canaries(self, count: int, seed: int) -> "Prepared":
+        """They are in no part of the split."""
+        if not count:
+            return self
+        return replace(self, dataset=add_canaries(self.dataset, count, generator(seed, "canaries")))
 
     @property
     def rows_per_unit(self) -> int:
@@ -75,13 +93,14 @@ class Prepared:
 
     def facts(self, *, select: str = "spread", min_records: int = 1) -> DataFacts:
         dataset, base = self.dataset, self.split.base
+        own = len(dataset) - dataset.canaries - self.held_out
         return DataFacts(
             dataset=self.name,
             kind="table" if dataset.features.ndim == 2 else "image",
             sha256=dataset.digest,
-            rows=len(dataset),
+            rows=own,
             train_size=len(base),
-            rows_left_out=len(dataset) - len(base),
+            rows_left_out=own - len(np.setdiff1d(base, self.canaries)),
             classes=list(dataset.classes),
             select=select,
             unit=self.unit,
@@ -89,6 +108,8 @@ class Prepared:
             most_rows=self.most_rows,
             min_records=min_records,
             notes=list(dataset.notes),
+            target=dataset.schema.target,
+            canaries=dataset.canaries,
         )
 
     def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
@@ -102,7 +123,7 @@ class Prepared:
         training = TrainingSet(
             records(np.append(always, varying)),
             len(always),
-            len(self.dataset.classes),
+            self.dataset.outputs,
             self.dataset.schema,
             tuple(owners[owners >= 0].tolist()),
             planned_size=len(base) if len(always) < len(base) else None,
@@ -140,15 +161,16 @@ def prepare(
         named=users.ids if users else (),
         rng=generator(seed, "split"),
     )
-    return checked(Prepared(name, dataset, split, users.unit if users else "record"), settings)
+    prepared = checked(Prepared(name, dataset, split, users.unit if users else "record"), settings)
+    return prepared.with_canaries(users.canaries if users else 0, seed)
 
 
 def checked(prepared: Prepared, settings: DataConfig) -> Prepared:
     name, dataset, split = prepared.name, prepared.dataset, prepared.split
     if len(trained := np.unique(dataset.labels[split.base])) < 2:
+        which = f"the label {dataset.classes[trained[0]]!r}" if dataset.classes else "one label"
         raise InputError(
-            f"all {len(split.base):,} training rows of {name} have the label "
-            f"{dataset.classes[trained[0]]!r}; train on more rows"
+            f"all {len(split.base):,} training rows of {name} have {which}; train on more rows"
         )
     if prepared.unit == "person" and settings.user is None and prepared.most_rows == 1:
         raise InputError(f"to audit whole people of {name}, name their column with --user")
@@ -158,3 +180,8 @@ def checked(prepared: Prepared, settings: DataConfig) -> Prepared:
 def generator(seed: int, purpose: str) -> np.random.Generator:
     """A stream that no other purpose shares."""
     return np.random.default_rng(int(digest(seed, purpose), 16))
+
+
+def refuse_regression(dataset: Dataset, command: str) -> None:
+    if target := dataset.schema.target:
+        raise InputError(f"{command} needs classes, and {target.name!r} is read as a regression")

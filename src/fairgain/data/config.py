@@ -95,6 +95,10 @@ class Roles(TableOptions):
 
     label: Column | None = None
     """The column to predict."""
+    task: Literal["classification", "regression"] | None = None
+    """By default, a label with over 100 different numbers is a regression."""
+    encoder: Annotated[str, Flag("MODEL")] | None = None
+    """Embed the --text columns with this Hugging Face model, or the one in this folder."""
     user: Column | None = None
     """The column that names each row's person."""
     groups: Several[Column] = Field(default=EMPTY, alias="group")

@@ -1,6 +1,9 @@
 """What is fixed about the features before any game, and so counts as public for ε."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 _MOST_NAMED = 20
@@ -73,12 +76,54 @@ class Words(BaseModel, frozen=True):
         return [True] * self.buckets
 
 
+class Embedded(BaseModel, frozen=True):
+    """Free text, as a pretrained encoder's vector of length 1."""
+
+    name: str
+    encoder: str
+    width: int
+
+    @property
+    def kind(self) -> str:
+        return "text"
+
+    @property
+    def summary(self) -> str:
+        return f"embedded by {self.encoder} into {self.width:,} features"
+
+    @property
+    def is_indicator(self) -> list[bool]:
+        return [False] * self.width
+
+
+class Target(Numbers, frozen=True):
+    """A regression's label. Learners see its range as −4 to 4, where a bell has a deviation of
+    about 1, so that the usual clip and learning rates suit it."""
+
+    marks_missing: bool = False
+
+    @property
+    def unit(self) -> float:
+        return self.high / 8 - self.low / 8 or 1.0
+
+    def scaled(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        return (np.asarray(values, np.float64) - self.low) / self.unit - 4
+
+    def unscaled(self, outputs: NDArray[Any]) -> NDArray[np.float64]:
+        return (np.asarray(outputs, np.float64) + 4) * self.unit + self.low
+
+
+Encoded = Numbers | Categories | Words | Embedded
+
+
 class Schema(BaseModel, frozen=True):
-    columns: tuple[Numbers | Categories | Words, ...] = ()
+    columns: tuple[Encoded, ...] = ()
     """For a table: where its features come from, in order."""
     mean: tuple[float, ...] = ()
     """For images: each channel's mean on the scale of 0 to 255. Networks subtract it."""
     deviation: tuple[float, ...] = ()
+    target: Target | None = None
+    """For a regression."""
 
     @property
     def raw_values(self) -> str:
@@ -93,7 +138,9 @@ class Schema(BaseModel, frozen=True):
             * bool(ranges),
             *["the mean and deviation of the pixels"] * bool(self.mean),
         ]
-        return "; ".join([*parts, "the list of classes"])
+        return "; ".join(
+            [*parts, "the range of the label" if self.target else "the list of classes"]
+        )
 
     @property
     def indicators(self) -> list[int]:

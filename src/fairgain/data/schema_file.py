@@ -18,9 +18,19 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from fairgain.config import Config, Values
 from fairgain.data import limits
 from fairgain.data.dataset import Dataset
-from fairgain.data.schema import Categories, Declared, Numbers, Schema, Words
+from fairgain.data.schema import (
+    Categories,
+    Declared,
+    Embedded,
+    Encoded,
+    Numbers,
+    Schema,
+    Target,
+    Words,
+)
 from fairgain.data.tables.categories import keys_of
 from fairgain.data.tables.cells import TEXT
+from fairgain.data.tables.embeddings import embed
 from fairgain.data.tables.words import BUCKETS
 from fairgain.errors import InputError, not_found
 from fairgain.files import reading_yaml, write_text
@@ -43,8 +53,17 @@ def _distinct(values: tuple[str, ...]) -> tuple[str, ...]:
     return values
 
 
+def _is_list(values: Any) -> Any:
+    if isinstance(values, str):
+        raise ValueError(f'should be a list, such as ["a", "b"], but is {values[:60]!r}')
+    return values
+
+
 _Listed = Annotated[
-    Values[str], AfterValidator(_distinct), Field(min_length=1, max_length=limits.MAX_CATEGORIES)
+    tuple[str, ...],
+    BeforeValidator(_is_list),
+    AfterValidator(_distinct),
+    Field(min_length=1, max_length=limits.MAX_CATEGORIES),
 ]
 
 
@@ -96,7 +115,13 @@ class _Categorical(Config):
 
 
 class _Text(Config):
-    def column(self, name: str) -> Words:
+    encoder: str | None = None
+
+    def column(self, name: str) -> Words | Embedded:
+        if self.encoder:
+            return Embedded(
+                name=name, encoder=self.encoder, width=embed([""], self.encoder).shape[1]
+            )
         return Words(name=name, buckets=BUCKETS)
 
 
@@ -111,6 +136,8 @@ _TYPES: dict[str, type[_Numeric | _Date | _Categorical | _Text]] = {
 class _File(Config):
     label: str | None = None
     classes: Annotated[_Listed, Field(min_length=2, max_length=limits.MAX_CLASSES)] = ()
+    range: _Numeric | None = None
+    """Of a regression's label."""
     columns: dict[str, dict[str, Any]] = Field(default={})
     groups: dict[str, _Listed] = Field(default={})
     mean: Values[float] = ()
@@ -130,15 +157,25 @@ def read_schema(file: str | os.PathLike[str] | Declared) -> Declared:
         columns = tuple(_column(name, dict(own)) for name, own in found.columns.items())
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    encoding = Schema(columns=columns, mean=found.mean, deviation=found.deviation)
+    if len({name.casefold() for name in found.columns}) < len(columns):
+        raise InputError(f"{path} lists a column twice, in two spellings")
+    if found.range and (found.classes or not found.label):
+        raise InputError(f"{path}: `range` needs `label`, and takes the place of `classes`")
+    target = Target(**vars(found.range.column(str(found.label)))) if found.range else None
+    encoding = Schema(columns=columns, mean=found.mean, deviation=found.deviation, target=target)
     return Declared(
         encoding=encoding, label=found.label, classes=found.classes, groups=found.groups
     )
 
 
-def _column(name: str, entry: dict[str, Any]) -> Numbers | Categories | Words:
+def _column(name: str, entry: dict[str, Any]) -> Encoded:
     if (kind := str(entry.pop("type", "")).strip().lower()) not in _TYPES:
         raise not_found(f"columns.{name}: type", kind, _TYPES)
+    if unknown := entry.keys() - (keys := _TYPES[kind].model_fields):
+        raise InputError(
+            f"columns.{name}: a {kind} column takes {', '.join(keys)}, but not {min(unknown)!r}"
+            + "; write numbers without commas" * min(unknown).isdigit()
+        )
     return _TYPES[kind].parse(entry, f"columns.{name}").column(name)
 
 
@@ -149,6 +186,8 @@ def write_schema(dataset: Dataset, path: Path) -> None:
         content["label"] = declared.label
     if declared.classes:
         content["classes"] = _quoted(declared.classes)
+    if target := dataset.schema.target:
+        content["range"] = {key: end for key, end in _rounded(target).items() if key != "missing"}
     if dataset.schema.mean:
         for name in ("mean", "deviation"):
             content[name] = [max(round(each), 1) for each in getattr(dataset.schema, name)]
@@ -180,6 +219,8 @@ def _drafted(dataset: Dataset) -> CommentedMap:
         if isinstance(column, Numbers):
             entry.update(_rounded(column))
             entry.fa.set_flow_style()
+        elif isinstance(column, Embedded):
+            entry["encoder"] = column.encoder
         elif isinstance(column, Categories):
             entry["values"] = _quoted(column.values)
             counts = dataset.features[:, start : start + len(column.values)].sum(axis=0)

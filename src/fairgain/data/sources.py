@@ -62,9 +62,11 @@ def load_with_table(
 
 
 def _images(name: str, read: Callable[[], Dataset], settings: DataConfig) -> Dataset:
-    for option in TableOptions.model_fields:
+    for option in (*TableOptions.model_fields, "encoder"):
         if getattr(settings, option):
             raise InputError(f"{name} holds images, not a table; leave out the option {option!r}")
+    if settings.task == "regression":
+        raise InputError(f"{name} holds images, whose labels are classes")
     for group in settings.groups:
         if group.strip().lower() != "label":
             raise InputError(f"{name} holds images, whose only group is 'label', not {group!r}")

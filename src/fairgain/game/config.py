@@ -27,7 +27,14 @@ class UnitConfig(Options):
     """What is in or out of a game: one record of a user, or all their rows."""
 
 
-class UserConfig(UnitConfig):
+class CanaryConfig(UnitConfig):
+    panel = "Game"
+
+    canaries: int = Field(default=0, ge=0, le=1000)
+    """Add so many made-up records that are as exposed as can be, to test a claimed ε."""
+
+
+class UserConfig(CanaryConfig):
     ids: Several[Annotated[str, Flag("ID")]] = Field(default=EMPTY, alias="user_id")
     """The users to audit, in place of a number of them."""
     count: int = Field(default=100, ge=2, alias="users", validate_default=True)

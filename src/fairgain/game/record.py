@@ -26,17 +26,18 @@ class GameRecord:
 
     def outcomes(self, defense: Defense) -> Outcomes:
         model, user = self._cells()
-        logits = self.models.scores[model, user]
+        outputs = self.models.scores[model, user]
         return Outcomes(
             member=self.models.member[model, user],
-            score=defense.score(logits, self.labels),
-            correct=self.task.correct(logits, self.labels),
+            score=defense.score(*self.task.as_classes(outputs, self.labels)),
+            correct=self.task.correct(outputs, self.labels),
             block=GAMES[self.settings.kind].block(model),
         )
 
     def reference(self, defense: Defense, labels: NDArray[np.int64]) -> Reference:
         """`labels` are those of the reference records."""
-        return Reference(defense.score(self.models.reference_scores, labels), self._cells()[0])
+        judged = self.task.as_classes(self.models.reference_scores, labels)
+        return Reference(defense.score(*judged), self._cells()[0])
 
     def table(self) -> pd.DataFrame:
         """A row for each game and user, with the model that decided it and that model's seed."""

@@ -16,7 +16,8 @@ from pydantic import model_validator
 from fairgain.config import Config
 from fairgain.errors import InputError
 from fairgain.learners.fingerprint import hash_module, hash_object
-from fairgain.learners.objects import as_factory
+from fairgain.learners.objects import Named, as_factory, fitted_columns
+from fairgain.learners.procedure import Procedure
 
 _objects: dict[str, Callable[..., Any]] = {}
 """The factories that have no importable name, by the one that `name_object` gave them."""
@@ -55,7 +56,8 @@ def _arrive(kind: type[FromFactory], values: dict[str, Any], carried: bytes | No
 
 def name_object(model: Any) -> str:
     """Register a model or a factory as `title:hash`, which the registry then knows."""
-    title = getattr(model, "__name__", type(model).__name__).strip("<>")
+    named = model.fit if isinstance(model, Procedure) else model
+    title = getattr(named, "__name__", type(model).__name__).strip("<>")
     try:
         factory = as_factory(model)
         cloudpickle.dumps(factory)
@@ -70,15 +72,20 @@ def name_object(model: Any) -> str:
 
 def forget_code() -> None:
     """Look at users' code anew: it may have been edited or reloaded since the last audit."""
-    for cached in (makes_estimators, _load, _hashes):
+    for cached in (sample_of, _load, _hashes):
         cached.cache_clear()
 
 
 @cache
-def makes_estimators(name: str) -> bool:
-    """Whether the factory gives scikit-learn style classifiers, rather than networks."""
-    made = _trial(_load(name))
-    return hasattr(made, "fit") and not hasattr(made, "forward")
+def sample_of(name: str) -> Any:
+    """Something that the factory makes, to tell its kind by; None if it needs a real shape."""
+    return _trial(_load(name))
+
+
+def columns_of(name: str) -> tuple[str, ...]:
+    """The named columns that the user's model was fitted on, if it was."""
+    factory = _load(name)
+    return factory.columns if isinstance(factory, Named) else fitted_columns(sample_of(name))
 
 
 def _trial(factory: Callable[..., Any]) -> Any:
@@ -100,15 +107,19 @@ def _call(factory: Callable[..., Any], inputs: Any, classes: int) -> Any:
     return factory(**{name: value for name, value in offered.items() if name in parameters})
 
 
+def import_named(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    if str(Path.cwd()) not in sys.path:  # As `python` itself would have it.
+        sys.path.append(str(Path.cwd()))
+    return getattr(import_module(module), attribute)
+
+
 @cache
 def _load(name: str) -> Callable[..., Any]:
     if name in _objects:
         return _objects[name]
-    module, _, attribute = name.partition(":")
-    if str(Path.cwd()) not in sys.path:  # As `python` itself would have it.
-        sys.path.append(str(Path.cwd()))
     try:
-        return as_factory(getattr(import_module(module), attribute))
+        return as_factory(import_named(name))
     except Exception as error:  # Importing runs the user's code.
         raise InputError(f"cannot load learner {name!r}: {type(error).__name__}: {error}") from None
 

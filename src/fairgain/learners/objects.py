@@ -3,9 +3,11 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import isfunction, signature
 from typing import Any
 
 from fairgain.errors import InputError
+from fairgain.learners.procedure import Procedure
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,25 @@ class Blank:
             return self.model.__sklearn_clone__()
         fresh = copy.deepcopy(self.model)
         if _is_network(fresh):
+            from fairgain.learners.networks.adapting import set_modes
+
             # Children first, so that a layer's own way of initialising them has the last word.
-            fresh.cpu().train().apply(_initialise).zero_grad()
+            set_modes(fresh)
+            fresh.cpu().apply(_initialise).zero_grad()
         return fresh
+
+
+@dataclass(frozen=True)
+class Named(Blank):
+    """For a model that was fitted on named columns, which its copies forget."""
+
+    columns: tuple[str, ...]
+
+
+def fitted_columns(model: Any) -> tuple[str, ...]:
+    """LightGBM makes up names for an array's columns."""
+    names = tuple(map(str, getattr(model, "feature_names_in_", ())))
+    return () if names == tuple(f"Column_{n}" for n in range(len(names))) else names
 
 
 def as_factory(model: Any) -> Callable[..., Any]:
@@ -33,13 +51,22 @@ def as_factory(model: Any) -> Callable[..., Any]:
             torch.default_generator.manual_seed(0)
             return Blank(Blank(model)())
     if hasattr(model, "fit") and not isinstance(model, type):
-        return Blank(Blank(model)())
+        columns = fitted_columns(model)
+        return Named(Blank(model)(), columns) if columns else Blank(Blank(model)())
+    if _is_training(model):
+        return Blank(Procedure(model))
     if callable(model):
         return model
     raise InputError(
-        "a learner is a name, a torch.nn.Module, a classifier or a function that makes one, "
-        f"but is a {type(model).__name__}"
+        "a learner is a name, a torch.nn.Module, an estimator, a function that makes one or a "
+        f"Procedure, but is a {type(model).__name__}"
     )
+
+
+def _is_training(model: Any) -> bool:
+    """A factory needs two arguments at most, and a training three."""
+    given = signature(model).parameters.values() if isfunction(model) else ()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in given) == 3
 
 
 def _is_network(model: Any) -> bool:
@@ -49,5 +76,9 @@ def _is_network(model: Any) -> bool:
 def _initialise(layer: Any) -> None:
     # torch's attention layers have no public way to initialise themselves.
     reset = getattr(layer, "reset_parameters", None) or getattr(layer, "_reset_parameters", None)
-    if reset and all(parameter.requires_grad for parameter in layer.parameters()):
+    if (
+        reset
+        and layer.training
+        and all(parameter.requires_grad for parameter in layer.parameters())
+    ):
         reset()

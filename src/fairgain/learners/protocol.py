@@ -12,7 +12,7 @@ from fairgain.config import Config
 from fairgain.data.dataset import Features, Records
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.tasks import Classification, Task
+from fairgain.learners.tasks import Task, task_of
 from fairgain.privacy.guarantee import Accountant, Guarantee, solve_level
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class TrainingSet:
     records: Records
     base_size: int
     classes: int
+    """The number of outputs, which is 1 for a regression."""
     schema: Schema = field(default_factory=Schema)
     owners: tuple[int, ...] = ()
     """For each of the further rows, its user's number."""
@@ -40,11 +41,14 @@ class TrainingSet:
     """The size of the training set that the users were taken out of, if they were."""
     after_epoch: "Callable[[int, list[nn.Module]], None] | None" = None
     """Is shown the networks before the first epoch and after each, when trained for use."""
-    task: Task = field(default_factory=Classification)
 
     def __post_init__(self) -> None:
         if not all(0 <= weight <= 1 for weight in self.weights):
             raise ValueError("a weight outside [0, 1] would void the guarantee")
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.schema.target)
 
     @property
     def size(self) -> int:
@@ -59,7 +63,7 @@ class TrainingSet:
     @property
     def users(self) -> Records:
         own = slice(self.base_size, len(self.records) - len(self.owners))
-        return Records(self.records.features[own], self.records.labels[own])
+        return self.records[own]
 
     def included(self, members: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """From (models, users) to (models, records): which records each model may see."""
@@ -74,8 +78,8 @@ class TrainingSet:
 
 
 class Models(Protocol):
-    def scores(self, features: Features) -> NDArray[np.float32]:
-        """Logits of shape (models, records, classes)."""
+    def scores(self, features: Any) -> NDArray[np.float32]:
+        """Outputs of shape (models, records, classes), from what `Learner.given` gives."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,8 @@ class Learner(Config):
     """Whether the names of the columns affect its models."""
     released_as: ClassVar[Literal["network", "booster"] | None] = None
     """The form in which a model of it can be put to use."""
+    declares: ClassVar[bool] = False
+    """Whether its ε is only the user's word, which the games are to test."""
     needs_size: ClassVar[bool] = True
     """Whether the number of rows enters its mechanism."""
     draws: ClassVar[bool] = False
@@ -126,6 +132,15 @@ class Learner(Config):
     def needs_groups(self) -> bool:
         """Whether it trains on each row's group."""
         return False
+
+    @property
+    def takes_raw(self) -> bool:
+        """Whether it is given the table's rows as they came."""
+        return False
+
+    def given(self, records: Records) -> Any:
+        """What its models score."""
+        return records.frame if self.takes_raw else records.features
 
     def without_privacy(self) -> "Learner | None":
         """The nearest learner that has none, as a baseline."""
@@ -186,6 +201,8 @@ class Learner(Config):
             return getattr(claim, figure)
 
         strongest, weakest = self.level_ends
+        if figure == "advantage" and figure_at(weakest) <= limit:  # It stays below 1 at any level.
+            return self.at_level(weakest)
         return self.at_level(
             solve_level(figure_at, limit, strongest=strongest, weakest=weakest, what=figure)
         )

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairgain.errors import not_found
-from fairgain.learners.estimator import Estimator
-from fairgain.learners.factories import makes_estimators
+from fairgain.learners.estimator import Estimator, OwnTraining
+from fairgain.learners.factories import sample_of
 from fairgain.learners.fair.learner import FairExponential, FairNoRegret
 from fairgain.learners.linear.perturbation import OutputPerturbation
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
+from fairgain.learners.procedure import Procedure
 from fairgain.learners.protocol import Learner
 from fairgain.learners.trees.baseline import XGBoost
 from fairgain.learners.trees.dpboost import DPBoost
@@ -47,8 +48,12 @@ def make_learner(kind: str, options: Mapping[str, Any], where: str = "") -> Lear
 
 def _entry(kind: str) -> tuple[type[Learner], dict[str, Any]]:
     if ":" in kind:
-        learner, defaults = (Estimator, {}) if makes_estimators(kind) else (Custom, _SMALL)
-        return learner, {**defaults, "factory": kind}
+        if isinstance(made := sample_of(kind), Procedure):
+            claim = {"epsilon": made.epsilon, "delta": made.delta, "unit": made.unit}
+            return OwnTraining, {**claim, "factory": kind}
+        if hasattr(made, "fit") and not hasattr(made, "forward"):
+            return Estimator, {"factory": kind}
+        return Custom, {**_SMALL, "factory": kind}
     if kind not in _LEARNERS:
         raise not_found("learner", kind, _LEARNERS)
     return _LEARNERS[kind]

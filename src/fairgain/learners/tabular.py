@@ -24,6 +24,8 @@ class Tabular(Learner):
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         if len(shape) != 1:
             return "it needs a table, and these are images"
+        if classes == 1 and self.released_as:
+            return "it needs classes, and this is a regression"
         if self.needs_two_classes and classes != 2:
             return f"it needs two classes, and the data has {classes}"
         return None

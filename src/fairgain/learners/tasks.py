@@ -3,6 +3,7 @@
 Outputs have the shape (..., outputs), and labels the shape (...) or one that broadcasts to it.
 """
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,9 +12,14 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from fairgain.arrays import Floats
+from fairgain.audit.utility import auc
+from fairgain.data.schema import Target
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+Judged = tuple[NDArray[Any], NDArray[np.int64]]
+_LEAST_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,67 @@ class Classification:
     def correct(self, outputs: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.bool_]:
         return self.predictions(outputs) == labels
 
+    def as_classes(self, outputs: NDArray[Any], labels: NDArray[Any]) -> Judged:
+        """Logits and class numbers, which is what attacks and defenses read."""
+        return outputs, labels
 
-Task: TypeAlias = Classification
-"""What code takes that works for any task."""
+    def judged_by(self, outputs: NDArray[Any], labels: NDArray[Any]) -> "Classification":
+        return self
+
+    def figures(self, outputs: NDArray[Any], labels: NDArray[Any]) -> dict[str, float]:
+        """Of one model on held-out records."""
+        accuracy = float(self.correct(outputs, labels).mean()) if len(labels) else math.nan
+        return {"accuracy": accuracy, "auc": auc(outputs, labels)}
+
+
+@dataclass(frozen=True)
+class Regression:
+    """There is one output, labels are on the scale of `Target`, and the loss is squared error."""
+
+    tolerance: float | None = None
+    """A prediction is right within this."""
+
+    def losses(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        return (outputs[..., 0] - labels.to(outputs.dtype)).square() / 2
+
+    def gradients(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        return outputs - labels.to(outputs.dtype)[:, None]
+
+    def array_losses(self, outputs: Floats, labels: NDArray[Any]) -> Floats:
+        return (outputs[..., 0] - labels) ** 2 / 2
+
+    def predictions(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        return outputs[..., 0]
+
+    def correct(self, outputs: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.bool_]:
+        return self.as_classes(outputs, labels)[0][..., 0] >= 0
+
+    def as_classes(self, outputs: NDArray[Any], labels: NDArray[Any]) -> Judged:
+        """The first of two classes is "right", and leads by the error's margin in tolerances."""
+        assert self.tolerance
+        margins = 1 - np.abs(outputs - labels[:, None]) / self.tolerance
+        return np.concatenate([margins, 0 * margins], axis=-1), np.zeros(len(labels), np.int64)
+
+    def judged_by(self, outputs: NDArray[Any], labels: NDArray[Any]) -> "Regression":
+        """Unless it has a tolerance, it takes the median error on these held-out records."""
+        median = float(np.median(np.abs(outputs[..., 0] - labels)))
+        return Regression(self.tolerance or max(median, _LEAST_TOLERANCE))
+
+    def figures(self, outputs: NDArray[Any], labels: NDArray[Any]) -> dict[str, float]:
+        """Of one model on held-out records. Its accuracy is unknown without a tolerance."""
+        known = self.tolerance and len(labels)
+        return {
+            "accuracy": float(self.correct(outputs, labels).mean()) if known else math.nan,
+            "auc": math.nan,
+            "rmse": math.dist(outputs[:, 0], labels) / len(labels) ** 0.5
+            if len(labels)
+            else math.nan,
+        }
+
+
+Task: TypeAlias = Classification | Regression
+
+
+def task_of(target: Target | None, tolerance: float | None = None) -> Task:
+    """`tolerance` is in the label's own units."""
+    return Regression(tolerance and tolerance / target.unit) if target else Classification()

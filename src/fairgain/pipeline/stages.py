@@ -22,13 +22,13 @@ from fairgain.commands.federated.result import federated_runs
 from fairgain.commands.gates import enforce_gates
 from fairgain.commands.groups.result import group_runs
 from fairgain.commands.learners import fitting
-from fairgain.commands.prepare import Prepared, generator, prepare
+from fairgain.commands.prepare import Prepared, generator, prepare, refuse_regression
 from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
 from fairgain.commands.rebalance.runs import fit_runs, weighted_runs
 from fairgain.commands.result import save_result
 from fairgain.commands.train.result import train_runs
-from fairgain.data.sources import load_dataset
+from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
 from fairgain.files import read_json, write_json
 from fairgain.pipeline.compare import compare_games
@@ -70,9 +70,10 @@ class Pipeline:
     def prepare(self) -> None:
         for name in self.study.datasets:
             data, seed = self.study.data[name], self.study.seed
-            prepared = prepare(
-                name, load_dataset(data, self.progress), data, seed, self.study.users
-            )
+            dataset = self.study.as_needed(name, load_with_table(data, self.progress))
+            if any(each in self.study.rebalance.learners for each in self.study.learners_of(name)):
+                refuse_regression(dataset, "rebalancing")
+            prepared = prepare(name, dataset, data, seed, self.study.users)
             for each in self.study.learners_of(name):
                 fitting(prepared, each, self.study.learner(each, {}))
             prepared.save(self.root / "data")

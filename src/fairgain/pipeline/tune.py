@@ -24,7 +24,7 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     """Try every point of the learner's grid at its first level. Finished points are kept."""
     grid = study.tune.grids[name]
     data = prepared.job_data(test=prepared.split.validation)
-    metric = "auc" if data.training.classes == 2 else "accuracy"
+    metric = {1: "minus_rmse", 2: "auc"}.get(data.training.classes, "accuracy")
     level = study.learners[name].at_levels(name, {}, prepared, study.audit)[0].level
     engine = {"engine": "opacus"} if study.learner(name, {}).takes_steps else {}
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
@@ -37,7 +37,9 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     def objective(trial: optuna.Trial) -> float:
         point = {key: trial.suggest_categorical(key, values) for key, values in grid.items()}
         runner.complete([job(point)], f"tune {prepared.name} {name} {json.dumps(point)}")
-        score = float(getattr(runner.store.load(job(point).stored), metric).mean())
+        models, target = runner.store.load(job(point).stored), data.training.schema.target
+        scores = -target.unit * models.observed["rmse"] if target else getattr(models, metric)
+        score = float(scores.mean())
         if math.isnan(score):
             raise InputError(f"cannot tune on {prepared.name}: its validation rows hold one class")
         return score

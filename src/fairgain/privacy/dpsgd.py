@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from fairgain.privacy.guarantee import Accountant, Guarantee
 from fairgain.privacy.rdp import epsilon_rdp
 
-_SMALLEST_PLD_DELTA = 1e-12
-"""Below it, the rounding errors of a Fourier transform would matter."""
+_ROUNDING = 1e-15
+"""Of δ, for each step, is set aside for the rounding errors of the Fourier transform. Against the
+exact Gaussian mechanism they came to a fiftieth of it."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,10 @@ def guarantee_sampled(
     """Of Gaussian releases from Poisson samples. Both accountants give bounds, so `pld` may take
     the smaller."""
     epsilon, losses = epsilon_rdp(sigma, rate, steps, delta, rows), None
-    if accountant == "pld" and delta >= _SMALLEST_PLD_DELTA:
+    if accountant == "pld" and delta > 2 * _ROUNDING * steps:
         from fairgain.privacy.pld import account
 
-        epsilon, losses = account(sigma, rate, steps, delta, rows, epsilon)
+        epsilon, losses = account(sigma, rate, steps, delta - _ROUNDING * steps, rows, epsilon)
     if losses is None:
         return Guarantee(epsilon, delta, f"{method}, Opacus's RDP accountant", rows)
     method += ", dp-accounting's privacy-loss distribution"

@@ -71,7 +71,7 @@ def guarantee_fair(budget: Budget, method: str, delta: float, rows: int = 1) -> 
         claim = replace(claim, epsilon=rows * claim.epsilon, delta=growth * claim.delta, rows=rows)
     if claim.delta > delta:
         raise InputError(
-            f"this fair classifier spends δ = {claim.delta:.3g}, more than the audit's {delta:g}; "
+            f"this fair classifier spends δ = {claim.delta:.3g}, above --delta {delta:g}; "
             "lower its own with --set delta=..."
         )
     return claim

@@ -13,6 +13,7 @@ from dp_accounting.pld.privacy_loss_distribution import (
     PrivacyLossDistribution,
     from_gaussian_mechanism,
 )
+from scipy.optimize import brentq
 from scipy.special import log_ndtr, logsumexp, softmax
 from scipy.stats import binom
 
@@ -40,10 +41,21 @@ def account(
         if spacing > _WIDEST_SPACING:
             break
         found, last = step.distribution(spacing).self_compose(steps), spacing
-        epsilon = min(float(found.get_epsilon_for_delta(delta)), epsilon)
+        epsilon = _epsilon(found, delta, epsilon)
         if step.spacing(2 * epsilon / math.sqrt(steps) / _FINENESS) >= spacing:
             break
     return epsilon, found
+
+
+def _epsilon(losses: PrivacyLossDistribution, delta: float, known: float) -> float:
+    """dp-accounting's own search overflows for an ε near 700."""
+
+    def excess(epsilon: float) -> float:
+        return math.log(max(losses.get_delta_for_epsilon(epsilon), 1e-300) / delta)
+
+    if excess(known) > 0 or excess(0) <= 0:
+        return known if excess(0) > 0 else 0.0
+    return min(brentq(excess, 0, known, xtol=1e-10, rtol=1e-10) * (1 + 1e-9) + 1e-9, known)
 
 
 @dataclass(frozen=True)

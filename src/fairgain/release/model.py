@@ -29,7 +29,7 @@ Place = str | os.PathLike[str]
 
 class _About(BaseModel):
     weights: str
-    classes: tuple[str, ...] = Field(min_length=2)
+    classes: tuple[str, ...]
     epsilon_upper: float
     epsilon_scope: str
     advantage_upper: float | None = None
@@ -59,7 +59,7 @@ class Model(ABC):
     @abstractmethod
     def save(self, folder: Place) -> None: ...
 
-    def predict(self, data: "Given | NDArray[Any]") -> NDArray[np.str_]:
+    def predict(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
         """Each record's likeliest class. A fair classifier draws it, as only the draws are fair."""
         return self._chosen(self.predict_proba(data))
 
@@ -85,13 +85,17 @@ class Model(ABC):
 
     def _answers(self, records: NDArray[Any]) -> pd.DataFrame:
         """As `fairgain predict` writes them, and as MLflow serves them."""
+        if self._schema.target:
+            return pd.DataFrame({"prediction": self.predict(records)})
         chances = self.predict_proba(records)
         columns = [self._chosen(chances).astype(object), *chances.T]
         return pd.DataFrame(dict(zip(self._answer_columns, columns, strict=True)))
 
     @property
-    def _answer_columns(self) -> list[str]:
-        return ["prediction", *(f"probability:{each}" for each in self.classes)]
+    def _answer_columns(self) -> dict[str, str]:
+        """With their types in MLflow."""
+        chances = {f"probability:{each}": "float" for each in self.classes}
+        return {"prediction": "string" if chances else "double", **chances}
 
     def _features(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
         features = np.ascontiguousarray(data) if isinstance(data, np.ndarray) else self.encode(data)
@@ -106,7 +110,8 @@ class Model(ABC):
             raise InputError(f"cannot write to the folder {folder}: it is a file")
         with replacing(Path(folder, name)) as path:
             yield path
-            Path(folder, "model.json").unlink(missing_ok=True)
+            for old in ("model.json", "network.pt2", "booster.json"):
+                Path(folder, old).unlink(missing_ok=True)
         claim = {key: getattr(self, key) for key in CLAIM}
         inputs = {"shape": self._shape, "schema": self._schema.model_dump(), "draws": self._draws}
         about = {
@@ -141,7 +146,8 @@ def read_model(folder: Place, name: str) -> dict[str, Any]:
     if about.weights != name:
         raise InputError(f"{path} describes {about.weights}, not {name}")
     width = sum(len(column.is_indicator) for column in about.encoding.columns)
-    if len(about.shape) == 1 and about.shape != (width,):
+    answers = len(about.classes) > 1 or about.encoding.target
+    if not answers or (len(about.shape) == 1 and about.shape != (width,)):
         raise InputError(f"{path} is damaged: its schema does not fit its shape")
     claim = about.model_dump(include={"classes", *CLAIM})
     return claim | {"_shape": about.shape, "_schema": about.encoding, "_draws": about.draws}

@@ -26,26 +26,28 @@ class NetworkModel(Model):
 
     def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
         """Of shape (records, classes), for a table, its encoded rows, or an array of images."""
+        if self._schema.target:
+            raise InputError("a regression has no probabilities; call predict")
+        return self._outputs(data).softmax(dim=1).numpy()
+
+    def predict(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
+        """Each record's class, or in a regression its value."""
+        if target := self._schema.target:
+            return target.unscaled(self._outputs(data)[:, 0].numpy())
+        return super().predict(data)
+
+    def _outputs(self, data: "Given | NDArray[Any]") -> torch.Tensor:
         if len(self._shape) > 1:
             data = _channels_first(data, self._shape)
         with torch.no_grad():
-            parts = torch.tensor(self._features(data), dtype=self._dtype).split(_ROWS_AT_ONCE)
-            return torch.cat([self.network(part) for part in parts]).softmax(dim=1).numpy()
+            parts = torch.tensor(self._features(data), dtype=_dtype(self._shape)).split(
+                _ROWS_AT_ONCE
+            )
+            return torch.cat([self.network(part) for part in parts])
 
     def save(self, folder: Place) -> None:
         """Write network.pt2, which `torch.export.load` opens, and model.json."""
-        example = torch.zeros(2, *self._shape, dtype=self._dtype)
-        any_batch = ({0: torch.export.Dim.DYNAMIC},)
-        try:
-            program = torch.export.export(self.network, (example,), dynamic_shapes=any_batch)
-        except Exception as error:  # Exporting runs the user's code.
-            raise InputError(
-                f"torch.export cannot follow this network ({type(error).__name__}); "
-                "save `model.network.state_dict()` instead"
-            ) from error
-        for node in program.graph.nodes:  # A trace names files of the machine that trained it.
-            node.meta.pop("stack_trace", None)
-        program.example_inputs = None  # They would be saved as a pickle.
+        program = exported(self.network, self._shape)
         with (
             self._saving(folder, _WEIGHTS, f"torch {torch.__version__}") as path,
             path.open("wb") as file,
@@ -59,9 +61,27 @@ class NetworkModel(Model):
         with opening(path := Path(folder, _WEIGHTS)):
             return cls(torch.export.load(path).module(), **about)
 
-    @property
-    def _dtype(self) -> torch.dtype:
-        return torch.float32 if len(self._shape) == 1 else torch.uint8
+
+def exported(network: nn.Module, shape: tuple[int, ...]) -> torch.export.ExportedProgram:
+    example, any_batch = (
+        torch.zeros(2, *shape, dtype=_dtype(shape)),
+        ({0: torch.export.Dim.DYNAMIC},),
+    )
+    try:
+        program = torch.export.export(network, (example,), dynamic_shapes=any_batch)
+    except Exception as error:  # Exporting runs the user's code.
+        raise InputError(
+            f"torch.export cannot follow this network ({type(error).__name__}); in Python, train "
+            "it without `out`, and save `model.network.state_dict()` instead"
+        ) from error
+    for node in program.graph.nodes:  # A trace names files of the machine that trained it.
+        node.meta.pop("stack_trace", None)
+    program.example_inputs = None  # They would be saved as a pickle.
+    return program
+
+
+def _dtype(shape: tuple[int, ...]) -> torch.dtype:
+    return torch.float32 if len(shape) == 1 else torch.uint8
 
 
 def _channels_first(images: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:

@@ -13,6 +13,8 @@ from fairgain.release.model import Model, Place, opening
 
 
 def load_model(folder: Place) -> Model:
+    if (inside := Path(folder, "data", "model")).is_dir():  # The folder of its MLflow model.
+        folder = inside
     if not (path := Path(folder, "model.json")).is_file():
         raise InputError(f"{folder} holds no saved model: model.json is missing")
     with opening(path):

@@ -77,6 +77,8 @@ def cautions(entry: Entry) -> list[str]:
         * bool(entry["trials"] or entry["max_risk"]),
         *[f"The command declares {entry['train_size']:,} rows to be public."]
         * ("rows" in keywords),
+        *["These figures describe a sample, but the command trains on the whole table."]
+        * (entry["train_size"] < entry["rows"]),
         *["Without --schema, the model will hold raw ranges and categories."]
         * ("schema" not in keywords),
         wording.NOT_PRIVATE,
@@ -149,5 +151,11 @@ def _curve(entry: Entry, key: str) -> Figure:
         traces.append(flat("without privacy", entry["baseline"][key], INK, "square-open"))
     if key == "accuracy":
         traces.append(flat("the commonest class", entry["majority_accuracy"], GREY, "circle-open"))
-    ticks = {"tickvals": [each["level"] for each in entry["levels"]], "tickformat": ".3~g"}
-    return figure(traces, axis(wording.level_name(entry), type="log", **ticks), axis(), 300)
+    shown = [y for trace in traces for y in trace["y"]]
+    y = axis(range=[min(shown) - 0.01, max(shown) + 0.01])
+    return figure(
+        traces,
+        axis(wording.level_name(entry), type="log", dtick="D2", minorloglabels="complete"),
+        y,
+        300,
+    )

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from fairgain.files import write_text
-from fairgain.report import plotting, wording
+from fairgain.report import plotting, trained, wording
 
 
 def render(template: str, path: Path, **context: Any) -> None:
@@ -19,6 +19,6 @@ def render(template: str, path: Path, **context: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"wording": wording, "plotting": plotting}
+    environment.globals |= {"wording": wording, "plotting": plotting, "trained": trained}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     write_text(path, environment.get_template(template).render(plotly=get_plotlyjs(), **context))

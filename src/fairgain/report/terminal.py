@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Column, Table
 
 from fairgain.progress import plain_console
-from fairgain.report import wording
+from fairgain.report import trained, wording
 
 _HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "AUC")
 
@@ -53,6 +53,12 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
     lines = [
         "\nRisk and gain are means over the audited users; certified is the largest sure risk.",
         *([scope] if unit else []),
+        *(
+            f"{wording.setting(entry)}: {wording.utility(entry)}."
+            for entry in entries
+            if "tolerance" in entry and entry["attack"] == entries[0]["attack"]
+        ),
+        *(trained.findings(entries[0]["model_attack"]) if "model_attack" in entries[0] else []),
         *dict.fromkeys(
             f"{wording.pair(entry)}, {wording.level(entry)}: {entry['unfairness_undefined']}."
             for entry in entries

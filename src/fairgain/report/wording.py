@@ -33,6 +33,11 @@ def small(value: float | None) -> str:
     return MISSING if value is None or isnan(value) else f"{value:z.3g}"
 
 
+def quantity(value: float | None) -> str:
+    """In a label's own units."""
+    return number(value, 0) if value and value >= 100 else small(value)
+
+
 def upper(value: float | None, decimals: int = 2) -> str:
     """An upper bound on ε, which rounding must not lower."""
     return _rounded(value, ROUND_CEILING, decimals)
@@ -95,6 +100,13 @@ def text(value: Any) -> str:
     if isinstance(value, float):
         return MISSING if isnan(value) else f"{value:.15g}"
     return MISSING if value is None else str(value)
+
+
+def utility(entry: Entry) -> str:
+    if "tolerance" in entry:
+        rmse, tolerance = quantity(entry["rmse"]), quantity(entry["tolerance"])
+        return f"RMSE {rmse}; a prediction is right within {tolerance}"
+    return f"accuracy {number(entry['accuracy'], 3)}, AUC {number(entry['auc'], 3)}"
 
 
 def gain(user: Mapping[str, Any]) -> str:

@@ -1,14 +1,14 @@
 """An endless, reproducible series of shadow models, and the training of one shard of it."""
 
 import time
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.audit.utility import auc
 from fairgain.data.dataset import Records
 from fairgain.errors import InputError
 from fairgain.files import digest
@@ -44,8 +44,22 @@ class JobData:
             arrays.append(np.array([self.training.planned_size]))
         if self.person is not None:
             arrays.append(self.person)
+        if schema.target:
+            arrays.append(np.array([schema.target.low, schema.target.high]))
+        for frame in (part.frame for part in parts if part.frame is not None):
+            arrays.append(np.array([f"{name}: {kind}" for name, kind in frame.dtypes.items()]))
+            arrays.append(pd.util.hash_pandas_object(frame.astype(str)).to_numpy())
         users = (self.training.owners, self.training.weights)
         return digest(self.training.base_size, users, public, *arrays)
+
+    @cached_property
+    def encoded(self) -> "JobData":
+        """Without the raw rows, which must not enter the key of a learner that never sees them."""
+        if self.training.records.frame is None:
+            return self
+        bare = partial(replace, frame=None)
+        training = replace(self.training, records=bare(self.training.records))
+        return JobData(training, bare(self.reference), bare(self.test), self.person)
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,7 @@ class Shard:
     auc: NDArray[np.float64]
     seconds: NDArray[np.float64]
     observed: dict[str, NDArray[Any]] = field(default_factory=dict)
-    """What was seen during training, if the training set has groups."""
+    """What was seen during training, if the training set has groups; a regression's `rmse`."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         arrays = dict(vars(self))
@@ -112,6 +126,10 @@ class Job:
     """How many models are wanted. It is no part of the key, so a job can be extended."""
     title: str = ""
     """What progress bars call it."""
+
+    def __post_init__(self) -> None:
+        if not self.recipe.learner.takes_raw:
+            object.__setattr__(self, "data", self.data.encoded)
 
     @cached_property
     def shard_size(self) -> int:
@@ -167,21 +185,24 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
     users = data.training.users
     member = draw_members(data, recipe, seeds)
     models = recipe.learner.fit(data.training, member, list(seeds.values()), device)
-    scores = [models.scores(part.features) for part in (users, data.reference, data.test)]
+    scores = [
+        models.scores(recipe.learner.given(part)) for part in (users, data.reference, data.test)
+    ]
     if not all(np.isfinite(part).all() for part in scores):
         used = recipe.learner.model_dump()
         named = "".join(
             f", {key} {used[key]}" for key in ("method", "learning_rate") if key in used
         )
         raise InputError(f"a model diverged{named}: its scores are not finite; lower the rate")
-    right = data.training.task.correct(scores[2], data.test.labels)
+    tested = [data.training.task.figures(each, data.test.labels) for each in scores[2]]
+    figures = {name: np.array([each[name] for each in tested]) for name in tested[0]}
     return Shard(
         seed=np.array(list(seeds.values())),
         member=member,
         scores=scores[0],
         reference_scores=scores[1],
-        accuracy=right.mean(axis=1) if len(data.test) else np.full(len(seeds), np.nan),
-        auc=np.array([auc(logits, data.test.labels) for logits in scores[2]]),
+        accuracy=figures.pop("accuracy"),
+        auc=figures.pop("auc"),
         seconds=np.full(len(seeds), (time.perf_counter() - start) / len(seeds)),
-        observed=getattr(models, "observed", {}),
+        observed=getattr(models, "observed", {}) | figures,
     )

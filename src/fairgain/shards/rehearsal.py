@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairgain.audit.utility import auc
 from fairgain.shards.job import JobData, Recipe, draw_members
 
 _SCORING_SECONDS = 0.3
@@ -29,10 +28,10 @@ def rehearse(data: JobData, recipe: Recipe, seeds: dict[int, int], device: str) 
     timing = recipe.learner.time_fit(data.training, member, list(seeds.values()), device)
     rows, seconds = 16, 0.0
     while seconds < _SCORING_SECONDS and rows < 4 * len(data.test):
-        features, labels = data.test.features[:rows], data.test.labels[:rows]
+        features, labels = recipe.learner.given(data.test[:rows]), data.test.labels[:rows]
         before = time.perf_counter()
         for logits in timing.models.scores(features):
-            auc(np.nan_to_num(logits), labels)
+            data.training.task.figures(np.nan_to_num(logits), labels)
         seconds, rows = time.perf_counter() - before, 4 * rows
     scored = len(data.training.users) + len(data.reference) + len(data.test)
     scoring = seconds and seconds * scored / len(labels)

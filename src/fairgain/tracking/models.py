@@ -1,20 +1,26 @@
-"""Writing a saved model as an MLflow model."""
+"""Writing a saved model as an MLflow model, and loading a user's."""
 
+import os
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 
-from fairgain.tracking.store import import_mlflow
+from fairgain.errors import InputError
+from fairgain.tracking.store import import_mlflow, open_tracker, tracking_uri
 
 SERVING_NEEDS = ("numpy", "pandas", "pyarrow", "pydantic", "filelock", "lazy-loader", "rich")
 """Besides MLflow and the library of the weights. A test checks the list."""
+_FLAVORS = ("sklearn", "xgboost", "lightgbm", "catboost", "pytorch")
 _CODE = ("*.py", "*.pyi", "data/**/*.py", "release/*.py")
 
 
@@ -22,8 +28,8 @@ def write_mlflow_model(
     folder: Path,
     saved: Sequence[Path],
     inputs: Sequence[str] | tuple[int, ...],
-    outputs: Sequence[str],
-    library: str,
+    outputs: Mapping[str, str],
+    libraries: Sequence[str],
     tags: Mapping[str, Any],
 ) -> None:
     """`inputs` are the names of the columns, or the shape of an image. The code that reads raw rows
@@ -37,10 +43,8 @@ def write_mlflow_model(
     # MLflow would refuse an integer for a double, and a number for a category such as 1.
     columns: list[Any] = [ColSpec(AnyType(), each) for each in inputs if isinstance(each, str)]
     given = Schema(columns or [TensorSpec(np.dtype(np.uint8), (-1, *map(int, inputs)))])
-    answers: list[Any] = [
-        ColSpec("float" if place else "string", name) for place, name in enumerate(outputs)
-    ]
-    pins = [f"{name}=={version(name).partition('+')[0]}" for name in (library, *SERVING_NEEDS)]
+    answers: list[Any] = [ColSpec(kind, name) for name, kind in outputs.items()]
+    pins = [f"{name}=={version(name).partition('+')[0]}" for name in (*libraries, *SERVING_NEEDS)]
     with TemporaryDirectory(dir=folder.parent, prefix=".") as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*input example")  # One would be somebody's record.
         (data := Path(draft, "model")).mkdir()
@@ -64,3 +68,39 @@ def _copy_code(target: Path) -> Path:
         (copy := target / path.relative_to(package)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)
     return target
+
+
+def load_mlflow_model(uri: str) -> Any:
+    """The library's own object where MLflow has one, as only that gives probabilities."""
+    import_mlflow()
+    import mlflow
+
+    with ExitStack() as held:
+        try:
+            if uri.startswith(("models:", "runs:")):
+                held.enter_context(open_tracker(f"cannot open the MLflow store for {uri}"))
+                # A version points on to its run, which MLflow looks up in the global store.
+                held.enter_context(patch.dict(os.environ, MLFLOW_TRACKING_URI=tracking_uri()))
+            place = held.enter_context(TemporaryDirectory())
+            folder = mlflow.artifacts.download_artifacts(uri, dst_path=place)
+            flavors = mlflow.models.Model.load(folder).flavors
+            for name in (name for name in _FLAVORS if name in flavors):
+                return getattr(mlflow, name).load_model(folder)
+            return _Answers(mlflow.pyfunc.load_model(folder))
+        except Exception as error:  # Loading runs the model's own code.
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"cannot load the MLflow model {uri}: {cause}") from None
+
+
+class _Answers:
+    """A generic model, whose answer must hold numbers: a column for each class, or the value."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, answers = model, model.metadata.get_output_schema()
+        names = answers.input_names() if answers and answers.has_input_names() else []
+        self.classes_ = [n.partition(":")[2] for n in names if n.startswith("probability:")]
+
+    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(self._model.predict(rows)).select_dtypes("number")
+
+    predict_proba = predict

@@ -6,6 +6,7 @@ import sqlite3
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -96,6 +97,8 @@ def ui_command(port: int) -> tuple[list[str], dict[str, str]]:
 
 def import_mlflow() -> None:
     os.environ.update(_ENVIRONMENT)
+    # MLflow's own type hints set it off.
+    warnings.filterwarnings("ignore", ".*Any type hint is inferred as AnyType")
     import_module("mlflow")
     logging.getLogger("mlflow").setLevel(logging.ERROR)
 

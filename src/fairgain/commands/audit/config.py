@@ -1,14 +1,71 @@
 """The options of `fairgain audit`."""
 
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import model_validator
+
 from fairgain.audit.config import AnalysisConfig
-from fairgain.commands.options import Tracked, Training
+from fairgain.commands.options import Given, Tracked, Training
 from fairgain.data.config import Sampling, TableConfig
 from fairgain.game.config import GameConfig, UserConfig
-from fairgain.options import Seeded
+from fairgain.options import Flag, Seeded
 from fairgain.shards.compute import ComputeConfig
 
 
-class StudyConfig(Tracked, Seeded, Sampling, TableConfig, Training, AnalysisConfig, ComputeConfig):
+class OwnSystem(Training):
+    panel = "Your own model"
+
+    inputs: Literal["auto", "raw", "encoded"] | None = None
+    """What an estimator is given. auto, the default, gives the table as it came to one that shows
+    that it was written for it, and else the encoded rows."""
+    model: Annotated[Any, Flag("SOURCE")] = None
+    """Attack this trained model too: module:loader, an MLflow model's URI or a folder of `train`.
+    DATA is what it trained on."""
+    held_out: Annotated[Given, Flag("DATA")] = None
+    """Rows of the same kind that it did not train on."""
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.model is None) != (self.held_out is None):
+            raise ValueError("--model and --held-out go together")
+        return self
+
+    @property
+    def gives_raw(self) -> bool:
+        """To a trained model, which was hardly trained on fairgain's encoding."""
+        return self.model is not None and self.inputs != "encoded"
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        from fairgain.learners.registry import setting_names
+
+        own = any("inputs" in setting_names(kind) for kind in self.kinds.values())
+        if self.gives_raw:
+            return {"inputs": "raw"} | super().stated if own else super().stated
+        asked = self.inputs == "raw" or (self.inputs and own)
+        return super().stated | ({"inputs": self.inputs} if asked else {})
+
+    @cached_property
+    def trained_model(self) -> Any:
+        from fairgain.commands.model.loading import load_trained
+
+        return load_trained(self.model)
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """A trained estimator is its own learner, unless another is named."""
+        from fairgain.commands.learners import learner_kinds
+
+        own = (
+            self.model is not None
+            and not self.learner
+            and hasattr(self.trained_model, "get_params")
+        )
+        return learner_kinds([self.trained_model] if own else self.learner)
+
+
+class StudyConfig(Tracked, Seeded, Sampling, TableConfig, OwnSystem, AnalysisConfig, ComputeConfig):
     """What every command takes that plays games."""
 
 

@@ -10,6 +10,7 @@ from fairgain.game.config import GameConfig
 from fairgain.game.record import GameRecord
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import make_learner
+from fairgain.learners.tasks import task_of
 from fairgain.shards.job import Stored
 from fairgain.shards.store import Store
 
@@ -51,13 +52,15 @@ class Setting(BaseModel, frozen=True):
     options: dict[str, Any]
     game: GameConfig
     users: list[str]
-    labels: list[int]
+    labels: list[int | float]
     about: dict[str, list[str]]
     """The users' groups and raw values, by their column in users.csv."""
-    reference_labels: list[int]
+    reference_labels: list[int | float]
     stored: Stored
     weights: list[float] = []
     """For each user, if the games were played with weights."""
+    tolerance: float | None = None
+    """Of a regression, if it was known before the games."""
 
     @property
     def learner(self) -> Learner:
@@ -69,9 +72,13 @@ class Setting(BaseModel, frozen=True):
         level = f" {learner.level_name}={learner.level:g}" if learner.level else ""
         return f"{self.data.dataset} {self.name}{level}"
 
-    def record(self, store: Store) -> GameRecord:
-        users, labels = np.array(self.users), np.array(self.labels)
-        return GameRecord(store.load(self.stored), self.game, users, labels)
+    def record(self, store: Store, tolerance: float | None = None) -> GameRecord:
+        models, task = (
+            store.load(self.stored),
+            task_of(self.data.target, tolerance or self.tolerance),
+        )
+        task = task.judged_by(models.reference_scores, np.array(self.reference_labels))
+        return GameRecord(models, self.game, np.array(self.users), np.array(self.labels), task)
 
 
 class Rebalancing(BaseModel, frozen=True):

@@ -16,7 +16,9 @@ from fairgain.audit.defenses import Defense
 from fairgain.commands.audit.entry import Part, describe
 from fairgain.commands.audit.manifest import Setting
 from fairgain.commands.audit.result import AuditResult, collect_result
+from fairgain.data.schema import Target
 from fairgain.game.record import GameRecord
+from fairgain.learners.tasks import Regression, Task
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
 from fairgain.progress import Progress
 from fairgain.shards.store import Store
@@ -33,7 +35,7 @@ def measure(
     """A defense that hides nothing on some data set is skipped there, with a note."""
     asked, usable, skipped = list(map(Defense.parse, audit.defenses)), [], {}
     for setting in settings:
-        obstacles = {each: each.obstacle(len(setting.data.classes)) for each in asked}
+        obstacles = {each: each.obstacle(len(setting.data.classes) or 1) for each in asked}
         usable.append([each for each in asked if not obstacles[each]])
         for obstacle in filter(None, obstacles.values()):
             skipped[f"{setting.data.dataset}: {obstacle}, so it is skipped"] = True
@@ -59,7 +61,7 @@ def _parts(
     audit: AnalysisConfig,
     analysed: Callable[..., Audit],
 ) -> Iterator[Part]:
-    record = setting.record(store)
+    record = setting.record(store, audit.tolerance)
     facts = _facts(setting, record, audit)
     seed = int(setting.stored.key, 16)  # One seed for all of its defenses pairs their subsamples.
     names = {
@@ -106,9 +108,26 @@ def _facts(setting: Setting, record: GameRecord, audit: AnalysisConfig) -> dict[
         "epsilon_unit": guarantee and data.unit,
         "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
         "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
-        **utility(record.models.accuracy, record.models.auc),
+        **_utility(setting, record),
+        "epsilon_declared": bool(guarantee) and setting.learner.declares,
         "key": setting.stored.key,
     }
+
+
+def _utility(setting: Setting, record: GameRecord) -> dict[str, Any]:
+    models, labels = record.models, np.array(setting.reference_labels)
+    if not (target := setting.data.target):
+        return utility(models.accuracy, models.auc)
+    errors = models.observed["rmse"]  # NaN where nothing is held out, not even the references.
+    accuracy = record.task.correct(models.reference_scores, labels).mean(axis=1) + 0 * errors
+    return utility(accuracy, models.auc) | regression_figures(target, record.task, errors)
+
+
+def regression_figures(target: Target, task: Task, errors: Floats) -> dict[str, float | None]:
+    """In the label's own units."""
+    assert isinstance(task, Regression)
+    rmse = None if np.isnan(errors).any() else target.unit * float(errors.mean())
+    return {"tolerance": target.unit * (task.tolerance or 0), "rmse": rmse}
 
 
 def utility(accuracy: Floats, auc: Floats) -> dict[str, float | None]:

@@ -21,7 +21,7 @@ from fairgain.report.wording import about_rows, meaning, upper
 def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> list[str]:
     training = prepared.job_data(users=stand_ins(prepared, study), test=NO_ROWS).training
     facts, audit = study.facts(prepared, training, study.game), study.audit
-    games, users = study.game.games, study.users.count
+    games, users = study.game.games, study.users.count + study.users.canaries
     learners = learners_for(prepared, study, tunings)
     models = sum(GAMES[study.game_of(name).kind].models(games, users) for name, _ in learners)
     ceiling = largest_risk(games, audit.delta, audit.confidence)
@@ -51,7 +51,7 @@ def describe_claims(
     prepared: Prepared, learners: list[tuple[str, Learner]], terms: Accounting, provable: float
 ) -> Iterator[str]:
     """`provable` is the largest risk that the games can certify."""
-    shape, classes = prepared.dataset.features.shape[1:], len(prepared.dataset.classes)
+    shape, classes = prepared.dataset.features.shape[1:], prepared.dataset.outputs
     for name, learner in dict(learners).items():
         if caveat := learner.caveat(shape, classes):
             yield f"Note: {name} {caveat}."

@@ -1,6 +1,7 @@
 """An audit in one call, without DVC."""
 
 from dataclasses import replace
+from typing import Any
 
 from fairgain.commands.audit.config import AuditConfig
 from fairgain.commands.audit.manifest import Selection, Setting
@@ -10,9 +11,14 @@ from fairgain.commands.audit.play import play
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.audit.select import select_users
 from fairgain.commands.audit.study import Study, read_prepared
+from fairgain.commands.census.config import CensusConfig
+from fairgain.commands.census.result import CensusResult
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import Prepared
 from fairgain.shards.runner import Runner
+
+_GATES = ("fail_above_risk", "fail_above_unfairness")
+_SHARED = {each.keyword for each in CensusConfig.options()} - {*_GATES, "games", "canaries"}
 
 
 @command(AuditConfig)
@@ -23,9 +29,26 @@ def run_audit(config: AuditConfig, workspace: Workspace) -> AuditResult:
     makes either. A failed gate raises nothing: the result's `passed` is then false.
     """
     prepared, study = read_prepared(config, workspace.progress)
+    attacked = None if config.model is None else _attack_model(config, workspace)
     runner, selection, settings = play_audit(prepared, study, workspace)
     result = measure(settings, runner.store, study.audit, workspace.progress)
+    if attacked:
+        result.summary["notes"] += attacked.summary["notes"]
+        found = {_names(each): each["model_attack"] for each in attacked.summary["results"]}
+        for entry in result.summary["results"]:
+            entry["model_attack"] = found.get(_names(entry), next(iter(found.values())))
     return replace(result, _selections=[selection])
+
+
+def _attack_model(config: AuditConfig, workspace: Workspace) -> CensusResult:
+    """Its references must vary every row, so they are those of a census, in the folder model/."""
+    shared = {key: value for key, value in config.keywords.items() if key in _SHARED}
+    own = {"out": workspace.folder / "model", "track": False, "confirm": 0, "train_size": "all"}
+    return CensusConfig.call(**shared | own)
+
+
+def _names(entry: dict[str, Any]) -> tuple[Any, ...]:
+    return entry["learner"], entry["level"], entry["defense"]
 
 
 def play_audit(

@@ -17,7 +17,7 @@ from fairgain.tracking.runs import Content, Run
 
 NAMES = ("dataset", "learner", "level", "defense", "attack")
 # These hold over the whole audit. As metrics, a further defense would make every run a new one.
-_OVERALL = ("max_risk_overall", "certified_ceiling", "exceeds_claim")
+_OVERALL = ("epsilon_declared", "max_risk_overall", "certified_ceiling", "exceeds_claim")
 PARAMS = (
     *NAMES,
     *("game", "games", "users", "train_size", "delta", "confidence", "epsilon_scope", "key"),
@@ -39,12 +39,18 @@ def audit_runs(
         if setting.weights:  # So that the compare view shows it beside the defenses.
             params["defense"] = f"rebalance+{entry['defense']}".removesuffix("+none")
         metrics = metrics_of(entry)
-        if entry["level_name"]:
+        if entry["level"]:
             metrics[entry["level_name"]] = entry["level"]
         holds_games = entry["defense"] == "none" and entry["attack"] == first_attack
         rows = table[places == number]
         rows = rows.assign(weight=setting.weights) if setting.weights else rows
-        content = partial(audit_content, setting, store, holds_games, rows)
+        content = partial(
+            audit_content,
+            setting.model_copy(update={"tolerance": entry.get("tolerance")}),
+            store,
+            holds_games,
+            rows,
+        )
         attack = "" if entry["attack"] == "loss" else f" {entry['attack']}"
         runs.append(
             Run(

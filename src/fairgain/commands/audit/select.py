@@ -50,11 +50,16 @@ def select_users(
         runner.complete([job], f"select {prepared.name}")
         stored = job.stored
         scores = runner.store.load(stored).reference_scores
-        accuracy = job.data.training.task.correct(scores, labels).mean(axis=0)
+        accuracy = (
+            job.data.training.task.judged_by(scores, labels).correct(scores, labels).mean(axis=0)
+        )
     chosen = choose_users(users, accuracy, study.users, generator(study.seed, "select"))
     worst = len(chosen) - 1 - int(accuracy[chosen][::-1].argmin())
     return Selection(
-        dataset=prepared.name, rows=rows[chosen].tolist(), least_accurate=worst, stored=stored
+        dataset=prepared.name,
+        rows=[*rows[chosen].tolist(), *prepared.canaries.tolist()],
+        least_accurate=worst,
+        stored=stored,
     )
 
 
@@ -67,16 +72,17 @@ def stand_ins(prepared: Prepared, study: Study) -> Rows:
             f"cannot audit the {study.users.count} most exposed of {len(firsts):,} people who "
             f"train; pass --users {len(firsts) // 2} or fewer"
         )
-    return pool[firsts[: study.users.count]]
+    return np.append(pool[firsts[: study.users.count]], prepared.canaries)
 
 
 def _most_exposed(
     prepared: Prepared, study: Study, tunings: list[Tuning], runner: Runner
 ) -> Selection:
     """Under the study's first learner, at its first level."""
-    count, job = len(stand_ins(prepared, study)), ranking_job(prepared, study, tunings, runner)
+    count = len(stand_ins(prepared, study)) - len(prepared.canaries)
+    job = ranking_job(prepared, study, tunings, runner)
     assert job
     runner.complete([job], f"screen {prepared.name}")
     [people] = Screening(prepared, job.data).estimate(job, runner.store, [Defense()], Bounds())
-    rows = people.table["row"][:count].tolist()
+    rows = people.table["row"][:count].tolist() + prepared.canaries.tolist()
     return Selection(dataset=prepared.name, rows=rows, least_accurate=0, stored=job.stored)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -22,6 +23,7 @@ from fairgain.config import EMPTY, Config, Several, Values
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset
 from fairgain.data.given import load_given, name_of
+from fairgain.data.tables.raw import with_frame
 from fairgain.errors import InputError, not_found
 from fairgain.game.config import GameConfig, UserConfig
 from fairgain.game.designs import GAMES
@@ -98,6 +100,12 @@ class Study(Seeded):
         mean = round(data.base_size + share * (len(data.records) - data.base_size))
         return facts.model_copy(update={"mean_train_size": mean})
 
+    def as_needed(self, name: str, dataset: Dataset, *, raw: bool = False) -> Dataset:
+        """With its raw rows if a learner takes them, and without the text that it was read from."""
+        if raw or any(self.learner(each, {}).takes_raw for each in self.learners_of(name)):
+            dataset = with_frame(dataset, self.data[name])
+        return replace(dataset, table=None)
+
     def kind(self, learner: str) -> str:
         return self.learners[learner].kind or learner
 
@@ -133,6 +141,8 @@ class Study(Seeded):
     def _check_learners(self) -> Self:
         for name, entry in self.learners.items():
             entry.check(name, self.tune.grids.get(name, {}))
+        if self.rebalance.learners and self.users.canaries:
+            raise InputError("rebalancing takes no canaries: they would get weights as people do")
         for name in self.rebalance.learners:
             if obstacle := self.learner(name, {}).obstacle_to_weights():
                 raise InputError(f"{name} cannot be rebalanced: {obstacle}")
@@ -173,9 +183,12 @@ def read_study(config: StudyConfig, progress: Progress) -> tuple[str, Dataset, S
         )
 
     study_of(config.kinds or DEFAULTS)  # The options are checked before a long read.
-    dataset = load_given(config.data, data, progress)
+    dataset = load_given(config.data, data, progress, keep_table=True)
     study = study_of(config.kinds or learner_kinds([default_learner(dataset)]))
+    dataset = study.as_needed(name, dataset, raw=config.gives_raw)
+    if config.tolerance and not dataset.schema.target:
+        raise InputError("--tolerance is for a regression, and this label is read as classes")
     for each in config.defenses:
-        if obstacle := Defense.parse(each).obstacle(len(dataset.classes)):
+        if obstacle := Defense.parse(each).obstacle(dataset.outputs):
             raise InputError(obstacle)
     return name, dataset, study

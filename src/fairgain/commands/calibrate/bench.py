@@ -81,5 +81,5 @@ class Bench:
         return replace(self.census, subjects=[Subject(self.name, self._trained(learner))])
 
     def _utility(self, job: Job) -> dict[str, Any]:
-        figures = model_figures(job, self.runner.store)
+        figures = model_figures(job, self.runner.store, job.data.training.task)
         return utility(np.array(figures["accuracy"]), np.array(figures["auc"]))

@@ -32,8 +32,6 @@ def train_keywords(
     }
     if learner.needs_size:
         keywords["rows"] = len(prepared.split.base)
-    if prepared.unit == "person":
-        keywords["rows_per_person"] = prepared.rows_per_unit
     return keywords | {"settings": config.stated | tuned}
 
 

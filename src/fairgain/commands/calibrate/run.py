@@ -17,6 +17,7 @@ from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.runs import CONFIRM
 from fairgain.commands.census.setup import read_census
 from fairgain.commands.executor import Workspace, command
+from fairgain.commands.prepare import refuse_regression
 from fairgain.commands.result import provenance
 from fairgain.data.given import source_of
 from fairgain.errors import InputError
@@ -34,6 +35,7 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
     risk above `max_risk`. The other settings are tuned on the way, which ε does not cover."""
     census = read_census(config.part(CensusConfig, method=()), workspace.progress)
     prepared, subject = census.prepared, census.subjects[0]
+    refuse_regression(prepared.dataset, "calibrate")
     if not subject.learner.released_as:
         raise InputError(f"{subject.name} is not private, so it has no noise to calibrate")
     if config.method and not subject.learner.takes_steps:
@@ -78,6 +80,7 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         "epsilon_unit": prepared.unit,
         "epsilon_scope": bench.claim(learner).scope(size),
         "train_size": size,
+        "rows": len(prepared.dataset),
         "baseline": utilities[-1] if baseline else None,
         "majority_accuracy": float(np.bincount(labels).max() / size),
         "levels": sorted(levels, key=lambda each: -each["epsilon_upper"]),

@@ -7,12 +7,12 @@ from pydantic import Field, PositiveFloat, model_validator
 from fairgain.commands.audit.config import StudyConfig
 from fairgain.config import EMPTY, Several
 from fairgain.data.config import TrainSize
-from fairgain.game.config import UnitConfig
+from fairgain.game.config import CanaryConfig
 
 MODELS, FEWEST_MODELS = 60, 12
 
 
-class CensusConfig(StudyConfig, UnitConfig):
+class CensusConfig(StudyConfig, CanaryConfig):
     """Estimate everyone's privacy risk and gain, and certify the risk of the worst off."""
 
     name = "census"

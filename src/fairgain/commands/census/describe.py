@@ -1,19 +1,20 @@
 """The entries of a census's summary.json, and its rows of people.csv."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairgain.audit.census.contrasts import BLOCK
-from fairgain.audit.utility import auc
 from fairgain.commands.audit.entry import GROUP, VALUE
-from fairgain.commands.audit.measure import utility
+from fairgain.commands.audit.measure import regression_figures, utility
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.census.screen import People
 from fairgain.commands.census.setup import Census, Subject
 from fairgain.commands.census.traits import common_traits
 from fairgain.data.dataset import Dataset
+from fairgain.learners.tasks import Task
 from fairgain.privacy.guarantee import NO_GUARANTEE, figures_of
 from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
 from fairgain.shards.job import Job
@@ -31,7 +32,7 @@ _CONFIRMED = {
 def census_facts(census: Census) -> dict[str, Any]:
     prepared = census.prepared
     facts = census.study.facts(prepared, census.data.training, census.study.game).model_dump()
-    facts["mean_train_size"] = round(facts["train_size"] * (BLOCK - 1) / BLOCK)
+    facts["mean_train_size"] = _screening_size(census)
     facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
     facts["ids"] = _about_ids(prepared.dataset)
     if prepared.unit == "record" and prepared.most_rows > 1:
@@ -48,6 +49,10 @@ def census_facts(census: Census) -> dict[str, Any]:
     return facts
 
 
+def _screening_size(census: Census) -> int:
+    return round(len(census.data.training.records) * (BLOCK - 1) / BLOCK)
+
+
 def _about_ids(dataset: Dataset) -> str:
     for column, role in dataset.roles.items():
         if role == "user":
@@ -61,26 +66,25 @@ def _about_ids(dataset: Dataset) -> str:
 
 def _copies(census: Census) -> int:
     """Leaving aside those that enter and leave together."""
-    records, person = census.data.training.records, census.data.person
+    own, person = slice(len(census.prepared.split.base)), census.data.person
+    records = census.data.training.records[own]
     hashes = [hash(row.tobytes()) for row in records.features]
     rows = pd.DataFrame({"features": hashes, "label": records.labels})
-    distinct = rows if person is None else rows.assign(person=person).drop_duplicates()
+    distinct = rows if person is None else rows.assign(person=person[own]).drop_duplicates()
     return int(distinct.duplicated(["features", "label"]).sum())
 
 
-def model_figures(job: Job, store: Store) -> dict[str, list[float]]:
-    """Each model's accuracy and AUC on rows that it left out, and its seconds."""
-    training = job.data.training
-    figures: dict[str, list[float]] = {"accuracy": [], "auc": [], "seconds": []}
+def model_figures(job: Job, store: Store, task: Task) -> dict[str, list[float]]:
+    """Each model's figures on rows that it left out, and its seconds."""
+    labels, figures = job.data.training.records.labels, defaultdict[str, list[float]](list)
     for shard in store.each(job.stored):
         figures["seconds"] += shard.seconds.tolist()
         for logits, member in zip(shard.scores, shard.member, strict=True):
             rows = np.flatnonzero(~member)
             rows = rows[:: len(rows) // _MOST_TESTED + 1]
-            labels = training.records.labels[rows]
-            figures["accuracy"].append(float(training.task.correct(logits[rows], labels).mean()))
-            figures["auc"].append(auc(logits[rows], labels))
-    return figures
+            for name, value in task.figures(logits[rows], labels[rows]).items():
+                figures[name].append(value)
+    return dict(figures)
 
 
 def describe(
@@ -106,13 +110,13 @@ def describe(
         table = table.assign(**{prefix + name: each[rows] for name, each in columns.items()})
     size = len(prepared.split.base)
     claim = prepared.claim(learner, audit)
-    leak = people.leak_detected
+    leak, target = people.leak_detected, dataset.schema.target
     entry = {
         **names,
         "level_name": learner.level_name,
         "models": job.models,
         "games": census.study.game.games if confirmed else 0,
-        "train_size": round(size * (BLOCK - 1) / BLOCK),
+        "train_size": _screening_size(census),
         "delta": audit.delta,
         "confidence": audit.confidence,
         **figures_of(claim),
@@ -123,6 +127,7 @@ def describe(
         **_population(table, leak),
         **_fairness(table),
         **utility(np.array(figures["accuracy"]), np.array(figures["auc"])),
+        **(regression_figures(target, people.task, np.array(figures["rmse"])) if target else {}),
         "confirmed": len(certified),
         "max_risk_certified": max((each["max_risk_overall"] for each in games), default=None),
         "certified_ceiling": max((each["certified_ceiling"] for each in games), default=None),

@@ -36,7 +36,9 @@ def describe_census(census: Census) -> list[str]:
     ]
     provable = math.inf
     if census.confirm:
-        provable = certified_ceiling(study, census.confirm, settings, guessing=True)
+        provable = certified_ceiling(
+            study, census.confirm + len(census.prepared.canaries), settings, guessing=True
+        )
         lines += [
             f"Confirming: the {census.confirm:,} worst off then play {study.game.games:,} games "
             f"for each setting, which can certify a risk of about {provable:.2f} at most.",

@@ -21,6 +21,8 @@ class CensusResult(Result):
     """A row for each setting, defense and person, the most exposed first, as in people.csv."""
     confirmation: AuditResult | None
     """The audit of the people who were confirmed, if any were."""
+    attack: pd.DataFrame
+    """With a trained model, a row for each setting, defense and record, as in attack.csv."""
     _screened: Screened = field(repr=False)
 
     @property
@@ -29,7 +31,7 @@ class CensusResult(Result):
         return self.confirmation is None or self.confirmation.passed
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        return {"people.csv": self.people}
+        return {"people.csv": self.people, "attack.csv": self.attack}
 
     def _render(self, folder: Path) -> None:
         self._screened.save(folder)

@@ -14,11 +14,13 @@ from fairgain.commands.census.describe import census_facts, describe, model_figu
 from fairgain.commands.census.plan import describe_census, within_minutes
 from fairgain.commands.census.result import CensusResult
 from fairgain.commands.census.runs import CONFIRM, Screened
-from fairgain.commands.census.screen import People, Screening
+from fairgain.commands.census.screen import People, Screening, screened_rows
 from fairgain.commands.census.setup import Census, read_census
 from fairgain.commands.executor import Workspace, command
+from fairgain.commands.model.attack import ModelAttack, add_attacks
 from fairgain.commands.result import provenance
 from fairgain.data.dataset import Rows
+from fairgain.learners.tasks import Regression
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 
@@ -34,6 +36,7 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
     makes either. A failed gate raises nothing: the result's `passed` is then false.
     """
     census = read_census(config, workspace.progress)
+    attack = None if config.model is None else ModelAttack.of(config, census, workspace.progress)
     runner = workspace.runner(config)
     census = within_minutes(census, config, runner, save=True)
     workspace.begin(*describe_census(census))
@@ -44,20 +47,29 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
     defenses = list(map(Defense.parse, config.defenses))
     with workspace.progress.task("estimate", len(jobs)) as advance:
         for job in jobs:
-            found.append(list(screening.estimate(job, runner.store, defenses, config)))
+            found.append(
+                list(screening.estimate(job, runner.store, defenses, config, config.tolerance))
+            )
             advance(1)
     confirmed = None
     if census.confirm:
         store = Store(workspace.folder / CONFIRM / "shards")
         confirmed = confirm(census, [each[0] for each in found], replace(runner, store=store))
 
-    figures = [model_figures(job, runner.store) for job in jobs]
+    figures = [
+        model_figures(job, runner.store, own[0].task) for job, own in zip(jobs, found, strict=True)
+    ]
     parts = [
         describe(census, subject, job, own, people, confirmed)
         for subject, job, own, by_defense in zip(census.subjects, jobs, figures, found, strict=True)
         for people in by_defense
     ]
     entries, tables = zip(*parts, strict=True)
+    records = pd.DataFrame()
+    if attack:
+        each_job = [(job, people) for job, own in zip(jobs, found, strict=True) for people in own]
+        attacked = [attack.run(job, runner.store, people) for job, people in each_job]
+        records = add_attacks(entries, tables, attacked)
     summary = provenance(config.name) | {
         "data": [census_facts(census)],
         "learners": [
@@ -68,12 +80,15 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
             }
             for each in census.subjects
         ],
-        "notes": confirmed.summary["notes"] if confirmed else [],
+        "notes": [
+            *(attack.notes if attack else []),
+            *(confirmed.summary["notes"] if confirmed else []),
+        ],
         "gates": confirmed.summary["gates"] if confirmed else [],
         "results": list(entries),
     }
     people = pd.concat(tables, ignore_index=True).astype({"level": float})
-    rows = census.prepared.split.base
+    rows = screened_rows(census.prepared)
     screened = Screened(
         census.prepared.dataset.users[rows],
         census.prepared.dataset.labels[rows],
@@ -81,7 +96,7 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
         figures,
         list(confirmed._settings) if confirmed else [],
     )
-    return CensusResult(summary, people, confirmed, screened)
+    return CensusResult(summary, people, confirmed, records, screened)
 
 
 def worst_off(people: pd.DataFrame, count: int) -> Rows:
@@ -95,9 +110,14 @@ def confirm(census: Census, screened: list[People], runner: Runner) -> AuditResu
     """Each setting confirms its own people. Other models chose them, which costs no validity."""
     settings = []
     for subject, people in zip(census.subjects, screened, strict=True):
-        rows = np.sort(worst_off(people.table, census.confirm))
+        own = people.table[~people.table["row"].isin(canaries := census.prepared.canaries)]
+        rows = np.union1d(worst_off(own, census.confirm), canaries)
         job = census.confirming_job(subject, rows, runner)
         [setting] = settings_of(census.prepared, rows, [job], census.study)
-        settings.append(setting.model_copy(update={"name": subject.title}))
+        target, task = census.prepared.dataset.schema.target, people.task
+        tolerance = (
+            target.unit * (task.tolerance or 0) if target and isinstance(task, Regression) else None
+        )
+        settings.append(setting.model_copy(update={"name": subject.title, "tolerance": tolerance}))
         runner.complete([job], f"confirm {settings[-1].label}")
     return measure(settings, runner.store, census.study.audit, runner.progress, guessing=True)

@@ -17,8 +17,9 @@ from fairgain.commands.audit.entry import GROUP, VALUE
 from fairgain.commands.audit.manifest import Setting
 from fairgain.commands.audit.result import load_result
 from fairgain.commands.audit.runs import audit_runs, metrics_of
+from fairgain.data.schema import Target
 from fairgain.files import digest, read_csv, read_json, replacing, write_json
-from fairgain.learners.tasks import Classification
+from fairgain.learners.tasks import Task, task_of
 from fairgain.shards.job import Stored
 from fairgain.shards.store import Store
 from fairgain.tracking.runs import Content, Run
@@ -72,6 +73,7 @@ def census_runs(folder: Path) -> list[Run]:
     summary, manifest = read_json(folder / "summary.json"), read_json(folder / "screened.json")
     stored = {each["key"]: Stored(**each) for each in manifest["stored"]}
     settings = dict(zip(stored, summary["learners"], strict=True))
+    target = (found := summary["data"][0].get("target")) and Target(**found)
     people = cache(partial(read_people, folder))
 
     def content(place: int, entry: dict[str, Any]) -> Content:
@@ -87,13 +89,23 @@ def census_runs(folder: Path) -> list[Run]:
         return Content(
             steps,
             tables,
-            {"outcomes.parquet": partial(_write_outcomes, folder, stored[entry["key"]])},
+            {
+                "outcomes.parquet": partial(
+                    _write_outcomes,
+                    folder,
+                    stored[entry["key"]],
+                    task_of(target, entry.get("tolerance")),
+                )
+            },
         )
 
     runs = []
     for place, entry in enumerate(summary["results"]):
         params = {"stage": "screen"} | {name: entry[name] for name in _PARAMS}
         metrics, learner = metrics_of(entry), settings[entry["key"]]
+        metrics |= {
+            f"model_attack/{k}": v for k, v in metrics_of(entry.get("model_attack", {})).items()
+        }
         level = f" {entry['level_name']}={entry['level']:g}" if entry["level"] else ""
         name = f"{entry['dataset']} {learner['learner']}{level} {entry['defense']}"
         identity = digest(params, metrics)
@@ -115,11 +127,11 @@ def census_runs(folder: Path) -> list[Run]:
     return runs
 
 
-def _write_outcomes(folder: Path, stored: Stored, path: Path) -> None:
+def _write_outcomes(folder: Path, stored: Stored, task: Task, path: Path) -> None:
     """It has no column `game`, so that `fairgain analyze` cannot take its models for games."""
     with np.load(folder / "screened.npz") as arrays:
         users, labels = pa.array(arrays["users"]), arrays["labels"]
-    task, shards = Classification(), Store(folder / "shards").each(stored)
+    shards = Store(folder / "shards").each(stored)
     models = (each for shard in shards for each in zip(shard.scores, shard.member, strict=True))
     tables = (
         pa.table(

@@ -16,9 +16,11 @@ from fairgain.audit.config import Bounds
 from fairgain.audit.defenses import Defense, margin
 from fairgain.audit.fairness import mismatch
 from fairgain.commands.prepare import NO_ROWS, Prepared
+from fairgain.data.dataset import Rows
 from fairgain.errors import InputError
 from fairgain.game.designs import Blocks
 from fairgain.learners.protocol import Learner
+from fairgain.learners.tasks import Classification, Task, task_of
 from fairgain.shards.job import Job, JobData, Recipe
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
@@ -30,13 +32,28 @@ _VISIBLE = 0.1
 if somebody's estimated risk reaches this."""
 
 
+def screened_rows(prepared: Prepared) -> Rows:
+    """A trained model's held-out rows vary like the others, or the attack would know them."""
+    return np.append(prepared.split.base, prepared.split.test if prepared.held_out else NO_ROWS)
+
+
 def screening_data(prepared: Prepared) -> JobData:
-    """Every row of the base set is a user, and is scored."""
-    rows = prepared.split.base
+    """Every screened row is a user, and is scored."""
+    rows = screened_rows(prepared)
     data = replace(prepared, unit="record").job_data(users=rows, test=NO_ROWS)
     if prepared.unit == "record":
         return data
     return replace(data, person=pd.factorize(prepared.dataset.users[rows])[0])
+
+
+def judged_task(job: Job, store: Store, tolerance: float | None) -> Task:
+    """A regression's default tolerance comes from the rows that the first block leaves out."""
+    training = job.data.training
+    if (task := task_of(training.schema.target, tolerance)) == Classification():
+        return task
+    block = store.load(replace(job.stored, shards=-(-BLOCK // job.shard_size), models=BLOCK))
+    left_out = block.scores[block.member.argmin(axis=0), np.arange(len(training.records))]
+    return task.judged_by(left_out, training.records.labels)
 
 
 def screening_job(data: JobData, learner: Learner, models: int, seed: int, runner: Runner) -> Job:
@@ -55,6 +72,7 @@ class People:
     """A row for each person, the most exposed first. `row` is their most exposed record."""
     leak_p_value: float
     leak_detected: bool
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -63,16 +81,24 @@ class Screening:
     data: JobData
 
     def estimate(
-        self, job: Job, store: Store, defenses: Sequence[Defense], bounds: Bounds
+        self,
+        job: Job,
+        store: Store,
+        defenses: Sequence[Defense],
+        bounds: Bounds,
+        tolerance: float | None = None,
     ) -> Iterator[People]:
         from fairgain.audit.census.estimates import risk_at, separations
 
-        rows, gain = self.prepared.split.base, None
+        rows, gain = screened_rows(self.prepared), None
+        task = judged_task(job, store, tolerance)
         person = np.arange(len(rows)) if self.data.person is None else self.data.person
         if self.data.training.classes > 2 or defenses[0] != Defense():
-            gain = separations(*self._scores(job, store, margin), self._traits, person).gain
+            score, member = self.scores(job, store, task, margin)
+            gain = separations(without_certainty(score), member, self._traits, person).gain
         for defense in defenses:
-            score, member = self._scores(job, store, defense.score)
+            score, member = self.scores(job, store, task, defense.score)
+            score = without_certainty(score)
             found = separations(score, member, self._traits, person)
             gain = found.gain if gain is None else gain
             low, high = found.interval(bounds.confidence)
@@ -87,14 +113,18 @@ class Screening:
             }
             p_value = leak_p_value(score, member, person)
             leak = p_value <= bounds.alpha and bool(np.max(columns["risk_estimate"]) >= _VISIBLE)
-            yield People(defense, _by_person(pd.DataFrame(columns), leak), p_value, leak)
+            own = pd.DataFrame(columns)[: len(self.prepared.split.base)]
+            yield People(defense, _by_person(own, leak), p_value, leak, task)
 
     @cached_property
     def _traits(self) -> Floats:
-        return unusualness(self.data.training.records.features, self.data.training.records.labels)
+        records, kinds = self.data.training.records, self.data.training.records.labels
+        if self.data.training.schema.target:
+            kinds = np.searchsorted(np.quantile(kinds, np.linspace(0, 1, 9)[1:-1]), kinds)
+        return unusualness(records.features, kinds)
 
-    def _scores(
-        self, job: Job, store: Store, score: Callable[..., Floats]
+    def scores(
+        self, job: Job, store: Store, task: Task, score: Callable[..., Floats]
     ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """A model at a time, so that the logits of all are never in memory."""
         labels = self.data.training.records.labels
@@ -106,8 +136,11 @@ class Screening:
             for each in zip(shard.scores, shard.member, strict=True)
         )
         for number, (logits, inside) in enumerate(models):
-            scores[number], member[number] = score(logits[None], labels)[0], inside
-        return without_certainty(scores), member
+            scores[number], member[number] = (
+                score(*task.as_classes(logits[None], labels))[0],
+                inside,
+            )
+        return scores, member
 
 
 def _by_person(rows: pd.DataFrame, leak: bool) -> pd.DataFrame:

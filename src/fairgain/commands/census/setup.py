@@ -10,6 +10,7 @@ from fairgain.commands.audit.play import game_data, game_job
 from fairgain.commands.audit.study import Study, read_study
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.screen import screening_data, screening_job
+from fairgain.commands.model.held_out import with_held_out
 from fairgain.commands.prepare import Prepared, checked, generator
 from fairgain.data.dataset import Rows
 from fairgain.data.split import sample_people
@@ -82,6 +83,12 @@ def read_census(config: CensusConfig, progress: Progress) -> Census:
     study = study.model_copy(update={"users": UserConfig(select="exposed", unit=config.unit)})
     split = sample_people(dataset, study.data[name], generator(config.seed, "split"))
     prepared = checked(Prepared(name, dataset, split, config.unit), study.data[name])
+    prepared = prepared.with_canaries(config.canaries, config.seed)
+    prepared = replace(
+        prepared, split=replace(split, base=np.append(split.base, prepared.canaries))
+    )
+    if config.held_out is not None:
+        prepared = with_held_out(prepared, config, progress)
     learners = learners_for(prepared, study, [])
     if config.method and not any(learner.takes_steps for _, learner in learners):
         raise InputError("--method is for networks, and none of these learners is one")

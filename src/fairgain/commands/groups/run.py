@@ -10,7 +10,7 @@ from fairgain.commands.groups.explain import explain
 from fairgain.commands.groups.result import GroupResult
 from fairgain.commands.groups.trials import Trial, minority_of, plan_trials
 from fairgain.commands.learners import default_learner
-from fairgain.commands.prepare import data_config, prepare
+from fairgain.commands.prepare import data_config, prepare, refuse_regression
 from fairgain.commands.result import provenance
 from fairgain.data.given import load_given, name_of
 from fairgain.groups.cells import intersect
@@ -22,6 +22,7 @@ def run_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
     """Train a network with and without privacy, and measure the accuracy that each group loses."""
     data = data_config(config)
     dataset = load_given(config.data, data, workspace.progress)
+    refuse_regression(dataset, "a group audit")
     [(learner, entry)] = config.networks(
         {default_learner(dataset): default_learner(dataset)}
     ).items()

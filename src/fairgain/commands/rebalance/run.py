@@ -11,7 +11,7 @@ from fairgain.commands.audit.play import game_data
 from fairgain.commands.audit.run import play_audit
 from fairgain.commands.audit.study import Study, read_prepared
 from fairgain.commands.executor import Workspace, command
-from fairgain.commands.prepare import Prepared
+from fairgain.commands.prepare import Prepared, refuse_regression
 from fairgain.commands.rebalance.config import RebalanceConfig
 from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
@@ -75,7 +75,7 @@ class RebalanceResult(Rebalanced):
         if not declared:
             warn_of_raw_values(prepared.dataset)
         machine = ComputeConfig(device="cpu") if study.compute.scheduler else study.compute
-        outside = [*FROM_DATA * (not declared), "the table's number of rows"]
+        outside = [*FROM_DATA * (not declared), "who was audited", "the number of rows"]
         outside += ["the most rows that a person has"] * (prepared.unit == "person")
         trained = train_once(learner_for_use, data, machine)
         return cast(
@@ -103,7 +103,10 @@ def run_rebalance(config: RebalanceConfig, workspace: Workspace) -> RebalanceRes
 
     The learners must be networks.
     """
+    if config.model is not None:
+        raise InputError("rebalancing takes no --model; attack it with `fairgain census`")
     prepared, study = read_prepared(config, workspace.progress)
+    refuse_regression(prepared.dataset, "rebalancing")
     runner, selection, settings = play_audit(prepared, study, workspace)
     found = reweigh(prepared, selection, settings, runner.store, study, runner)
     result = assess(found, runner.store, runner.store, study, workspace.progress)

@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.audit.utility import auc
+from fairgain.commands.model.held_out import read_like
 from fairgain.commands.prepare import data_config
 from fairgain.commands.train.config import TrainConfig
 from fairgain.commands.train.rows import Rows
 from fairgain.data.dataset import Dataset
-from fairgain.data.given import load_given, source_of
 from fairgain.errors import InputError
 from fairgain.groups.cells import intersect
 from fairgain.groups.stopping import stop_on_public
+from fairgain.learners.tasks import Classification
 from fairgain.progress import Progress
 from fairgain.release.model import Model
 from fairgain.release.training import Trained
 
 _TOLERANCE = 0.01
+_SCOPE = "These figures come from the held-out rows without noise. No ε covers those rows."
 
 
 @dataclass(frozen=True)
@@ -29,32 +30,28 @@ class HeldOut:
     @classmethod
     def read(cls, config: TrainConfig, rows: Rows, progress: Progress) -> "HeldOut":
         """Encoded as the training rows are."""
-        own = rows.dataset
-        declared = rows.declared.model_copy(update={"encoding": own.schema})
-        changes: dict[str, Any] = {"source": source_of(config.held_out), "ignore": ()}
-        if own.table is not None:
-            label = next(name for name, role in own.roles.items() if role == "label")
-            changes |= {"label": label, "user": None}
-        settings = data_config(config).model_copy(update=changes)
-        try:
-            return cls(load_given(config.held_out, settings, progress, declared=declared))
-        except InputError as error:
-            raise InputError(f"--held-out: {error}") from None
+        settings = data_config(config).model_copy(update={"user": None, "ignore": ()})
+        found = read_like(rows.dataset, config.held_out, settings, progress)
+        if np.array_equal(found.features, rows.dataset.features):
+            raise InputError("--held-out has the training rows, which its figures would give away")
+        return cls(found)
 
     def figures(self, model: Model) -> dict[str, Any]:
-        labels, chances = self.dataset.labels, model.predict_proba(self.dataset.features)
-        own = chances[np.arange(len(labels)), labels]
-        right = own if model._draws else chances.argmax(axis=1) == labels
-        area = auc(np.log(chances.clip(1e-30)), labels)
-        return {
-            "held_out_rows": len(labels),
-            "accuracy": float(right.mean()),
-            "auc": None if np.isnan(area) else area,
-        }
+        labels, features = self.dataset.labels, self.dataset.features
+        if target := self.dataset.schema.target:
+            errors = model.predict(features) - target.unscaled(labels)
+            found = {"rmse": np.sqrt(np.mean(errors**2)), "median_error": np.median(np.abs(errors))}
+        else:
+            chances = model.predict_proba(features)
+            found = Classification().figures(np.log(chances.clip(1e-30)), labels)
+            if model._draws:
+                found["accuracy"] = chances[np.arange(len(labels)), labels].mean()
+        known = {name: float(each) for name, each in found.items() if np.isfinite(each)}
+        return {"held_out_rows": len(labels), **known, "held_out_scope": _SCOPE}
 
     def stop_early(self, trained: Trained, epochs: list[dict[str, Any]]) -> int:
         """Give the network the weights of the fairest of the accurate epochs, counted from 1."""
-        cells, [network] = intersect(self.dataset.groups), trained.models.networks
+        cells, [network] = intersect(self.dataset.groups), trained.models.learned
 
         def hits(weights: dict[str, Any]) -> NDArray[Any]:
             network.load_state_dict(weights)

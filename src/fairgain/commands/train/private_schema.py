@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from fairgain.arrays import Floats
-from fairgain.data.schema import Categories, Declared, Numbers, Schema, Words
+from fairgain.data.config import TableOptions
+from fairgain.data.schema import Categories, Declared, Embedded, Encoded, Numbers, Schema, Words
 from fairgain.data.tables.categories import gaps, keys_of
 from fairgain.data.tables.cells import TEXT
 from fairgain.data.tables.features import read_numbers
@@ -18,34 +19,53 @@ from fairgain.privacy.histograms import CommonKeys
 _BINS = 8
 
 
+def refuse_guessed_forms(guessed: Declared, options: TableOptions) -> None:
+    """One row can decide a guess, and the model would then hold it without noise."""
+    for column in (*guessed.encoding.columns, guessed.encoding.target):
+        if not isinstance(column, Numbers):
+            continue
+        if column.decimal == "," != options.decimal:
+            raise InputError(
+                f"{column.name!r} seems to have a decimal comma; say so with --decimal"
+            )
+        if column.date_order not in (None, options.date_order or "dmy"):
+            raise InputError(f"{column.name!r} has dates; give their order with --date-order")
+
+
 def choose_schema(
     table: Table, guessed: Declared, budget: Budget, rows: int, rng: np.random.Generator
 ) -> Declared:
     """Of `guessed`, only the names and types of the columns are used. A column in which nothing
     is common is left out."""
-    costs = {Numbers: 2, Categories: 1, Words: 0}
+    costs = {Numbers: 2, Categories: 1, Words: 0, Embedded: 0}
     histograms = sum(costs[type(column)] for column in guessed.encoding.columns)
-    common = CommonKeys(budget, histograms + 1 + len(guessed.groups), rows)
-    columns: list[Numbers | Categories | Words] = []
+    target = guessed.encoding.target
+    common = CommonKeys(budget, histograms + 1 + bool(target) + len(guessed.groups), rows)
+    columns: list[Encoded] = []
     for column in guessed.encoding.columns:
-        if isinstance(column, Words):
+        if isinstance(column, Words | Embedded):
             columns.append(column)
-        elif isinstance(column, Categories):
+        elif isinstance(column, Categories) or column.name in guessed.groups:
             if values := _values(table, column.name, common, rng):
                 columns.append(Categories(name=column.name, values=values))
         elif ends := _range(
             read_numbers(table.cells(column.name), column, row_by_row=True), common, rng
         ):
             columns.append(column.model_copy(update=ends | {"marks_missing": True}))
-    classes = tuple(filter(None, _values(table, str(guessed.label), common, rng)))
-    if len(classes) < 2 or not columns:
+    classes: tuple[str, ...] = ()
+    if target:
+        ends = _range(read_numbers(table.cells(target.name), target, row_by_row=True), common, rng)
+        target = target.model_copy(update=ends) if ends else None
+    else:
+        classes = tuple(filter(None, _values(table, str(guessed.label), common, rng)))
+    if not (target or len(classes) > 1) or not columns:
         raise InputError(
             f"at --schema-epsilon {budget.epsilon:g} a value needs about {common.threshold:,.0f} "
-            f"rows to be kept, which leaves {len(classes)} class(es) and {len(columns)} column(s); "
+            f"rows to be kept, which leaves too little of the label or the columns; "
             "raise it, or declare a --schema"
         )
     return Declared(
-        encoding=Schema(columns=tuple(columns)),
+        encoding=Schema(columns=tuple(columns), target=target),
         label=guessed.label,
         classes=classes,
         groups={name: _values(table, name, common, rng) for name in guessed.groups},

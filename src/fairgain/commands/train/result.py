@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairgain.commands.audit.runs import metrics_of
 from fairgain.commands.result import Result
+from fairgain.data.schema import Embedded
 from fairgain.files import digest, read_json
 from fairgain.progress import plain_console
 from fairgain.release.model import CLAIM, Model
@@ -32,16 +33,15 @@ class TrainResult(Result):
 
     def _render(self, folder: Path) -> None:
         model = self.model
-        shutil.rmtree(folder / _MLFLOW, ignore_errors=True)
-        model.save(folder)
         about = read_json(folder / "model.json")
         library = about["written_by"].split()[0]
+        embeds = any(isinstance(column, Embedded) for column in model._schema.columns)
         write_mlflow_model(
             folder / _MLFLOW,
             [folder / "model.json", folder / about["weights"]],
             [column.name for column in model._schema.columns] or model._shape,
             model._answer_columns,
-            packages_distributions()[library][0],
+            [packages_distributions()[library][0], *["sentence-transformers"] * embeds],
             _tags(self.summary["results"][0]),
         )
 
@@ -56,16 +56,25 @@ class TrainResult(Result):
             entry["epsilon_scope"],
         ]
         if rows := entry["held_out_rows"]:
-            lines.append(
-                f"On {rows:,} held-out rows: accuracy {wording.number(entry['accuracy'], 3)}, AUC "
-                f"{wording.number(entry['auc'], 3)}. These figures are not private for those rows."
+            found = (
+                f"RMSE {wording.quantity(entry['rmse'])}"
+                if "rmse" in entry
+                else wording.utility(entry)
             )
+            lines.append(f"On {rows:,} held-out rows: {found}. That is not private for those rows.")
         lines += [
             "If you publish several models of the same people, their ε add up.",
             f"Model: {folder}. As an MLflow model: {folder / _MLFLOW}"
             + f", registered as {self.registered_as}" * bool(self.registered_as),
         ]
         plain_console().print("\n".join(lines), soft_wrap=True)
+
+
+def replace_model(model: Model, folder: Path) -> None:
+    """No file of an earlier model stays beside it."""
+    shutil.rmtree(folder / _MLFLOW, ignore_errors=True)
+    (folder / "summary.json").unlink(missing_ok=True)
+    model.save(folder)
 
 
 def train_runs(folder: Path, registered_as: str | None) -> list[Run]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairgain.commands.prepare import data_config
 from fairgain.commands.train.config import TrainConfig
-from fairgain.commands.train.private_schema import choose_schema
+from fairgain.commands.train.private_schema import choose_schema, refuse_guessed_forms
 from fairgain.data.dataset import Dataset
 from fairgain.data.given import load_given
 from fairgain.data.schema import Declared
@@ -42,7 +42,21 @@ class Rows:
 
     def counted(self, config: TrainConfig) -> "Rows":
         if config.rows:
-            return replace(self, size=config.rows, outside=(*self.outside, "the number of rows"))
+            dataset, note = (
+                self.dataset,
+                f"the table has {len(self.dataset):,} rows, far from --rows",
+            )
+            if not 0.8 < len(dataset) / config.rows < 1.25:
+                dataset = replace(
+                    dataset,
+                    notes=(*dataset.notes, f"{note}; ε holds, but batches are of another size"),
+                )
+            return replace(
+                self,
+                dataset=dataset,
+                size=config.rows,
+                outside=(*self.outside, "the number of rows"),
+            )
         epsilon = _COUNT_EPSILON * min([1, *config.epsilon])
         size = round(secret_generator().laplace(len(self.dataset), self.per_unit / epsilon))
         spent = self.spent | {"to count the rows": Budget(epsilon, 0)}
@@ -83,9 +97,10 @@ def read_rows(config: TrainConfig, progress: Progress) -> Rows:
         return Rows(dataset, declared, per_unit, {}, (*FROM_DATA, *outside))
     if dataset.table is None:
         raise InputError("--schema-epsilon is for tables; declare a --schema of these images")
+    refuse_guessed_forms(declared, config)
     budget = Budget(config.schema_epsilon, config.delta / 2)
     declared = choose_schema(dataset.table, declared, budget, per_unit, secret_generator())
-    settings = settings.model_copy(update={"label": declared.label, "ignore": ()})
+    settings = settings.model_copy(update={"label": declared.label, "ignore": (), "numeric": ()})
     return Rows(
         encode_table(dataset.table, settings, declared=declared),
         declared,

@@ -11,13 +11,15 @@ import numpy as np
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.groups.config import EARLY_STOPPING, FAIR_METHODS
 from fairgain.commands.learners import default_learner, learner_entries, learner_kinds
+from fairgain.commands.prepare import refuse_regression
 from fairgain.commands.result import provenance
 from fairgain.commands.train.config import TrainConfig
 from fairgain.commands.train.held_out import HeldOut
-from fairgain.commands.train.result import TrainResult
+from fairgain.commands.train.result import TrainResult, replace_model
 from fairgain.commands.train.rows import Rows, read_rows
 from fairgain.data.given import name_of, source_of
 from fairgain.errors import InputError
+from fairgain.learners.networks.custom import Custom
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.privacy.guarantee import Guarantee
 from fairgain.progress import Progress
@@ -46,12 +48,18 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     dataset = rows.dataset
     records = dataset.records(np.arange(len(dataset)))
     data = TrainingSet(
-        records, len(records), len(dataset.classes), dataset.schema, planned_size=rows.size or None
+        records, len(records), dataset.outputs, dataset.schema, planned_size=rows.size or None
     )
+    if config.method == EARLY_STOPPING:
+        refuse_regression(dataset, EARLY_STOPPING)
     if learner.needs_groups or config.method == EARLY_STOPPING:
         groups, count = rows.cells()
         data = replace(data, groups=groups, group_count=count)
     held_out = None if config.held_out is None else HeldOut.read(config, rows, workspace.progress)
+    if config.out and isinstance(learner, Custom):  # Better now than after the training.
+        from fairgain.release.network import exported
+
+        exported(learner.build_for(data.shape, data.classes, data.schema).eval(), data.shape)
     workspace.begin(*(f"Note: {note}." for note in dataset.notes))
     if not (config.schema_file or config.schema_epsilon):
         warn_of_raw_values(dataset)
@@ -61,6 +69,8 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     stopped = {"stopped_after": held_out.stop_early(trained, epochs)} if held_out and stops else {}
     outside = (*rows.outside, *["the held-out rows, which chose the epoch"] * stops)
     model = trained.for_use(dataset, claim, outside)
+    if config.out:
+        replace_model(model, workspace.folder)
     entry = {
         "learner": name,
         "method": config.method or learner.method_name,
@@ -107,7 +117,7 @@ def _learner(config: TrainConfig, rows: Rows) -> tuple[str, Learner]:
         raise InputError(f"{name} is not private, so it has no ε to be released under")
     if config.method and not fair and not learner.takes_steps:
         raise InputError(f"--method {config.method} is for networks, and {name} is none")
-    if obstacle := learner.obstacle(dataset.features.shape[1:], len(dataset.classes)):
+    if obstacle := learner.obstacle(dataset.features.shape[1:], dataset.outputs):
         raise InputError(f"{name} cannot learn this data: {obstacle}")
     learner.check_columns(dataset.schema, dataset.features)
     return name, learner

@@ -1,5 +1,7 @@
 """Columns of words: categories, classes and people's ids, each under one spelling."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,6 +55,8 @@ def places(cells: Cells, known: tuple[str, ...]) -> NDArray[np.int64]:
     """Each row's place among the known categories, or −1."""
     keys = keys_of(pa.array(known, TEXT))
     place = {key: number for number, key in enumerate(keys)}
+    # Among text, a DataFrame's 1.125 is written as 1.1250.
+    place = {f"{key}0": n for key, n in place.items() if re.fullmatch(r"-?\d+\.\d{3}", key)} | place
     # pandas reads `NA` and `None` as nothing, so any kind of gap beats no match.
     gap = next((place[word] for word in (*GAPS, "none") if word in place), -1)
     found = keys_of(cells.values)
@@ -68,7 +72,8 @@ def read_classes(cells: Cells, literal: bool, notes: list[str]) -> Cells:
     if not 2 <= count <= min(limits.MAX_CLASSES, max(rows // 2, 2)):
         raise InputError(
             f"label column {cells.name!r} has {count:,} distinct value(s) in {rows:,} rows; "
-            f"a label needs 2 to {limits.MAX_CLASSES} classes, with several rows each"
+            f"a label needs 2 to {limits.MAX_CLASSES} classes, with several rows each, or else "
+            "--task regression"
         )
     return classes
 

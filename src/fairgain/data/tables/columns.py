@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.data import limits
-from fairgain.data.config import TableOptions
-from fairgain.data.schema import Categories, Numbers, Words
+from fairgain.data.config import Roles
+from fairgain.data.schema import Categories, Embedded, Numbers, Words
 from fairgain.data.tables.categories import gaps, read_categories
 from fairgain.data.tables.cells import Cells, among, holds, matches
 from fairgain.data.tables.dates import look_like_dates, read_dates
+from fairgain.data.tables.embeddings import embed
 from fairgain.data.tables.numbers import Digits
 from fairgain.data.tables.text_table import Table
 from fairgain.data.tables.words import BUCKETS
@@ -28,14 +29,14 @@ _ID_NAME = re.compile(
 )
 
 Scaled = tuple[Numbers, NDArray[np.float64]]
-Column = Scaled | tuple[Categories, NDArray[Any]] | tuple[Words, Cells]
+Column = Scaled | tuple[Categories, NDArray[Any]] | tuple[Words | Embedded, Cells]
 """How a column is encoded, and each row's number, place among the categories, or text."""
 
 
 @dataclass(frozen=True)
 class ColumnReader:
     table: Table
-    options: TableOptions
+    options: Roles
     notes: list[str]
 
     def read(self, name: str, kind: str | None) -> Column | None:
@@ -45,6 +46,8 @@ class ColumnReader:
             return self._leave_out(name, "it is empty")
         if kind == "categorical":
             return self._categories(read_categories(cells, True, self.notes))
+        if kind == "text" and (encoder := self.options.encoder):
+            return Embedded(name=name, encoder=encoder, width=embed([""], encoder).shape[1]), cells
         if kind == "text":
             return Words(name=name, buckets=BUCKETS), cells
         if kind == "date":

@@ -11,11 +11,12 @@ from fairgain.data.config import COLUMN_KINDS, TableConfig
 from fairgain.data.dataset import Dataset
 from fairgain.data.schema import Declared, Schema
 from fairgain.data.schema_file import read_schema
-from fairgain.data.tables.categories import gaps, read_categories, read_classes, read_ids
+from fairgain.data.tables.categories import read_categories, read_ids
 from fairgain.data.tables.cells import Cells, rewrite
 from fairgain.data.tables.columns import ColumnReader
 from fairgain.data.tables.features import as_features
-from fairgain.data.tables.listed import listed_columns, of_listed_classes
+from fairgain.data.tables.labels import Labelled, read_labels
+from fairgain.data.tables.listed import listed_columns
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 
@@ -45,18 +46,15 @@ def encode_table(
         for role, name in (("label", settings.label), ("user", settings.user))
     )
     kinds = _given_kinds(table, settings, label, user)
+    if settings.encoder and not declared and "text" not in kinds.values():
+        raise InputError("--encoder embeds the columns that --text names; name one")
     literal = {name for name, kind in kinds.items() if kind == "categorical"}
     groups = [table.find(name, "group column") for name in settings.groups]
-    if label and declared:
-        table, target = of_listed_classes(table, label, declared)
-    elif label:
-        table = _labelled(table, label, label in literal)
-    notes, users = list(table.notes), table.ids
-    labels, classes = np.zeros(len(table), np.int64), ()
+    found = Labelled(table, np.zeros(len(table), np.int64))
     if label:
-        if not declared:
-            target = read_classes(table.cells(label), label in literal, notes)
-        labels, classes = target.codes.astype(np.int64), tuple(target.values.to_pylist())
+        found = read_labels(table, label, settings, declared, literal=label in literal)
+    table, target = found.table, found.cells
+    notes, users = [*table.notes, *found.notes], table.ids
     if user:
         users = read_ids(table.cells(user), user in literal, notes).by_row()
     others = {name: role for name, role in ((label, "label"), (user, "user")) if name}
@@ -70,17 +68,19 @@ def encode_table(
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
     roles = dict.fromkeys(table.columns, "ignored") | others
     roles |= {column.name: column.kind for column, _ in columns}
-    schema = Schema(columns=tuple(column for column, _ in columns))
+    schema = Schema(columns=tuple(column for column, _ in columns), target=found.target)
     grouped = {
-        name: _group(target if name == label else table.cells(name), name in literal, notes)
+        name: _group(
+            target if target and name == label else table.cells(name), name in literal, notes
+        )
         for name in groups
     }
     shown = [column.name for column in schema.columns] if settings.show_values else []
     return Dataset(
         as_features(columns, len(table)),
-        labels,
+        found.labels,
         users,
-        classes,
+        tuple(target.values.to_pylist()) if target else (),
         schema,
         notes=tuple(dict.fromkeys(notes)),
         groups=grouped,
@@ -105,19 +105,6 @@ def _given_kinds(
                 role = "label" if name == label else "user"
                 raise InputError(f"column {name!r} is the {role}, so it cannot be under --{kind}")
     return kinds
-
-
-def _labelled(table: Table, label: str, literal: bool) -> Table:
-    cells = table.cells(label)
-    if (missing := gaps(cells.values, literal)).all():
-        raise InputError(f"label column {label!r} is empty")
-    if not missing.any():
-        return table
-    return table.where(
-        ~missing[cells.codes],
-        f"{cells.counts[missing].sum():,} of the rows are left out: they have no {label!r}, "
-        f"first {cells.first(missing)}",
-    )
 
 
 def _group(cells: Cells, literal: bool, notes: list[str]) -> NDArray[np.str_]:

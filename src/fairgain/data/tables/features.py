@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.data import limits
-from fairgain.data.schema import Categories, Numbers, Schema, Words
+from fairgain.data.schema import Categories, Embedded, Numbers, Schema, Words
 from fairgain.data.tables.categories import places
 from fairgain.data.tables.cells import Cells
 from fairgain.data.tables.columns import Column
 from fairgain.data.tables.dates import read_dates
+from fairgain.data.tables.embeddings import embed
 from fairgain.data.tables.numbers import Digits
 from fairgain.data.tables.text_table import Table
 from fairgain.data.tables.words import hashed
+from fairgain.errors import InputError
 
 
 def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> Iterator[Column]:
@@ -23,7 +25,7 @@ def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> I
         cells = table.cells(table.find(column.name))
         if isinstance(column, Categories):
             yield column, places(cells, column.values)
-        elif isinstance(column, Words):
+        elif isinstance(column, Words | Embedded):
             yield column, cells
         else:
             yield column, read_numbers(cells, column, row_by_row=row_by_row)
@@ -53,7 +55,14 @@ def as_features(columns: list[Column], rows: int) -> NDArray[np.float32]:
     limits.check_encoded(rows, widths)
     features, start = np.zeros((rows, sum(widths.values())), np.float32), 0
     for column, cells in columns:
-        if isinstance(cells, Cells):
+        if isinstance(cells, Cells) and isinstance(column, Embedded):
+            vectors = embed(cells.values.to_pylist(), column.encoder)
+            if vectors.shape[1] != column.width:
+                raise InputError(
+                    f"{column.encoder} gives {vectors.shape[1]} features, not {column.width}"
+                )
+            features[:, start : start + column.width] = vectors[cells.codes]
+        elif isinstance(cells, Cells):
             own = features[:, start : start + widths[column.name]]
             marks = hashed(cells.values.to_pylist(), own.shape[1])
             for row, code in enumerate(cells.codes.tolist()):

@@ -23,7 +23,8 @@ def read_parquet(file: IO[bytes], where: object) -> Table:
         limits.check_unpacked(sum(group.total_byte_size for group in groups), where)
         content = parquet.read()
     content.validate(full=True)
-    return read_frame(content.to_pandas(types_mapper=pd.ArrowDtype))
+    table = read_frame(content.to_pandas(types_mapper=pd.ArrowDtype))
+    return replace(table, original=content.to_pandas)
 
 
 def read_frame(frame: pd.DataFrame, *, keep_empty: bool = False) -> Table:
@@ -37,7 +38,7 @@ def read_frame(frame: pd.DataFrame, *, keep_empty: bool = False) -> Table:
         typed |= {name} if has_type else set()
         empty &= np.asarray(pc.equal(columns[name], ""))
     counted = frame.index.equals(pd.RangeIndex(len(frame)))
-    table = Table(columns, positions(len(frame)), typed=frozenset(typed))
+    table = Table(columns, positions(len(frame)), typed=frozenset(typed), original=lambda: frame)
     if not frame.index.is_unique:
         note = "the table's index has repeats, so user ids are row positions, from 0"
         table = replace(table, notes=(note,))
@@ -75,7 +76,13 @@ def _as_text(cells: pd.Series) -> tuple[pa.Array, bool]:
         if typed:
             with suppress(pa.ArrowInvalid):  # Long ids would otherwise get an exponent.
                 array = array.cast(pa.int64())
-        return array.cast(TEXT).fill_null(""), typed
+        text = array.cast(TEXT).fill_null("")
+        if pa.types.is_floating(array.type) and (pc.max(pc.abs(array)).as_py() or 0) >= 1e10:
+            # A whole number is written in one way, whether or not the others are whole too.
+            whole = pc.and_(pc.equal(array, pc.floor(array)), pc.less(pc.abs(array), 2.0**53))
+            digits = pc.if_else(whole, array, None).cast(pa.int64()).cast(TEXT)
+            text = pc.coalesce(digits, text)
+        return text, typed
     except (pa.ArrowException, OverflowError, TypeError):
         pairs = zip(cells, cells.isna(), strict=True)
         return pa.array(["" if gap else cell_text(cell) for cell, gap in pairs], TEXT), False

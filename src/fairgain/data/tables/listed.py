@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fairgain.data.schema import Declared, Numbers, Schema
+from fairgain.data.schema import Categories, Declared, Numbers, Schema
 from fairgain.data.tables.categories import gaps, places
 from fairgain.data.tables.cells import TEXT, Cells
 from fairgain.data.tables.columns import Column
@@ -25,8 +25,11 @@ def of_listed_classes(table: Table, label: str, declared: Declared) -> tuple[Tab
     cells, listed = table.cells(label), pa.array(classes, TEXT)
     codes = places(cells, classes)
     known = (codes >= 0) & ~gaps(cells.values, literal=any(gaps(listed, False)))[cells.codes]
-    if not known.any():
-        raise InputError(f"no row's {label!r} is one of the schema's classes, {', '.join(classes)}")
+    if len(np.unique(codes[known])) < min(2, len(np.unique(cells.codes))):
+        raise InputError(
+            f"the values of {label!r} match fewer than two of the schema's classes, "
+            + ", ".join(classes)
+        )
     if not known.all():
         table = table.where(
             known, f"{(~known).sum():,} of the rows are left out: the schema lacks their {label!r}"
@@ -49,6 +52,11 @@ def listed_columns(
     columns = list(read_columns(table, Schema(columns=tuple(own)), row_by_row=True))
     for read in columns:
         (column, cells), counts = read, {"a value that the schema lacks": unknown_rows(read)}
+        if isinstance(column, Categories) and unknown_rows(read).all():
+            raise InputError(
+                f"no row's {column.name!r} is among the schema's values, such as "
+                f"{column.values[0]!r}"
+            )
         if isinstance(column, Numbers) and not isinstance(cells, Cells):
             counts["a number outside the schema's range"] = (cells < column.low) | (
                 cells > column.high

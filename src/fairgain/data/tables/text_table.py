@@ -1,11 +1,12 @@
 """A table as every source hands it over: named columns of text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -25,6 +26,8 @@ class Table:
     separator: str | None = None
     rows: NDArray[np.int64] | None = None
     """Each row's place in the source, if some have been left out."""
+    original: "Callable[[], pd.DataFrame] | None" = None
+    """The source's own rows and types, if it has them."""
 
     def __len__(self) -> int:
         return len(self.ids)

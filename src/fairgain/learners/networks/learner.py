@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.data.dataset import Records
+from fairgain.data.dataset import Features
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
 from fairgain.learners.networks.settings import DPSGD, Method
@@ -61,6 +61,10 @@ class Network(DPSGD, Learner):
 
     def by_methods(self, methods: Sequence[Method]) -> list[Self]:
         return [self.as_method(method) for method in methods] or [self]
+
+    def check_columns(self, schema: Schema, features: Features) -> None:
+        if schema.target and self.regularises:
+            raise InputError(f"method {self.method} needs classes, and this is a regression")
 
     def obstacle_to_weights(self) -> str | None:
         return None if self.method == "dpsgd" else "only dpsgd takes weights"
@@ -117,10 +121,13 @@ class Network(DPSGD, Learner):
         """The engine that trains it, and the reason if that is a fallback."""
         return "opacus" if self.engine == "opacus" else "fleet", None
 
+    def footprint(self, shape: tuple[int, ...], classes: int) -> "Footprint":
+        return _footprint(self, shape, classes)
+
     def models_per_shard(self, data: TrainingSet, device_type: str) -> int:
         if self.engine_for(data.shape, data.classes)[0] == "opacus":
             return 1
-        return _footprint(self, data.shape, data.classes).fleet_size(device_type)
+        return self.footprint(data.shape, data.classes).fleet_size(device_type)
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
@@ -131,7 +138,7 @@ class Network(DPSGD, Learner):
             lambda: self.build_for(data.shape, data.classes, data.schema),
             self,
             self.engine_for(data.shape, data.classes)[0],
-            _footprint(self, data.shape, data.classes),
+            self.footprint(data.shape, data.classes),
             data,
             members,
             seeds,
@@ -146,7 +153,7 @@ class Network(DPSGD, Learner):
         # Stacked models need real sampling, as their batches are padded to the longest.
         steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
         rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
-        records = Records(data.records.features[:rows], data.records.labels[:rows])
+        records = data.records[:rows]
         groups = data.groups[:rows] if self.regularises and data.groups is not None else None
         part = TrainingSet(
             records,
@@ -155,7 +162,6 @@ class Network(DPSGD, Learner):
             data.schema,
             groups=groups,
             group_count=data.group_count,
-            task=data.task,
         )
 
         def fit(epochs: int) -> Models:
@@ -168,12 +174,15 @@ class Network(DPSGD, Learner):
         """The network, taking records as they are stored."""
         from torch import nn
 
-        from fairgain.learners.networks.architectures import Standardise
+        network, first = self.build(shape, classes), standardising(schema)
+        return nn.Sequential(*first, network) if first else network
 
-        network = self.build(shape, classes)
-        if not schema.mean:
-            return network
-        return nn.Sequential(Standardise(schema.mean, schema.deviation), network)
+
+def standardising(schema: Schema) -> "list[nn.Module]":
+    """The layers that come before a network: one for images, and none for a table."""
+    from fairgain.learners.networks.architectures import Standardise
+
+    return [Standardise(schema.mean, schema.deviation)] if schema.mean else []
 
 
 @cache

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,6 +27,24 @@ class Ruled(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
 
     def get_clipping_coef(self) -> Tensor:
         return self.factors(self.get_norm_sample())
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        # Opacus would look for a norm on every layer, also on one that this batch does not reach.
+        self.trainable_parameters: list[nn.Parameter] = []
+        return super().forward(*inputs)
+
+    def capture_backprops_hook(
+        self, module: Any, inputs: Any, gradients: tuple[Tensor, ...], **options: Any
+    ) -> None:
+        if self.hooks_enabled:
+            known = set(map(id, self.trainable_parameters))
+            own = module.parameters(recurse=type(module) not in self.GRAD_SAMPLERS)
+            self.trainable_parameters += [p for p in own if p.requires_grad and id(p) not in known]
+            if isinstance(module, nn.Embedding) and module.padding_idx is not None:
+                # That row gets no gradient, which Opacus's norms overlook.
+                [rows] = vars(module)["activations"][-1]
+                gradients = (gradients[0] * (rows != module.padding_idx)[..., None],)
+        super().capture_backprops_hook(module, inputs, gradients, **options)
 
 
 def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Ruled:
@@ -107,13 +126,19 @@ class OpacusModule(Engine):
         parts = rows.split(self._setup.chunk)
         if self._rule.looks_ahead and len(parts) > 1:
             self._look_ahead(torch.cat([self._norms(part) for part in parts]), rows)
+        elif self._rule.looks_ahead and not len(rows):
+            self._look_ahead(self._shares[rows], rows)
         for part in parts:
             self._optimizer.signal_skip_step(do_skip=part is not parts[-1])
             self._optimizer.zero_grad()
             self.private.factors = partial(self._factors, rows=part, whole=len(parts) == 1)
-            losses = self._losses(part)
-            # Gradients are clipped only if the backward pass starts from this wrapper.
-            DPTensorFastGradientClipping(self.private, self._optimizer, losses).backward()
+            if len(part):  # Many layers fail on an empty batch, whose step is noise alone.
+                # Gradients are clipped only if the backward pass starts from this wrapper.
+                losses = self._losses(part)
+                DPTensorFastGradientClipping(self.private, self._optimizer, losses).backward()
+            for parameter in self._optimizer.params:
+                if parameter.grad is None:
+                    parameter.grad = torch.zeros_like(parameter)
             self._optimizer.step()
         self._rule.end_step()
 

@@ -15,6 +15,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h.
 _HARMLESS_WARNINGS = (
     "Full backward hook is firing",  # Opacus hooks the first layer, whose input has no gradient.
     ".*LeafSpec",
+    r"Found \d+ module\(s\) in eval mode",  # Frozen ones stay in it.
     "GPU available but not used",
 )
 

@@ -27,7 +27,9 @@ class DPSGD(Config):
     clip: float = Field(1.0, gt=0)
     batch_size: int = Field(512, ge=1)
     epochs: int = Field(50, ge=1)
-    optimizer: Literal["adam", "sgd"] = "adam"
+    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    weight_decay: float | None = Field(None, ge=0)
+    """By default torch's: 0.01 for adamw, and else 0. It acts after the noise."""
     learning_rate: float = Field(1e-3, gt=0)
     method: Method = "dpsgd"
     count_sigma: float = Field(10, gt=0)
@@ -73,10 +75,11 @@ class DPSGD(Config):
 
     @property
     def unused_settings(self) -> set[str]:
-        """Those of other methods that a shard's key leaves out."""
+        """Those that a shard's key leaves out: other methods', and one that was not set."""
+        unset = {"weight_decay"} if self.weight_decay is None else set()
         if self.method == "dpsgd":
-            return _RULE_SETTINGS | _REGULARISER_SETTINGS
-        return set() if self.regularises else _REGULARISER_SETTINGS
+            return unset | _RULE_SETTINGS | _REGULARISER_SETTINGS
+        return unset if self.regularises else unset | _REGULARISER_SETTINGS
 
     def schedule(self, base_size: int) -> Schedule:
         return Schedule(base_size, self.batch_size, self.epochs)

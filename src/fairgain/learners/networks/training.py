@@ -37,6 +37,11 @@ class TrainedNetworks:
         self.networks = [network.to(scorer.device).eval() for network in networks]
         self.observed, self._scorer = observed, scorer
 
+    @property
+    def learned(self) -> list[nn.Module]:
+        """The parts of the networks that the engine was given."""
+        return self.networks
+
     def scores(self, features: Features) -> NDArray[np.float32]:
         return self._scorer(self.networks, features)
 

@@ -18,6 +18,7 @@ from torch.fx.node import map_aggregate
 from torch.overrides import TorchFunctionMode
 
 from fairgain.errors import InputError
+from fairgain.learners.networks.adapting import INNER, OneOutput
 from fairgain.learners.networks.fleet.stack import LAYERS, Stack
 from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.opacus_engine import with_norms
@@ -39,16 +40,31 @@ class Verdict:
     not_opacus: str | None
 
 
-def vet(build: Callable[[], nn.Module], shape: tuple[int, ...], classes: int) -> Verdict:
+def trial_inputs(shape: tuple[int, ...]) -> Tensor:
+    """Two batches that share their first record. Like the real ones, a table's lie in [0, 1] and
+    reach both ends, and standardised pixels spread further."""
+    first = torch.rand(_EXAMPLES, *shape, generator=torch.Generator().manual_seed(0))
+    others = (first[1:] < 0.5).float() if len(shape) == 1 else 1 - 3 * first[1:]
+    return torch.stack([first, torch.cat([first[:1], others])])
+
+
+def vet(
+    build: Callable[[], nn.Module],
+    shape: tuple[int, ...],
+    classes: int,
+    batches: Tensor | None = None,
+) -> Verdict:
+    """`batches` take the place of `trial_inputs`."""
+    batches = trial_inputs(shape) if batches is None else batches
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.default_generator.manual_seed(0)
-        inputs, direction = torch.rand(_EXAMPLES, *shape), torch.randn(_EXAMPLES, classes)
+        inputs, direction = batches[0], torch.randn(_EXAMPLES, classes)
         networks: list[nn.Module] = []
 
         def unsound() -> str | None:
             networks.extend(_shaken(build()) for _ in range(2))
-            return _unsound(networks[0], inputs, classes)
+            return _unsound(networks[0], batches, classes)
 
         if reason := _tried(unsound):
             return Verdict(reason, reason)
@@ -72,40 +88,43 @@ def _tried(check: Callable[[], str | None]) -> str | None:
         return f"a trial run raised {type(error).__name__}: {first_line}"
 
 
-def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
+def _unsound(network: nn.Module, batches: Tensor, classes: int) -> str | None:
     """What rules out DP-SGD on any engine."""
-    if own := _own_training(network):
+    if own := own_training(network):
         return (
-            f"it has its own {own}, which fairgain's DP-SGD would ignore; pass the network inside "
-            "it, to be trained with cross-entropy"
+            f"it has its own {own}, which fairgain's DP-SGD would ignore; audit that training as a "
+            "fairgain.Procedure, or pass the plain network inside it"
         )
     for name, module in network.named_modules():
-        if not list(module.children()) and not ModuleValidator.is_valid(module):
-            advice = "use GroupNorm" if "Norm" in type(module).__name__ else "see opacus.layers"
-            return f"{_layer(name, module)} cannot be trained privately; {advice}"
+        if module.training and (refusal := _refusal(module)):
+            return f"{_layer(name, module)} cannot be trained privately; {refusal}"
         # torch has no public way to ask for a module's hooks.
         hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
-        if hooks and list(module.parameters(recurse=False)):
+        if hooks and any(each.requires_grad for each in module.parameters(recurse=False)):
             return f"{_layer(name, module)} has hooks, which no engine follows; use a module"
         if getattr(module, "max_norm", None) is not None:
-            return f"{_layer(name, module)} has max_norm, which changes weights without noise"
+            return (
+                f"{_layer(name, module)} has max_norm, which changes weights without noise; drop it"
+            )
     if not any(parameter.requires_grad for parameter in network.parameters()):
         return "it has no parameters to train"
-    watched = copy.deepcopy(network)
+    watched, inputs = copy.deepcopy(network), batches[0]
     with _Trial(watched) as trial:
         watched(inputs)
     if trial.borrowed:
         return (
-            f"it uses {trial.borrowed[0]!r} outside that layer, where no engine sees the gradient"
+            f"it uses {trial.borrowed[0].removeprefix(INNER)!r} outside that layer, where no "
+            "engine sees the gradient; call the layer, or give the parameter a module of its own"
         )
     before = [each.detach().clone() for each in (*network.parameters(), *network.buffers())]
     outputs = []
-    for others in (inputs[1:], 1 - 3 * inputs[1:]):
+    for batch in batches:
         torch.default_generator.manual_seed(0)  # The same dropout both times.
-        outputs.append(network(torch.cat([inputs[:1], others])))
+        outputs.append(network(batch))
     if outputs[0].shape != (len(inputs), classes):
         given = tuple(outputs[0].shape[1:])
-        return f"it must give {classes} logits for each record, but gives the shape {given}"
+        wanted = "one number" if classes == 1 else f"{classes} logits"
+        return f"it must give {wanted} for each record, but gives the shape {given}"
     after = [*network.parameters(), *network.buffers()]
     if not all(map(torch.equal, before, after)):
         return "its forward pass changes its parameters or buffers, which no noise covers"
@@ -114,8 +133,27 @@ def _unsound(network: nn.Module, inputs: Tensor, classes: int) -> str | None:
     return None
 
 
-def _own_training(network: nn.Module) -> str:
+def _refusal(module: nn.Module) -> str | None:
+    """The replacement for a layer that no engine can train, and the cause."""
+    kind = type(module).__name__
+    if isinstance(module, nn.MultiheadAttention | nn.RNNBase):
+        if not any(each.requires_grad for each in module.parameters()):
+            return None
+        return f"use opacus.layers.DP{kind}, as its fused kernel hides each record's gradient"
+    if isinstance(module, nn.Embedding) and (module.sparse or module.scale_grad_by_freq):
+        return "turn off sparse and scale_grad_by_freq, which depend on the whole batch"
+    if any(
+        check(module)
+        for each, check in ModuleValidator.VALIDATORS.items()
+        if isinstance(module, each)
+    ):
+        return "use GroupNorm or LayerNorm, or freeze it, as its statistics mix the records"
+    return None
+
+
+def own_training(network: nn.Module) -> str:
     """The methods by which a LightningModule, of either package, says how it is trained."""
+    network = network.inner if isinstance(network, OneOutput) else network
     kinds = [each for each in type(network).__mro__ if each.__name__ != "LightningModule"]
     defined = {*vars(network), *(name for kind in kinds for name in vars(kind))}
     return " and ".join(name for name in _TRAINING_METHODS if name in defined)
@@ -136,8 +174,8 @@ def _not_fleet(networks: list[nn.Module], inputs: Tensor, direction: Tensor) -> 
     expected = [_true_norms(network, inputs, direction) for network in networks]
     for hook in hooks:
         hook.remove()
-    if len(calls) < len(hooks) or max(calls.values()) > len(inputs):
-        return "a layer with parameters is used more than once, or never"
+    if max(calls.values()) > len(inputs):
+        return "a layer with parameters is used more than once"
     if len(list(networks[0].named_parameters(remove_duplicate=False))) > len(
         list(networks[0].parameters())
     ):
@@ -151,14 +189,15 @@ def _not_opacus(network: nn.Module, inputs: Tensor, direction: Tensor) -> str | 
     expected = _true_norms(network, inputs, direction)
     reuses = measure_footprint(lambda: copy.deepcopy(network), inputs.shape[1:]).reuses_layers
     private = with_norms(network, clip=1.0, ghost=not reuses)
-    private(inputs).backward(direction / len(inputs))
+    for _ in range(2):  # Opacus notices some faults only in the next step.
+        private(inputs).backward(direction / len(inputs))
     return None if _agree(private.get_norm_sample(), expected) else _MISSED
 
 
 def _shaken(network: nn.Module) -> nn.Module:
     """Initial weights can hide a missed gradient: behind a layer of zeros, all gradients are 0."""
     with torch.no_grad():
-        for parameter in network.parameters():
+        for parameter in (each for each in network.parameters() if each.requires_grad):
             fan_in = parameter.numel() // len(parameter) if parameter.ndim > 1 else 100
             parameter.add_(torch.randn_like(parameter), alpha=fan_in**-0.5)
     return network
@@ -218,4 +257,6 @@ def _is_plain(layer: nn.Conv2d) -> bool:
 
 
 def _layer(name: str, module: nn.Module) -> str:
-    return f"layer {name or 'at the top'!r} ({type(module).__name__})"
+    return (
+        f"layer {f'{name}.'.removeprefix(INNER)[:-1] or 'at the top'!r} ({type(module).__name__})"
+    )

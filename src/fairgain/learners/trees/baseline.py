@@ -30,7 +30,9 @@ class XGBoost(Tabular):
         import xgboost
 
         params = self.model_dump(exclude={"n_trees"}) | {"nthread": 1}
-        if data.classes == 2:
+        if data.schema.target:
+            params |= {"objective": "reg:squarederror"}
+        elif data.classes == 2:
             params |= {"objective": "binary:logistic"}
         else:
             params |= {"objective": "multi:softprob", "num_class": data.classes}
@@ -44,13 +46,15 @@ class XGBoost(Tabular):
                     self.n_trees,
                 )
                 for rows, seed in zip(data.included(members), seeds, strict=True)
-            ]
+            ],
+            data.classes,
         )
 
 
 @dataclass(frozen=True)
 class Boosters:
     models: list["xgboost.Booster"]
+    classes: int
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         margins = np.stack(
@@ -59,4 +63,6 @@ class Boosters:
                 for each in self.models
             ]
         )
+        if self.classes == 1:
+            return margins[:, :, None]
         return margins if margins.ndim == 3 else np.stack([np.zeros_like(margins), margins], axis=2)

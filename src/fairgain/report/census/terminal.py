@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairgain.report import wording
+from fairgain.report import trained, wording
 from fairgain.report.census import wording as census
 from fairgain.report.census.page import by_entry
 from fairgain.report.terminal import print_lines
@@ -23,12 +23,12 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
             else f" (ε = {wording.upper(entry['epsilon_upper'])})"
         )
         lines += [
-            f"\n{census.setting(entry)}{claim}: accuracy {wording.number(entry['accuracy'], 3)}, "
-            f"AUC {wording.number(entry['auc'], 3)}.",
+            f"\n{census.setting(entry)}{claim}: {wording.utility(entry)}.",
             f"{census.headline(entry)}. Bad deals: {entry['bad_deals']:,}. "
             f"Unfairness: {census.unfairness(entry)}.",
             census.certainty(entry),
         ]
+        lines += trained.findings(entry["model_attack"]) if "model_attack" in entry else []
         if named := own["user"][: min(entry["exposed"], _NAMED)].tolist():
             lines.append(f"Most exposed: {', '.join(map(repr, named))}.")
     first = entries[0]

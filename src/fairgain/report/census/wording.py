@@ -23,7 +23,7 @@ def about_census(facts: Mapping[str, Any]) -> str:
     rows = f"{facts['train_size']:,} of {facts['rows']:,}" if part else f"all {facts['rows']:,}"
     return (
         f"{facts['dataset']}: a census of {facts['people']:,} people, on {rows} rows. Each "
-        f"screening model trains on about {facts['mean_train_size']:,} of those."
+        f"screening model trains on about {facts['mean_train_size']:,} rows."
     )
 
 

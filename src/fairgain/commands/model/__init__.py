@@ -1,0 +1,1 @@
+"""`--model`: the attack on a model that the user has already trained."""

@@ -1,0 +1,92 @@
+"""The attack on a trained model, with a census's models as its references."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairgain.audit.trained import attack_scores, describe_attack
+from fairgain.commands.census.config import CensusConfig
+from fairgain.commands.census.screen import People, Screening, screened_rows
+from fairgain.commands.census.setup import Census
+from fairgain.commands.model.held_out import blind_scores
+from fairgain.commands.model.loading import trained_outputs
+from fairgain.progress import Progress
+from fairgain.shards.job import Job
+from fairgain.shards.store import Store
+
+_BLIND_AUC, _UNLIKE = 0.55, 0.05
+Attacked = tuple[dict[str, Any], pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class ModelAttack:
+    census: Census
+    counted: NDArray[np.bool_]
+    """The screened rows that are no canaries."""
+    member: NDArray[np.bool_]
+    outputs: NDArray[np.float64]
+    blind: dict[str, Any]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, config: CensusConfig, census: Census, progress: Progress) -> "ModelAttack":
+        """The model is asked before anything trains, so that its faults show at once."""
+        prepared, rows = census.prepared, screened_rows(census.prepared)
+        counted = ~np.isin(rows, prepared.canaries)
+        records, member = (
+            prepared.dataset.records(rows[counted]),
+            np.isin(rows, prepared.split.base)[counted],
+        )
+        outputs = trained_outputs(config.trained_model, prepared.dataset, records)
+        score, truth = blind_scores(records, member)
+        blind, notes = describe_attack(score, truth, np.arange(len(truth)), config.alpha), []
+        if blind["auc"] > _BLIND_AUC and blind["auc_interval"][0] > 0.5:
+            notes.append(
+                "the held-out rows differ from the training rows: an attack without the model "
+                f"tells them apart with an AUC of {blind['auc']:.2f}. So the attack on the model "
+                "may measure that difference, and not a leak; hold out rows at random"
+            )
+        for note in notes:
+            progress.note(f"Warning: {note}.")
+        return cls(census, counted, member, outputs, blind, notes)
+
+    def run(self, job: Job, store: Store, people: People) -> Attacked:
+        prepared, task, member = self.census.prepared, people.task, self.member
+        rows, defense = screened_rows(prepared)[self.counted], people.defense
+        labels, users = prepared.dataset.labels[rows], prepared.dataset.users[rows]
+        score, inside = Screening(prepared, job.data).scores(job, store, task, defense.score)
+        [target] = defense.score(*task.as_classes(self.outputs[None], labels))
+        scores = attack_scores(target, score[:, self.counted], inside[:, self.counted])
+        person, alpha = pd.factorize(users)[0], self.census.study.audit.alpha
+        attacks = {
+            name: describe_attack(own, member, person, alpha) for name, own in scores.items()
+        }
+        right = task.correct(self.outputs, labels)
+        found = {
+            **{key: value for key, value in attacks["lira"].items() if key != "roc"},
+            "attacks": attacks,
+            "members": int(member.sum()),
+            "held_out": int((~member).sum()),
+            "accuracy_members": float(right[member].mean()),
+            "accuracy_held_out": float(right[~member].mean()),
+            "blind_auc": self.blind["auc"],
+        }
+        return found, pd.DataFrame({"user": users, "member": member.astype(int), **scores})
+
+
+def add_attacks(
+    entries: Sequence[dict[str, Any]], people: Sequence[pd.DataFrame], attacked: list[Attacked]
+) -> pd.DataFrame:
+    """Complete each entry and its people, and return every record's scores."""
+    tables = []
+    for entry, own, (found, records) in zip(entries, people, attacked, strict=True):
+        unlike = abs(found["accuracy_held_out"] - entry["accuracy"]) > _UNLIKE
+        entry["model_attack"] = found | {"unlike_references": unlike}
+        own["attack_score"] = own["user"].map(records.groupby("user")["lira"].max())
+        names = {key: entry[key] for key in ("dataset", "learner", "level", "method", "defense")}
+        tables.append(records.assign(**names)[[*names, *records]])
+    return pd.concat(tables, ignore_index=True)

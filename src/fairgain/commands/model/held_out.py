@@ -1,0 +1,67 @@
+"""The rows that a trained model has not seen."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from fairgain.commands.audit.config import StudyConfig
+from fairgain.commands.prepare import Prepared, data_config
+from fairgain.data.config import DataConfig
+from fairgain.data.dataset import Dataset, Records
+from fairgain.data.given import Given, load_given, source_of
+from fairgain.data.schema_file import declared_by
+from fairgain.data.tables.raw import with_frame
+from fairgain.errors import InputError
+from fairgain.progress import Progress
+
+HELD_OUT = "held-out:"
+"""What their ids start with."""
+_FEWEST, _MOST_COMPARED = 10, 5000
+
+
+def read_like(own: Dataset, data: Given, settings: DataConfig, progress: Progress) -> Dataset:
+    """Other rows, encoded as those are. They keep their table."""
+    declared = declared_by(own)
+    changes = {"source": source_of(data), "label": declared.label or settings.label}
+    try:
+        settings = settings.model_copy(update=changes)
+        return load_given(data, settings, progress, keep_table=True, declared=declared)
+    except InputError as error:
+        raise InputError(f"--held-out: {error}") from None
+
+
+def with_held_out(prepared: Prepared, config: StudyConfig, progress: Progress) -> Prepared:
+    """They become the test rows."""
+    own, settings = prepared.dataset, data_config(config)
+    other = read_like(own, config.held_out, settings, progress)
+    if len(other) < _FEWEST:
+        raise InputError(f"--held-out has {len(other)} row(s); an attack needs {_FEWEST} at least")
+    if own.frame is not None:
+        frame = with_frame(other, settings).frame
+        assert frame is not None
+        for name in own.frame.columns.difference(frame.columns):
+            raise InputError(f"--held-out lacks the column {name!r}")
+        other = replace(other, frame=frame[own.frame.columns])
+    both = own.joined(replace(other, users=np.char.add(HELD_OUT, other.users)))
+    split = replace(prepared.split, test=np.arange(len(own), len(both)))
+    return replace(prepared, dataset=both, split=split, held_out=len(other))
+
+
+def blind_scores(records: Records, member: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """An attack that never sees the model, on a sample: its scores, and who is a member."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import cross_val_predict
+
+    rng = np.random.default_rng(0)
+    sides = (rng.permutation(np.flatnonzero(side))[:_MOST_COMPARED] for side in (member, ~member))
+    sample = records[rows := np.concatenate(list(sides))]
+    flat = sample.features.reshape(len(rows), -1)
+    inputs = np.column_stack([flat[:, :: flat.shape[1] // 200 + 1], sample.labels])
+    trees = HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=8, early_stopping=False)
+    with threadpool_limits(1):
+        return cross_val_predict(trees, inputs, member[rows], cv=2, method="predict_proba")[
+            :, 1
+        ], member[rows]

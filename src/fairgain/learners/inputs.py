@@ -1,0 +1,97 @@
+"""What a user's own model is given, and how its answers are read."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairgain.data.schema import Target
+from fairgain.errors import InputError, not_found
+
+IMPOSSIBLE = float(np.log(np.finfo(np.float64).tiny))
+"""The logit of a class with probability 0."""
+_NAMING = ("monotone_constraints", "interaction_constraints", "monotonic_cst", "interaction_cst")
+_CATEGORICAL = ("cat_features", "categorical_feature", "categorical_features", "text_features")
+
+
+def why_raw(model: Any) -> str | None:
+    """What shows that it was written for the table itself, and not for fairgain's encoding."""
+    for path, value in _parameters(model).items():
+        key, kind = path.rpartition("__")[2], type(value).__name__
+        if kind.endswith(("ColumnTransformer", "Encoder", "Vectorizer")):
+            return f"it has a {kind}"
+        if key in _CATEGORICAL and value is not None and str(value) not in ("auto", "from_dtype"):
+            return f"it has {key}"
+        if key in _NAMING and value is not None:
+            return f"it has {key}"
+        if key == "enable_categorical" and value:
+            return f"it has {key}"
+    return None
+
+
+def needs_categories(model: Any) -> bool:
+    """Whether it takes text only as pandas's categories. A pipeline may select by type."""
+    home = type(model).__module__.partition(".")[0]
+    return home in ("lightgbm", "xgboost") or "categorical_features" in _parameters(model)
+
+
+def category_types(frame: pd.DataFrame) -> dict[Any, pd.CategoricalDtype]:
+    text = frame.select_dtypes(["object", "string"])
+    return {name: text[name].astype("category").dtype for name in text}
+
+
+def as_categories(frame: pd.DataFrame, types: Mapping[Any, pd.CategoricalDtype]) -> pd.DataFrame:
+    """Every frame gets the same codes. A value without one becomes a gap."""
+    frame = frame.copy()
+    for name, kind in types.items():
+        frame[name] = frame[name].where(frame[name].isin(kind.categories)).astype(kind)
+    return frame
+
+
+def features_of(frame: pd.DataFrame, columns: tuple[str, ...]) -> pd.DataFrame:
+    """Those columns of a data set's frame, or else all but the label."""
+    for name in (name for name in columns if name not in frame.columns[:-1]):
+        raise not_found("the model's column", name, frame.columns[:-1])
+    return frame[list(columns)] if columns else frame.iloc[:, :-1].copy()
+
+
+def sorted_classes(frame: pd.DataFrame, labels: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The class numbers that occur, in the order in which Python sorts their raw values."""
+    numbers, first = np.unique(labels, return_index=True)
+    return numbers[np.argsort(frame.iloc[first, -1].to_numpy(), kind="stable")]
+
+
+def outputs_of(model: Any, features: Any, target: Target | None) -> NDArray[np.float64]:
+    """Of shape (records, outputs): logits in the model's order of classes, or scaled values."""
+    if target:
+        return target.scaled(_array(model.predict(features))).reshape(len(features), 1)
+    if hasattr(model, "predict_proba"):
+        chances = _array(model.predict_proba(features))
+        if chances.ndim != 2 or not ((chances >= 0) & (chances <= 1 + 1e-6)).all():
+            raise ValueError("predict_proba must give a probability for each row and class")
+        return np.log(np.maximum(chances, np.exp(IMPOSSIBLE)))
+    margins = _array(model.decision_function(features))
+    return margins if margins.ndim == 2 else np.stack([np.zeros_like(margins), margins], axis=1)
+
+
+@contextmanager
+def users_code(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        first_line = str(error).strip().partition("\n")[0]
+        raise InputError(f"{name} raised {type(error).__name__}: {first_line}") from error
+
+
+def _array(answer: Any) -> NDArray[np.float64]:
+    plain = answer.detach().cpu().numpy() if hasattr(answer, "detach") else answer
+    return np.asarray(plain, dtype=np.float64)
+
+
+def _parameters(model: Any) -> dict[str, Any]:
+    return dict(model.get_params()) if hasattr(model, "get_params") else {}
