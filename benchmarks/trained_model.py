@@ -40,7 +40,7 @@ def theirs(model, features, labels):
     with TemporaryDirectory() as folder:
         attack = LIRAAttack(output_dir=folder, write_report=False, report_individual=True)
         attack.attack(target)
-    return np.array(attack.attack_metrics[-1]["individual"]["score"])
+    return np.array(attack.attack_metrics[-1]["individual"]["member_prob"])
 
 
 def ours(model, features, labels, **options):

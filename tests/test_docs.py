@@ -1,5 +1,6 @@
 """The manual's examples run, at toy size, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import sys
@@ -16,6 +17,8 @@ import fairgain
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NEEDS_A_NETWORK = ("--scheduler", "fairgain data femnist", "fairgain ui")
+if not os.environ.get("FAIRGAIN_REQUIRE_ENCODER"):
+    NEEDS_A_NETWORK += ("--encoder",)
 TRAINING = {"epochs": 1, "train_size": 200, "workers": 1, "track": False}
 GAMES = TRAINING | {"games": 4, "users": 4}
 TOY_SIZE = {
@@ -44,7 +47,7 @@ def at_toy_size(function, size):
     @wraps(function)
     def shrunk(*arguments, **options):
         # Only networks have epochs.
-        network = "learner" not in options or "mine" in str(options["learner"])
+        network = not {"learner", "model"} & set(options) or "mine" in str(options.get("learner"))
         own = {key: value for key, value in size.items() if network or key != "epochs"}
         return function(*arguments, **options | own)
 
@@ -58,6 +61,7 @@ def _readers_folder(monkeypatch):
     table.to_csv("table.csv", index=False)
     table.drop(columns="income").head().to_csv("new.csv", index=False)
     Path("posts.csv").write_text("author,body\n" + "a,to be or not to be\nb,not to be\n" * 9)
+    Path("reviews.csv").write_text("text,liked\n" + "a fine film,yes\na dull film,no\n" * 50)
     Path("english.txt").write_text("to\nbe\nor\n")
     Path("counts.csv").write_text("children,people\n3,20\n40,150\n500,3000\n")
     functions = {name: getattr(fairgain, name) for name in TOY_SIZE}
@@ -68,12 +72,14 @@ def _readers_folder(monkeypatch):
     defaults = fairgain.RebalanceResult.train_model.__kwdefaults__
     monkeypatch.setitem(defaults, "even_if_failed", True)
     yield
-    sys.modules.pop("mine", None)
+    for name in ("mine", "training"):
+        sys.modules.pop(name, None)
 
 
 @pytest.mark.usefixtures("_readers_folder")
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.name)
 def test_the_examples_run(page, monkeypatch, capsys):
+    names = {}
     for language, code in examples(page):
         if language == "sh":
             words = shlex.split(code, comments=True)[1:]
@@ -82,7 +88,7 @@ def test_the_examples_run(page, monkeypatch, capsys):
         elif named := re.match(r"# (\w+\.py)", code):
             Path(named[1]).write_text(code)
         else:
-            exec(code, {})
+            exec(code, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
