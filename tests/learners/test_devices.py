@@ -84,7 +84,7 @@ def test_noise_drawn_ahead_is_used_once():
 
 
 def test_after_running_out_of_memory_a_smaller_chunk_trains_the_same_model(monkeypatch):
-    learner, data = make_learner("small-fc", {"epochs": 2}), make_training_set()
+    learner, data = make_learner("small-fc", {"epochs": 2, "units": 80}), make_training_set()
     norms, most = Step._norms, [1000]
 
     def fit():

@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 from torch.nn.utils import parameters_to_vector
 
 from fairgain.data.dataset import Records
+from fairgain.data.schema import Schema, Target
 from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.sparse import multiply
 from fairgain.learners.networks.fleet.stack import Stack
@@ -30,28 +31,16 @@ pytestmark = pytest.mark.filterwarnings("ignore:Full backward hook")
 CPU = torch.device("cpu")
 
 
-class SquaredError:
-    """A task that fairgain does not have: every output estimates a real label."""
-
-    def losses(self, outputs, labels):
-        return ((outputs - labels[..., None]) ** 2).sum(-1) / 2
-
-    array_losses = losses
-
-    def gradients(self, outputs, labels):
-        return outputs - labels[:, None]
-
-    def predictions(self, outputs):
-        return outputs.mean(axis=-1)
-
-
 def with_real_labels(data):
     features = data.records.features
-    return replace(data, records=Records(features, 3 * features[:, 0] - 1), task=SquaredError())
+    records = Records(features, 3 * features[:, 0] - 1)
+    return replace(
+        data, records=records, classes=1, schema=Schema(target=Target(name="y", low=0, high=1))
+    )
 
 
 def mean_squared_error(outputs, labels):
-    return mse_loss(outputs, labels[:, None].expand(-1, 2))
+    return mse_loss(outputs[:, 0], labels) / 2
 
 
 TASKS = pytest.mark.parametrize(
@@ -65,9 +54,14 @@ class Reference:
     def __init__(self, network, learner, divisor, generator=None, loss=cross_entropy):
         self.network, self.loss = copy.deepcopy(network), loss
         self.private = opacus.GradSampleModule(self.network)
-        kind = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}[learner.optimizer]
+        optim = torch.optim
+        kind = {"adam": optim.Adam, "adamw": optim.AdamW, "sgd": optim.SGD}[learner.optimizer]
         self.optimizer = opacus.optimizers.DPOptimizer(
-            kind(self.network.parameters(), lr=learner.learning_rate),
+            kind(
+                self.network.parameters(),
+                lr=learner.learning_rate,
+                weight_decay=learner.weight_decay or 0,
+            ),
             noise_multiplier=learner.sigma,
             max_grad_norm=learner.clip,
             expected_batch_size=divisor,
@@ -182,11 +176,12 @@ def test_a_whole_fit_equals_a_plain_opacus_loop(
     engine, base, batch_size, prepare, loss, monkeypatch
 ):
     options = {"engine": engine, "batch_size": batch_size, "epochs": 3, "sigma": 0.3, "clip": 0.5}
+    options["activation"] = "tanh"  # ReLU has a kernel of its own, and `test_fused`.
     learner = make_learner("small-fc", {**options, "optimizer": "sgd", "learning_rate": 0.1})
     data, members = prepare(make_training_set(base)), np.array([[True, False, True, True]])
     features, labels = map(torch.from_numpy, (data.records.features, data.records.labels))
     streams, schedule = Streams.from_seed(7), learner.schedule(base)
-    network = streams.initial_network(partial(learner.build, data.shape, 2))
+    network = streams.initial_network(partial(learner.build, data.shape, data.classes))
     reference = Reference(network, learner, schedule.divisor, streams.noise_generator(CPU), loss)
     stack, fleet_noise = Stack([network], CPU), HostNoise([streams])
     given = engine == "fleet" and GivenNoise(stack, monkeypatch)

@@ -42,7 +42,7 @@ def test_a_task_does_not_import_torch():
 
 @pytest.mark.parametrize("chunk", [1, 16], ids=["one by one", "mapped"])
 def test_derivatives_follow_the_task(chunk):
-    data, network = with_real_labels(make_training_set(5, 0)), torch.nn.Linear(6, 2)
+    data, network = with_real_labels(make_training_set(5, 0)), torch.nn.Linear(6, 1)
     features, labels = torch.tensor(data.records.features), torch.tensor(data.records.labels)
     losses = (mean_squared_error(network(features[[i]]), labels[[i]]) for i in range(5))
     each = [torch.autograd.grad(loss, list(network.parameters())) for loss in losses]

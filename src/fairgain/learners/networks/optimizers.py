@@ -8,10 +8,13 @@ import torch
 from fairgain.learners.networks.settings import DPSGD
 
 
+def weight_decay(settings: DPSGD) -> float:
+    default = 0.01 if settings.optimizer == "adamw" else 0.0
+    return default if settings.weight_decay is None else float(settings.weight_decay)
+
+
 def make_optimizer(parameters: Iterable[torch.Tensor], settings: DPSGD) -> torch.optim.Optimizer:
-    options: dict[str, Any] = {"lr": settings.learning_rate}
-    if settings.weight_decay is not None:
-        options["weight_decay"] = settings.weight_decay
+    options: dict[str, Any] = {"lr": settings.learning_rate, "weight_decay": weight_decay(settings)}
     if settings.optimizer == "sgd":
         return torch.optim.SGD(parameters, **options)
     kind = torch.optim.Adam if settings.optimizer == "adam" else torch.optim.AdamW

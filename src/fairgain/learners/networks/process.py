@@ -16,6 +16,7 @@ _HARMLESS_WARNINGS = (
     "Full backward hook is firing",  # Opacus hooks the first layer, whose input has no gradient.
     ".*LeafSpec",
     r"Found \d+ module\(s\) in eval mode",  # Frozen ones stay in it.
+    ".*configure_optimizers` returned `None`",
     "GPU available but not used",
 )
 

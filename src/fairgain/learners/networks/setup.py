@@ -34,5 +34,11 @@ class Setup:
         return cls(settings, schedule, data.task, features, labels, groups, chunk)
 
     @property
+    def deviation(self) -> float:
+        """Of the noise on a step's mean gradient."""
+        settings = self.settings
+        return settings.adds_noise * settings.sigma * settings.clip / self.schedule.divisor
+
+    @property
     def device(self) -> torch.device:
         return self.features.device

@@ -16,6 +16,7 @@ from torch import nn
 from fairgain.data.dataset import Features
 from fairgain.errors import InputError, RunError
 from fairgain.learners.networks.engine import Engine
+from fairgain.learners.networks.fleet.fused import FusedModule, can_fuse
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.observers import observers_for
@@ -72,7 +73,8 @@ def train(
         watch = partial(observers_for, settings, data, scorer)
         modules: list[Engine]
         if engine == "fleet":
-            modules = [FleetModule(networks, setup, shares, streams, watch())]
+            kind = FusedModule if can_fuse(networks[0], setup) else FleetModule
+            modules = [kind(networks, setup, shares, streams, watch())]
         else:
             ghost = not footprint.reuses_layers
             modules = [

@@ -23,10 +23,10 @@ class HostNoise:
 
     def __init__(self, streams: Sequence[Streams]) -> None:
         words = [stream.noise.generate_state(4 * LANES, np.uint64) for stream in streams]
-        self._states = np.stack(words, dtype=np.uint64).reshape(len(streams), 4, LANES)
+        self.states = np.stack(words, dtype=np.uint64).reshape(len(streams), 4, LANES)
 
     def fill(self, buffer: Tensor, deviation: float) -> None:
-        fill_normal(self._states, deviation, buffer.numpy())
+        fill_normal(self.states, deviation, buffer.numpy())
 
 
 class DeviceNoise:

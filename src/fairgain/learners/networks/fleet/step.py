@@ -22,16 +22,15 @@ class Step:
         tracer: Tracer | None = None,
         regulariser: Regulariser | None = None,
     ) -> None:
-        settings, divisor = setup.settings, setup.schedule.divisor
-        self._stack, self._setup, self._divisor, self._noise = stack, setup, divisor, noise
-        self._deviation = settings.sigma * settings.clip / divisor if settings.adds_noise else 0.0
+        self._stack, self._setup, self._noise = stack, setup, noise
+        self._divisor = setup.schedule.divisor
         self._rule, self._tracer, self._regulariser = rule, tracer, regulariser
         stack.weights.grad = stack.gradients
-        self.optimizer = make_optimizer([stack.weights], settings)
+        self.optimizer = make_optimizer([stack.weights], setup.settings)
 
     def __call__(self, rows: Tensor, weights: Tensor) -> None:
         """`rows` and `weights` have shape (models, batch); a weight is 0 on padding."""
-        self._noise.fill(self._stack.gradients, self._deviation)
+        self._noise.fill(self._stack.gradients, self._setup.deviation)
         if self._regulariser:
             targets = self._stack.unflatten(self._stack.gradients)
             for target, total in zip(targets, self._regulariser(rows, weights), strict=True):

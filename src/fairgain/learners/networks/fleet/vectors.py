@@ -30,7 +30,7 @@ def _store(builder: Any, row: Any, address: Any) -> None:
     builder.store(row, builder.inttoptr(address, row.type.as_pointer()), align=4)
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def spread(builder: Any, value: Any) -> Any:
     zeros = ir.Constant(ir.VectorType(value.type, SIDE), None)
     first = builder.insert_element(zeros, value, _LANE(0))
     return builder.shuffle_vector(first, zeros, ir.Constant(ir.VectorType(_LANE, SIDE), None))
@@ -66,7 +66,7 @@ def copy_row(typing: Any, array: Any, source: Any, target: Any) -> Any:
 def scale_row(typing: Any, array: Any, address: Any, factor: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
         row = _load(builder, _row_type(context, array), given[1])
-        _store(builder, builder.fmul(row, _spread(builder, given[2])), given[1])
+        _store(builder, builder.fmul(row, spread(builder, given[2])), given[1])
 
     return types.void(array, _INT, array.dtype), generate
 
@@ -91,7 +91,7 @@ def sum_rows(
             builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), left)
             factor = _load(builder, kind.element, builder.add(factors, builder.mul(index, stride)))
             row = builder.load(builder.gep(rows, [index]), align=4)
-            term = builder.fmul(_spread(builder, factor), row, flags=["contract"])
+            term = builder.fmul(spread(builder, factor), row, flags=["contract"])
             builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
         with builder.if_then(builder.icmp_signed("!=", base, _WORD(0))):
             builder.store(builder.fadd(builder.load(total), _load(builder, kind, base)), total)
