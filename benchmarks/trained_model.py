@@ -9,6 +9,7 @@ import argparse
 import logging
 import time
 import warnings
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -61,21 +62,22 @@ def ours(model, features, labels, **options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--models", type=int)
+    parser.add_argument("--models", type=int, default=24)
     given = parser.parse_args()
     logging.disable(logging.INFO)
     warnings.simplefilter("ignore")
     adult = load_dataset(DataConfig(source="adult"))
     rows = adult.records(np.random.default_rng(given.seed).permutation(len(adult))[: 2 * ROWS])
+    rows = replace(rows, features=rows.features.astype(float))  # In float32 the peer gives NaN.
     member = np.arange(2 * ROWS) < ROWS
     print("| Model | Attack | AUC | Found at 1% | CPU s |")
     with threadpool_limits(1):
         for name, model in MODELS.items():
             model.set_params(random_state=given.seed).fit(rows.features[:ROWS], rows.labels[:ROWS])
-            for attack, options in ((theirs, {}), (ours, {"models": given.models})):
+            for attack, options in ((theirs, {}), (ours, {}), (ours, {"models": given.models})):
                 start = time.process_time()
                 scores = attack(model, rows.features, rows.labels, **options)
                 seconds = time.process_time() - start
                 found = describe_attack(scores, member, np.arange(len(member)), 0.05)
                 figures = f"{found['auc']:.3f} | {found['tpr_at_1pct']:.1%} | {seconds:.1f}"
-                print(f"| {name} | {attack.__name__} | {figures} |", flush=True)
+                print(f"| {name} | {attack.__name__} {options} | {figures} |", flush=True)

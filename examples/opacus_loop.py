@@ -2,9 +2,10 @@
 
     cd examples
     fairgain audit adult --learner opacus_loop:procedure --canaries 12 \\
-        --users 2 --select random --train-size 200 --games 200 --out audit
+        --users 2 --select random --train-size 200 --games 400 --out audit
 
 The command exits with code 3 if a certified risk exceeds the claim, so it can be a test in CI.
+The loop is cut to four steps, so that the games take seconds. Its models are too weak to use.
 """
 
 import warnings

@@ -128,7 +128,7 @@ def test_a_learner_that_ignores_its_data_gives_no_bad_deal_and_certifies_nobody(
 def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
     frame, odd = planted()
     copies = pd.concat([frame.assign(who=frame.index)] * 6, ignore_index=True)
-    options = {"learner": DecisionTreeClassifier(), "user": "who", "confirm": 8, "games": 60}
+    options = {"learner": DecisionTreeClassifier(), "user": "who", "confirm": 8, "games": 120}
     records, whole = (census(copies, unit=unit, **options) for unit in ("record", "person"))
     for result, rows in ((records, copies.drop(columns="who")), (whole, frame)):
         assert result.summary["data"][0]["notes"][-1].startswith(f"{rows.duplicated().sum():,} row")
@@ -162,7 +162,8 @@ def test_images_of_many_classes_and_methods():
         "non-private",
         None,
     )
-    assert plain["mean_gain"] == hidden["mean_gain"] > 0.5 > 10 * noisy["mean_gain"]
+    assert plain["mean_gain"] == pytest.approx(hidden["mean_gain"])
+    assert hidden["mean_gain"] > 0.5 > 10 * noisy["mean_gain"]
     assert plain["exposed"] > 50 > 0 == noisy["exposed"]
 
 

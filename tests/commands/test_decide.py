@@ -19,7 +19,7 @@ def test_allot_from_the_command_line(monkeypatch, capsys):
     Path("towns.csv").write_text(TOWNS)
     flags = "--count N --id town --weight w --epsilon 0.1 --epsilon 1 --budget 1e6 --no-track"
     assert call(f"decide allot towns.csv {flags} --out out", monkeypatch) == 0
-    assert "linear-proxy, ε = 0.1 (true ε = 0.2)" in capsys.readouterr().out
+    assert "linear-proxy, ε = 0.1 (true ε = 0.200)" in capsys.readouterr().out
     summary, rows = (
         json.loads(Path("out/summary.json").read_text()),
         pd.read_csv("out/entities.csv"),

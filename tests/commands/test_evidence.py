@@ -9,7 +9,7 @@ from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
 import fairgain
 from fairgain.commands.audit.config import AuditConfig
 from fairgain.commands.audit.result import load_result
-from fairgain.commands.audit.study import read_study
+from fairgain.commands.audit.study import read_prepared
 from fairgain.privacy.trees import TreeBudget
 from fairgain.progress import Progress
 
@@ -81,7 +81,7 @@ def people():
 @pytest.mark.parametrize("unit", ["record", "person"])
 def test_a_member_brings_one_record_or_all_of_theirs_and_others_none(unit):
     options = {"data": people(), "label": "income", "user": "who", "users": 5, "unit": unit}
-    prepared, _ = read_study(AuditConfig.parse(options), Progress(quiet=True))
+    prepared, _ = read_prepared(AuditConfig.parse(options), Progress(quiet=True))
     dataset, candidates = prepared.dataset, prepared.split.candidates
     rows = candidates[np.unique(dataset.users[candidates], return_index=True)[1][:3]]
     training = prepared.job_data(users=rows, test=rows).training
@@ -94,6 +94,7 @@ def test_a_member_brings_one_record_or_all_of_theirs_and_others_none(unit):
 
 def test_whole_people_are_accounted_at_the_most_rows_that_anyone_has():
     options = {"user": "who", "unit": "person", "batch_size": 80, "train_size": 240}
+    options["accountant"] = "rdp"
     result = audit(people(), learner=["small-fc", "dpboost"], sigma=6, budget=2, **options)
     network, trees = result.summary["results"]
     accountant = RDPAccountant()

@@ -120,7 +120,7 @@ def test_the_example_keeps_its_claim_and_fails_without_its_noise(table, monkeypa
     assert accountant.get_epsilon(example["DELTA"]) <= example["EPSILON"]
     Path("right_loop.py").write_text(source)
     Path("wrong_loop.py").write_text(source.replace("multiplier=SIGMA", "multiplier=SIGMA / 100"))
-    options = "--canaries 12 --users 2 --select random --train-size 200 --games 200"
+    options = "--canaries 12 --users 2 --select random --train-size 200 --games 400"
     for name, code in (("right", 0), ("wrong", 3)):
         command = f"audit adult --learner {name}_loop:procedure {options} --workers 1 --no-track"
         assert call(f"{command} --out {name}", monkeypatch) == code

@@ -59,7 +59,7 @@ def test_the_command_writes_its_files_logs_its_runs_and_resumes(table, monkeypat
 
 
 def test_a_users_epsilon_is_that_of_their_own_noise_multiplier(spread_weights):
-    weights = rebalance(make_table(), sigma=2, batch_size=160, passes=0).weights
+    weights = rebalance(make_table(), sigma=2, batch_size=160, passes=0, accountant="rdp").weights
     accountant = RDPAccountant()
     for weight, epsilon, scope in weights[["weight", "epsilon_upper", "epsilon_scope"]].to_numpy():
         accountant.history = [(2 / weight, 1 / 2, 4)] if weight else []
@@ -179,9 +179,9 @@ def test_bad_options_are_named(options, message):
 def test_a_row_less_in_the_table_tells_nothing_about_which_others_train(monkeypatch):
     """With the audit's seeded base set, a row that is in for one table and out for the other
     would tell the two apart every time."""
-    frame, seen = make_table().assign(hours=lambda each: each.index), []
+    frame, seen = make_table().assign(hours=lambda each: each.index / 2), []
     monkeypatch.setattr(
-        "fairgain.commands.rebalance.run.train_once",
+        "fairgain.commands.rebalance.deploy.train_once",
         lambda _, data, __: seen.append(data) or Mock(),
     )
     for table in (frame, frame.drop(index=200)):

@@ -125,8 +125,8 @@ def test_early_stopping_keeps_the_epoch_that_it_chose(monkeypatch):
     options = {"method": "early-stopping", "group": "sex", "held_out": people(seed=1), "rows": 3000}
     monkeypatch.setattr("secrets.randbits", lambda bits: 0)
     monkeypatch.setattr("fairgain.commands.train.held_out.stop_on_public", lambda *_: 1)
-    stopped = train(epochs=4, epsilon=None, sigma=1, **options)
-    short = train(epochs=2, epsilon=None, sigma=1, rows=3000)
+    shared = {"epsilon": None, "sigma": 1, "engine": "opacus"}
+    stopped, short = train(epochs=4, **shared, **options), train(epochs=2, rows=3000, **shared)
     np.testing.assert_allclose(
         stopped.predict_proba(people()), short.predict_proba(people()), atol=1e-6
     )

@@ -5,7 +5,8 @@ import pytest
 
 from fairgain.data.config import TableConfig, TableOptions
 from fairgain.data.schema import Schema
-from fairgain.data.tables.encode import encode_features, encode_table
+from fairgain.data.tables.encode import encode_table
+from fairgain.data.tables.features import as_features, read_columns
 from fairgain.data.tables.table import read_table
 from fairgain.data.tables.words import words
 
@@ -32,4 +33,4 @@ def test_a_text_column_marks_the_buckets_of_its_words(tmp_path):
     marked = [set(row.nonzero()[0]) for row in dataset.features]
     assert marked == [{good, film}, {bad, film}, set(), {good, film}]
     stored = Schema.model_validate_json(dataset.schema.model_dump_json())
-    assert (encode_features(table, stored) == dataset.features).all()
+    assert (as_features(list(read_columns(table, stored)), 4) == dataset.features).all()

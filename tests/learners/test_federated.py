@@ -35,7 +35,9 @@ def test_epsilon_is_that_of_a_subsampled_gaussian():
     orders = np.arange(1.1, 11, 0.1)
     spent = rdp.compute_rdp(q=10 / 43, noise_multiplier=1.5, steps=37, orders=orders)
     expected, _ = rdp.get_privacy_spent(orders=orders, rdp=spent, delta=1e-5)
-    assert guarantee_federated(Rounds(43, 10, 37), 1.5, 1e-5).epsilon == pytest.approx(expected)
+    assert guarantee_federated(Rounds(43, 10, 37), 1.5, 1e-5, "rdp").epsilon == pytest.approx(
+        expected
+    )
 
 
 def test_users_are_sampled_independently():

@@ -201,6 +201,7 @@ def test_a_whole_fit_equals_a_plain_opacus_loop(
     ("method", "batch_size"),
     [
         ("dpsgd", 8),
+        ("boundary", 8),
         ("dpsgd-f", 8),
         ("dpsgd-f", 1),
         ("global-adapt", 8),
@@ -216,6 +217,8 @@ def test_the_engines_agree_on_every_method_and_what_they_observe(
     method, batch_size, prepare, loss, monkeypatch
 ):
     """The engines draw the gradients' noise differently, so it is 1 in every value here."""
+    if method == "boundary" and prepare is with_real_labels:
+        pytest.skip("the rule needs classes")
     monkeypatch.setattr("torch.normal", lambda std, size, **_: torch.full(size, std))
     monkeypatch.setattr(
         "fairgain.learners.networks.fleet.module.noise_for",

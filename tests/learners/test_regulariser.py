@@ -146,7 +146,7 @@ def test_epsilon_is_opacuss_for_all_the_releases_made_and_no_others(gamma1, gamm
     accountant = RDPAccountant()
     accountant.history = [((1 + releases / 9) ** -0.5, 0.01, 500)]
     expected = accountant.get_epsilon(1e-5)
-    assert case.learner.guarantee(10_000, 1e-5).epsilon == pytest.approx(expected)
+    assert case.learner.guarantee(10_000, 1e-5, 1, "rdp").epsilon == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", ["small-fc", "learners.own_networks:frozen"])

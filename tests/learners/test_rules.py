@@ -14,13 +14,20 @@ from fairgain.learners.networks.footprint import Footprint
 from fairgain.learners.networks.rules import Groups, rule_for
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
+from fairgain.privacy.dpsgd import Schedule
 
 GROUPS = Groups(torch.arange(200) % 2, 3)
 
 
 def rule(method, models=1, **options):
     streams = [Streams.from_seed(seed) for seed in range(models)]
-    return rule_for(make_learner("fc", {"method": method, **options}), 100, streams, GROUPS)
+    return rule_for(
+        make_learner("fc", {"method": method, **options}),
+        Schedule(100, 100, 1),
+        streams,
+        GROUPS,
+        torch.ones(1, 1),
+    )
 
 
 def batch(norms):
@@ -124,7 +131,9 @@ def test_chunks_do_not_change_a_rule_and_traces_count_each_groups_rows(method, m
 def test_counts_are_accounted_jointly_with_the_gradients():
     options = {"sigma": 0.8, "batch_size": 256, "epochs": 60}
     claims = [
-        make_learner("fc", {**options, "method": method}).guarantee(214 * 256, 1e-6).epsilon
+        make_learner("fc", {**options, "method": method})
+        .guarantee(214 * 256, 1e-6, 1, "rdp")
+        .epsilon
         for method in ("dpsgd", "dpsgd-f", "global-adapt")
     ]
     assert claims == pytest.approx([5.90, 5.95, 5.95], abs=0.005)

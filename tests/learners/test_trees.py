@@ -69,7 +69,8 @@ def test_dpxgboost_leaf_noise(floor, sensitivity):
     ],
 )
 def test_the_root_is_drawn_by_the_exponential_mechanism(kind, options, target, floor, levels):
-    features, labels = vars(make_training_set(base=20, users=0, shape=(2,)).records).values()
+    records = make_training_set(base=20, users=0, shape=(2,)).records
+    features, labels = records.features, records.labels
     features = np.hstack([features, np.eye(2, dtype=np.float32)[np.arange(20) % 2]])
     number = {"name": "n", "low": 0, "high": 1, "marks_missing": False}
     schema = Schema(columns=(number, number, Categories(name="c", values=("a", "b"))))

@@ -25,7 +25,9 @@ def test_a_weight_scales_the_clipped_gradient_of_each_of_a_users_rows(engine, cl
     start = Streams.from_seed(0).initial_network(lambda: learner.build((6,), 2))
     expected = 0
     for row, weight in ((8, 1.0), (9, 0.3), (10, 0.3)):
-        features, labels = (torch.tensor(each[[row]]) for each in vars(data.records).values())
+        features, labels = (
+            torch.tensor(each[[row]]) for each in (data.records.features, data.records.labels)
+        )
         loss = torch.nn.functional.cross_entropy(start(features), labels)
         gradient = parameters_to_vector(torch.autograd.grad(loss, list(start.parameters())))
         expected -= weight * gradient * min(1, clip / gradient.norm())

@@ -56,7 +56,7 @@ class Attacking(Bounds):
 
 class AnalysisConfig(Attacking, Accounting):
     defenses: Several[str] = Field(default=as_tuple("none"), alias="defense")
-    """Such as top1, round2 or temp5."""
+    """Such as top1, round2, temp5, label or flip5."""
 
     tolerance: PositiveFloat | None = None
     """In a regression, a prediction is right within this; by default, within the median error on

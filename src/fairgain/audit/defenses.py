@@ -1,8 +1,8 @@
 """What an attacker sees of a model's answer under each defense.
 
-Defenses change the confidences and never the predicted class. Each maps logits of shape
-(games, users, classes) and labels of shape (users,) to the log-odds of the confidence in the
-true class. Unlike the loss, they keep confident predictions apart.
+Each maps logits of shape (games, users, classes) and labels of shape (users,) to the log-odds of
+the confidence in the true class. Unlike the loss, those keep confident predictions apart. Only
+`flip` changes the predicted class, so logits go through `served` first.
 """
 
 import re
@@ -41,10 +41,18 @@ def _round(logits: Logits, labels: Labels, decimals: float) -> Score:
     return logit(np.round(expit(log_odds(logits, labels)), min(int(decimals), 300)))
 
 
+def _label(logits: Logits, labels: Labels, _: float) -> Score:
+    return np.where(logits.argmax(axis=2) == labels, np.inf, -np.inf)
+
+
+_POSITIVE = r"(?=.*[1-9])\d+(\.\d+)?"
+_MOST_FLIPPED = 50
 _KINDS: dict[str, tuple[str, Callable[[Logits, Labels, float], Score]]] = {
     "top": (r"[1-9]\d*", _top),
     "round": (r"\d+", _round),
-    "temp": (r"(?=.*[1-9])\d+(\.\d+)?", log_odds),
+    "temp": (_POSITIVE, log_odds),
+    "label": ("", _label),
+    "flip": (_POSITIVE, _label),
 }
 
 
@@ -60,17 +68,45 @@ class Defense:
             return cls()
         for kind, (amount, _) in _KINDS.items():
             if text.startswith(kind) and re.fullmatch(amount, text.removeprefix(kind)):
-                return cls(kind, float(text.removeprefix(kind)))
+                found = cls(kind, float(text.removeprefix(kind) or 0))
+                if kind != "flip" or found.amount < _MOST_FLIPPED:
+                    return found
         raise InputError(
-            f"defense {name!r} not found; use none, topK (K ≥ 1), roundD (D ≥ 0) or tempT (T > 0), "
-            "such as top1, round2 or temp5"
+            f"defense {name!r} not found; use none, topK (K ≥ 1), roundD (D ≥ 0), tempT (T > 0), "
+            f"label or flipP (0 < P < {_MOST_FLIPPED}), such as top1, round2, temp5 or flip5"
         )
 
     @property
     def name(self) -> str:
-        if self.kind == "none":
+        if self.kind in ("none", "label"):
             return self.kind
         return self.kind + np.format_float_positional(self.amount, trim="-")
+
+    @property
+    def answers(self) -> bool:
+        """Whether it shows the class alone."""
+        return self.kind in ("label", "flip")
+
+    @property
+    def flip_rate(self) -> float:
+        return self.amount / 100 if self.kind == "flip" else 0.0
+
+    def flipped(self, predicted: Labels, classes: int, coins: Score) -> Labels:
+        """Where a uniform coin is below the rate, each of the other classes is as likely."""
+        other = predicted + 1 + (coins / (self.flip_rate or 1) * (classes - 1)).astype(np.int64)
+        return np.where(coins < self.flip_rate, other % classes, predicted)
+
+    def served(self, logits: Logits, rng: np.random.Generator) -> Logits:
+        """Logits whose largest is the answer. Each model has a key of its own, hence new coins."""
+        if not self.flip_rate:
+            return logits
+        classes = logits.shape[-1]
+        answers = self.flipped(logits.argmax(axis=-1), classes, rng.random(logits.shape[:-1]))
+        return (answers[..., None] == np.arange(classes)).astype(np.float32)
+
+    def chance_right(self, chance: Score, classes: int) -> Score:
+        """That the served answer is right, from the chance that the model's is."""
+        return chance * (1 - self.flip_rate) + (1 - chance) * self.flip_rate / max(classes - 1, 1)
 
     def obstacle(self, classes: int) -> str | None:
         """Why this defense hides nothing with that many classes, if so."""

@@ -12,7 +12,13 @@ from fairgain.audit.config import Accounting
 from fairgain.commands.accountant import as_kept, keep
 from fairgain.commands.keywords import describe, read_keywords
 from fairgain.commands.options import Command, Tracked
-from fairgain.commands.result import Result, refuse_other_results, save_result
+from fairgain.commands.result import (
+    Result,
+    kept_beside,
+    refuse_other_results,
+    save_result,
+    set_aside,
+)
 from fairgain.files import exclusive
 from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
@@ -69,6 +75,8 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
         workspace = Workspace(config, held, progress)
         result = compute(config, workspace)
         if config.out:
+            set_aside(workspace.folder, config.takes_over)
+            result.summary.update(kept_beside(workspace.folder, config.takes_over))
             save_result(result, workspace.folder)
             result._render(workspace.folder)
         if config.out and isinstance(config, Tracked) and config.track:

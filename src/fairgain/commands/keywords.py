@@ -36,9 +36,11 @@ def describe(function: Callable[..., Any], kind: type[Command]) -> None:
     lines = [f"data: {kind.data_help} Or a DataFrame."]
     lines += [f"{each.keyword}: {each.help}{_default(each)}" for each in options]
     arguments = (textwrap.fill(line, 88, subsequent_indent="    ") for line in lines)
+    returned = signature.return_annotation
+    kinds = " or ".join(each.__name__ for each in get_args(returned) or [returned])
     sections = {
         "Args": "\n".join(arguments),
-        "Returns": f"{signature.return_annotation.__name__}. Without `out`, nothing else is kept.",
+        "Returns": f"{kinds}. Without `out`, nothing else is kept.",
         "Raises": "InputError: For bad data or options. It is a ValueError.",
     }
     texts = (f"{title}:\n{textwrap.indent(text, '    ')}" for title, text in sections.items())

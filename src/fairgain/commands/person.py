@@ -26,9 +26,8 @@ def statement_of(folder: Path, user: str) -> Statement:
         ) from None
     refuse_later_format(folder, written_as, FORMAT)
     if command not in ("census", "audit", "analyze"):
-        advice = (
-            "its folder before/ or after/" if command == "rebalance" else "a census or an audit"
-        )
+        inside = "its folder verify/" if summary.get("everyone") else "its folder before/ or after/"
+        advice = inside if command == "rebalance" else "a census or an audit"
         raise InputError(f"{folder} holds the results of `fairgain {command}`; name {advice}")
     standings = (_in_census if command == "census" else _in_audit)(folder, summary, user)
     if not standings:

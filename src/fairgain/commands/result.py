@@ -1,7 +1,9 @@
 """What the results of all commands share."""
 
 import platform
+import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
@@ -16,6 +18,10 @@ from fairgain.files import Folder, read_json, refuse_later_format, write_csv, wr
 from fairgain.tracking.runs import Experiments
 
 FORMAT = 1
+_OF_A_RESULT = (
+    *("report.html", "users.csv", "people.csv", "attack.csv", "screened.npz", "screened.json"),
+    *("confirm", "summary.json"),
+)
 _LIBRARIES = ("numpy", "scipy", "torch", "opacus", "pytorch-lightning", "scikit-learn")
 
 
@@ -78,3 +84,21 @@ def refuse_other_results(out: Folder, *own: str) -> None:
     refuse_later_format(out, written_as, FORMAT)
     if command not in own:
         raise InputError(f"{out} holds the results of `fairgain {command}`; use another folder")
+
+
+def set_aside(folder: Path, commands: Sequence[str]) -> None:
+    """If the folder holds the results of one of those commands, move them into a folder of its
+    name. The shards stay, to be reused. summary.json goes last, so a second try finishes it."""
+    if not commands or not (folder / "summary.json").exists():
+        return
+    if (command := read_json(folder / "summary.json")["command"]) in commands:
+        (folder / command).mkdir(exist_ok=True)
+        for name in _OF_A_RESULT:
+            if (folder / name).exists():
+                shutil.rmtree(folder / command / name, ignore_errors=True)
+                (folder / name).replace(folder / command / name)
+
+
+def kept_beside(folder: Path, commands: Sequence[str]) -> dict[str, list[str]]:
+    kept = [each for each in commands if (folder / each / "summary.json").exists()]
+    return {"kept": kept} if kept else {}

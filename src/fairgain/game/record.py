@@ -26,7 +26,7 @@ class GameRecord:
 
     def outcomes(self, defense: Defense) -> Outcomes:
         model, user = self._cells()
-        outputs = self.models.scores[model, user]
+        outputs = defense.served(self.models.scores, self._coins(1))[model, user]
         return Outcomes(
             member=self.models.member[model, user],
             score=defense.score(*self.task.as_classes(outputs, self.labels)),
@@ -36,8 +36,8 @@ class GameRecord:
 
     def reference(self, defense: Defense, labels: NDArray[np.int64]) -> Reference:
         """`labels` are those of the reference records."""
-        judged = self.task.as_classes(self.models.reference_scores, labels)
-        return Reference(defense.score(*judged), self._cells()[0])
+        outputs = defense.served(self.models.reference_scores, self._coins(2))
+        return Reference(defense.score(*self.task.as_classes(outputs, labels)), self._cells()[0])
 
     def table(self) -> pd.DataFrame:
         """A row for each game and user, with the model that decided it and that model's seed."""
@@ -62,6 +62,10 @@ class GameRecord:
         guess = np.sign(rankdata(score, axis=0) - (len(score) + 1) / 2)
         won = (1 + np.where(self.models.member[model, user], guess, -guess)) / 2
         return np.bincount(model.ravel(), won.ravel()) / np.bincount(model.ravel())
+
+    def _coins(self, stream: int) -> np.random.Generator:
+        """Apart from the stream of the seed alone, which decides who is in."""
+        return np.random.default_rng([stream, self.models.seed[0]])
 
     def _cells(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         model = GAMES[self.settings.kind].model_of(self.settings.games, len(self.users))

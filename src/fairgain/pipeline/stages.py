@@ -16,7 +16,7 @@ from fairgain.commands.audit.play import play
 from fairgain.commands.audit.result import AuditResult, load_result
 from fairgain.commands.audit.runs import audit_runs, select_runs
 from fairgain.commands.audit.select import select_users
-from fairgain.commands.census.runs import census_runs
+from fairgain.commands.census.runs import census_experiments
 from fairgain.commands.decide.result import decision_runs
 from fairgain.commands.federated.result import federated_runs
 from fairgain.commands.gates import enforce_gates
@@ -39,12 +39,11 @@ from fairgain.report.metrics import write_metrics
 from fairgain.report.page import write_page
 from fairgain.shards.runner import Runner, open_runner
 from fairgain.shards.store import Store
-from fairgain.tracking.runs import Run
+from fairgain.tracking.runs import Experiments
 from fairgain.tracking.store import log_experiments
 
 Item = TypeVar("Item", bound=BaseModel)
 _RUNS = {
-    "census": census_runs,
     "groups": group_runs,
     "federated": federated_runs,
     "allot": decision_runs,
@@ -201,18 +200,22 @@ class Pipeline:
             experiments["fit"] = fit_runs(found, store)
             experiments[""] += weighted_runs(found, store, after, verdicts)
         for section, summaries in self._beside().items():
-            experiments[section] = [run for name in summaries for run in self._runs(section, name)]
+            for name in summaries:
+                for experiment, runs in self._runs(section, name).items():
+                    experiments.setdefault(experiment, []).extend(runs)
         new = log_experiments(self.profile, experiments)
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
 
     def gate(self) -> None:
         enforce_gates(self._result().summary)
 
-    def _runs(self, section: str, name: str) -> list[Run]:
+    def _runs(self, section: str, name: str) -> Experiments:
         folder = self.root / section / name
         if section == "train":
-            return train_runs(folder, self.study.train[name].register_as)
-        return _RUNS[section](folder)
+            return {section: train_runs(folder, self.study.train[name].register_as)}
+        return (
+            census_experiments(folder) if section == "census" else {section: _RUNS[section](folder)}
+        )
 
     def _run_section(self, section: str) -> None:
         summaries = self.study.run(section, self.root / section)

@@ -1,19 +1,22 @@
 """What the models for use share: their claim, their encoding, and model.json."""
 
 import os
+import secrets
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from fairgain.audit.defenses import Defense
 from fairgain.data.given import Given, given_table
 from fairgain.data.schema import Schema
 from fairgain.data.tables.features import as_features, read_columns, unknown_rows
@@ -21,7 +24,8 @@ from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format, replacing, write_json
 
-FORMAT = 1
+FORMAT = 2
+"""Only a model with a defense is saved as 2: an earlier release would serve it without."""
 CLAIM = ("epsilon_upper", "epsilon_scope", "advantage_upper", "tpr_at_1pct_upper")
 _MOST_NAMED = 5
 Place = str | os.PathLike[str]
@@ -35,6 +39,8 @@ class _About(BaseModel):
     advantage_upper: float | None = None
     tpr_at_1pct_upper: float | None = None
     draws: bool = False
+    defense: str | None = None
+    key: str = ""
     shape: tuple[int, ...]
     encoding: Schema = Field(alias="schema")
 
@@ -49,19 +55,40 @@ class Model(ABC):
     tpr_at_1pct_upper: float | None = None
     notes: tuple[str, ...] = ()
     """How the table was read. They come from the raw data, so they are not saved."""
+    defense: str | None = None
+    """If it serves the class alone: label or flipP."""
+    _key: bytes = field(default=b"", repr=False)
     _shape: tuple[int, ...] = field(repr=False)
     _schema: Schema = field(repr=False)
     _draws: bool = field(default=False, repr=False)
 
     @abstractmethod
-    def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]: ...
+    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]: ...
 
     @abstractmethod
     def save(self, folder: Place) -> None: ...
 
     def predict(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
         """Each record's likeliest class. A fair classifier draws it, as only the draws are fair."""
-        return self._chosen(self.predict_proba(data))
+        features = self._features(data)
+        return self._chosen(features, self._chances(features))
+
+    def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
+        """Of shape (records, classes), for a table, its encoded rows, or an array of images."""
+        if self._schema.target or self.defense:
+            what = f"a model that serves by {self.defense}" if self.defense else "a regression"
+            raise InputError(f"{what} has no probabilities; call predict")
+        return self._chances(self._features(data))
+
+    def with_defense(self, name: str) -> Self:
+        """The same model, serving the class alone: `label`, or `flipP` to change it for P% of all
+        records. A new secret key picks those, so a repeated query gets the same answer."""
+        defense = Defense.parse(name)
+        if not defense.answers:
+            raise InputError(f"a model can serve by label or flipP, but not by {name!r}")
+        if obstacle := defense.obstacle(len(self.classes) or 1):
+            raise InputError(obstacle)
+        return replace(self, defense=defense.name, _key=secrets.token_bytes(32))
 
     def encode(self, table: Given, **options: Any) -> NDArray[np.float32]:
         """The model's input. It warns of a category that the model does not know.
@@ -77,25 +104,40 @@ class Model(ABC):
                 warnings.warn(_unknown(table, column[0].name, rows), UserWarning, stacklevel=3)
         return as_features(columns, len(table))
 
-    def _chosen(self, chances: NDArray[np.float32]) -> NDArray[np.str_]:
-        if not self._draws:
-            return np.array(self.classes)[chances.argmax(axis=1)]
-        second = np.random.default_rng().random(len(chances)) < chances[:, 1]
-        return np.array(self.classes)[second.astype(int)]
+    def _chosen(self, features: NDArray[Any], chances: NDArray[np.float32]) -> NDArray[np.str_]:
+        chosen = chances.argmax(axis=1)
+        if self._draws:
+            chosen = (self._coins(features, b"draw") < chances[:, 1]).astype(np.int64)
+        if (defense := Defense.parse(self.defense or "none")).flip_rate:
+            chosen = defense.flipped(chosen, len(self.classes), self._coins(features, b"flip"))
+        return np.array(self.classes)[chosen]
+
+    def _coins(self, features: NDArray[Any], purpose: bytes) -> NDArray[np.float64]:
+        """Uniform. With a key, equal records get equal ones."""
+        if not self._key:
+            return np.random.default_rng().random(len(features))
+        rows = features.astype(np.float32) + 0  # The sum makes −0 into 0.
+        hashes = (
+            blake2b(row.tobytes(), digest_size=4, key=self._key, person=purpose) for row in rows
+        )
+        return np.frombuffer(b"".join(each.digest() for each in hashes), "<u4") / 2**32
 
     def _answers(self, records: NDArray[Any]) -> pd.DataFrame:
         """As `fairgain predict` writes them, and as MLflow serves them."""
         if self._schema.target:
             return pd.DataFrame({"prediction": self.predict(records)})
-        chances = self.predict_proba(records)
-        columns = [self._chosen(chances).astype(object), *chances.T]
+        chances = self._chances(features := self._features(records))
+        columns = [
+            self._chosen(features, chances).astype(object),
+            *chances.T[: 0 if self.defense else None],
+        ]
         return pd.DataFrame(dict(zip(self._answer_columns, columns, strict=True)))
 
     @property
     def _answer_columns(self) -> dict[str, str]:
         """With their types in MLflow."""
-        chances = {f"probability:{each}": "float" for each in self.classes}
-        return {"prediction": "string" if chances else "double", **chances}
+        chances = {f"probability:{each}": "float" for each in self.classes if not self.defense}
+        return {"prediction": "string" if self.classes else "double", **chances}
 
     def _features(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
         features = np.ascontiguousarray(data) if isinstance(data, np.ndarray) else self.encode(data)
@@ -115,11 +157,12 @@ class Model(ABC):
         claim = {key: getattr(self, key) for key in CLAIM}
         inputs = {"shape": self._shape, "schema": self._schema.model_dump(), "draws": self._draws}
         about = {
-            "format": FORMAT,
+            "format": FORMAT if self.defense else 1,
             "weights": name,
             "written_by": written_by,
             "classes": self.classes,
         }
+        about |= {"defense": self.defense, "key": self._key.hex()} if self.defense else {}
         write_json(Path(folder, "model.json"), about | claim | inputs)
 
 
@@ -149,7 +192,11 @@ def read_model(folder: Place, name: str) -> dict[str, Any]:
     answers = len(about.classes) > 1 or about.encoding.target
     if not answers or (len(about.shape) == 1 and about.shape != (width,)):
         raise InputError(f"{path} is damaged: its schema does not fit its shape")
-    claim = about.model_dump(include={"classes", *CLAIM})
+    claim = about.model_dump(include={"classes", "defense", *CLAIM})
+    with opening(path):
+        claim["_key"] = bytes.fromhex(about.key)
+        if about.defense and not (claim["_key"] and Defense.parse(about.defense).answers):
+            raise ValueError
     return claim | {"_shape": about.shape, "_schema": about.encoding, "_draws": about.draws}
 
 

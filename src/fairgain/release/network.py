@@ -24,25 +24,21 @@ class NetworkModel(Model):
     network: nn.Module
     """Gives a logit for each class, from encoded rows or uint8 images (channels first)."""
 
-    def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
-        """Of shape (records, classes), for a table, its encoded rows, or an array of images."""
-        if self._schema.target:
-            raise InputError("a regression has no probabilities; call predict")
-        return self._outputs(data).softmax(dim=1).numpy()
-
     def predict(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
         """Each record's class, or in a regression its value."""
         if target := self._schema.target:
-            return target.unscaled(self._outputs(data)[:, 0].numpy())
+            return target.unscaled(self._outputs(self._features(data))[:, 0].numpy())
         return super().predict(data)
 
-    def _outputs(self, data: "Given | NDArray[Any]") -> torch.Tensor:
-        if len(self._shape) > 1:
-            data = _channels_first(data, self._shape)
+    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        return self._outputs(features).softmax(dim=1).numpy()
+
+    def _features(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
+        return super()._features(_channels_first(data, self._shape) if self._shape[1:] else data)
+
+    def _outputs(self, features: NDArray[Any]) -> torch.Tensor:
         with torch.no_grad():
-            parts = torch.tensor(self._features(data), dtype=_dtype(self._shape)).split(
-                _ROWS_AT_ONCE
-            )
+            parts = torch.tensor(features, dtype=_dtype(self._shape)).split(_ROWS_AT_ONCE)
             return torch.cat([self.network(part) for part in parts])
 
     def save(self, folder: Place) -> None:

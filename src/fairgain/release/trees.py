@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.data.given import Given
 from fairgain.release.model import Model, Place, opening, read_model
 
 if TYPE_CHECKING:
@@ -23,9 +22,8 @@ class TreeModel(Model):
     booster: "xgboost.Booster"
     """Predicts, for encoded rows, the probability of `classes[1]`; it can leave [0, 1]."""
 
-    def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
-        """Of shape (records, 2), for a table or its encoded rows."""
-        second = self.booster.inplace_predict(self._features(data)).clip(0, 1)
+    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        second = self.booster.inplace_predict(features).clip(0, 1)
         return np.column_stack([1 - second, second])
 
     def save(self, folder: Place) -> None:

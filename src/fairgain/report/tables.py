@@ -52,7 +52,17 @@ def defenses(entries: Sequence[Entry]) -> Grid:
 
     risk = [_MEAN_RISK, Column("Change in mean risk", risk_change), _CERTIFIED]
     unfairness = [_UNFAIRNESS, Column("Change in δ̂", unfairness_change)]
-    return tabulate(entries, [names("Defense", "defense"), _LEAK, *risk, *unfairness])
+    return tabulate(
+        entries,
+        [
+            names("Defense", "defense"),
+            _LEAK,
+            *unfairness,
+            *risk,
+            _MEAN_GAIN,
+            numbers("Accuracy", "accuracy", _three_decimals),
+        ],
+    )
 
 
 def bounds(entries: Sequence[Entry]) -> Grid:

@@ -9,6 +9,7 @@ from rich.table import Column, Table
 
 from fairgain.progress import plain_console
 from fairgain.report import trained, wording
+from fairgain.report.census.remedies import advice
 
 _HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "AUC")
 
@@ -74,9 +75,13 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
 
 def print_rebalanced(summary: Mapping[str, Any], folder: Path) -> None:
     entries = summary["results"]
+    scope = "Only the audited users have weights"
+    scope = "These figures are estimates" if summary.get("everyone") else scope
     lines = [
         *(f"\n{wording.setting(entry)}: {wording.rebalanced(entry)}" for entry in entries),
-        "\nOnly the audited users have weights, and every ε holds given the weights.",
+        *(f"\n{line}" for line in advice(summary.get("comparison", []))),
+        f"\n{scope}, and every ε holds given the weights.",
+        *(f"The earlier {name} is kept in {folder / name}." for name in summary.get("kept", ())),
         *(f"Note: {note}." for note in summary["notes"]),
         wording.NOT_PRIVATE,
         f"Weights: {folder / 'weights.csv'}",

@@ -124,6 +124,8 @@ def with_interval(value: float | None, interval: Sequence[float] | None) -> str:
 def unfairness(entry: Entry) -> str:
     if entry["unfairness"] is not None and not entry["leak_detected"]:
         return NO_MEANING
+    if "unfairness_interval" not in entry:
+        return number(entry["unfairness"])
     return with_interval(entry["unfairness"], entry["unfairness_interval"])
 
 
@@ -133,9 +135,10 @@ def rebalanced(entry: Entry) -> str:
     if not entry["success"]:
         verdict = f"FAILED: {'; '.join(entry['failures'])}."
     elif entry["beyond_chance"]:
-        verdict = "Fairer."
+        verdict = "Fairer overall." if entry["risk_rose"] else "Fairer."
     else:
         verdict = "Fairer in these games, but by no more than chance could give."
+    verdict = " ".join([verdict, *who_lost(entry)])
     utility, title = ("accuracy", "accuracy") if before["auc"] is None else ("auc", "AUC")
     changes = {"mean risk": ("mean_risk", 2), "mean gain": ("mean_gain", 3), title: (utility, 3)}
     figures = (
@@ -143,6 +146,22 @@ def rebalanced(entry: Entry) -> str:
         for name, (key, decimals) in changes.items()
     )
     return f"{verdict} Unfairness {unfairness(before)} → {unfairness(after)}, {', '.join(figures)}."
+
+
+def who_lost(entry: Entry) -> list[str]:
+    """In a rebalancing."""
+    lines = []
+    for key, what, form in (
+        ("risk_rose", "BUT risk clearly rose", number),
+        ("gain_fell", "Gain clearly fell, in points,", points),
+    ):
+        named = [
+            f"{each['user']!r} ({form(each['before'])} → {form(each['after'])})"
+            for each in entry[key]
+        ]
+        more = f" and {len(named) - 3:,} more" * (len(named) > 3)
+        lines += [f"{what} for {', '.join(named[:3])}{more}."] * bool(named)
+    return lines
 
 
 def costliest_first(entry: Entry) -> list[dict[str, Any]]:
@@ -203,7 +222,8 @@ def level(entry: Entry) -> str:
 
 
 def setting(entry: Entry) -> str:
-    return pair(entry) if entry["level"] is None else f"{pair(entry)}, {level(entry)}"
+    method = entry.get("method") if entry.get("method") != "dpsgd" else None
+    return ", ".join(filter(None, [pair(entry), entry["level"] and level(entry), method]))
 
 
 def result(entry: Entry) -> str:

@@ -5,10 +5,13 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.interpolate import RegularGridInterpolator
 from scipy.special import ndtr, ndtri
+from scipy.stats import binom
 from threadpoolctl import threadpool_limits
 
 from fairgain.arrays import Floats
+from fairgain.audit.bounds import pointwise_bounds
 from fairgain.audit.census.contrasts import BLOCK, contrast
 from fairgain.audit.census.shrinkage import predicted, shrink
 from fairgain.audit.risk import ThresholdAttack, as_sides
@@ -17,6 +20,7 @@ LARGEST = 8.0
 """Beyond this separation, 1,000 games tell the sides apart without an error."""
 _GAMES, _REPLICATES = 1000, 100
 _GRID = np.array([0, 0.125, *np.arange(0.25, 3, 0.25), *np.arange(3, LARGEST + 0.5, 0.5)])
+_PROBITS = np.linspace(-4, 4, 161)
 _COMMON_ERROR, _COMMON_SHARE = 0.07, 0.12
 """All rows are scored by the same few models, so a part of their errors is common to them, and no
 fit over rows can see it. Intervals are widened by this deviation, and this share of the value,
@@ -39,11 +43,18 @@ class Separations:
         return self.estimate - reach, self.estimate + reach
 
     @property
-    def gain(self) -> Floats:
-        """If a positive score means a right answer: Φ(mean in) − Φ(mean out)."""
+    def outside(self) -> Floats:
+        """The mean score without the row."""
+        return self.centre - self.estimate * (BLOCK - 1) / BLOCK
+
+    def chance_right(self, shift: Floats | float) -> Floats:
+        """If a positive score means a right answer, and lies that far above `outside`."""
         doubt = (1 + 1 / self.blocks) ** 0.5  # The centre is itself an estimate.
-        outside = self.centre - self.estimate * (BLOCK - 1) / BLOCK
-        return ndtr((outside + self.estimate) / doubt) - ndtr(outside / doubt)
+        return ndtr((self.outside + shift) / doubt)
+
+    @property
+    def gain(self) -> Floats:
+        return self.chance_right(self.estimate) - self.chance_right(0)
 
 
 def separations(
@@ -80,3 +91,21 @@ def _mean_risks(delta: float, alpha: float) -> Floats:
     member = np.broadcast_to(np.arange(_GAMES)[:, None] % 2 == 0, noise.shape)
     attacks = (ThresholdAttack(noise + each * member, delta=delta) for each in _GRID[1:])
     return np.array([0, *(attack.risk(as_sides(member), alpha).mean() for attack in attacks)])
+
+
+def risk_of_answers(inside: Floats, outside: Floats, delta: float, alpha: float) -> Floats:
+    """`risk_at` for an attacker who sees only whether the answer is right, which it is with these
+    chances. Equal chances give 0."""
+    table = RegularGridInterpolator((_PROBITS, _PROBITS), _answer_risks(delta, alpha))
+    high, low = (ndtri(each).clip(*_PROBITS[[0, -1]]) for each in (inside, outside))
+    return np.maximum(table((high, low)) - table((low, low)), 0)
+
+
+@cache
+def _answer_risks(delta: float, alpha: float) -> Floats:
+    side = _GAMES // 2
+    rate = pointwise_bounds(side, alpha / 2)
+    missed, accused = rate[::-1, None], rate[None, :]  # By the right answers in, and those out.
+    ratio = (1 - delta - np.maximum(missed, accused)) / np.minimum(missed, accused)
+    counts = binom.pmf(np.arange(side + 1), side, ndtr(_PROBITS)[:, None])
+    return counts @ np.log(np.maximum(ratio, 1)) @ counts.T

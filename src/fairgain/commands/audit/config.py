@@ -8,6 +8,7 @@ from pydantic import model_validator
 from fairgain.audit.config import AnalysisConfig
 from fairgain.commands.options import Given, Tracked, Training
 from fairgain.data.config import Sampling, TableConfig
+from fairgain.errors import InputError
 from fairgain.game.config import GameConfig, UserConfig
 from fairgain.options import Flag, Seeded
 from fairgain.shards.compute import ComputeConfig
@@ -75,3 +76,13 @@ class AuditConfig(StudyConfig, GameConfig, UserConfig):
     name = "audit"
     function = "fairgain.commands.audit.run:run_audit"
     estimator = "fairgain.commands.audit.estimate:plan_audit"
+    panel = "Training"
+
+    method: Literal["dpsgd", "boundary"] | None = None
+    """Train the networks this way; by default, by dpsgd."""
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        if self.method and "method" in self.settings:
+            raise InputError("give the method once, with --method")
+        return super().stated | self.model_dump(include={"method"}, exclude_none=True)

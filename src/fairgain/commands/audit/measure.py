@@ -1,6 +1,6 @@
 """From stored games to an audit's result. Nothing here trains."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -79,8 +79,9 @@ def _parts(
             found = analysed(attacked, seed=seed)
             undefended = undefended or found
             own = names | {"defense": defense.name, "attack": attack}
+            served = facts | served_utility(facts, defense, len(setting.data.classes))
             yield describe(
-                own, facts, setting.users, setting.about, seen, attacked, found, undefended
+                own, served, setting.users, setting.about, seen, attacked, found, undefended
             )
 
 
@@ -96,6 +97,7 @@ def _facts(setting: Setting, record: GameRecord, audit: AnalysisConfig) -> dict[
     scope = guarantee.scope(data.mean_train_size or data.train_size) if guarantee else NO_GUARANTEE
     return {
         "level_name": setting.learner.level_name,
+        "method": setting.learner.method_name,
         "game": setting.game.kind,
         "games": setting.game.games,
         "users": len(setting.users),
@@ -128,6 +130,15 @@ def regression_figures(target: Target, task: Task, errors: Floats) -> dict[str, 
     assert isinstance(task, Regression)
     rmse = None if np.isnan(errors).any() else target.unit * float(errors.mean())
     return {"tolerance": target.unit * (task.tolerance or 0), "rmse": rmse}
+
+
+def served_utility(plain: Mapping[str, Any], defense: Defense, classes: int) -> dict[str, Any]:
+    """The figures that the defense changes. Classes alone rank nothing, so they have no AUC."""
+    if not defense.answers or plain["accuracy"] is None:
+        return {}
+    ends = plain["accuracy"] + np.array([0, plain["sd_accuracy"]])
+    mean, above = defense.chance_right(ends, classes).tolist()
+    return {"accuracy": mean, "sd_accuracy": above - mean, "auc": None, "sd_auc": None}
 
 
 def utility(accuracy: Floats, auc: Floats) -> dict[str, float | None]:

@@ -26,7 +26,7 @@ class CalibrateConfig(Tracked, Seeded, Roles, Choosing, UnitConfig, Accounting, 
     """Keep the upper estimate of everyone's risk below this. That is evidence, not a guarantee."""
     trials: int = Field(default=8, ge=0, le=1000)
     """Tries of the settings that you did not give, of 4 models each; 0 keeps the defaults."""
-    method: Literal["dpsgd", "global-adapt"] | None = None
+    method: Literal["dpsgd", "boundary", "global-adapt"] | None = None
     """Train the network this way; by default, by dpsgd."""
     models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)
     """For --max-risk: the models of each census."""

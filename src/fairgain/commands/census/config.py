@@ -10,6 +10,7 @@ from fairgain.data.config import TrainSize
 from fairgain.game.config import CanaryConfig
 
 MODELS, FEWEST_MODELS = 60, 12
+Method = Literal["dpsgd", "boundary", "global-adapt", "non-private", "clip-only", "noise-only"]
 
 
 class CensusConfig(StudyConfig, CanaryConfig):
@@ -28,13 +29,17 @@ class CensusConfig(StudyConfig, CanaryConfig):
     """Those games, for each setting."""
     minutes: PositiveFloat | None = None
     """Choose the models and the games, unless they are given, to take about this long."""
-    method: Several[Literal["dpsgd", "global-adapt", "non-private", "clip-only", "noise-only"]] = (
-        EMPTY
-    )
-    """Train the networks this way; by default, by dpsgd."""
+    method: Several[Method] = EMPTY
+    """Train the networks this way; by default, by dpsgd. Several are compared."""
+    compare: bool = False
+    """Compare the levels and defenses too with plain training, with intervals."""
     train_size: TrainSize = Field(
         default="all", description="Take a random sample of at most this many rows, or 'all'."
     )
+
+    @property
+    def compares(self) -> bool:
+        return self.compare or len(set(self.method)) > 1
 
     @model_validator(mode="after")
     def _all_have_an_effect(self) -> Self:

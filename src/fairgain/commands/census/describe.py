@@ -8,14 +8,14 @@ import pandas as pd
 
 from fairgain.audit.census.contrasts import BLOCK
 from fairgain.commands.audit.entry import GROUP, VALUE
-from fairgain.commands.audit.measure import regression_figures, utility
+from fairgain.commands.audit.measure import regression_figures, served_utility, utility
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.census.screen import People
 from fairgain.commands.census.setup import Census, Subject
 from fairgain.commands.census.traits import common_traits
 from fairgain.data.dataset import Dataset
 from fairgain.learners.tasks import Task
-from fairgain.privacy.guarantee import NO_GUARANTEE, figures_of
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
 from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
@@ -100,9 +100,10 @@ def describe(
         "dataset": prepared.name,
         "learner": subject.name,
         "level": subject.level,
-        "method": learner.method_name,
+        "method": subject.method,
         "defense": people.defense.name,
     }
+    confirmed = confirmed if subject in census.subjects else None
     games, certified = _confirmed(confirmed, subject, people.defense.name)
     table, dataset = people.table.join(certified, on="user"), prepared.dataset
     rows = table.pop("row").to_numpy()
@@ -111,6 +112,8 @@ def describe(
     size = len(prepared.split.base)
     claim = prepared.claim(learner, audit)
     leak, target = people.leak_detected, dataset.schema.target
+    scope = claim.scope(size) if claim else NO_GUARANTEE
+    useful = utility(np.array(figures["accuracy"]), np.array(figures["auc"]))
     entry = {
         **names,
         "level_name": learner.level_name,
@@ -121,19 +124,19 @@ def describe(
         "confidence": audit.confidence,
         **figures_of(claim),
         "epsilon_unit": claim and prepared.unit,
-        "epsilon_scope": claim.scope(size) if claim else NO_GUARANTEE,
+        "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if subject.weights else scope,
         "leak_detected": people.leak_detected,
         "leak_p_value": people.leak_p_value,
-        **_population(table, leak),
-        **_fairness(table),
-        **utility(np.array(figures["accuracy"]), np.array(figures["auc"])),
+        **population(table, leak),
+        **fairness(table),
+        **useful | served_utility(useful, people.defense, dataset.outputs),
         **(regression_figures(target, people.task, np.array(figures["rmse"])) if target else {}),
         "confirmed": len(certified),
         "max_risk_certified": max((each["max_risk_overall"] for each in games), default=None),
         "certified_ceiling": max((each["certified_ceiling"] for each in games), default=None),
         "exceeds_claim": any(each["exceeds_claim"] for each in games),
         "groups": [
-            {"column": name, "value": value, **_population(own, leak)}
+            {"column": name, "value": value, **population(own, leak)}
             for name in dataset.groups
             for value, own in table.groupby(GROUP + name)
         ],
@@ -169,7 +172,7 @@ def _exposed(table: pd.DataFrame, leak: bool) -> pd.Series:
     return (table["risk_estimate"] > EXPOSED_RISK) & leak
 
 
-def _population(table: pd.DataFrame, leak: bool) -> dict[str, Any]:
+def population(table: pd.DataFrame, leak: bool) -> dict[str, Any]:
     risk, gain = table["risk_estimate"], table["gain_estimate"]
     return {
         "people": len(table),
@@ -178,11 +181,11 @@ def _population(table: pd.DataFrame, leak: bool) -> dict[str, Any]:
         "mean_risk": float(risk.mean()),
         "max_risk_estimate": float(risk.max()),
         "mean_gain": float(gain.mean()),
-        "certified": int((table["risk_certified"] > 0).sum()),
+        "certified": int(np.sum(table.get("risk_certified", 0) > 0)),
     }
 
 
-def _fairness(table: pd.DataFrame) -> dict[str, float | None]:
+def fairness(table: pd.DataFrame) -> dict[str, float | None]:
     """Neither has a meaning without a leak."""
     if table["d"].isna().any():
         return {"unfairness_estimate": None, "correlation": None}

@@ -34,6 +34,8 @@ def describe_census(census: Census) -> list[str]:
         *(f"Note: {note}." for note in facts["notes"]),
         f"Screening: {models:,} models for each of {settings} setting(s) estimate everyone's risk.",
     ]
+    if controls := [f"{each.name} at σ = {each.level:g}" for each in census.controls]:
+        lines.append(f"To compare with, plain DP-SGD is screened too: {', '.join(controls)}.")
     provable = math.inf
     if census.confirm:
         provable = certified_ceiling(
@@ -51,7 +53,10 @@ def describe_census(census: Census) -> list[str]:
 def plan_census(config: CensusConfig, progress: Progress) -> list[str]:
     """The plan, with its costs. Nothing is written. Who will be confirmed is not known yet, so
     all of their games count as still to train."""
-    census = read_census(config, progress)
+    return plan_of(read_census(config, progress), config, progress)
+
+
+def plan_of(census: Census, config: CensusConfig, progress: Progress) -> list[str]:
     with rehearsing(config, progress) as runner:
         census = within_minutes(census, config, runner, save=False)
         jobs, study = census.screening_jobs(runner), census.study

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairgain.commands.audit.result import AuditResult
-from fairgain.commands.census.runs import CONFIRM, Screened, census_runs
+from fairgain.commands.census.runs import CONFIRM, Screened, census_experiments
 from fairgain.commands.result import Result, save_result
 from fairgain.report.census.page import write_census_page
 from fairgain.report.census.terminal import print_census
@@ -39,7 +39,7 @@ class CensusResult(Result):
         write_census_page(self.summary, self.people, folder / "report.html")
 
     def _runs(self, folder: Path) -> Experiments:
-        return {"census": census_runs(folder)}
+        return census_experiments(folder)
 
     def _print(self, folder: Path) -> None:
         print_census(self.summary, self.people, folder)

@@ -1,6 +1,7 @@
 """A census in one call: screen everyone, then confirm the worst off."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from fairgain.audit.defenses import Defense
 from fairgain.commands.audit.measure import measure
 from fairgain.commands.audit.play import settings_of
 from fairgain.commands.audit.result import AuditResult
+from fairgain.commands.census.compare import Screen, compare
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.describe import census_facts, describe, model_figures
 from fairgain.commands.census.plan import describe_census, within_minutes
@@ -40,37 +42,45 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
     runner = workspace.runner(config)
     census = within_minutes(census, config, runner, save=True)
     workspace.begin(*describe_census(census))
-    jobs = census.screening_jobs(runner)
-    runner.complete(jobs, f"screen {census.prepared.name}")
+    return take_census(census, runner, workspace.folder, attack, compares=config.compares)
 
-    screening, found = Screening(census.prepared, census.data), []
-    defenses = list(map(Defense.parse, config.defenses))
-    with workspace.progress.task("estimate", len(jobs)) as advance:
+
+def screen(census: Census, runner: Runner) -> list[Screen]:
+    jobs, audit = census.screening_jobs(runner), census.study.audit
+    runner.complete(jobs, f"{census.purpose} {census.prepared.name}")
+    screening, screens = Screening(census.prepared, census.data), []
+    defenses = list(map(Defense.parse, audit.defenses))
+    with runner.progress.task("estimate", len(jobs)) as advance:
         for job in jobs:
-            found.append(
-                list(screening.estimate(job, runner.store, defenses, config, config.tolerance))
-            )
+            found = list(screening.estimate(job, runner.store, defenses, audit, audit.tolerance))
+            screens.append(Screen(job, model_figures(job, runner.store, found[0].task), found))
             advance(1)
-    confirmed = None
-    if census.confirm:
-        store = Store(workspace.folder / CONFIRM / "shards")
-        confirmed = confirm(census, [each[0] for each in found], replace(runner, store=store))
+    return screens
 
-    figures = [
-        model_figures(job, runner.store, own[0].task) for job, own in zip(jobs, found, strict=True)
-    ]
+
+def take_census(
+    census: Census, runner: Runner, folder: Path, attack: ModelAttack | None, *, compares: bool
+) -> CensusResult:
+    with_controls = screen(census, runner)
+    screens, confirmed = with_controls[: len(census.subjects)], None
+    if census.confirm:
+        confirming = replace(runner, store=Store(folder / CONFIRM / "shards"))
+        confirmed = confirm(census, [each.people[0] for each in screens], confirming)
+    subjects = (*census.subjects, *census.controls)
     parts = [
-        describe(census, subject, job, own, people, confirmed)
-        for subject, job, own, by_defense in zip(census.subjects, jobs, figures, found, strict=True)
-        for people in by_defense
+        describe(census, subject, each.job, each.figures, people, confirmed)
+        for subject, each in zip(subjects, with_controls, strict=True)
+        for people in each.people
     ]
-    entries, tables = zip(*parts, strict=True)
+    comparison = []
+    if compares:
+        comparison = compare(census, with_controls, [entry for entry, _ in parts], runner)
+    entries, tables = zip(*parts[: len(screens) * len(screens[0].people)], strict=True)
     records = pd.DataFrame()
     if attack:
-        each_job = [(job, people) for job, own in zip(jobs, found, strict=True) for people in own]
-        attacked = [attack.run(job, runner.store, people) for job, people in each_job]
+        attacked = [attack.run(s.job, runner.store, people) for s in screens for people in s.people]
         records = add_attacks(entries, tables, attacked)
-    summary = provenance(config.name) | {
+    summary = provenance(CensusConfig.name) | {
         "data": [census_facts(census)],
         "learners": [
             {
@@ -86,14 +96,15 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
         ],
         "gates": confirmed.summary["gates"] if confirmed else [],
         "results": list(entries),
+        "comparison": comparison,
     }
     people = pd.concat(tables, ignore_index=True).astype({"level": float})
     rows = screened_rows(census.prepared)
     screened = Screened(
         census.prepared.dataset.users[rows],
         census.prepared.dataset.labels[rows],
-        [job.stored for job in jobs],
-        figures,
+        [each.job.stored for each in screens],
+        [each.figures for each in screens],
         list(confirmed._settings) if confirmed else [],
     )
     return CensusResult(summary, people, confirmed, records, screened)

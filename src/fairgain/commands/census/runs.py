@@ -20,9 +20,11 @@ from fairgain.commands.audit.runs import audit_runs, metrics_of
 from fairgain.data.schema import Target
 from fairgain.files import digest, read_csv, read_json, replacing, write_json
 from fairgain.learners.tasks import Task, task_of
+from fairgain.report.census import remedies
+from fairgain.report.census.page import write_remedies
 from fairgain.shards.job import Stored
 from fairgain.shards.store import Store
-from fairgain.tracking.runs import Content, Run
+from fairgain.tracking.runs import Content, Experiments, Run
 
 CONFIRM = "confirm"
 _NAMES = ("dataset", "learner", "level", "method", "defense")
@@ -68,7 +70,24 @@ def read_people(folder: Path) -> pd.DataFrame:
     )
 
 
-def census_runs(folder: Path) -> list[Run]:
+def census_experiments(folder: Path, shards: Path | None = None) -> Experiments:
+    summary = read_json(folder / "summary.json")
+    return {"census": census_runs(folder, shards), "remedies": _remedy_runs(summary)}
+
+
+def _remedy_runs(summary: dict[str, Any]) -> list[Run]:
+    """A run for each row of the comparison, the controls included."""
+    runs, rows = [], summary.get("comparison", [])
+    chart = Content(files={"remedies.html": partial(write_remedies, summary)})
+    for row in rows:
+        params = {name: row[name] for name in (*_NAMES, "role", "epsilon_scope", "key")}
+        metrics = metrics_of(row)
+        name = f"{remedies.name(row)} {row['learner']}"
+        runs.append(Run(name, digest(rows, params), params, metrics, lambda: chart))
+    return runs
+
+
+def census_runs(folder: Path, shards: Path | None) -> list[Run]:
     """A run for each setting and defense, and those of the confirming audit."""
     summary, manifest = read_json(folder / "summary.json"), read_json(folder / "screened.json")
     stored = {each["key"]: Stored(**each) for each in manifest["stored"]}
@@ -93,6 +112,7 @@ def census_runs(folder: Path) -> list[Run]:
                 "outcomes.parquet": partial(
                     _write_outcomes,
                     folder,
+                    Store(shards or folder / "shards"),
                     stored[entry["key"]],
                     task_of(target, entry.get("tolerance")),
                 )
@@ -127,11 +147,11 @@ def census_runs(folder: Path) -> list[Run]:
     return runs
 
 
-def _write_outcomes(folder: Path, stored: Stored, task: Task, path: Path) -> None:
+def _write_outcomes(folder: Path, store: Store, stored: Stored, task: Task, path: Path) -> None:
     """It has no column `game`, so that `fairgain analyze` cannot take its models for games."""
     with np.load(folder / "screened.npz") as arrays:
         users, labels = pa.array(arrays["users"]), arrays["labels"]
-    shards = Store(folder / "shards").each(stored)
+    shards = store.each(stored)
     models = (each for shard in shards for each in zip(shard.scores, shard.member, strict=True))
     tables = (
         pa.table(

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import BLOCK, leak_p_value, without_certainty
@@ -25,8 +27,12 @@ from fairgain.shards.job import Job, JobData, Recipe
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 
+if TYPE_CHECKING:
+    from fairgain.audit.census.estimates import Separations
+
 _MOST_PER_SHARD = {"cpu": 10, "cuda": 20}
 """A full stack would leave workers idle, as there are only a few dozen models."""
+_ALL = slice(None)
 _VISIBLE = 0.1
 """A block's shared noise cancels, so its test can see what no attacker could. A leak counts only
 if somebody's estimated risk reaches this."""
@@ -56,10 +62,12 @@ def judged_task(job: Job, store: Store, tolerance: float | None) -> Task:
     return task.judged_by(left_out, training.records.labels)
 
 
-def screening_job(data: JobData, learner: Learner, models: int, seed: int, runner: Runner) -> Job:
+def screening_job(
+    data: JobData, learner: Learner, models: int, seed: int, runner: Runner, purpose: str = "screen"
+) -> Job:
     """All settings share their members, batches and noise, so that they compare closely."""
     device = runner.device_type(learner)
-    recipe = Recipe(learner, Blocks("census"), "screen", seed, device, _MOST_PER_SHARD[device])
+    recipe = Recipe(learner, Blocks("census"), purpose, seed, device, _MOST_PER_SHARD[device])
     return Job(data, recipe, -(-models // BLOCK) * BLOCK)
 
 
@@ -73,6 +81,8 @@ class People:
     leak_p_value: float
     leak_detected: bool
     task: Task
+    separations: "Separations"
+    """Of the screened rows, in their order."""
 
 
 @dataclass(frozen=True)
@@ -87,34 +97,30 @@ class Screening:
         defenses: Sequence[Defense],
         bounds: Bounds,
         tolerance: float | None = None,
+        models: NDArray[np.bool_] | slice = _ALL,
     ) -> Iterator[People]:
-        from fairgain.audit.census.estimates import risk_at, separations
+        """`models` are the whole blocks to go by."""
+        from fairgain.audit.census.estimates import separations
 
-        rows, gain = screened_rows(self.prepared), None
+        rows, classes = screened_rows(self.prepared), self.data.training.classes
         task = judged_task(job, store, tolerance)
         person = np.arange(len(rows)) if self.data.person is None else self.data.person
-        if self.data.training.classes > 2 or defenses[0] != Defense():
-            score, member = self.scores(job, store, task, margin)
-            gain = separations(without_certainty(score), member, self._traits, person).gain
-        for defense in defenses:
-            score, member = self.scores(job, store, task, defense.score)
+
+        @cache
+        def separated(by: Callable[..., Floats]) -> "tuple[Separations, float]":
+            score, member = (each[models] for each in self.scores(job, store, task, by))
             score = without_certainty(score)
             found = separations(score, member, self._traits, person)
-            gain = found.gain if gain is None else gain
-            low, high = found.interval(bounds.confidence)
-            columns = {
-                "row": rows,
-                "user": self.prepared.dataset.users[rows],
-                "separation": found.estimate,
-                "separation_low": low,
-                "separation_high": high,
-                "risk_estimate": risk_at(found.estimate, bounds.delta, bounds.alpha),
-                "gain_estimate": gain,
-            }
-            p_value = leak_p_value(score, member, person)
+            return found, leak_p_value(score, member, person)
+
+        for defense in defenses:
+            by_margin = defense.answers or (classes <= 2 and defense == Defense())
+            found, p_value = separated(margin if by_margin else defense.score)
+            columns = _estimates(found, separated(margin)[0], defense, classes, bounds)
             leak = p_value <= bounds.alpha and bool(np.max(columns["risk_estimate"]) >= _VISIBLE)
-            own = pd.DataFrame(columns)[: len(self.prepared.split.base)]
-            yield People(defense, _by_person(own, leak), p_value, leak, task)
+            table = pd.DataFrame({"row": rows, "user": self.prepared.dataset.users[rows]} | columns)
+            people = _by_person(table[: len(self.prepared.split.base)], leak, defense)
+            yield People(defense, people, p_value, leak, task, found)
 
     @cached_property
     def _traits(self) -> Floats:
@@ -143,8 +149,28 @@ class Screening:
         return scores, member
 
 
-def _by_person(rows: pd.DataFrame, leak: bool) -> pd.DataFrame:
-    people = rows.sort_values(["separation", "separation_high"], ascending=False, kind="stable")
+def _estimates(
+    found: "Separations", margins: "Separations", defense: Defense, classes: int, bounds: Bounds
+) -> dict[str, Floats]:
+    """Classes alone are far from bell-shaped, so all follows from the chances of a right one."""
+    from fairgain.audit.census.estimates import risk_at, risk_of_answers
+
+    def right(shift: Floats | float) -> Floats:
+        return defense.chance_right(margins.chance_right(shift), classes).clip(1e-4, 1 - 1e-4)
+
+    values, gain = (found.estimate, *found.interval(bounds.confidence)), margins.gain
+    risk = risk_at(found.estimate, bounds.delta, bounds.alpha)
+    if defense.answers:
+        risk = risk_of_answers(right(found.estimate), right(0), bounds.delta, bounds.alpha)
+        gain = right(found.estimate) - right(0)
+        values = tuple(ndtri(right(each)) - ndtri(right(0)) for each in values)
+    names = ("separation", "separation_low", "separation_high", "risk_estimate", "gain_estimate")
+    return dict(zip(names, (*values, risk, gain), strict=True))
+
+
+def _by_person(rows: pd.DataFrame, leak: bool, defense: Defense) -> pd.DataFrame:
+    order = ["risk_estimate" if defense.answers else "separation", "separation_high"]
+    people = rows.sort_values(order, ascending=False, kind="stable")
     people = people.drop_duplicates("user", ignore_index=True)
     people.insert(2, "rank", people.index + 1)
     people["d"] = np.nan

@@ -1,5 +1,6 @@
 """What a census will train, from its options."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from fairgain.commands.audit.play import game_data, game_job
 from fairgain.commands.audit.study import Study, read_study
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.screen import screening_data, screening_job
+from fairgain.commands.learners import fitting
 from fairgain.commands.model.held_out import with_held_out
 from fairgain.commands.prepare import Prepared, checked, generator
 from fairgain.data.dataset import Rows
@@ -21,6 +23,10 @@ from fairgain.progress import Progress
 from fairgain.shards.job import Job, JobData
 from fairgain.shards.runner import Runner
 
+_REMEDIES = {"boundary", "global-adapt", "weights"}
+_NOISIER = ((2, 0.7), (4, 2.0))
+"""Each control has so many times the noise, and at least that σ."""
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -28,6 +34,12 @@ class Subject:
 
     name: str
     learner: Learner
+    weights: tuple[float, ...] = ()
+    """For each screened row, if it trains with weights."""
+
+    @property
+    def method(self) -> str | None:
+        return "weights" if self.weights else self.learner.method_name
 
     @property
     def level(self) -> float | None:
@@ -37,8 +49,7 @@ class Subject:
     @property
     def title(self) -> str:
         """Its name where there is no column for the method."""
-        method = self.learner.method_name
-        return self.name if method in (None, "dpsgd") else f"{self.name} ({method})"
+        return self.name if self.method in (None, "dpsgd") else f"{self.name} ({self.method})"
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,9 @@ class Census:
     models: int
     confirm: int
     """How many people play the confirming games, of which `study` has the number."""
+    controls: Sequence[Subject] = ()
+    """Screened only to be compared with."""
+    purpose: str = "screen"
 
     @cached_property
     def firsts(self) -> Rows:
@@ -63,13 +77,15 @@ class Census:
         return replace(self, models=models, study=study)
 
     def screening_jobs(self, runner: Runner) -> list[Job]:
-        jobs = (
-            screening_job(self.data, each.learner, self.models, self.study.seed, runner)
-            for each in self.subjects
-        )
-        return [
-            replace(job, title=each.title) for job, each in zip(jobs, self.subjects, strict=True)
-        ]
+        """The subjects', and then the controls'."""
+        return [self.screening_job(each, runner) for each in (*self.subjects, *self.controls)]
+
+    def screening_job(self, subject: Subject, runner: Runner) -> Job:
+        data, seed = self.data, self.study.seed
+        if subject.weights:
+            data = replace(data, training=replace(data.training, weights=subject.weights))
+        job = screening_job(data, subject.learner, self.models, seed, runner, self.purpose)
+        return replace(job, title=subject.title)
 
     def confirming_job(self, subject: Subject, rows: Rows, runner: Runner) -> Job:
         """The paper's game on those records, with everyone else in."""
@@ -98,5 +114,24 @@ def read_census(config: CensusConfig, progress: Progress) -> Census:
         for each in learner.by_methods(tuple(dict.fromkeys(config.method)))
     ]
     subjects = list({(each.title, each.level): each for each in subjects}.values())
+    for each in subjects:
+        fitting(prepared, each.title, each.learner)
+    plain = [Subject(*each) for each in learners]
     census = Census(prepared, study, subjects, screening_data(prepared), config.models, 0)
-    return replace(census, confirm=min(config.confirm, len(census.firsts) // 2))
+    controls = controls_for(plain, subjects) if config.compares else []
+    return replace(census, confirm=min(config.confirm, len(census.firsts) // 2), controls=controls)
+
+
+def controls_for(plain: list[Subject], subjects: list[Subject]) -> list[Subject]:
+    """What a comparison needs besides: plain DP-SGD, and more noise if a remedy has one level."""
+    wanted = []
+    for name in dict.fromkeys(each.name for each in plain if each.method == "dpsgd"):
+        wanted += (own := [each for each in plain if each.name == name])
+        methods = {each.method for each in subjects if each.name == name}
+        if len(own) == 1 and (methods & _REMEDIES or methods == {"dpsgd"}):
+            levels = (
+                min(max(times * (own[0].level or 0), least), 1e4) for times, least in _NOISIER
+            )
+            wanted += [Subject(name, own[0].learner.at_level(level)) for level in levels]
+    known = {(each.title, each.level) for each in subjects}
+    return [each for each in wanted if (each.title, each.level) not in known]

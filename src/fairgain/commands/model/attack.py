@@ -14,6 +14,7 @@ from fairgain.commands.census.screen import People, Screening, screened_rows
 from fairgain.commands.census.setup import Census
 from fairgain.commands.model.held_out import blind_scores
 from fairgain.commands.model.loading import trained_outputs
+from fairgain.commands.prepare import generator
 from fairgain.progress import Progress
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
@@ -58,14 +59,18 @@ class ModelAttack:
         prepared, task, member = self.census.prepared, people.task, self.member
         rows, defense = screened_rows(prepared)[self.counted], people.defense
         labels, users = prepared.dataset.labels[rows], prepared.dataset.users[rows]
-        score, inside = Screening(prepared, job.data).scores(job, store, task, defense.score)
-        [target] = defense.score(*task.as_classes(self.outputs[None], labels))
+        coins = generator(self.census.study.seed, "flips")
+        outputs = defense.served(self.outputs, coins)
+        score, inside = Screening(prepared, job.data).scores(
+            job, store, task, lambda logits, own: defense.score(defense.served(logits, coins), own)
+        )
+        [target] = defense.score(*task.as_classes(outputs[None], labels))
         scores = attack_scores(target, score[:, self.counted], inside[:, self.counted])
         person, alpha = pd.factorize(users)[0], self.census.study.audit.alpha
         attacks = {
             name: describe_attack(own, member, person, alpha) for name, own in scores.items()
         }
-        right = task.correct(self.outputs, labels)
+        right = task.correct(outputs, labels)
         found = {
             **{key: value for key, value in attacks["lira"].items() if key != "roc"},
             "attacks": attacks,

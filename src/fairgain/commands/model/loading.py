@@ -43,6 +43,11 @@ def load_trained(source: Any) -> Any:
 
 def trained_outputs(model: Any, dataset: Dataset, records: Records) -> NDArray[np.float64]:
     """As a shadow model's: a logit for each of the data set's classes, or a scaled value."""
+    if isinstance(model, Model) and model.defense:
+        raise InputError(
+            f"this model serves by {model.defense}, and the attack needs its confidences; train "
+            f"one without it, and pass --defense {model.defense} here"
+        )
     target, frame = dataset.schema.target, records.frame
     with inputs.users_code("the model"):
         given = records.features if frame is None else _raw(model, frame)

@@ -1,22 +1,28 @@
 """What rebalancing achieved, from the stored games. Nothing here trains."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy.special import ndtri
 
+from fairgain.audit.config import Accounting
 from fairgain.audit.fairness import unfairness
 from fairgain.audit.rewards import fair_rewards
 from fairgain.audit.verdict import compare
-from fairgain.commands.audit.manifest import Rebalancing, Setting
+from fairgain.commands.audit.manifest import Rebalancing
 from fairgain.commands.audit.measure import measure
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.audit.study import Study
+from fairgain.commands.prepare import DataFacts
+from fairgain.commands.rebalance.losers import losers
 from fairgain.commands.rebalance.runs import fit_runs, weighted_runs
 from fairgain.commands.result import Result, save_result
 from fairgain.errors import InputError
+from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.progress import Progress
 from fairgain.report.entries import SETTING
@@ -66,10 +72,16 @@ def assess(
     before = measure([each.before for each in found], audit_store, study.audit, progress)
     after = measure([each.after for each in found], store, study.audit, progress)
     entries, tables = [], []
-    for each, (was, old), (now, _) in zip(found, _headline(before), _headline(after), strict=True):
-        table = pd.DataFrame({name: was[name] for name in SETTING} | _weights(each.after, study))
+    for each, (was, old), (now, new) in zip(
+        found, _headline(before), _headline(after), strict=True
+    ):
+        claims = own_claims(each.after.weights, each.after.learner, each.after.data, study.audit)
+        table = pd.DataFrame(
+            {name: was[name] for name in SETTING} | {"user": each.after.users} | claims
+        )
         margin = math.hypot(*(old["gain_high"] - old["gain_low"]) / 2) / len(old)
         entry = {name: was[name] for name in (*SETTING, "level_name")} | compare(was, now, margin)
+        entry |= losers(_with_errors(was, old), _with_errors(now, new), study.audit.alpha)
         table["success"] = entry["success"]
 
         entry["unfairness_rewarded"] = None
@@ -94,20 +106,27 @@ def _headline(audit: AuditResult) -> list[tuple[Entry, pd.DataFrame]]:
     )
 
 
-def _weights(setting: Setting, study: Study) -> dict[str, Any]:
+def _with_errors(entry: Entry, users: pd.DataFrame) -> pd.DataFrame:
+    table = users.set_index("user")[["risk", "gain", "separation"]]
+    reach = (users["gain_high"] - users["gain_low"]).to_numpy() / 2
+    return table.assign(
+        gain_error=reach / ndtri((1 + entry["confidence"]) / 2),
+        separation_error=((4 + table["separation"] ** 2 / 2) / entry["games"]) ** 0.5,
+    )
+
+
+def own_claims(
+    weights: Sequence[float], learner: Learner, data: DataFacts, terms: Accounting
+) -> dict[str, Any]:
     """A weight w leaves a user with the noise multiplier σ/w."""
-    data, delta = setting.data, study.audit.delta
-    unused = Guarantee(0.0, delta, "weight 0: no gradient is added", data.rows_per_unit)
+    unused = Guarantee(0.0, terms.delta, "weight 0: no gradient is added", data.rows_per_unit)
     claims = {0.0: (0.0, f"{unused.scope(data.train_size)} {GIVEN_WEIGHTS}")}
-    for weight in set(setting.weights) - {0}:
-        options = setting.options | {"sigma": min(setting.options["sigma"] / weight, 1e4)}
-        learner = setting.model_copy(update={"options": options}).learner
-        claim = data.claim(learner, study.audit)
+    for weight in set(weights) - {0}:
+        claim = data.claim(learner.at_level(min((learner.level or 0) / weight, 1e4)), terms)
         assert claim is not None
         claims[weight] = claim.epsilon, f"{claim.scope(data.train_size)} {GIVEN_WEIGHTS}"
-    epsilons, scopes = zip(*(claims[weight] for weight in setting.weights), strict=True)
-    columns = {"user": setting.users, "weight": setting.weights}
-    return columns | {"epsilon_upper": epsilons, "epsilon_scope": scopes}
+    epsilons, scopes = zip(*(claims[weight] for weight in weights), strict=True)
+    return {"weight": weights, "epsilon_upper": epsilons, "epsilon_scope": scopes}
 
 
 def _rewards(entry: Entry, users: pd.DataFrame, budget: float) -> tuple[Any, float | None]:

@@ -1,25 +1,29 @@
 """Rebalancing in one call, without DVC."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from fairgain.commands.audit.estimate import plan_audit
 from fairgain.commands.audit.manifest import Selection
 from fairgain.commands.audit.play import game_data
 from fairgain.commands.audit.run import play_audit
 from fairgain.commands.audit.study import Study, read_prepared
+from fairgain.commands.census.plan import plan_of
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import Prepared, refuse_regression
 from fairgain.commands.rebalance.config import RebalanceConfig
+from fairgain.commands.rebalance.deploy import chosen_setting, train_weighted
+from fairgain.commands.rebalance.everyone import census_config, read_everyone, rebalance_everyone
+from fairgain.commands.rebalance.everyone_result import EveryoneResult
 from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
 from fairgain.data.dataset import Rows
 from fairgain.errors import InputError
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS
-from fairgain.release.training import FROM_DATA, secret_generator, train_once, warn_of_raw_values
-from fairgain.shards.compute import ComputeConfig
+from fairgain.progress import Progress
+from fairgain.release.training import secret_generator
 
 if TYPE_CHECKING:
     from fairgain.release.network import NetworkModel
@@ -49,38 +53,11 @@ class RebalanceResult(Rebalanced):
         There is no seed: noise and batches come from the operating system's entropy.
         """
         prepared, selection, study = self._audited
-        settings = [each.after for each in self._found]
-        chosen = [
-            each
-            for each in settings
-            if level in (None, each.learner.level) and learner in (None, each.name)
-        ]
-        if len(chosen) != 1:
-            known = "; ".join(f"{each.name} at {each.learner.level:g}" for each in settings)
-            raise InputError(f"name the level, and if need be the learner, of one of: {known}")
-        failures = self.summary["results"][settings.index(chosen[0])]["failures"]
-        if failures and not even_if_failed:
-            raise InputError(
-                f"this rebalancing failed: {'; '.join(failures)}; "
-                "pass even_if_failed=True to train with its weights anyway"
-            )
-        users, learner_for_use = np.array(selection.rows), chosen[0].learner
+        place = chosen_setting(self.summary["results"], level, learner, even_if_failed)
+        users, setting = np.array(selection.rows), self._found[place].after
         data = game_data(_by_own_coins(prepared, users), users).training
-        data = replace(
-            data, weights=tuple(chosen[0].weights), planned_size=len(prepared.split.base)
-        )
-        claim = prepared.claim(learner_for_use, study.audit)
-        assert claim is not None
-        declared = study.data[prepared.name].schema_file is not None
-        if not declared:
-            warn_of_raw_values(prepared.dataset)
-        machine = ComputeConfig(device="cpu") if study.compute.scheduler else study.compute
-        outside = [*FROM_DATA * (not declared), "who was audited", "the number of rows"]
-        outside += ["the most rows that a person has"] * (prepared.unit == "person")
-        trained = train_once(learner_for_use, data, machine)
-        return cast(
-            "NetworkModel", trained.for_use(prepared.dataset, claim, outside, GIVEN_WEIGHTS)
-        )
+        data = replace(data, weights=tuple(setting.weights), planned_size=len(prepared.split.base))
+        return train_weighted(setting.learner, data, prepared, study, ["who was audited"])
 
 
 def _by_own_coins(prepared: Prepared, users: Rows) -> Prepared:
@@ -98,13 +75,17 @@ def _by_own_coins(prepared: Prepared, users: Rows) -> Prepared:
 
 
 @command(RebalanceConfig)
-def run_rebalance(config: RebalanceConfig, workspace: Workspace) -> RebalanceResult:
+def run_rebalance(
+    config: RebalanceConfig, workspace: Workspace
+) -> RebalanceResult | EveryoneResult:
     """Audit, fit a weight for each audited user, and audit again on fresh games.
 
-    The learners must be networks.
+    The learners must be networks. With `everyone`, censuses take the place of the audits.
     """
     if config.model is not None:
         raise InputError("rebalancing takes no --model; attack it with `fairgain census`")
+    if config.everyone:
+        return rebalance_everyone(config, workspace)
     prepared, study = read_prepared(config, workspace.progress)
     refuse_regression(prepared.dataset, "rebalancing")
     runner, selection, settings = play_audit(prepared, study, workspace)
@@ -112,3 +93,13 @@ def run_rebalance(config: RebalanceConfig, workspace: Workspace) -> RebalanceRes
     result = assess(found, runner.store, runner.store, study, workspace.progress)
     result = replace(result, before=replace(result.before, _selections=[selection]))
     return RebalanceResult(**vars(result), _audited=(prepared, selection, study))
+
+
+def plan_rebalance(config: RebalanceConfig, progress: Progress) -> list[str]:
+    if not config.everyone:
+        return plan_audit(config, progress)
+    lines = plan_of(read_everyone(config, progress), census_config(config), progress)
+    return [
+        *lines,
+        f"That is one census. Fitting and verifying take about {config.passes + 5} more.",
+    ]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from fairgain.audit.config import Accounting
 from fairgain.commands.groups.config import FAIR_METHODS, FairMethod
@@ -11,7 +11,9 @@ from fairgain.data.config import Roles
 from fairgain.options import Flag
 from fairgain.shards.compute import DeviceConfig
 
-PrivateMethod = Literal["dpsgd", "dpsgd-f", "global-adapt", "regularised", "early-stopping"]
+PrivateMethod = Literal[
+    "dpsgd", "boundary", "dpsgd-f", "global-adapt", "regularised", "early-stopping"
+]
 
 
 class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
@@ -24,6 +26,8 @@ class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
 
     method: Literal[PrivateMethod, FairMethod] | None = None
     """How to train; by default, by dpsgd. The repairs need --group."""
+    defense: Annotated[str, Flag("NAME")] | None = None
+    """Serve the class alone, by label, or by flipP, which changes it for P% of all records."""
     schema_epsilon: PositiveFloat | None = None
     """Without a schema, spend this much on choosing ranges, categories and classes privately."""
     rows: PositiveInt | None = None
@@ -40,6 +44,15 @@ class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
         default=None, alias="register", pattern=r"^[\w][\w .\-]*$"
     )
     """Put it in MLflow's model registry under this name."""
+
+    @field_validator("defense")
+    @classmethod
+    def _servable(cls, name: str | None) -> str | None:
+        from fairgain.audit.defenses import Defense
+
+        if (defense := Defense.parse(name or "none")) != Defense() and not defense.answers:
+            raise ValueError(f"should be label or flipP, but is {name!r}")
+        return defense.name if defense.answers else None
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:

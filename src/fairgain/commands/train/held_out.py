@@ -41,6 +41,9 @@ class HeldOut:
         if target := self.dataset.schema.target:
             errors = model.predict(features) - target.unscaled(labels)
             found = {"rmse": np.sqrt(np.mean(errors**2)), "median_error": np.median(np.abs(errors))}
+        elif model.defense:
+            right = model.predict(features) == np.array(model.classes)[labels]
+            found = {"accuracy": right.mean()}
         else:
             chances = model.predict_proba(features)
             found = Classification().figures(np.log(chances.clip(1e-30)), labels)

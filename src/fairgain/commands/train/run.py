@@ -46,10 +46,13 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     rows = rows.counted(config) if learner.needs_size else rows
     learner, claim = _at_level(learner, config, rows)
     dataset = rows.dataset
+    learner.check_columns(dataset.schema, dataset.features)
     records = dataset.records(np.arange(len(dataset)))
     data = TrainingSet(
         records, len(records), dataset.outputs, dataset.schema, planned_size=rows.size or None
     )
+    if config.defense:
+        refuse_regression(dataset, f"--defense {config.defense}")
     if config.method == EARLY_STOPPING:
         refuse_regression(dataset, EARLY_STOPPING)
     if learner.needs_groups or config.method == EARLY_STOPPING:
@@ -69,11 +72,13 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     stopped = {"stopped_after": held_out.stop_early(trained, epochs)} if held_out and stops else {}
     outside = (*rows.outside, *["the held-out rows, which chose the epoch"] * stops)
     model = trained.for_use(dataset, claim, outside)
+    model = model.with_defense(config.defense) if config.defense else model
     if config.out:
         replace_model(model, workspace.folder)
     entry = {
         "learner": name,
         "method": config.method or learner.method_name,
+        "defense": config.defense or "none",
         "level": learner.level,
         "level_name": learner.level_name,
         **{key: getattr(model, key) for key in CLAIM},

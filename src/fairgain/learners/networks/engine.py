@@ -26,7 +26,7 @@ class Engine(pl.LightningModule):
         settings, groups = setup.settings, setup.groups
         self._tracer = Tracer(groups, settings.clip, len(streams)) if groups else None
         groups = groups or Groups(torch.zeros_like(setup.labels, dtype=torch.int64), 1)
-        self._rule = rule_for(settings, setup.schedule.divisor, streams, groups)
+        self._rule = rule_for(settings, setup.schedule, streams, groups, setup.features)
 
     @abstractmethod
     def networks(self) -> list[nn.Module]:

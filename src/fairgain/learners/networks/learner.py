@@ -63,7 +63,7 @@ class Network(DPSGD, Learner):
         return [self.as_method(method) for method in methods] or [self]
 
     def check_columns(self, schema: Schema, features: Features) -> None:
-        if schema.target and self.regularises:
+        if schema.target and (self.regularises or self.method == "boundary"):
             raise InputError(f"method {self.method} needs classes, and this is a regression")
 
     def obstacle_to_weights(self) -> str | None:

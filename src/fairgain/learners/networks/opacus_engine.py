@@ -143,8 +143,9 @@ class OpacusModule(Engine):
         self._rule.end_step()
 
     def _losses(self, rows: Tensor) -> Tensor:
-        setup = self._setup
-        return setup.task.losses(self.private(setup.features[rows]), setup.labels[rows])
+        outputs, labels = self.private(self._setup.features[rows]), self._setup.labels[rows]
+        self._rule.see(outputs.detach(), labels)
+        return self._setup.task.losses(outputs, labels)
 
     def _norms(self, rows: Tensor) -> Tensor:
         self._losses(rows).mean().backward()

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.settings import DPSGD, RIGHT_SIDE
 from fairgain.learners.networks.streams import Streams
+from fairgain.privacy.dpsgd import Schedule
 
 
 def clip_factors(norms: Tensor, clip: float | Tensor) -> Tensor:
@@ -42,6 +43,9 @@ class Rule:
     def __init__(self, settings: DPSGD) -> None:
         self._settings = settings
 
+    def see(self, outputs: Tensor, labels: Tensor) -> None:
+        """The examples whose factors are asked for next, of all models on one axis."""
+
     def look_ahead(self, norms: Tensor, rows: Tensor, present: Tensor) -> Tensor:
         """Each model's largest contribution in this step, as a multiple of the clip."""
         return norms.new_ones(len(norms))
@@ -56,6 +60,37 @@ class Rule:
 class Unclipped(Rule):
     def factors(self, norms: Tensor, rows: Tensor, present: Tensor) -> Tensor:
         return torch.ones_like(norms)
+
+
+class Boundary(Rule):
+    """A record far from the decision boundary can be exposed but cannot gain, so it counts less.
+
+    Its factor is at most 1, and reads only that record and the current weights. So the
+    sensitivity and ε are those of plain DP-SGD.
+    """
+
+    def __init__(self, settings: DPSGD, schedule: Schedule, features: Tensor) -> None:
+        super().__init__(settings)
+        self._width = settings.boundary_band(features.shape[1:])
+        self._plain_steps = torch.tensor(settings.plain_steps(schedule), device=features.device)
+        self._lead = torch.empty(0)
+
+    def see(self, outputs: Tensor, labels: Tensor) -> None:
+        own = outputs.gather(1, labels[:, None])[:, 0]
+        margin = own - outputs.scatter(1, labels[:, None], -torch.inf).amax(dim=1)
+        self._lead = margin * (1 - (own - outputs.logsumexp(dim=1)).exp())
+
+    def factors(self, norms: Tensor, rows: Tensor, present: Tensor) -> Tensor:
+        # The loss's gradient is 1 − p times the margin's, so this is margin / ‖∇ margin‖.
+        distance = self._lead.view_as(norms) / (norms + 1e-12)
+        side = torch.where(distance > 0, RIGHT_SIDE, 1.0)
+        near = (-(distance / (side * self._width)).square() / 2).exp()
+        far = (1 - side * self._settings.boundary_floor) * (1 - near)
+        damping = 1 - far * (self._plain_steps <= 0)
+        return super().factors(norms, rows, present) * damping
+
+    def end_step(self) -> None:
+        self._plain_steps -= 1
 
 
 class _Counting(Rule):
@@ -118,7 +153,16 @@ class GlobalScaling(_Counting):
         self._large.zero_()
 
 
-def rule_for(settings: DPSGD, divisor: float, streams: Sequence[Streams], groups: Groups) -> Rule:
+def rule_for(
+    settings: DPSGD,
+    schedule: Schedule,
+    streams: Sequence[Streams],
+    groups: Groups,
+    features: Tensor,
+) -> Rule:
+    divisor = schedule.divisor
+    if settings.method == "boundary":
+        return Boundary(settings, schedule, features)
     if settings.method == "dpsgd-f":
         return PerGroup(settings, divisor, streams, groups)
     if settings.method == "global-adapt":

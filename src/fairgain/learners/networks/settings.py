@@ -1,5 +1,7 @@
 """The settings of DP-SGD. The defaults are the paper's."""
 
+import math
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -9,6 +11,7 @@ from fairgain.privacy.dpsgd import Schedule
 
 Method = Literal[
     "dpsgd",
+    "boundary",
     "dpsgd-f",
     "global-adapt",
     "regularised",
@@ -19,6 +22,10 @@ Method = Literal[
 ]
 _RULE_SETTINGS = {"method", "count_sigma", "global_bound", "global_share", "global_tolerance"}
 _REGULARISER_SETTINGS = {"gamma1", "gamma2", "wide_clip"}
+RIGHT_SIDE = 0.6
+"""For a record that the model gets right, boundary's width and floor are this share of theirs."""
+_NARROW_INPUTS = 128
+_BOUNDARY_SETTINGS = {"boundary_width", "boundary_floor", "boundary_start"}
 
 
 class DPSGD(Config):
@@ -45,6 +52,12 @@ class DPSGD(Config):
     """Its weight on their unequal loss to noise."""
     wide_clip: float = Field(10, ge=1)
     """The bound on a gradient in the groups' sums that it releases, as a multiple of `clip`."""
+    boundary_width: float = Field(0.11, gt=0)
+    """How near the decision boundary a misclassified record counts in full, in weight space."""
+    boundary_floor: float = Field(0.125, ge=0, le=1)
+    """What one far from it counts."""
+    boundary_start: float = Field(0.25, ge=0, lt=1)
+    """The share of the steps in which all records count in full."""
 
     @property
     def clips(self) -> bool:
@@ -77,9 +90,19 @@ class DPSGD(Config):
     def unused_settings(self) -> set[str]:
         """Those that a shard's key leaves out: other methods', and one that was not set."""
         unset = {"weight_decay"} if self.weight_decay is None else set()
-        if self.method == "dpsgd":
+        unset |= set() if self.method == "boundary" else _BOUNDARY_SETTINGS
+        if self.method in ("dpsgd", "boundary"):
             return unset | _RULE_SETTINGS | _REGULARISER_SETTINGS
         return unset if self.regularises else unset | _REGULARISER_SETTINGS
+
+    def boundary_band(self, shape: Sequence[int]) -> float:
+        """The width for records of that shape. More inputs bring the boundary nearer to all."""
+        return self.boundary_width * min(_NARROW_INPUTS / math.prod(shape), 1) ** 0.5
+
+    def plain_steps(self, schedule: Schedule) -> int:
+        """Those before the boundary rule starts: all, under any other method."""
+        share = self.boundary_start if self.method == "boundary" else 1
+        return round(share * schedule.steps)
 
     def schedule(self, base_size: int) -> Schedule:
         return Schedule(base_size, self.batch_size, self.epochs)

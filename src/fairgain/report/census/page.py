@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairgain.report import wording
+from fairgain.report.census import remedies
 from fairgain.report.census import wording as census
 from fairgain.report.census.charts import population
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
@@ -46,6 +47,7 @@ def write_census_page(summary: Mapping[str, Any], people: pd.DataFrame, path: Pa
         path,
         summary=summary,
         census=census,
+        remedies=remedies,
         facts=summary["data"][0],
         focus=focus,
         first=tables[entries.index(focus)]["user"][:3].tolist(),
@@ -55,6 +57,11 @@ def write_census_page(summary: Mapping[str, Any], people: pd.DataFrame, path: Pa
         settings=settings_table(entries),
         everyone=_searchable(entries, tables),
     )
+
+
+def write_remedies(summary: Mapping[str, Any], path: Path) -> None:
+    """The comparison alone, which names nobody."""
+    render("remedies_alone.html", path, summary=summary, remedies=remedies)
 
 
 def by_entry(entries: Sequence[Entry], people: pd.DataFrame) -> list[pd.DataFrame]:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fairgain.report import trained, wording
+from fairgain.report.census import remedies
 from fairgain.report.census import wording as census
 from fairgain.report.census.page import by_entry
 from fairgain.report.terminal import print_lines
@@ -31,6 +32,7 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
         lines += trained.findings(entry["model_attack"]) if "model_attack" in entry else []
         if named := own["user"][: min(entry["exposed"], _NAMED)].tolist():
             lines.append(f"Most exposed: {', '.join(map(repr, named))}.")
+    lines += [f"\n{line}" for line in remedies.advice(summary.get("comparison", []))]
     first = entries[0]
     unit = next(filter(None, (entry["epsilon_unit"] for entry in entries)), None)
     lines += [

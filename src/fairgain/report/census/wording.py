@@ -28,9 +28,8 @@ def about_census(facts: Mapping[str, Any]) -> str:
 
 
 def setting(entry: Entry) -> str:
-    method = "" if entry["method"] in (None, "dpsgd") else f", {entry['method']}"
     defense = "" if entry["defense"] == "none" else f", defense {entry['defense']}"
-    return wording.setting(entry) + method + defense
+    return wording.setting(entry) + defense
 
 
 def focus(entries: Sequence[Entry]) -> Entry:

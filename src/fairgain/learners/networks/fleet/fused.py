@@ -14,11 +14,12 @@ from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.vectors import SIDE
 from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.optimizers import weight_decay
+from fairgain.learners.networks.settings import RIGHT_SIDE
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.tasks import Classification, Regression
 
-_METHODS = ("dpsgd", "non-private", "clip-only", "noise-only")
+_METHODS = ("dpsgd", "boundary", "non-private", "clip-only", "noise-only")
 _MOST_INPUTS = 1024
 
 
@@ -66,6 +67,7 @@ class FusedModule(Engine):
             back=_aligned(plan.hidden * CHUNK),
             transposed=_aligned((plan.hidden - 1) * SIDE),
             errors=np.zeros((CHUNK, plan.outputs), np.float32),
+            leads=np.zeros(CHUNK, np.float32),
             gradient=_aligned(size),
         )
         records, inputs = setup.features.shape
@@ -128,6 +130,10 @@ def _plan(network: nn.Module, setup: Setup) -> Plan:
         learning_rate=float(settings.learning_rate),
         decay=decay * (not decoupled),
         decoupled_decay=decay * decoupled,
+        plain_steps=settings.plain_steps(setup.schedule),
+        width=settings.boundary_band(setup.features.shape[1:]),
+        floor=float(settings.boundary_floor),
+        right_side=RIGHT_SIDE,
     )
 
 

@@ -47,6 +47,11 @@ class Plan(NamedTuple):
     learning_rate: float
     decay: float
     decoupled_decay: float
+    plain_steps: int
+    """After these, records are damped as by `rules.Boundary`."""
+    width: float
+    floor: float
+    right_side: float
 
 
 class Scratch(NamedTuple):
@@ -58,6 +63,8 @@ class Scratch(NamedTuple):
     """The matrix of each hidden layer but the first."""
     errors: Rows
     """Of shape (CHUNK, outputs): the gradient at the outputs."""
+    leads: Rows
+    """Each record's margin, times the chance of the other classes."""
     gradient: Rows
 
 
@@ -80,7 +87,8 @@ def train_epoch(
     for step in range(len(ends) - 1):
         fill_normal(noise, plan.deviation, scratch.gradient.reshape(1, -1))
         batch = rows[ends[step] : ends[step + 1]]
-        add_gradients(plan, scratch, model[0], records, labels, shares, batch)
+        damps = done + step >= plan.plain_steps
+        add_gradients(plan, scratch, model[0], records, labels, shares, batch, damps)
         update(plan, model, scratch.gradient, live, done + step + 1)
 
 
@@ -93,6 +101,7 @@ def add_gradients(
     labels: NDArray[np.float32],
     shares: NDArray[np.float32],
     batch: NDArray[np.int64],
+    damps: bool,
 ) -> None:
     """Add the batch's clipped gradients, over the divisor, to `scratch.gradient`."""
     for layer in range(1, plan.hidden):
@@ -105,7 +114,7 @@ def add_gradients(
         _forward(plan, scratch.values, weights, records, rows)
         _errors(plan, scratch, weights, labels, rows)
         _backward(plan, scratch, len(rows))
-        _accumulate(plan, scratch, _factors(plan, scratch, shares, rows))
+        _accumulate(plan, scratch, _factors(plan, scratch, shares, rows, damps))
 
 
 @kernel(**_OPTIONS)
@@ -133,25 +142,26 @@ def _errors(
     plan: Plan, scratch: Scratch, weights: Rows, labels: NDArray[Any], rows: NDArray[Any]
 ) -> None:
     """The loss's gradient at the outputs, and before the last ReLU."""
-    values, back, errors = scratch.values, scratch.back, scratch.errors
+    values, back, errors, leads = scratch.values, scratch.back, scratch.errors, scratch.leads
     last = plan.panels + plan.hidden - 1
     first = last * SIDE + plan.hidden
     biases = weights[first + plan.outputs :].ravel()
     for each in range(len(rows)):
-        top, largest = load(values, last * CHUNK + each), float32(-np.inf)
+        top, rival, label = load(values, last * CHUNK + each), float32(-np.inf), labels[rows[each]]
         for output in range(plan.outputs):
             errors[each, output] = dot(top, load(weights, first + output)) + biases[output]
-            largest = max(largest, errors[each, output])
+            rival = rival if output == label else max(rival, errors[each, output])
         if plan.outputs == 1:
-            errors[each, 0] -= labels[rows[each]]
+            errors[each, 0] -= label
         else:
-            total = float32(0)
+            own, total = errors[each, int(label)], float32(0)
             for output in range(plan.outputs):
-                errors[each, output] = np.exp(errors[each, output] - largest)
+                errors[each, output] = np.exp(errors[each, output] - max(own, rival))
                 total += errors[each, output]
             for output in range(plan.outputs):
                 errors[each, output] /= total
-            errors[each, int(labels[rows[each]])] -= float32(1)
+            errors[each, int(label)] -= float32(1)
+            leads[each] = (rival - own) * errors[each, int(label)]
         gradient = zeros()
         for output in range(plan.outputs):
             gradient = add_times(gradient, errors[each, output], load(weights, first + output))
@@ -174,7 +184,7 @@ def _backward(plan: Plan, scratch: Scratch, count: int) -> None:
 
 @kernel(**_OPTIONS)
 def _factors(
-    plan: Plan, scratch: Scratch, shares: NDArray[Any], rows: NDArray[Any]
+    plan: Plan, scratch: Scratch, shares: NDArray[Any], rows: NDArray[Any], damps: bool
 ) -> NDArray[np.float32]:
     """A linear layer's squared norm is (‖input‖² + 1)·‖output gradient‖² (Goodfellow 2015)."""
     values, back, errors = scratch.values, scratch.back, scratch.errors
@@ -190,8 +200,16 @@ def _factors(
                 squared, inputs = squared + inputs * dot(row, row), float32(1)
         for output in range(plan.outputs):
             squared += inputs * errors[each, output] * errors[each, output]
-        clipped = min(plan.clip / (np.sqrt(squared) + 1e-6), 1.0)
-        factors[each] = clipped * shares[rows[each]] / plan.divisor
+        factors[each] = squared
+    for each in range(len(rows)):
+        norm = np.sqrt(factors[each])
+        share = shares[rows[each]] * float32(1 / plan.divisor)
+        if damps:
+            side = plan.right_side if scratch.leads[each] > 0 else 1.0
+            distance = scratch.leads[each] / ((norm + 1e-12) * side * plan.width)
+            near = np.exp(float32(-0.5 * min(distance * distance, 64.0)))
+            share *= float32(1 - (1 - side * plan.floor) * (1 - near))
+        factors[each] = share * min(float32(plan.clip) / (norm + float32(1e-6)), float32(1))
     return factors
 
 

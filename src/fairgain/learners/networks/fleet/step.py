@@ -65,6 +65,8 @@ class Step:
     def _norms(self, rows: Tensor) -> Tensor:
         setup, rows = self._setup, rows.flatten()
         outputs = self._stack.network(setup.features.index_select(0, rows))
-        outputs.backward(setup.task.gradients(outputs.detach(), setup.labels[rows]))
+        seen = outputs.detach(), setup.labels[rows]
+        self._rule.see(*seen)
+        outputs.backward(setup.task.gradients(*seen))
         with torch.no_grad():
             return self._stack.norms()

@@ -1,0 +1,148 @@
+"""Rebalancing a whole table: weights from one census, judged by a fresh one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from fairgain.arrays import Floats
+from fairgain.audit.verdict import MOST_LOST, compare
+from fairgain.commands.audit.config import AuditConfig
+from fairgain.commands.census.compare import Screen
+from fairgain.commands.census.config import CensusConfig
+from fairgain.commands.census.plan import describe_census
+from fairgain.commands.census.result import CensusResult
+from fairgain.commands.census.run import screen, take_census
+from fairgain.commands.census.setup import Census, Subject, controls_for, read_census
+from fairgain.commands.executor import Workspace
+from fairgain.commands.prepare import refuse_regression
+from fairgain.commands.rebalance.config import Fitting, RebalanceConfig
+from fairgain.commands.rebalance.everyone_result import VERIFY, EveryoneResult
+from fairgain.commands.rebalance.losers import losers
+from fairgain.commands.rebalance.result import own_claims
+from fairgain.errors import InputError
+from fairgain.progress import Progress
+from fairgain.report.census.page import by_entry
+from fairgain.report.entries import SETTING
+from fairgain.shards.runner import Runner
+
+_GUARD_SHARE = 0.7
+"""Of the utility that a result may lose, the fit allows itself this. The rest is for chance."""
+_OF_GAMES = {"count", "select", "ids", "games", "kind", "attacks", "canaries"}
+
+
+def census_config(config: RebalanceConfig) -> CensusConfig:
+    unused = {each.keyword for each in AuditConfig.options() if each.name in _OF_GAMES}
+    shared = {each.keyword for each in CensusConfig.options()} - unused
+    given = {key: value for key, value in config.keywords.items() if key in shared}
+    return CensusConfig.parse(given | {"confirm": 0})
+
+
+def read_everyone(config: RebalanceConfig, progress: Progress) -> Census:
+    census = read_census(census_config(config), progress)
+    refuse_regression(census.prepared.dataset, "rebalancing")
+    for each in census.subjects:
+        if obstacle := each.learner.obstacle_to_weights():
+            raise InputError(f"{each.name} cannot be rebalanced: {obstacle}")
+    for option in config.options():
+        if option.name in _OF_GAMES & config.model_fields_set:
+            progress.note(f"Note: --everyone plays no games, so {option.keyword} has no effect.")
+    return census
+
+
+def rebalance_everyone(config: RebalanceConfig, workspace: Workspace) -> EveryoneResult:
+    census, runner = read_everyone(config, workspace.progress), workspace.runner(config)
+    workspace.begin(*describe_census(census))
+    undefended = census.study.audit.model_copy(update={"defenses": ("none",)})
+    fitting = replace(census, study=census.study.model_copy(update={"audit": undefended}))
+    weighted = [
+        replace(subject, weights=tuple(fit(fitting, subject, plain, config, runner).tolist()))
+        for subject, plain in zip(census.subjects, screen(fitting, runner), strict=True)
+    ]
+    subjects = [*census.subjects, *weighted]
+    controls = controls_for(census.subjects, subjects)
+    fresh = replace(census, subjects=subjects, controls=controls, purpose=VERIFY)
+    found = take_census(fresh, runner, workspace.folder / VERIFY, None, compares=True)
+    entries, tables = zip(*(_judged(census, each, found) for each in weighted), strict=True)
+    own = {"command": config.name, "everyone": True, "results": list(entries)}
+    own["rebalance"] = config.part(Fitting).model_dump()
+    weights = pd.concat(tables, ignore_index=True)
+    return EveryoneResult(found.summary | own, weights, found, census, weighted)
+
+
+def fit(census: Census, subject: Subject, plain: Screen, config: Fitting, runner: Runner) -> Floats:
+    """Each pass screens its weights on the plain census's draws, which shows their cost closely.
+    Weights that cost too much make the next ones remove less. Of the passes that kept the
+    guards, the last is taken; if none did, everyone keeps their full weight."""
+    from fairgain.audit.census.weights import choose_weights
+
+    rows = len(census.data.training.records)
+    person = np.arange(rows) if census.data.person is None else census.data.person
+    history, most_removed = [(np.ones(rows), plain.people[0].separations)], 1.0
+    chosen, gain = history[0][0], plain.people[0].table["gain_estimate"].mean()
+    keep_gain = config.keep_gain
+    for number in range(config.passes + 3):
+        weights = choose_weights(history, person, keep_gain, most_removed)
+        if (weights == 1).all():
+            break
+        tried = replace(census, subjects=[replace(subject, weights=tuple(weights.tolist()))])
+        [found] = screen(tried, runner)
+        history.append((weights, found.people[0].separations))
+        cost = max(_lost(plain, found, name) / most for name, most in MOST_LOST.items())
+        kept = found.people[0].table["gain_estimate"].mean() / gain
+        keep_gain = min(keep_gain + (config.keep_gain - kept) / 2, 1)
+        if cost > _GUARD_SHARE:
+            most_removed = (1 - weights.mean()) * 0.8 * _GUARD_SHARE / cost
+            continue
+        chosen = weights
+        if number >= config.passes:
+            break
+    return chosen
+
+
+def _lost(plain: Screen, found: Screen, name: str) -> float:
+    return float(np.nan_to_num(np.subtract(plain.figures[name], found.figures[name])).mean())
+
+
+def _judged(
+    census: Census, weighted: Subject, found: CensusResult
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    entries, audit = found.summary["results"], census.study.audit
+    (was, old), (now, new) = (
+        (entry | {"unfairness": entry["unfairness_estimate"]}, people)
+        for entry, people in zip(entries, by_entry(entries, found.people), strict=True)
+        if (entry["learner"], entry["level"], entry["defense"])
+        == (weighted.name, weighted.level, "none")
+    )
+    rows = {(each["key"], each["defense"]): each for each in found.summary["comparison"]}
+    paired = None
+    if rows[was["key"], "none"]["role"] == "plain":
+        paired = rows[now["key"], "none"]["unfairness_estimate_change_interval"]
+    names = {name: was[name] for name in SETTING}
+    entry = (
+        names
+        | {"level_name": was["level_name"]}
+        | compare(was, now | {"paired_interval": paired}, 0)
+    )
+    entry |= losers(*(_with_errors(each, audit.confidence) for each in (old, new)), audit.alpha)
+
+    users = census.prepared.dataset.users[census.prepared.split.base]
+    table = pd.DataFrame(
+        names
+        | {"user": users}
+        | own_claims(weighted.weights, weighted.learner, census.prepared.facts(), audit)
+    )
+    table = table.drop_duplicates(None if census.data.person is None else "user")
+    return entry | {"before": was, "after": now}, table.assign(success=entry["success"])
+
+
+def _with_errors(people: pd.DataFrame, confidence: float) -> pd.DataFrame:
+    """A gain moves by at most the normal density's peak times its separation."""
+    table = people.set_index("user").sort_index()
+    error = (table["separation_high"] - table["separation"]) / ndtri((1 + confidence) / 2)
+    own = table[["risk_estimate", "gain_estimate", "separation"]].set_axis(
+        ["risk", "gain", "separation"], axis=1
+    )
+    return own.assign(separation_error=error, gain_error=error / (2 * np.pi) ** 0.5)

@@ -1,0 +1,135 @@
+"""The remedies side by side, with more noise as the control."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from fairgain.report import wording
+from fairgain.report.entries import grouped
+from fairgain.report.grid import Column, Grid, numbers, tabulate
+from fairgain.report.plotting import (
+    BLUE,
+    GREY,
+    INK,
+    VERMILION,
+    Figure,
+    axis,
+    bars,
+    category_axis,
+    figure,
+    literal,
+)
+from fairgain.report.wording import Entry
+
+FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "bad_deals": ("Bad deals", partial(wording.number, decimals=0)),
+    "unfairness_estimate": ("Unfairness δ̂", wording.number),
+    "correlation": ("Risk with gain (r)", wording.number),
+    "mean_risk": ("Mean risk", wording.number),
+    "mean_gain": ("Mean gain (points)", wording.points),
+    "accuracy": ("Accuracy", partial(wording.number, decimals=3)),
+    "auc": ("AUC", partial(wording.number, decimals=3)),
+}
+_ROLES = {
+    "plain": (INK, "square"),
+    "control": (GREY, "circle-open"),
+    "remedy": (BLUE, "circle"),
+    "not private": (VERMILION, "x"),
+}
+_NAMES = {"control": "more noise (the control)"}
+
+
+def name(row: Entry) -> str:
+    parts = [row["method"] if row["method"] != "dpsgd" else None]
+    parts += [row["defense"] if row["defense"] != "none" else None]
+    level = "" if row["level"] is None else f", {wording.level(row)}"
+    return (" + ".join(filter(None, parts)) or "plain") + level
+
+
+def chart(rows: Sequence[Entry]) -> Figure:
+    """One panel under another, so that the names have room on a phone too."""
+    shown = [key for key in _CHARTED if any(row[key] is not None for row in rows)]
+    labels = [literal(f"{name(row)}, {_claim(row)}") for row in rows]
+    whole = figure([], {}, {}, len(shown) * (60 + 22 * len(rows)))
+    gap = 52 / whole["layout"]["height"]
+    for place, key in enumerate(shown):
+        suffix, scale = str(place + 1) * bool(place), 100 if key == "mean_gain" else 1
+        top = 1 - place / len(shown)
+        domain = [top - 1 / len(shown) + gap, top]
+        whole["layout"] |= {
+            f"xaxis{suffix}": axis(FIGURES[key][0], anchor=f"y{suffix}", nticks=5),
+            f"yaxis{suffix}": category_axis("", labels, domain=domain, anchor=f"x{suffix}")
+            | {"range": [len(rows) - 0.5, -0.5], "tickfont": {"size": 11}},
+        }
+        whole["data"] += [
+            _point(row, key, scale) | {"y": [at], "xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
+            for at, row in enumerate(rows)
+            if row[key] is not None
+        ]
+    return whole
+
+
+_CHARTED = [key for key in FIGURES if key != "correlation"]
+
+
+def _claim(row: Entry) -> str:
+    if row["epsilon_upper"] is None:
+        return "no ε"
+    return f"ε {wording.upper(row['epsilon_upper'], 1)}" + "*" * (row["method"] == "weights")
+
+
+def _point(row: Entry, key: str, scale: float) -> dict[str, Any]:
+    colour, symbol = _ROLES[row["role"]]
+    low, high = row[f"{key}_change_interval"] or (0, 0)
+    value, reach = scale * row[key], scale * (high - low) / 2
+    return {
+        "mode": "markers",
+        "name": _NAMES.get(row["role"], row["role"]),
+        "x": [value],
+        "error_x": bars([value], [value - reach], [value + reach], colour),
+        "marker": {"color": colour, "symbol": symbol, "size": 8},
+        "hovertemplate": f"{literal(name(row))}: %{{x:.4g}}<extra></extra>",
+    }
+
+
+def changes(rows: Sequence[Entry]) -> Grid:
+    def cell(row: Entry, key: str) -> str:
+        form, interval = FIGURES[key][1], row[f"{key}_change_interval"]
+        if row[key] is None:
+            return wording.MISSING
+        return form(row[key]) + (f" [{' to '.join(map(form, interval))}]" if interval else "")
+
+    figures = (Column(title, partial(cell, key=key)) for key, (title, _) in FIGURES.items())
+    claim = numbers("Claimed ε", "epsilon_upper", wording.upper)
+    return tabulate(rows, [Column("Training", name, "name"), *figures, claim])
+
+
+def advice(comparison: Sequence[Entry]) -> list[str]:
+    """For each remedy, whether more noise would do as well."""
+    lines = []
+    for rows in grouped(comparison, "learner"):
+        [plain] = [row for row in rows if row["role"] == "plain"]
+        controls = [row for row in rows if row["role"] == "control"]
+        for row in rows:
+            if row["role"] == "remedy" and row["level"] == plain["level"]:
+                lines.append(f"{row['learner']}, {name(row)}: {_judged(row, plain, controls)}")
+    return lines
+
+
+def _judged(row: Entry, plain: Entry, controls: list[Entry]) -> str:
+    if not plain["bad_deals"]:
+        return "plain training leaves no bad deal to repair."
+    interval = row["bad_deals_change_interval"]
+    found = f"{row['bad_deals']:,} bad deal(s) against {plain['bad_deals']:,}"
+    found += "." if interval and interval[0] * interval[1] > 0 else ", which may be chance."
+    useful = "accuracy" if row["auc"] is None else "auc"
+    for control in controls:
+        if control["bad_deals"] <= row["bad_deals"] and control[useful] >= row[useful]:
+            return (
+                f"{found} Plain noise is the better choice: {wording.level(control)} leaves "
+                f"{control['bad_deals']:,}, with a model as good and a smaller ε."
+            )
+    others = (
+        " No tried level of noise leaves as few with a model as good, but each has a smaller ε."
+    )
+    return found + others * bool(controls)
