@@ -62,7 +62,7 @@ def ours(model, features, labels, **options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--models", type=int, default=24)
+    parser.add_argument("--models", type=int, default=36)
     given = parser.parse_args()
     logging.disable(logging.INFO)
     warnings.simplefilter("ignore")

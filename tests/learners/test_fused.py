@@ -11,6 +11,7 @@ from support import make_training_set
 from torch import nn
 from torch.nn.utils import parameters_to_vector
 
+from fairgain.data.schema import Schema
 from fairgain.learners.networks.architectures import fully_connected
 from fairgain.learners.networks.fleet.fused import FusedModule, can_fuse
 from fairgain.learners.networks.fleet.noise import HostNoise
@@ -72,8 +73,11 @@ def test_any_shape_and_optimiser_equals_opacus(inputs, classes, options, monkeyp
 
 
 @pytest.mark.parametrize("method", ["clip-only", "non-private"])
-def test_weights_and_methods_act_as_on_the_opacus_engine(method):
-    data = replace(make_training_set(40), weights=(0.3, 0, 1, 0.7))
+@pytest.mark.parametrize("shape", [(6,), (2, 7, 9)], ids=["table", "images"])
+def test_weights_and_methods_act_as_on_the_opacus_engine(method, shape):
+    data = replace(make_training_set(40, shape=shape), weights=(0.3, 0, 1, 0.7))
+    if len(shape) > 1:
+        data = replace(data, schema=Schema(mean=(0.4, 0.6), deviation=(0.3, 0.2)))
     options = {"method": method, "batch_size": 16, "epochs": 3, "optimizer": "sgd"}
     fused, reference = (
         make_learner("small-fc", options | {"engine": engine, "learning_rate": 0.2})

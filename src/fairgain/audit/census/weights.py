@@ -13,8 +13,10 @@ from fairgain.audit.census.estimates import Separations, risk_at
 from fairgain.audit.config import Bounds
 from fairgain.audit.response import WEIGHTS
 
-_BANDS = np.geomspace(0.5, 6, 32)
+_BANDS = np.geomspace(0.5, 12, 40)
 _SWEEPS = 8
+_WEIGHT_WORTH = 0.05
+"""A row's use to everyone else, in deviations of gain."""
 _MOST_FITTED = 50_000
 _DOUBTS = (0, 1.5)
 """A person's deal must hold at their estimate, and at so many errors above it."""
@@ -28,9 +30,9 @@ def choose_weights(
 ) -> Floats:
     """For each row, from censuses and the weights that they were taken with, the plain one first.
 
-    Everyone gets the largest weight that keeps their d within a band. The band is the narrowest
-    that keeps that share of the gain, and removes no more than that mean weight. The rows of a
-    `person` share a weight, the least that any of them needs.
+    Each weight trades that row's gain against the sixth power of its d over a band. The band is
+    the narrowest that keeps that share of the gain, and removes no more than that mean weight.
+    The rows of a `person` share a weight, the least that any of them needs.
     """
     evidence = sum(w**2 / found.error**2 for w, found in history)
     slope = sum(w * found.estimate / found.error**2 for w, found in history) / evidence
@@ -47,12 +49,15 @@ def choose_weights(
         risk = risk_at(shift, Bounds().delta, Bounds().alpha)
         return risk, part.chance_right(shift) - part.chance_right(0)
 
-    risk, gain = outcomes(slice(None, None, len(slope) // _MOST_FITTED + 1))
+    risk, gain = outcomes(some := slice(None, None, len(slope) // _MOST_FITTED + 1))
     rows, weights = np.arange(risk.shape[2]), np.ones(len(slope))
     if not (risk[0, -1].std() and gain[0, -1].std()):
         return weights
     best, steps = None, np.full(len(rows), len(WEIGHTS) - 1)
-    wanted = keep_gain * history[0][1].gain.mean()
+    # What the last weights really kept, against what is foreseen for them, corrects the aim.
+    plain = np.mean([found.gain.mean() for w, found in history if (w == 1).all()])
+    last = np.abs(WEIGHTS[:, None] - history[-1][0][some]).argmin(axis=0)
+    wanted = keep_gain * plain * gain[0, last, rows].mean() / max(latest.gain[some].mean(), 1e-12)
     for band in _BANDS[::-1]:
         for _ in range(_SWEEPS if best is None else 2):
             line = [
@@ -76,7 +81,8 @@ def choose_weights(
 def _within(
     risk: Floats, gain: Floats, line: Sequence[tuple[float, float]], band: float
 ) -> NDArray[np.int64]:
-    """Each row's position in `WEIGHTS`: the highest whose deals are in the band, or nearest."""
+    """Each row's position in `WEIGHTS`."""
     (mean_risk, sd_risk), (mean_gain, sd_gain) = line
     d = np.abs((gain - mean_gain) / sd_gain - (risk - mean_risk) / sd_risk).max(axis=0)
-    return len(WEIGHTS) - 1 - np.maximum(d, band)[::-1].argmin(axis=0)
+    worth = gain[0] / sd_gain + _WEIGHT_WORTH * WEIGHTS[:, None]
+    return (np.square(np.square(d / band)) ** 1.5 - worth).argmin(axis=0)

@@ -30,6 +30,7 @@ from fairgain.shards.runner import Runner
 
 _GUARD_SHARE = 0.7
 """Of the utility that a result may lose, the fit allows itself this. The rest is for chance."""
+_MOST_RETREATS = 2
 _OF_GAMES = {"count", "select", "ids", "games", "kind", "attacks", "canaries"}
 
 
@@ -72,32 +73,28 @@ def rebalance_everyone(config: RebalanceConfig, workspace: Workspace) -> Everyon
     return EveryoneResult(found.summary | own, weights, found, census, weighted)
 
 
-def fit(census: Census, subject: Subject, plain: Screen, config: Fitting, runner: Runner) -> Floats:
-    """Each pass screens its weights on the plain census's draws, which shows their cost closely.
-    Weights that cost too much make the next ones remove less. Of the passes that kept the
-    guards, the last is taken; if none did, everyone keeps their full weight."""
+def fit(census: Census, subject: Subject, first: Screen, config: Fitting, runner: Runner) -> Floats:
+    """Each pass screens its weights beside plain training on new draws, which sharpens the
+    estimates and shows the cost in utility. Weights that cost too much make the next ones remove
+    less. The last that kept the guards are taken; if none did, everyone keeps their full weight."""
     from fairgain.audit.census.weights import choose_weights
 
-    rows = len(census.data.training.records)
-    person = np.arange(rows) if census.data.person is None else census.data.person
-    history, most_removed = [(np.ones(rows), plain.people[0].separations)], 1.0
-    chosen, gain = history[0][0], plain.people[0].table["gain_estimate"].mean()
-    keep_gain = config.keep_gain
-    for number in range(config.passes + 3):
-        weights = choose_weights(history, person, keep_gain, most_removed)
+    chosen = full = np.ones(len(census.data.training.records))
+    person = np.arange(len(full)) if census.data.person is None else census.data.person
+    history, most_removed = [(full, first.people[0].separations)], 1.0
+    for number in range(1, config.passes + _MOST_RETREATS + 2):
+        weights = choose_weights(history, person, config.keep_gain, most_removed)
         if (weights == 1).all():
             break
-        tried = replace(census, subjects=[replace(subject, weights=tuple(weights.tolist()))])
-        [found] = screen(tried, runner)
-        history.append((weights, found.people[0].separations))
+        pair = [subject, replace(subject, weights=tuple(weights.tolist()))]
+        plain, found = screen(replace(census, subjects=pair, purpose=f"fit{number}"), runner)
+        history += [(full, plain.people[0].separations), (weights, found.people[0].separations)]
         cost = max(_lost(plain, found, name) / most for name, most in MOST_LOST.items())
-        kept = found.people[0].table["gain_estimate"].mean() / gain
-        keep_gain = min(keep_gain + (config.keep_gain - kept) / 2, 1)
         if cost > _GUARD_SHARE:
             most_removed = (1 - weights.mean()) * 0.8 * _GUARD_SHARE / cost
             continue
         chosen = weights
-        if number >= config.passes:
+        if number > config.passes:
             break
     return chosen
 

@@ -101,5 +101,5 @@ def plan_rebalance(config: RebalanceConfig, progress: Progress) -> list[str]:
     lines = plan_of(read_everyone(config, progress), census_config(config), progress)
     return [
         *lines,
-        f"That is one census. Fitting and verifying take about {config.passes + 5} more.",
+        f"That is one census. Fitting and verifying take about {2 * config.passes + 6} more.",
     ]

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from fairgain.learners.networks.architectures import Standardise
 from fairgain.learners.networks.engine import Engine
 from fairgain.learners.networks.fleet.fused_kernel import CHUNK, Plan, Rows, Scratch, train_epoch
 from fairgain.learners.networks.fleet.noise import HostNoise
@@ -17,23 +18,25 @@ from fairgain.learners.networks.optimizers import weight_decay
 from fairgain.learners.networks.settings import RIGHT_SIDE
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
-from fairgain.learners.tasks import Classification, Regression
 
 _METHODS = ("dpsgd", "boundary", "non-private", "clip-only", "noise-only")
 _MOST_INPUTS = 1024
+_MOST_COPIED = 2**28
+"""Values. The kernel needs its own padded copy of the records."""
 
 
 def can_fuse(network: nn.Module, setup: Setup) -> bool:
-    if type(network) is not nn.Sequential or setup.features.ndim != 2:
-        return False
-    layers = [each for each in network if type(each) is not nn.Flatten]
+    layers = [each for each in _layers(network) if type(each) is not Standardise]
+    flat = setup.features.ndim == 2 or type(layers[0]) is nn.Flatten
+    layers = [each for each in layers if not _flattens_records(each)]
     linear, between = layers[::2], layers[1::2]
     return (
         setup.device.type == "cpu"
         and setup.settings.method in _METHODS
         and setup.groups is None
-        and type(setup.task) in (Classification, Regression)
-        and setup.features.shape[1] <= _MOST_INPUTS
+        and flat
+        and math.prod(setup.features.shape[1:]) <= _MOST_INPUTS
+        and setup.features.numel() <= _MOST_COPIED
         and len(linear) == len(between) + 1 > 1
         and all(type(each) is nn.ReLU for each in between)
         and all(type(each) is nn.Linear and each.bias is not None for each in linear)
@@ -70,9 +73,11 @@ class FusedModule(Engine):
             leads=np.zeros(CHUNK, np.float32),
             gradient=_aligned(size),
         )
-        records, inputs = setup.features.shape
+        first, features = _layers(networks[0])[0], setup.features
+        features = (first(features) if type(first) is Standardise else features).flatten(1)
+        records, inputs = features.shape
         self._records = _aligned(records * plan.panels)
-        self._records.reshape(records, -1)[:, :inputs] = setup.features.numpy()
+        self._records.reshape(records, -1)[:, :inputs] = features.numpy()
         self._labels = setup.labels.numpy().astype(np.float32)
         self._noise = HostNoise(streams).states
 
@@ -112,8 +117,18 @@ class FusedModule(Engine):
         return self._networks
 
 
+def _layers(network: nn.Module) -> list[nn.Module]:
+    if type(network) is not nn.Sequential:
+        return [network]
+    return [layer for each in network for layer in _layers(each)]
+
+
+def _flattens_records(layer: nn.Module) -> bool:
+    return type(layer) is nn.Flatten and (layer.start_dim, layer.end_dim) == (1, -1)
+
+
 def _linear(network: nn.Module) -> list[nn.Linear]:
-    return [each for each in network.children() if isinstance(each, nn.Linear)]
+    return [each for each in _layers(network) if isinstance(each, nn.Linear)]
 
 
 def _plan(network: nn.Module, setup: Setup) -> Plan:
