@@ -2,8 +2,10 @@
 # needs only NVIDIA's driver and container toolkit. docs/scale.md shows how to run it.
 FROM python:3.11-slim
 
+# The image has no C compiler, which torch would need to send products to Triton.
 ENV PIP_NO_CACHE_DIR=1 \
     PIP_DISABLE_PIP_VERSION_CHECK=1 \
+    TORCH_DISABLE_NATIVE_JIT=1 \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 WORKDIR /app
 

@@ -2,12 +2,13 @@
 
     python benchmarks/step.py [NETWORK ...] [--device cuda]
 
-Tables are rows of Adult; images are Gaussian noise.
+Tables are rows of Adult; images and dense rows are Gaussian noise.
 All run in float32 on one thread, with Adam. The peers get a ready batch of exactly the nominal
 size. The fleet runs as in an audit: it also draws its Poisson batches, gathers and pads them.
 """
 
 import argparse
+import itertools
 import time
 import warnings
 from functools import partial
@@ -21,21 +22,24 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from fairgain.data.config import DataConfig
 from fairgain.data.sources import load_dataset
-from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
+from fairgain.learners.networks.training import fleet_for
 from fairgain.learners.registry import make_learner
 from fairgain.learners.tasks import Classification
 
 # Record shape, classes, batch size, and steps in an epoch.
 CASES = {
     "small-fc": ((108,), 2, 256, 8),
+    "small-fc:dense": ((108,), 2, 256, 8),
+    "small-fc:boundary": ((108,), 2, 256, 8),
     "fc": ((108,), 2, 512, 8),
     "convnet": ((1, 28, 28), 10, 512, 2),
     "resnet18": ((1, 28, 28), 10, 128, 2),
 }
+VARIANTS = {"boundary": {"method": "boundary", "boundary_start": 0}}
 PEERS = {"Opacus default": "hooks", "Opacus ghost": "ghost", "no DP": None}
 
 
@@ -43,20 +47,20 @@ def fleet(learner, build, records, footprint):
     """A function that does some steps and returns their number, in nominal batches."""
     rows, device = len(records[1]), records[1].device
     models = footprint.fleet_size(device.type)
+    models *= footprint.large_stack_size() if device.type == "cuda" and models == 1 else 1
     streams = [Streams.from_seed(seed) for seed in range(models)]
     chunk = footprint.chunk("fleet", models, device.type)
-    module = FleetModule(
+    engine = fleet_for(
         [each.initial_network(build) for each in streams],
         Setup(learner, learner.schedule(rows), Classification(), *records, None, chunk),
-        np.ones((models, rows), dtype=bool),
+        np.ones((models, rows), dtype=np.float32),
         streams,
     )
-    epochs = module.train_dataloader()
+    epochs = itertools.count()
 
     def epoch():
-        drawn, present, longest = next(epochs)
-        module.training_step((drawn.to(device), present.to(device), longest))
-        return int(present.sum()) / learner.batch_size
+        engine.training_step(next(epochs))
+        return models * rows / learner.batch_size
 
     return epoch
 
@@ -107,13 +111,16 @@ def milliseconds(work, device):
     return 1000 * (time.perf_counter() - start) / steps
 
 
-def measure(name, device, rounds):
-    shape, classes, batch, steps = CASES[name]
-    learner = make_learner(name, {"batch_size": batch, "epochs": 10**9})
+def measure(case, device, rounds, names=PEERS, precision="float32"):
+    """Milliseconds, by who took them."""
+    shape, classes, batch, steps = CASES[case]
+    name, _, variant = case.partition(":")
+    options = {"batch_size": batch, "epochs": 10**9} | VARIANTS.get(variant, {})
+    learner = make_learner(name, options)
     build = partial(learner.build, shape, classes)
     footprint = measure_footprint(build, shape)
     rows = batch * steps
-    if len(shape) == 1:
+    if len(shape) == 1 and variant != "dense":
         adult = load_dataset(DataConfig(source="adult"))
         records = torch.tensor(adult.features[:rows]), torch.tensor(adult.labels[:rows])
     else:
@@ -123,8 +130,8 @@ def measure(name, device, rounds):
     setup = (learner, build, records, footprint)
     contenders = {
         "product": lambda: len(square @ square) ** 3,
-        "fleet": fleet(*setup),
-        **{who: peer(*setup, mode) for who, mode in PEERS.items()},
+        "fleet": exact_arithmetic(precision)(fleet(*setup)),
+        **{who: peer(*setup, PEERS[who]) for who in names},
     }
     # The contenders take turns, so that a busy spell slows them all. The first round warms up.
     times = [
@@ -134,19 +141,22 @@ def measure(name, device, rounds):
     # Forward, input gradient and weight gradient; the first layer needs no input gradient.
     needed = batch * (3 * footprint.multiplications - footprint.products[0].multiplications)
     against = (
-        f"{who} {ms:.2f} ms ({ms / ours:.2f}×)" for who, ms in zip(PEERS, peers, strict=True)
+        f"{who} {ms:.2f} ms ({ms / ours:.2f}×)" for who, ms in zip(names, peers, strict=True)
     )
     print(
-        f"{name}, batch {batch}: fleet {ours:.3f} ms, {needed * product / ours:.0%} of "
+        f"{case}, batch {batch}: fleet {ours:.3f} ms, {needed * product / ours:.0%} of "
         f"{2e-6 / product:.0f} GFLOP/s; {', '.join(against)}",
         flush=True,
     )
+    return dict(zip(["fleet", *names], map(float, [ours, *peers]), strict=True))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", default=list(CASES))
     parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--peer", choices=PEERS, action="append")
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     if arguments.device.type == "cuda" and not torch.cuda.is_available():
@@ -155,7 +165,13 @@ def main():
     torch.manual_seed(0)
     with exact_arithmetic():
         for name in arguments.networks:
-            measure(name, arguments.device, arguments.rounds)
+            measure(
+                name,
+                arguments.device,
+                arguments.rounds,
+                arguments.peer or PEERS,
+                arguments.precision,
+            )
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from .commands.federated.result import FederatedResult as FederatedResult
 from .commands.federated.run import run_federated as run_federated
 from .commands.groups.result import GroupResult as GroupResult
 from .commands.groups.run import run_groups as run_groups
+from .commands.rebalance.everyone_result import EveryoneResult as EveryoneResult
 from .commands.rebalance.run import RebalanceResult as RebalanceResult
 from .commands.rebalance.run import run_rebalance as run_rebalance
 from .commands.train.run import train as train

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The user's data or settings are wrong. The command line exits with code 2."""
 
 
+class Diverged(InputError):
+    """A model's scores are not finite."""
+
+
 class RunError(RuntimeError):
     """The work failed for a reason outside the input. The command line exits with code 1."""
 

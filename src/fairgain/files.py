@@ -7,13 +7,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
 from filelock import FileLock, Timeout
 
 from fairgain.errors import InputError, RunError
+
+if TYPE_CHECKING:  # A stage with nothing to do should not wait for these.
+    import pandas as pd
 
 # A spreadsheet runs a cell that starts with one of these as a formula. The apostrophe is the
 # escape, so it is escaped too; a plain negative number is harmless.
@@ -102,7 +103,7 @@ def reading_yaml(path: Path) -> Iterator[None]:
         raise InputError(f"{place} is not valid YAML: {problem}") from None
 
 
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
+def write_csv(path: Path, frame: "pd.DataFrame") -> None:
     """Write a table whose text a spreadsheet will not run as a formula."""
     frame = frame.copy()
     for name in frame.select_dtypes(include=["object", "string"]):
@@ -112,8 +113,10 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
         frame.to_csv(temporary, index=False, lineterminator="\n", compression=packed)
 
 
-def read_csv(path: Path, text: list[str]) -> pd.DataFrame:
+def read_csv(path: Path, text: list[str]) -> "pd.DataFrame":
     """Read what `write_csv` wrote. `text` names the columns that are not numbers."""
+    import pandas as pd
+
     frame = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values="")
     for name in text:
         frame[name] = frame[name].str.removeprefix("'")
@@ -122,6 +125,8 @@ def read_csv(path: Path, text: list[str]) -> pd.DataFrame:
 
 def digest(*parts: Any) -> str:
     """The SHA-256 of arrays and JSON values, in hexadecimal."""
+    import numpy as np
+
     hasher = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):

@@ -1,18 +1,23 @@
 """What can be shown about GPUs without one, and the tests that need one."""
 
+import json
 import sys
+from collections import Counter
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from support import TINY, make_training_set
+from support import ROOT, TINY, make_training_set, run
 from torch.nn.utils import parameters_to_vector
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import fairgain
 from fairgain.errors import RunError
+from fairgain.learners.networks.fleet.batches import DeviceBatches
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.fleet.noise import DeviceNoise
 from fairgain.learners.networks.fleet.step import Step
@@ -20,9 +25,11 @@ from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
+from fairgain.privacy.dpsgd import Schedule
 from fairgain.shards.compute import ComputeConfig
 from fairgain.shards.local import LocalWorkers
 
+CPU = torch.device("cpu")
 NETWORKS = pytest.mark.parametrize(
     ("kind", "shape"), [("small-fc", (6,)), ("convnet", (1, 28, 28)), ("resnet18", (1, 28, 28))]
 )
@@ -32,27 +39,28 @@ def needs_gpu(test):
     return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")(test))
 
 
-def module_and_epoch(kind, shape, device):
-    learner, data = make_learner(kind, {"batch_size": 4}), make_training_set(8, 0, shape)
-    streams = [Streams.from_seed(seed) for seed in range(2)]
+def module_and_batch(kind, shape, device, models=2, method="dpsgd"):
+    learner = make_learner(kind, {"batch_size": 4, "method": method})
+    data = replace(make_training_set(8, 0, shape), groups=np.arange(8) % 2, group_count=2)
+    streams = [Streams.from_seed(seed) for seed in range(models)]
     module = FleetModule(
         [each.initial_network(partial(learner.build, shape, 2)) for each in streams],
         Setup.of(learner, data, torch.device(device), chunk=3),
-        np.ones((2, 8), dtype=bool),
+        np.ones((models, 8), dtype=np.float32),
         streams,
     )
-    rows, present, longest = next(module.train_dataloader())
-    return module, (rows.to(device), present.to(device), longest)
+    module._tracer.start_epoch()
+    return module, (torch.arange(5).repeat(models, 1).to(device), torch.ones(models, 5).to(device))
 
 
 class HostTensors(TorchDispatchMode):
     def __init__(self):
         super().__init__()
-        self.seen, self.on_host = set(), set()
+        self.seen, self.on_host = Counter(), set()
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         result = operation(*args, **kwargs or {})
-        self.seen.add(operation.overloadpacket.__name__)
+        self.seen[operation.overloadpacket.__name__] += 1
         tensors = [each for each in tree_leaves((args, kwargs, result)) if torch.is_tensor(each)]
         if any(each.device.type == "cpu" and each.ndim for each in tensors):
             self.on_host.add(operation)
@@ -60,27 +68,88 @@ class HostTensors(TorchDispatchMode):
 
 
 @NETWORKS
-def test_a_step_touches_no_host_tensor_and_reads_no_value_back(kind, shape, monkeypatch):
+@pytest.mark.parametrize("method", ["boundary", "dpsgd-f", "global-adapt"])
+def test_a_step_stays_on_the_device_and_its_launches_do_not_grow_with_the_stack(
+    kind, shape, method, monkeypatch
+):
+    if kind == "resnet18" and method != "boundary":
+        pytest.skip("the rules do not depend on the network")
     # Meta tensors hold no values, so whatever would synchronise with a GPU raises.
-    monkeypatch.setattr(Streams, "noise_generator", lambda *_: None)
+    monkeypatch.setattr("fairgain.learners.networks.draws.generator_on", lambda *_: None)
     monkeypatch.setattr(
         sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda _: 0
     )
-    module, epoch = module_and_epoch(kind, shape, "meta")
-    with HostTensors() as watch:
-        module.training_step(epoch)
-        assert not watch.on_host
-        torch.zeros(2)
-    assert watch.on_host
-    assert {"normal_", "baddbmm_", "_fused_adam_"} <= watch.seen
+    launches = []
+    for models in (2, 3):
+        module, batch = module_and_batch(kind, shape, "meta", models, method)
+        with HostTensors() as watch:
+            module.step(*batch)
+            assert not watch.on_host
+            torch.zeros(2)
+        assert watch.on_host
+        launches.append(watch.seen)
+    assert launches[0] == launches[1]
+    assert {"normal_", "baddbmm_", "_fused_adam_"} <= watch.seen.keys()
 
 
-def test_noise_drawn_ahead_is_used_once():
-    noise = DeviceNoise([Streams.from_seed(seed) for seed in range(2)], torch.device("cpu"))
-    steps = torch.empty(7, 2, 2**17)
+def test_device_noise_is_independent_unless_models_share_their_seed():
+    noise = DeviceNoise([Streams.from_seed(seed) for seed in (0, 1, 0)], CPU)
+    steps = torch.empty(7, 3, 2**17)
     for buffer in steps:
         noise.fill(buffer, 3.0)
-    assert np.abs(np.cov(steps.flatten(0, 1).numpy() / 3) - np.eye(14)).max() < 0.02
+    assert torch.equal(steps[:, 0], steps[:, 2])
+    assert np.abs(np.cov(steps[:, :2].flatten(0, 1).numpy() / 3) - np.eye(14)).max() < 0.02
+
+
+@pytest.mark.parametrize("deviations", [5, -3], ids=["wide enough", "too narrow at first"])
+@pytest.mark.parametrize("steps", [1, 4, 40])
+def test_device_batches_are_poisson_and_never_cut(steps, deviations, monkeypatch):
+    monkeypatch.setattr("fairgain.learners.networks.fleet.batches._DEVIATIONS", deviations)
+    shares = np.tile(np.float32([1, 0.5, 0, 1]), (50, 100))
+    batches = DeviceBatches(
+        Schedule(400, 400 // steps, 1), shares, list(map(Streams.from_seed, range(50))), CPU
+    )
+    drawn = torch.cat(
+        [
+            torch.zeros(50, 400).scatter_add(1, rows, weights)
+            for _ in range(40 // steps * 2)
+            for rows, weights in batches.epoch()
+        ]
+    ).numpy()
+    assert ((drawn == 0) | (drawn == shares[0])).all()
+    rates, sizes = (drawn > 0).mean(axis=0)[shares[0] > 0], (drawn > 0).sum(axis=1)
+    assert np.abs(rates - 1 / steps).max() < 0.12 / steps**0.5 * (steps > 1) + 1e-9
+    assert sizes.mean() == pytest.approx(300 / steps, rel=0.02)
+    assert sizes.var() == pytest.approx(300 / steps * (1 - 1 / steps), rel=0.1)
+
+
+def test_a_gpu_that_does_not_work_is_not_counted(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert LocalWorkers(ComputeConfig()).device_type == "cpu"
+
+
+def test_tf32_is_off_whatever_the_caller_had_set_and_is_put_back():
+    backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)
+    with exact_arithmetic():  # Puts back what this test sets.
+        for backend in backends:
+            backend.fp32_precision = "tf32"
+        with exact_arithmetic():
+            assert [each.fp32_precision for each in backends] == ["ieee"] * 2
+        assert [each.fp32_precision for each in backends] == ["tf32"] * 2
+
+
+def test_bfloat16_has_its_own_shards_and_trains_no_model_for_use(table):
+    plain, reduced = (make_learner("fc", {"precision": each}) for each in ("float32", "bfloat16"))
+    assert reduced.identity().items() - plain.identity().items() == {("precision", "bfloat16")}
+    with pytest.raises(fairgain.InputError, match="in float32"):
+        fairgain.train(table, label="income", sigma=1, settings={"precision": "bfloat16"})
+
+
+def test_the_gpu_benchmark_runs_small_on_the_cpu():
+    run(sys.executable, ROOT / "benchmarks/gpu.py", "--device", "cpu", "--out", "gpu.json")
+    checks = json.loads(Path("gpu.json").read_text())["checks"]
+    assert {name for name, each in checks.items() if each["status"] != "passed"} == {"graph"}
 
 
 def test_after_running_out_of_memory_a_smaller_chunk_trains_the_same_model(monkeypatch):
@@ -114,6 +183,7 @@ def test_after_running_out_of_memory_a_smaller_chunk_trains_the_same_model(monke
 )
 def test_every_visible_gpu_gets_a_worker(settings, devices, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     workers = LocalWorkers(ComputeConfig(**settings))
     assert workers.devices(workers.device_type) == devices
 
@@ -122,17 +192,20 @@ def test_gpus_get_large_fleets():
     data = make_training_set(shape=(108,))
     sizes = [make_learner(kind, {}).models_per_shard(data, "cuda") for kind in ("small-fc", "fc")]
     assert sizes == [250, 50]
+    images = make_training_set(shape=(1, 28, 28))
+    for kind in ("convnet", "resnet18"):
+        assert make_learner(kind, {}).shards_per_fit(images, "cuda") == 8
 
 
 @needs_gpu
 @NETWORKS
 def test_on_a_gpu_a_step_does_not_synchronise(kind, shape):
-    module, epoch = module_and_epoch(kind, shape, "cuda")
+    module, batch = module_and_batch(kind, shape, "cuda")
     before = module._stack.weights.clone()
-    module.training_step(epoch)
+    module.step(*batch)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        module.training_step(epoch)
+        module.step(*batch)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert not torch.equal(module._stack.weights, before)

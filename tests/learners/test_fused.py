@@ -13,7 +13,7 @@ from torch.nn.utils import parameters_to_vector
 
 from fairgain.data.schema import Schema
 from fairgain.learners.networks.architectures import fully_connected
-from fairgain.learners.networks.fleet.fused import FusedModule, can_fuse
+from fairgain.learners.networks.fleet.fused import FusedFleet, can_fuse
 from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.vectors import SIDE
 from fairgain.learners.networks.setup import Setup
@@ -30,7 +30,7 @@ def assert_fit_equals_opacus(options, data, loss, monkeypatch):
     network = streams.initial_network(partial(learner.build, data.shape, data.classes))
     assert can_fuse(network, setup)
     reference = Reference(network, learner, setup.schedule.divisor, loss=loss)
-    layout = FusedModule([network], setup, data.shares(members), [streams])
+    layout = FusedFleet([network], setup, data.shares(members), [streams])
     noise, drawn, draws = HostNoise([streams]), torch.empty(1, layout._live.size), []
     monkeypatch.setattr(
         "opacus.optimizers.optimizer._generate_noise", lambda std, **_: std * draws.pop(0)

@@ -15,6 +15,7 @@ from torch.nn.utils import parameters_to_vector
 
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema, Target
+from fairgain.learners.networks.fleet.layers import Conv2d
 from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.sparse import multiply
 from fairgain.learners.networks.fleet.stack import Stack
@@ -142,6 +143,20 @@ def test_the_sparse_kernels_equal_opacus_too(kind, shape, batches, kernel, clip,
     )
     assert_equal_steps(learner, shape, 3, batches, monkeypatch, chunk=100, zeros=len(shape) == 1)
     assert calls
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [
+        ("convnet", (3, 17, 16)),
+        ("learners.own_networks:varied", (2, 7, 6)),
+        ("learners.own_networks:padded", (3, 9, 8)),
+    ],
+)
+def test_the_grouped_convolutions_of_a_gpu_equal_opacus_too(kind, shape, monkeypatch):
+    monkeypatch.setattr(Conv2d, "_grouped", True)
+    learner = make_learner(kind, {"sigma": 0.002})
+    assert_equal_steps(learner, shape, 3, [[3, 1, 2], [0, 1, 1]], monkeypatch)
 
 
 def assert_equal_steps(learner, shape, classes, batches, monkeypatch, chunk=4, zeros=False):

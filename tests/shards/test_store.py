@@ -62,12 +62,27 @@ def test_jobs_that_share_a_stream_differ_by_their_settings_alone(runner):
 
 
 def test_more_games_train_only_the_new_ones(runner, capsys):
-    runner.complete([make_job(15)], "play")
-    first = runner.store.load(make_job(15).stored)
+    runner.complete([make_job(23)], "play")
+    first = runner.store.load(make_job(23).stored)
+    assert "play: 23/23" in capsys.readouterr().err
     runner.complete([make_job(60)], "play")
     assert "20 models are stored, 40 to train" in capsys.readouterr().err
-    assert len(first.scores) == 15
-    np.testing.assert_array_equal(runner.store.load(make_job(60).stored).scores[:15], first.scores)
+    np.testing.assert_array_equal(runner.store.load(make_job(60).stored).scores[:23], first.scores)
+    assert not runner.missing([make_job(23), make_job(5)])
+
+
+def test_shards_that_train_together_keep_their_key_and_those_already_stored(runner, monkeypatch):
+    runner.complete([make_job(20)], "play")
+    runner.complete([alone := make_job(50, sigma=0.2)], "play")
+    expected, times = runner.store.load(alone.stored), shard_times(".")
+    for path in Path("shards", alone.key).glob("00000[12].npz"):
+        path.unlink()
+    monkeypatch.setattr(type(alone.recipe.learner), "shards_per_fit", lambda *_: 2)
+    together = make_job(50, sigma=0.2)
+    assert (together.key, together.fits) == (alone.key, 2)
+    runner.complete([together], "play")
+    np.testing.assert_array_equal(runner.store.load(together.stored).scores, expected.scores)
+    assert len(times.items() & shard_times(".").items()) == 2
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "empty", "misplaced"])
@@ -92,7 +107,8 @@ def test_a_damaged_shard_is_reported_and_trained_again(damage, runner, capsys):
 
 def test_a_shard_of_a_later_format_is_left_alone(runner, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(store, "FORMAT", 2)
+        save = np.savez
+        future.setattr(np, "savez", lambda f, **a: save(f, **a | {"format": store.FORMAT + 1}))
         runner.complete([make_job()], "play")
     with pytest.raises(InputError, match="upgrade fairgain"):
         runner.complete([make_job()], "play")

@@ -48,7 +48,7 @@ def describe_costs(
     seconds = time.time() - psutil.Process().create_time() + analysis_seconds
     training = rehearse_training(orders, runner)
     seconds += training.seconds + training.start_seconds
-    disk = sum(shard_bytes(job) for job, _ in orders)
+    disk = sum(shard_bytes(*order) for order in orders)
     if config.track:
         seconds, disk = seconds + opening_seconds(), disk + logged_bytes
     memory = f"{training.worker_bytes / 1e9:.1f} GB in each of {training.workers} worker(s)"

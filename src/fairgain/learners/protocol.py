@@ -1,5 +1,6 @@
 """What the game asks of a learner."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -214,6 +215,14 @@ class Learner(Config):
     @abstractmethod
     def models_per_shard(self, data: TrainingSet, device_type: str) -> int:
         """How many models to fit in one call. It divides 1,000, the usual number of games."""
+
+    def shards_per_fit(self, data: TrainingSet, device_type: str) -> int:
+        """How many shards to fit in one call. Unlike their size, this is no part of their key."""
+        return 1
+
+    def rough_seconds(self, data: TrainingSet) -> float:
+        """For one model on one core, if it can tell without training."""
+        return math.inf
 
     @abstractmethod
     def fit(

@@ -71,6 +71,8 @@ class Trained:
 
 def train_once(learner: Learner, data: TrainingSet, machine: DeviceConfig) -> Trained:
     """With every user in."""
+    if getattr(learner, "precision", "float32") != "float32":
+        raise InputError("bfloat16 rounds the clipping that ε rests on; train for use in float32")
     device = [*machine.gpus(visible_gpus()), "cpu"][0] if learner.uses_gpu else "cpu"
     everyone = np.ones((1, len(data.users)), dtype=np.bool_)
     models: Models = learner.fit(data, everyone, [secrets.randbits(256)], device)

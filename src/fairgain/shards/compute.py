@@ -39,6 +39,7 @@ class ComputeConfig(DeviceConfig):
 
 
 def visible_gpus() -> int:
+    """Those that work. torch counts a card even if its driver is too old, and warns of that."""
     import torch
 
-    return torch.cuda.device_count()
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgain.data.dataset import Records
-from fairgain.errors import InputError
+from fairgain.errors import Diverged
 from fairgain.files import digest
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.shards.design import Design
@@ -88,6 +88,9 @@ class Shard:
         observed = {name.removeprefix(_OBSERVED): arrays[name] for name in arrays.keys() - own}
         return cls(**own, observed=observed)
 
+    def __getitem__(self, models: slice) -> "Shard":
+        return self.from_arrays({name: each[models] for name, each in self.arrays().items()})
+
     @classmethod
     def join(cls, shards: list["Shard"], models: int) -> "Shard":
         """The first `models` models of consecutive shards."""
@@ -164,9 +167,31 @@ class Job:
     def stored(self) -> Stored:
         return Stored(self.key, self.shards, self.models)
 
-    def seeds(self, shard: int) -> dict[int, int]:
-        """The seed of each model in a shard, by the model's number."""
-        numbers = range(shard * self.shard_size, (shard + 1) * self.shard_size)
+    @cached_property
+    def _fit_size(self) -> int:
+        recipe = self.recipe
+        return self.shard_size * recipe.learner.shards_per_fit(
+            self.data.training, recipe.device_type
+        )
+
+    @property
+    def fits(self) -> int:
+        """The calls that train it. Each gives one shard, or on a GPU perhaps several."""
+        return -(-self.models // self._fit_size)
+
+    def numbers(self, fit: int) -> range:
+        """Of that call's models. The last shard holds only those that are wanted."""
+        return range(fit * self._fit_size, min((fit + 1) * self._fit_size, self.models))
+
+    def shards_of(self, fit: int) -> dict[int, slice]:
+        """By number, where each of its shards lies among that call's models."""
+        numbers, size = self.numbers(fit), self.shard_size
+        starts = range(0, len(numbers), size)
+        return {numbers[at] // size: slice(at, min(at + size, len(numbers))) for at in starts}
+
+    def seeds(self, fit: int) -> dict[int, int]:
+        """The seed of each model of that call, by the model's number."""
+        numbers = self.numbers(fit)
         recipe, shared = self.recipe, self.recipe.design.shared
         stream = self.key if shared is None else digest(shared, recipe.purpose, recipe.seed)
         return {number: recipe.design.seed(stream, number) for number in numbers}
@@ -193,7 +218,7 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
         named = "".join(
             f", {key} {used[key]}" for key in ("method", "learning_rate") if key in used
         )
-        raise InputError(f"a model diverged{named}: its scores are not finite; lower the rate")
+        raise Diverged(f"a model diverged{named}: its scores are not finite; lower the rate")
     tested = [data.training.task.figures(each, data.test.labels) for each in scores[2]]
     figures = {name: np.array([each[name] for each in tested]) for name in tested[0]}
     return Shard(

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import accumulate, cycle, islice
 
 import loky
 
@@ -24,6 +24,8 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 # Loky replaces a worker whose memory has grown, which would lose the data that it holds.
 _NEVER_REPLACED = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _PIECE_BYTES = 2**24
+_START_SECONDS = 4
+"""Less work than this is done sooner here than by workers that must first import torch."""
 
 # Inside a worker: the arrays' memory as it arrives, and then the data that is built on it.
 _buffers: list[bytearray] = []
@@ -58,7 +60,7 @@ class LocalWorkers:
     def run(self, work: Work[Result], orders: Sequence[Order]) -> Iterator[tuple[Order, Result]]:
         device_type = orders[0][0].recipe.device_type
         devices = self.devices(device_type)
-        if len(devices) == 1:
+        if len(devices) == 1 or self._not_worth_starting(orders, device_type):
             for job, number in orders:
                 yield (job, number), work(job.data, job.recipe, job.seeds(number), devices[0])
             return
@@ -79,6 +81,15 @@ class LocalWorkers:
                 "a worker process died, perhaps for lack of memory; finished games are kept, so "
                 "run the same command again, with fewer workers if it recurs"
             ) from None
+
+    def _not_worth_starting(self, orders: Sequence[Order], device_type: str) -> bool:
+        if self._settings.workers or device_type != "cpu" or device_type in self._pools:
+            return False
+        seconds = (
+            len(job.numbers(fit)) * job.recipe.learner.rough_seconds(job.data.training)
+            for job, fit in orders
+        )
+        return all(total < _START_SECONDS for total in accumulate(seconds))
 
     def close(self) -> None:
         for workers in self._pools.values():

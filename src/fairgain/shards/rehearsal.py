@@ -1,11 +1,11 @@
 """What a shard will cost, from a small part of its work done on a real worker."""
 
-import resource
 import sys
 import time
 from dataclasses import dataclass
 
 import numpy as np
+import psutil
 
 from fairgain.shards.job import JobData, Recipe, draw_members
 
@@ -35,10 +35,19 @@ def rehearse(data: JobData, recipe: Recipe, seeds: dict[int, int], device: str) 
         seconds, rows = time.perf_counter() - before, 4 * rows
     scored = len(data.training.users) + len(data.reference) + len(data.test)
     scoring = seconds and seconds * scored / len(labels)
-    unit = 1 if sys.platform == "darwin" else 1024
     return Rehearsal(
         shard_seconds=timing.seconds + scoring,
         warm_up_seconds=timing.warm_up_seconds,
         own_seconds=time.perf_counter() - start,
-        peak_bytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit,
+        peak_bytes=_peak_bytes(),
+    )
+
+
+def _peak_bytes() -> int:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
     )

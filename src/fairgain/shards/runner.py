@@ -41,19 +41,26 @@ class Runner:
             titles = dict.fromkeys(job.title for job, _ in orders if len(orders) < len(missing))
             name = ", ".join(filter(None, [label, *titles]))
             with self.progress.task(name, count_models(orders)) as advance:
-                for (job, number), shard in self.workers.run(train_shard, orders):
-                    self.store.write(job, number, shard)
-                    advance(job.shard_size)
+                for (job, fit), models in self.workers.run(train_shard, orders):
+                    parts = job.shards_of(fit)
+                    for number, part in parts.items():
+                        if len(parts) == 1 or not self._holds(job, number, part):
+                            self.store.write(job, number, models[part])
+                    advance(len(models.seed))
 
     def _is_stored(self, order: Order) -> bool:
+        job, fit = order
+        return all(self._holds(job, *shard) for shard in job.shards_of(fit).items())
+
+    def _holds(self, job: Job, number: int, models: slice) -> bool:
+        """A shard with too few models is trained again, whole."""
         try:
-            self.store.read(order[0].key, order[1])
+            return len(self.store.read(job.key, number).seed) >= models.stop - models.start
         except FileNotFoundError:
             return False
         except DamagedShard as damage:
             self.progress.note(f"{damage}; training it again")
             return False
-        return True
 
 
 def open_workers(compute: ComputeConfig, progress: Progress) -> closing[Workers]:
@@ -69,12 +76,14 @@ def open_runner(root: Path, compute: ComputeConfig, progress: Progress) -> Itera
 
 
 def count_models(orders: Sequence[Order]) -> int:
-    return sum(job.shard_size for job, _ in orders)
+    return sum(len(job.numbers(fit)) for job, fit in orders)
 
 
 def _orders(jobs: Sequence[Job]) -> list[Order]:
-    distinct = {(job.key, number): job for job in jobs for number in range(job.shards)}
-    return [(job, number) for (_, number), job in distinct.items()]
+    largest: dict[str, Job] = {}
+    for job in jobs:
+        largest[job.key] = max(largest.get(job.key, job), job, key=lambda each: each.models)
+    return [(job, fit) for job in largest.values() for fit in range(job.fits)]
 
 
 def _kind(order: Order) -> tuple[str, str, str]:

@@ -10,7 +10,8 @@ from fairgain.errors import InputError, RunError
 from fairgain.files import digest, refuse_later_format, replacing, write_json
 from fairgain.shards.job import Job, Shard, Stored
 
-FORMAT = 1
+FORMAT = 2
+"""Only a shard with fewer models than its key says is written as 2."""
 _HEADER_BYTES = 2500
 
 
@@ -31,8 +32,9 @@ class Store:
             write_json(about, job.description)
         arrays = shard.arrays()
         checksum = digest(job.key, number, *arrays.values())
+        version = 1 if len(shard.seed) == job.shard_size else FORMAT
         with replacing(path) as temporary, temporary.open("wb") as file:
-            np.savez(file, allow_pickle=False, format=FORMAT, checksum=checksum, **arrays)
+            np.savez(file, allow_pickle=False, format=version, checksum=checksum, **arrays)
 
     def read(self, key: str, number: int) -> Shard:
         path = self.path(key, number)
@@ -60,16 +62,20 @@ class Store:
                 raise InputError(
                     f"shard {error.filename} is missing; play the games first"
                 ) from None
-            yield shard if len(shard.seed) <= left else Shard.join([shard], left)
+            yield shard if len(shard.seed) <= left else shard[:left]
             left -= len(shard.seed)
+        if left > 0:
+            raise InputError(
+                f"{self._root / stored.key} lacks {left} of its models; play the games first"
+            )
 
     def load(self, stored: Stored) -> Shard:
         """All the models of a job."""
         return Shard.join(list(self.each(stored)), stored.models)
 
 
-def shard_bytes(job: Job) -> int:
-    """About the size of one of the job's files."""
+def shard_bytes(job: Job, fit: int) -> int:
+    """About the size of the files that one of its fits writes."""
     users, classes = len(job.data.training.users), job.data.training.classes
     model = users + 4 * classes * (users + len(job.data.reference)) + 4 * 8
-    return job.shard_size * model + _HEADER_BYTES
+    return len(job.numbers(fit)) * model + len(job.shards_of(fit)) * _HEADER_BYTES

@@ -8,7 +8,7 @@ from fairgain.shards.job import Job, JobData, Recipe
 Result = TypeVar("Result")
 
 Order = tuple[Job, int]
-"""A job and the number of one of its shards."""
+"""A job and the number of one of its fits."""
 Work = Callable[[JobData, Recipe, dict[int, int], str], Result]
 """What to do with an order's data, recipe and seeds, on a device."""
 

@@ -78,7 +78,7 @@ def within_minutes(census: Census, config: CensusConfig, runner: Runner, *, save
     key, path = digest(given, [job.key for job in jobs]), Path(config.out or "", "budget.json")
     known = read_json(path) if config.out and path.exists() else {}
     if key not in known:
-        orders = [(job, number) for job in jobs for number in range(job.shards)]
+        orders = [(job, number) for job in jobs for number in range(job.fits)]
         training = rehearse_training(orders, runner)
         spent = training.start_seconds + _other_seconds(census)
         known[key] = _divide(

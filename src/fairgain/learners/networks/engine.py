@@ -1,10 +1,9 @@
-"""What the two engines do alike."""
+"""What the engines do alike."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-import pytorch_lightning as pl
 import torch
 from numpy.typing import NDArray
 from torch import nn
@@ -16,17 +15,20 @@ from fairgain.learners.networks.streams import Streams
 from fairgain.learners.networks.tracing import Tracer
 
 
-class Engine(pl.LightningModule):
+class Engine(ABC):
     def __init__(
         self, setup: Setup, streams: Sequence[Streams], observers: Sequence[Observer]
     ) -> None:
         super().__init__()
-        self.automatic_optimization = False
         self._setup, self._schedule, self._observers = setup, setup.schedule, observers
         settings, groups = setup.settings, setup.groups
         self._tracer = Tracer(groups, settings.clip, len(streams)) if groups else None
         groups = groups or Groups(torch.zeros_like(setup.labels, dtype=torch.int64), 1)
         self._rule = rule_for(settings, setup.schedule, streams, groups, setup.features)
+
+    @abstractmethod
+    def run(self) -> None:
+        """Train through all epochs."""
 
     @abstractmethod
     def networks(self) -> list[nn.Module]:
@@ -37,9 +39,6 @@ class Engine(pl.LightningModule):
         for observer in self._observers:
             observed |= observer.observed()
         return observed
-
-    def on_train_start(self) -> None:
-        self._observe(0)
 
     def _observe(self, done: int) -> None:
         for observer in self._observers:

@@ -70,6 +70,10 @@ class Footprint:
         )
         return max(size for size in budget.fleet_sizes if size <= max(fitting, 1))
 
+    def large_stack_size(self) -> int:
+        """How many to stack on a GPU of a network whose shards hold one model."""
+        return 8 if 8 * _COPIES * self.weights <= _BUDGETS["cuda"].values else 1
+
     def chunk(self, engine: str, models: int, device_type: str) -> int:
         """How many examples of each model to take through the network at once."""
         budget = _BUDGETS[device_type]

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _VERSION = 1
 """Raise this whenever a change alters the models that a seed gives: it retires stored shards."""
 _TIMED_STEPS = 8
+_PER_SECOND, _STEP_SECONDS = 3e10, 3e-4
+"""Roughly: a core's multiplications, and what a step of the fleet takes besides them."""
 _RELEASE_NOISE = 10
 """Each extra release gets this many times the level's noise, as published for counts."""
 
@@ -128,6 +130,18 @@ class Network(DPSGD, Learner):
         if self.engine_for(data.shape, data.classes)[0] == "opacus":
             return 1
         return self.footprint(data.shape, data.classes).fleet_size(device_type)
+
+    def shards_per_fit(self, data: TrainingSet, device_type: str) -> int:
+        stacks = device_type == "cuda" and self.engine_for(data.shape, data.classes)[0] == "fleet"
+        if stacks and self.models_per_shard(data, device_type) == 1:
+            return self.footprint(data.shape, data.classes).large_stack_size()
+        return 1
+
+    def rough_seconds(self, data: TrainingSet) -> float:
+        footprint, steps = self.footprint(data.shape, data.classes), self.schedule(data.size).steps
+        products = 3 * footprint.multiplications * len(data.records) * self.epochs / _PER_SECOND
+        fleet = self.engine_for(data.shape, data.classes)[0] == "fleet"
+        return products + steps * (_STEP_SECONDS if fleet else 20 * _STEP_SECONDS)
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str

@@ -13,7 +13,7 @@ from opacus.optimizers import DPOptimizerFastGradientClipping
 from opacus.utils.fast_gradient_clipping_utils import DPTensorFastGradientClipping
 from torch import Tensor, nn
 
-from fairgain.learners.networks.engine import Engine
+from fairgain.learners.networks.lightning import LightningEngine
 from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.optimizers import make_optimizer
 from fairgain.learners.networks.regulariser.forms import FORMS
@@ -55,7 +55,7 @@ def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Ruled:
     return Ruled(network, max_grad_norm=clip, use_ghost_clipping=ghost)
 
 
-class OpacusModule(Engine):
+class OpacusModule(LightningEngine):
     """Opacus's parts are put together by hand: `make_private` would take the sampling rate and
     the divisor from a loader's length, and so from who is in."""
 

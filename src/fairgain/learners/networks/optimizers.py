@@ -13,9 +13,12 @@ def weight_decay(settings: DPSGD) -> float:
     return default if settings.weight_decay is None else float(settings.weight_decay)
 
 
-def make_optimizer(parameters: Iterable[torch.Tensor], settings: DPSGD) -> torch.optim.Optimizer:
+def make_optimizer(
+    parameters: Iterable[torch.Tensor], settings: DPSGD, *, capturable: bool = False
+) -> torch.optim.Optimizer:
+    """`capturable` lets its step be a part of a CUDA graph."""
     options: dict[str, Any] = {"lr": settings.learning_rate, "weight_decay": weight_decay(settings)}
     if settings.optimizer == "sgd":
         return torch.optim.SGD(parameters, **options)
     kind = torch.optim.Adam if settings.optimizer == "adam" else torch.optim.AdamW
-    return kind(parameters, fused=True, **options)
+    return kind(parameters, fused=True, capturable=capturable, **options)

@@ -6,8 +6,9 @@ import platform
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -16,25 +17,39 @@ _HARMLESS_WARNINGS = (
     "Full backward hook is firing",  # Opacus hooks the first layer, whose input has no gradient.
     ".*LeafSpec",
     r"Found \d+ module\(s\) in eval mode",  # Frozen ones stay in it.
-    ".*configure_optimizers` returned `None`",
     "GPU available but not used",
 )
 
 
 @contextmanager
-def exact_arithmetic() -> Iterator[None]:
-    """Full float32, with sums in one order. A process for each core beats threads anyway."""
+def exact_arithmetic(precision: str = "float32") -> Iterator[None]:
+    """Full float32, with sums in one order. A process for each core beats threads anyway.
+
+    With `bfloat16`, a processor that has it multiplies matrices in that, and adds up in float32.
+    """
     _keep_freed_memory()
-    threads, flushing = torch.get_num_threads(), sys.float_info.min / 2 == 0
-    torch.set_num_threads(1)
-    # Confident predictions give denormal gradients, which are many times slower to multiply.
-    torch.set_flush_denormal(True)
-    try:
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-            yield
-    finally:
-        torch.set_flush_denormal(flushing)
-        torch.set_num_threads(threads)
+    backends: Any = torch.backends
+    cudnn, reduced = backends.cudnn, precision == "bfloat16"
+    wanted: list[tuple[Any, str, Any]] = [
+        (cudnn, "deterministic", True),
+        (cudnn, "benchmark", False),
+    ]
+    lowest = {
+        "tf32": (backends.cuda.matmul, cudnn.conv),
+        "bf16": (backends.mkldnn.matmul, backends.mkldnn.conv),
+    }
+    for lower, own in lowest.items():
+        wanted += [(backend, "fp32_precision", lower if reduced else "ieee") for backend in own]
+    with ExitStack() as undo:
+        for backend, name, value in wanted:
+            undo.callback(setattr, backend, name, getattr(backend, name))
+            setattr(backend, name, value)
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        # Confident predictions give denormal gradients, which are many times slower to multiply.
+        undo.callback(torch.set_flush_denormal, sys.float_info.min / 2 == 0)
+        torch.set_flush_denormal(True)
+        yield
 
 
 @contextmanager

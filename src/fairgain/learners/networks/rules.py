@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairgain.learners.networks.draws import Draws
 from fairgain.learners.networks.settings import DPSGD, RIGHT_SIDE
 from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
@@ -94,13 +95,18 @@ class Boundary(Rule):
 
 
 class _Counting(Rule):
-    def __init__(self, settings: DPSGD, divisor: float, streams: Sequence[Streams]) -> None:
+    def __init__(
+        self, settings: DPSGD, divisor: float, streams: Sequence[Streams], device: torch.device
+    ) -> None:
         super().__init__(settings)
+        self.draws = None if device.type == "cpu" else Draws(streams, "counts", device)
         self._divisor, self._streams = divisor, streams
 
     def _released(self, counts: Tensor) -> Tensor:
         """A record adds 1 to one of a model's counts at most, so the sensitivity is 1."""
         deviation, shape = self._settings.count_sigma, counts.shape[1:]
+        if self.draws:
+            return counts + deviation * self.draws.normal(*shape)
         noise = np.array([each.counts.normal(0, deviation, shape) for each in self._streams])
         return counts + torch.as_tensor(noise).to(counts)
 
@@ -113,7 +119,7 @@ class PerGroup(_Counting):
     def __init__(
         self, settings: DPSGD, divisor: float, streams: Sequence[Streams], groups: Groups
     ) -> None:
-        super().__init__(settings, divisor, streams)
+        super().__init__(settings, divisor, streams, groups.of_row.device)
         self._groups, self._multiples = groups, torch.empty(0)
 
     def look_ahead(self, norms: Tensor, rows: Tensor, present: Tensor) -> Tensor:
@@ -137,7 +143,7 @@ class GlobalScaling(_Counting):
     def __init__(
         self, settings: DPSGD, divisor: float, streams: Sequence[Streams], device: torch.device
     ) -> None:
-        super().__init__(settings, divisor, streams)
+        super().__init__(settings, divisor, streams, device)
         self.bound = torch.full((len(streams), 1), float(settings.global_bound), device=device)
         self._large = torch.zeros_like(self.bound)
 

@@ -38,6 +38,8 @@ class DPSGD(Config):
     weight_decay: float | None = Field(None, ge=0)
     """By default torch's: 0.01 for adamw, and else 0. It acts after the noise."""
     learning_rate: float = Field(1e-3, gt=0)
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of matrix products. bfloat16 rounds the clipping, so it is for shadow models only."""
     method: Method = "dpsgd"
     count_sigma: float = Field(10, gt=0)
     """The noise multiplier of each of `releases`. For counts, it is the deviation itself."""
@@ -90,6 +92,7 @@ class DPSGD(Config):
     def unused_settings(self) -> set[str]:
         """Those that a shard's key leaves out: other methods', and one that was not set."""
         unset = {"weight_decay"} if self.weight_decay is None else set()
+        unset |= {"precision"} if self.precision == "float32" else set()
         unset |= set() if self.method == "boundary" else _BOUNDARY_SETTINGS
         if self.method in ("dpsgd", "boundary"):
             return unset | _RULE_SETTINGS | _REGULARISER_SETTINGS

@@ -58,6 +58,11 @@ class Streams:
             generator.set_state(state)
         return generator
 
+    def device_seed(self, purpose: str) -> int:
+        """For draws of one purpose on a GPU."""
+        key = (*self.noise.spawn_key, *purpose.encode())
+        return _torch_seed(np.random.SeedSequence(self.noise.entropy, spawn_key=key))
+
     def epoch(
         self, schedule: Schedule, included: NDArray[np.bool_]
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

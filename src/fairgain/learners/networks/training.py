@@ -7,21 +7,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pytorch_lightning as pl
 import torch
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.data.dataset import Features
 from fairgain.errors import InputError, RunError
 from fairgain.learners.networks.engine import Engine
-from fairgain.learners.networks.fleet.fused import FusedModule, can_fuse
-from fairgain.learners.networks.fleet.module import FleetModule
+from fairgain.learners.networks.fleet.fused import FusedFleet, can_fuse
 from fairgain.learners.networks.footprint import Footprint
-from fairgain.learners.networks.observers import observers_for
-from fairgain.learners.networks.opacus_engine import OpacusModule
-from fairgain.learners.networks.process import exact_arithmetic, quiet_lightning
+from fairgain.learners.networks.observers import Observer, observers_for
+from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.setup import Setup
@@ -73,9 +69,10 @@ def train(
         watch = partial(observers_for, settings, data, scorer)
         modules: list[Engine]
         if engine == "fleet":
-            kind = FusedModule if can_fuse(networks[0], setup) else FleetModule
-            modules = [kind(networks, setup, shares, streams, watch())]
+            modules = [fleet_for(networks, setup, shares, streams, watch())]
         else:
+            from fairgain.learners.networks.opacus_engine import OpacusModule
+
             ghost = not footprint.reuses_layers
             modules = [
                 OpacusModule(network, setup, rows, own, watch(), ghost=ghost)
@@ -83,13 +80,13 @@ def train(
             ]
         for module, own in zip(modules, streams, strict=False):
             with own.layer_randomness(place):
-                _trainer(place).fit(module)
+                module.run()
         trained = [network for module in modules for network in module.networks()]
         seen = [module.observed() for module in modules]
         observed = {name: np.concatenate([each[name] for each in seen]) for name in seen[0]}
         return TrainedNetworks(trained, scorer, observed)
 
-    with exact_arithmetic(), quiet_lightning():
+    with exact_arithmetic(settings.precision):
         while setup.chunk:
             try:
                 return fit(setup)
@@ -102,12 +99,15 @@ def train(
     raise RunError(f"{device} runs out of memory, even with one example at a time")
 
 
-def _trainer(device: torch.device) -> pl.Trainer:
-    return pl.Trainer(
-        accelerator=device.type,
-        devices=1 if device.index is None else [device.index],
-        # Otherwise Lightning takes a SLURM or MPI job around us for distributed training.
-        plugins=[LightningEnvironment()],
-        max_epochs=1,  # The modules' loaders run through all epochs.
-        barebones=True,
-    )
+def fleet_for(
+    networks: Sequence[nn.Module],
+    setup: Setup,
+    shares: NDArray[np.float32],
+    streams: Sequence[Streams],
+    observers: Sequence[Observer] = (),
+) -> Engine:
+    if can_fuse(networks[0], setup):
+        return FusedFleet(networks, setup, shares, streams, observers)
+    from fairgain.learners.networks.fleet.module import FleetModule
+
+    return FleetModule(networks, setup, shares, streams, observers)

@@ -1,4 +1,7 @@
-"""The fleet for narrow ReLU networks on a CPU, where one kernel does the whole step."""
+"""The fleet for narrow ReLU networks on a CPU, where one kernel does the whole step.
+
+No torch operation runs in it, so it has no need of Lightning.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -45,7 +48,7 @@ def can_fuse(network: nn.Module, setup: Setup) -> bool:
     )
 
 
-class FusedModule(Engine):
+class FusedFleet(Engine):
     def __init__(
         self,
         networks: Sequence[nn.Module],
@@ -93,11 +96,10 @@ class FusedModule(Engine):
         yield rest[: plan.outputs, : last.in_features]
         yield rest[plan.outputs :].reshape(-1)[: plan.outputs]
 
-    def configure_optimizers(self) -> None:
-        """The kernel has its own."""
-
-    def train_dataloader(self) -> Iterator[int]:
-        yield from range(self._schedule.epochs)
+    def run(self) -> None:
+        self._observe(0)
+        for epoch in range(self._schedule.epochs):
+            self.training_step(epoch)
 
     def training_step(self, epoch: int) -> None:
         steps = self._schedule.steps_per_epoch

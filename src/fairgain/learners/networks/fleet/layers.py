@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_input
 
 from fairgain.learners.networks.fleet.gradients import Factored, Gradients, Whole, of_product
 from fairgain.learners.networks.fleet.products import product
@@ -101,7 +102,21 @@ class Conv2d(Layer):
         self._kernel, self._stride = original.kernel_size, original.stride
         self._padding = [int(side) for side in original.padding]
 
+    @property
+    def _grouped(self) -> bool:
+        """Whether the models are the groups of one convolution. A CPU is faster one by one."""
+        return self._models > 1 and not self._weight.value.is_cpu
+
     def outputs(self, inputs: Tensor) -> Tensor:
+        if self._grouped:
+            weight, bias = (
+                self._weight.value.flatten(0, 1),
+                self._bias and self._bias.value.flatten(),
+            )
+            geometry = {"stride": self._stride, "padding": self._padding, "groups": self._models}
+            return self._apart(
+                functional.conv2d(self._side_by_side(inputs), weight, bias, **geometry)
+            )  # type: ignore[arg-type]
         biases = self._bias.value if self._bias else [None] * self._models
         models = zip(self._by_model(inputs), self._weight.value, biases, strict=True)
         return _joined(
@@ -125,6 +140,14 @@ class Conv2d(Layer):
         )
         return self._input_gradient(inputs, gradient) if needed else None
 
+    def _side_by_side(self, images: Tensor) -> Tensor:
+        """From (models · batch, channels, ...) to (batch, models · channels, ...)."""
+        return self._by_model(images).transpose(0, 1).flatten(1, 2)
+
+    def _apart(self, images: Tensor) -> Tensor:
+        joined = images.unflatten(1, (self._models, -1)).transpose(0, 1).flatten(0, 1)
+        return joined.clone(memory_format=torch.channels_last)
+
     def _patches(self, inputs: Tensor) -> Tensor:
         images = inputs.permute(0, 2, 3, 1)
         if any(self._padding):
@@ -137,6 +160,12 @@ class Conv2d(Layer):
         return images.permute(0, 1, 2, 4, 5, 3).flatten(3).flatten(1, 2)
 
     def _input_gradient(self, inputs: Tensor, gradient: Tensor) -> Tensor:
+        if self._grouped:
+            shape = (len(inputs) // self._models, self._models * inputs.shape[1], *inputs.shape[2:])
+            weight, back = self._weight.value.flatten(0, 1), self._side_by_side(gradient)
+            return self._apart(
+                conv2d_input(shape, weight, back, self._stride, self._padding, 1, self._models)
+            )
         geometry = (self._stride, self._padding, (1, 1), False, (0, 0), 1)
         models = zip(
             self._by_model(gradient), self._by_model(inputs), self._weight.value, strict=True

@@ -1,4 +1,4 @@
-"""Gaussian noise for each model of a stack, from that model's own stream."""
+"""Gaussian noise for each model of a stack."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,10 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairgain.learners.networks.draws import Draws
 from fairgain.learners.networks.fleet.gaussian import LANES, fill_normal
 from fairgain.learners.networks.streams import Streams
-
-_VALUES_AHEAD = 2**19
 
 
 class Noise(Protocol):
@@ -30,20 +29,11 @@ class HostNoise:
 
 
 class DeviceNoise:
-    """Small models' noise is drawn for many steps at once: each draw is a kernel launch."""
-
     def __init__(self, streams: Sequence[Streams], device: torch.device) -> None:
-        self._generators = [stream.noise_generator(device) for stream in streams]
-        self._ahead: list[Tensor] = []
+        self.draws = Draws(streams, "noise", device)
 
     def fill(self, buffer: Tensor, deviation: float) -> None:
-        if not self._ahead:
-            models, values = buffer.shape
-            draws = buffer.new_empty(models, max(_VALUES_AHEAD // values, 1), values)
-            for own, generator in zip(draws, self._generators, strict=True):
-                own.normal_(generator=generator)
-            self._ahead = list(draws.unbind(1))
-        torch.mul(self._ahead.pop(), deviation, out=buffer)
+        torch.mul(self.draws.normal(buffer.shape[1]), deviation, out=buffer)
 
 
 def noise_for(streams: Sequence[Streams], device: torch.device) -> Noise:

@@ -26,7 +26,9 @@ class Step:
         self._divisor = setup.schedule.divisor
         self._rule, self._tracer, self._regulariser = rule, tracer, regulariser
         stack.weights.grad = stack.gradients
-        self.optimizer = make_optimizer([stack.weights], setup.settings)
+        self.optimizer = make_optimizer(
+            [stack.weights], setup.settings, capturable=stack.weights.is_cuda
+        )
 
     def __call__(self, rows: Tensor, weights: Tensor) -> None:
         """`rows` and `weights` have shape (models, batch); a weight is 0 on padding."""
