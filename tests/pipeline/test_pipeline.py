@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 from support import ROOT, mlflow_client, run, runs_of, shard_times
@@ -69,3 +70,16 @@ def test_the_smoke_profile():
     assert "'top1' needs more than 2 classes" in Path("results/smoke/summary.json").read_text()
     shutil.copytree("mlruns", "copy/mlruns")  # MLflow still holds the deleted file open.
     assert len(runs_of(mlflow_client("copy"), "smoke")) == 4 * 3
+
+
+def test_stages_with_nothing_to_do_import_nothing_heavy():
+    shutil.copy(ROOT / "params.yaml", ".")
+    script = """if True:
+        import sys
+        from fairgain.cli.stage import Stage, stage
+        for name in ("tune", "compare", "rebalance", "train", "groups", "federated", "decide"):
+            stage(Stage(name), "findings-trees")
+        print(*sys.modules)"""
+    loaded = run(sys.executable, "-c", script).stdout.split()
+    assert not {"torch", "pandas", "scipy.stats", "numba", "mlflow"} & set(loaded)
+    assert json.loads(Path("results/findings-trees/tune.json").read_text()) == []

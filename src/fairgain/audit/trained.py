@@ -7,9 +7,9 @@ No attack here reads who the target's members are.
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.special import expit
-from scipy.stats import rankdata
 
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import without_certainty
@@ -34,7 +34,10 @@ def attack_scores(target: Floats, score: NDArray[np.float32], member: Bits) -> d
         likelihoods.append(-((target - mean) ** 2 / variance + np.log(variance)) / 2)
         usual.append(expit(score).mean(axis=0, where=side, dtype=np.float64))
     ratio = expit(target) / (np.mean(usual, axis=0) + 1e-300)
-    return {"lira": likelihoods[0] - likelihoods[1], "rmia": rankdata(ratio) / len(ratio)}
+    return {
+        "lira": likelihoods[0] - likelihoods[1],
+        "rmia": scipy.stats.rankdata(ratio) / len(ratio),
+    }
 
 
 def describe_attack(

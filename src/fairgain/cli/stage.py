@@ -1,7 +1,6 @@
 """`fairgain stage`, which dvc.yaml calls."""
 
 from enum import StrEnum, auto
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,10 +32,7 @@ def stage(
     ] = None,
 ) -> None:
     """Run one stage of the study in ./params.yaml. `dvc repro` runs them all."""
-    from fairgain.pipeline.params import read_profile
-    from fairgain.pipeline.stages import Pipeline
+    from fairgain.pipeline.start import run_stage
     from fairgain.progress import Progress
 
-    pipeline = Pipeline(*read_profile(Path("params.yaml"), profile), Progress())
-    if result := getattr(pipeline, name)():
-        result._print(pipeline.root / name if name == Stage.REBALANCE else pipeline.root)
+    run_stage(name.value, profile, Progress())

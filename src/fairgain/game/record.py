@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from fairgain.audit.attacks import Reference
 from fairgain.audit.defenses import Defense
@@ -59,7 +58,7 @@ class GameRecord:
         user's loss is below that user's median. A tie with the median counts as half."""
         model, user = self._cells()
         score = self.outcomes(Defense()).score
-        guess = np.sign(rankdata(score, axis=0) - (len(score) + 1) / 2)
+        guess = np.sign(pd.DataFrame(score).rank().to_numpy() - (len(score) + 1) / 2)
         won = (1 + np.where(self.models.member[model, user], guess, -guess)) / 2
         return np.bincount(model.ravel(), won.ravel()) / np.bincount(model.ravel())
 

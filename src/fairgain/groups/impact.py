@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.special import stdtrit
-from scipy.stats import spearmanr
 
 Correct = NDArray[np.bool_]
 
@@ -58,4 +58,4 @@ def poor_get_poorer(groups: list[tuple[Correct, Correct]]) -> float | None:
 def rank_correlation(first: list[float], second: list[float]) -> float | None:
     if len(first) < 3 or not (np.ptp(first) and np.ptp(second)):
         return None
-    return float(spearmanr(first, second).statistic)
+    return float(scipy.stats.spearmanr(first, second).statistic)

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from scipy.stats import hypergeom
 
 from fairgain.groups.impact import rank_correlation
 
@@ -16,7 +16,7 @@ def distinct_in_sample(counts: NDArray[np.int64], sample: int) -> float:
     if (total := int(counts.sum())) < sample:
         return math.nan
     values, words = np.unique(counts, return_counts=True)
-    return float(words @ -np.expm1(hypergeom.logpmf(0, total, values, sample)))
+    return float(words @ -np.expm1(scipy.stats.hypergeom.logpmf(0, total, values, sample)))
 
 
 def correlation_over_users(

@@ -3,14 +3,17 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from fairgain.errors import InputError, not_found
 from fairgain.files import reading_yaml
-from fairgain.pipeline.sections import SECTIONS, Profile
+from fairgain.pipeline.layout import SECTIONS
+
+if TYPE_CHECKING:
+    from fairgain.pipeline.sections import Profile
 
 _TAG = "tag:yaml.org,2002:"
 _NAMED = ("profiles", "data", "learners", "grids", *SECTIONS)
@@ -30,8 +33,15 @@ _TEXT = (
 """Below these, a value stays as it was typed: 007, 1.10 and true may be ids or column names."""
 
 
-def read_profile(path: Path, profile: str | None) -> tuple[str, Profile]:
-    """The named profile, or else the one that the file chooses."""
+def read_profile(path: Path, profile: str | None) -> "tuple[str, Profile]":
+    from fairgain.pipeline.sections import Profile
+
+    profile, content = find_profile(path, profile)
+    return profile, Profile.parse(content, f"profiles.{profile}")
+
+
+def find_profile(path: Path, profile: str | None) -> tuple[str, Any]:
+    """The named profile, or else the one that the file chooses, not yet checked."""
     params = _load(path)
     if not isinstance(params, dict) or not isinstance(params.get("profiles"), dict):
         raise InputError(f"{path} has no 'profiles' section")
@@ -40,7 +50,7 @@ def read_profile(path: Path, profile: str | None) -> tuple[str, Profile]:
         raise InputError(f"{path} names no profile; set 'profile' to one of {', '.join(profiles)}")
     if profile not in profiles:
         raise not_found("profile", profile, profiles)
-    return profile, Profile.parse(profiles[profile], f"profiles.{profile}")
+    return profile, profiles[profile]
 
 
 def _load(path: Path) -> Any:

@@ -15,17 +15,8 @@ from fairgain.commands.groups.config import GroupsConfig
 from fairgain.commands.options import Command
 from fairgain.commands.train.config import TrainConfig
 from fairgain.errors import InputError
+from fairgain.pipeline.layout import SECTIONS
 from fairgain.pipeline.train import train_if_changed
-
-SECTIONS = {
-    "census": "census",
-    "train": "train",
-    "groups": "groups",
-    "federated": "federated",
-    "allot": "decide",
-    "threshold": "decide",
-}
-"""The stage that runs each."""
 
 
 class Profile(Study):

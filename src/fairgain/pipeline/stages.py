@@ -32,8 +32,9 @@ from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
 from fairgain.files import read_json, write_json
 from fairgain.pipeline.compare import compare_games
+from fairgain.pipeline.layout import SECTIONS, manifest, root_of
 from fairgain.pipeline.runs import compare_runs, tune_runs
-from fairgain.pipeline.sections import SECTIONS, Profile
+from fairgain.pipeline.sections import Profile
 from fairgain.progress import Progress
 from fairgain.report.metrics import write_metrics
 from fairgain.report.page import write_page
@@ -64,7 +65,7 @@ class Pipeline:
 
     @property
     def root(self) -> Path:
-        return Path("results", self.profile)
+        return root_of(self.profile)
 
     def prepare(self) -> None:
         for name in self.study.datasets:
@@ -219,11 +220,11 @@ class Pipeline:
 
     def _run_section(self, section: str) -> None:
         summaries = self.study.run(section, self.root / section)
-        write_json(self.root / _manifest(section), summaries)
+        write_json(self.root / manifest(section), summaries)
 
     def _beside(self) -> dict[str, dict[str, Any]]:
         return {
-            section: read_json(self._require(_manifest(section), stage))
+            section: read_json(self._require(manifest(section), stage))
             for section, stage in SECTIONS.items()
             if getattr(self.study, section)
         }
@@ -248,18 +249,13 @@ class Pipeline:
         return load_result(self.root)
 
     def _write(self, stage: str, items: list[Item]) -> None:
-        write_json(self.root / _manifest(stage), [item.model_dump() for item in items])
+        write_json(self.root / manifest(stage), [item.model_dump() for item in items])
 
     def _read(self, stage: str, kind: type[Item]) -> list[Item]:
-        path = self._require(_manifest(stage), stage)
+        path = self._require(manifest(stage), stage)
         return [kind.model_validate(item) for item in read_json(path)]
 
     def _require(self, name: str, stage: str) -> Path:
         if not (path := self.root / name).exists():
             raise InputError(f"{path} is missing; run the {stage} stage first, or `dvc repro`")
         return path
-
-
-def _manifest(name: str) -> str:
-    """A stage with a folder keeps its manifest inside, as DVC warns of an empty output."""
-    return f"{name}/.manifest.json" if name in ("rebalance", *SECTIONS) else f"{name}.json"

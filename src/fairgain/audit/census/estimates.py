@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.interpolate import RegularGridInterpolator
 from scipy.special import ndtr, ndtri
-from scipy.stats import binom
 from threadpoolctl import threadpool_limits
 
 from fairgain.arrays import Floats
@@ -107,5 +107,5 @@ def _answer_risks(delta: float, alpha: float) -> Floats:
     rate = pointwise_bounds(side, alpha / 2)
     missed, accused = rate[::-1, None], rate[None, :]  # By the right answers in, and those out.
     ratio = (1 - delta - np.maximum(missed, accused)) / np.minimum(missed, accused)
-    counts = binom.pmf(np.arange(side + 1), side, ndtr(_PROBITS)[:, None])
+    counts = scipy.stats.binom.pmf(np.arange(side + 1), side, ndtr(_PROBITS)[:, None])
     return counts @ np.log(np.maximum(ratio, 1)) @ counts.T

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.stats import hypergeom
 
 from fairgain.data.dataset import Dataset, Rows
 from fairgain.data.schema import Categories, Numbers
@@ -26,7 +26,11 @@ def common_traits(
     found, tried = [], 0
     for trait, has in _traits(dataset, rows, exposed):
         tried, both = tried + 1, int((has & exposed).sum())
-        log_p = hypergeom.logsf(both - 1, len(rows), has.sum(), exposed.sum()) if both else 0
+        log_p = (
+            scipy.stats.hypergeom.logsf(both - 1, len(rows), has.sum(), exposed.sum())
+            if both
+            else 0
+        )
         shares = {"share_exposed": both / int(exposed.sum()), "share_everyone": float(has.mean())}
         if shares["share_exposed"] >= _LEAST_LIFT * shares["share_everyone"]:
             found.append((log_p, trait | shares))
