@@ -167,6 +167,7 @@ stages:
       - results/${profile}/summary.json
       - results/${profile}/users.csv
       - results/${profile}/compare.json
+      - results/${profile}/rebalance
       - results/${profile}/census/.manifest.json
       - results/${profile}/train/.manifest.json
       - results/${profile}/groups/.manifest.json
@@ -178,8 +179,9 @@ stages:
     outs:
       - results/${profile}/paper
       - results/${profile}/report.html
-    metrics:
       - results/${profile}/metrics.json
+    metrics:
+      - results/${profile}/headline.json
     plots:
       - results/${profile}/plots/levels.csv: {template: scatter, x: level, y: unfairness}
       - results/${profile}/plots/users.csv: {template: scatter, x: risk, y: gain}
@@ -201,6 +203,7 @@ stages:
       - results/${profile}/threshold/.manifest.json
       - results/${profile}/summary.json
       - results/${profile}/users.csv
+      - results/${profile}/report.html
     always_changed: true
 
   # A stage of its own, and the last: DVC would discard the outputs of a stage that fails.

@@ -17,6 +17,8 @@ from support import FIXTURES, TINY, make_table
 
 import fairgain
 from fairgain.cli.stage import Stage
+from fairgain.commands.inspect import inspect_data
+from fairgain.data.config import DataConfig
 from fairgain.pipeline.params import read_profile
 from fairgain.pipeline.stages import Pipeline
 from fairgain.progress import Progress
@@ -35,6 +37,12 @@ profiles:
     compare: [small-fc]
     audit: {defenses: [round1], fail_above_risk: 9}
     rebalance: {learners: [small-fc], passes: 1, reward_budget: 1}
+    census:
+      All: {data: people.csv, label: income, sigma: 0.1, epochs: 2, models: 12, confirm: 4,
+            games: 4, defense: label, settings: {units: 4}}
+    train:
+      Use: {data: people.csv, label: income, learner: dpboost, budget: 9, register: use,
+            settings: {my_n_trees: 3}}
     groups:
       Jobs:
         {data: people.csv, label: income, group: job, method: [dpsgd, early-stopping], runs: 2,
@@ -60,6 +68,16 @@ def audit():
     return fairgain.run_audit("people.csv", out="audit", **OPTIONS)
 
 
+def whole_table():
+    options = {key: OPTIONS[key] for key in OPTIONS.keys() - {"games", "users", "sigma"}}
+    fairgain.run_calibrate("people.csv", out="noise", max_advantage=0.3, trials=2, **options)
+    options |= {"sigma": 0.1, "models": 12}
+    fairgain.run_rebalance("people.csv", out="rebalance", everyone=True, passes=1, **options)
+    fairgain.run_census(
+        "people.csv", out="census", schema="schema.yaml", confirm=4, games=4, **options
+    )
+
+
 def _make_project():
     Path("params.yaml").write_text(PARAMS)
     make_table(200).to_csv("people.csv", index=False)
@@ -67,6 +85,22 @@ def _make_project():
     Path("towns.csv").write_text("people\n3\n40\n500\n")
     run_stages(*Stage)
     audit()
+    inspect_data(
+        DataConfig(source="people.csv", label="income", missing="none"),
+        Progress(),
+        Path("schema.yaml"),
+    )
+    whole_table()
+    flipping = fairgain.train(
+        "people.csv",
+        schema="schema.yaml",
+        sigma=1,
+        epochs=2,
+        defense="flip20",
+        settings={"units": 4},
+    )
+    flipping.save("flipping")
+    np.save("flipping.npy", flipping.predict("people.csv"))
     rebalanced = fairgain.run_rebalance("people.csv", passes=0, **OPTIONS)
     models = {
         "network": rebalanced.train_model(even_if_failed=True),
@@ -83,9 +117,12 @@ def _make_project():
 
 
 def _kept(member):
-    """Pages and figures are large, and nothing reads them back."""
+    """Pages, figures and an MLflow model's copy of the code are large, and are not read back."""
     path = Path(member.name)
-    if path.name in ("report.html", "paper", ".lock") or path.suffix == ".lock":
+    if (
+        path.name in ("report.html", "remedies.html", "paper", "code", ".lock", ".tracked")
+        or path.suffix == ".lock"
+    ):
         return None
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from stored import audit, run_stages
+from stored import audit, run_stages, whole_table
 from support import FIXTURES, call, mlflow_client, runs_of
 
 import fairgain
@@ -18,7 +18,7 @@ from fairgain.learners.federated import checkpoint
 from fairgain.progress import Progress
 from fairgain.release import model
 from fairgain.shards import store
-from fairgain.tracking.store import open_tracker
+from fairgain.tracking.store import import_mlflow, open_tracker
 
 LATEST = max(each.FORMAT for each in (checkpoint, model, store, summary))
 
@@ -65,7 +65,9 @@ def test_stored_games_give_the_stored_results_without_training():
 def test_a_study_resumes_and_keeps_every_key_and_column():
     games, before = trained(), layout()
     run_stages("tune", "select", "play", "audit", "compare", "rebalance")
-    run_stages("groups", "federated", "decide")
+    run_stages("census", "train", "groups", "federated", "decide")
+    if Path("census").exists():
+        whole_table()
     assert trained() == games
     after = layout()
     for path, names in before.items():
@@ -78,10 +80,12 @@ def test_a_deleted_store_refills_from_the_stored_results():
     run_stages("track", "gate")
     old, new = mlflow_client("old"), mlflow_client()
     experiments = [each.name for each in old.search_experiments() if each.name != "Default"]
-    assert len(experiments) == 9
+    assert len(experiments) >= 9
     for name in experiments:
-        for was, now in zip(runs_of(old, name), runs_of(new, name), strict=True):
-            assert was.data.metrics.items() <= now.data.metrics.items()
+        now = [run.data.metrics.items() for run in runs_of(new, name)]
+        assert len(now) == len(runs_of(old, name))
+        for was in runs_of(old, name):
+            assert any(was.data.metrics.items() <= each for each in now)
 
 
 @pytest.mark.parametrize("earlier_mlflow", [False, True])
@@ -94,7 +98,11 @@ def test_the_store_opens_in_another_place_with_its_games(earlier_mlflow, monkeyp
     with open_tracker():
         pass
     client = mlflow_client()
-    plain = runs_of(client, "stored")[0].info.run_id
+    [plain] = (
+        run.info.run_id
+        for run in runs_of(client, "stored")
+        if (run.data.params["defense"], run.data.params.get("remedy", "none")) == ("none", "none")
+    )
     assert len(client.get_metric_history(plain, "model/auc")) == 20
     Path(client.download_artifacts(plain, "outcomes.csv")).rename("outcomes.csv")
     assert call("analyze outcomes.csv --out again", monkeypatch) == 0
@@ -113,6 +121,19 @@ def test_a_saved_model_predicts_what_it_did(name, kind):
     loaded = kind.load(name)
     assert loaded.predict_proba("people.csv") == pytest.approx(np.load(f"{name}.npy"), abs=1e-5)
     assert loaded.epsilon_upper == read(f"{name}/model.json")["epsilon_upper"]
+
+
+@pytest.mark.parametrize("_project", range(2, LATEST + 1), indirect=True)
+def test_a_census_and_models_for_use_still_answer(monkeypatch):
+    flipping = fairgain.NetworkModel.load("flipping")
+    assert (flipping.predict("people.csv") == np.load("flipping.npy")).all()
+    assert call("person census 7 --out statement.html", monkeypatch) == 0
+    assert call("predict results/stored/train/Use people.csv --out new.csv", monkeypatch) == 0
+    import_mlflow()
+    from mlflow.pyfunc import load_model
+
+    served = load_model("results/stored/train/Use/mlflow").predict(pd.read_csv("people.csv"))
+    assert served["prediction"].tolist() == pd.read_csv("new.csv")["prediction"].tolist()
 
 
 def test_what_a_later_release_stored_is_left_alone(monkeypatch):

@@ -1,7 +1,12 @@
 """The failures that fairgain explains in one message."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+CHECK = "check "
+"""How a note starts if the results may mislead. Such notes come first, and again at the end."""
+_MOST_PROBLEMS = 50
 
 
 class InputError(ValueError):
@@ -10,6 +15,9 @@ class InputError(ValueError):
 
 class Diverged(InputError):
     """A model's scores are not finite."""
+
+    setting: object = None
+    """The digest of its data, and its learner's identity."""
 
 
 class RunError(RuntimeError):
@@ -33,3 +41,24 @@ def not_found(what: str, name: object, known: Iterable[object]) -> InputError:
     else:
         hint = "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return InputError(f"{what} {name!r} not found; {hint}")
+
+
+class Problems:
+    """Gathers the InputErrors of the blocks that it guards, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self._found: list[str] = []
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._found.append(str(error))
+
+    def report(self) -> None:
+        if len(found := list(dict.fromkeys(self._found))) > 1:
+            lines = found[:_MOST_PROBLEMS] + ["and more"] * (len(found) > _MOST_PROBLEMS)
+            raise InputError("\n- ".join([f"the table has {len(found):,} problems:", *lines]))
+        if found:
+            raise InputError(found[0])

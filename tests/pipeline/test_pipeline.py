@@ -42,13 +42,26 @@ def test_the_smoke_profile():
     stages = "prepare tune select play audit compare rebalance census train groups federated decide"
     assert repro() == [*stages.split(), "synthetic", "report", "track", "gate"]
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
-    assert "mean_risk" in run("dvc", "metrics", "show", "--json").stdout
+    shown = json.loads(run("dvc", "metrics", "show", "--json").stdout)[""]["data"]
+    assert list(shown) == ["results/smoke/headline.json"]
+    metrics = json.loads(Path("results/smoke/metrics.json").read_text())
+    headline = shown["results/smoke/headline.json"]["data"]
+    assert headline["epsilon_upper"] == metrics[headline["setting"]]["epsilon_upper"]
+    assert all(each["leak_detected"] or each["unfairness"] is None for each in metrics.values())
+    assert 'href="rebalance/report.html"' in Path("results/smoke/report.html").read_text()
+    for page, home in (("rebalance", ".."), ("rebalance/after", ".."), ("groups/adult", "../..")):
+        assert (
+            f'"{home}/report.html" rel="up"'
+            in Path(f"results/smoke/{page}/report.html").read_text()
+        )
     assert len(json.loads(run("dvc", "plots", "show", "--json").stdout)["data"]) == 2
     client, trained = mlflow_client(), shard_times("results")
     runs = runs_of(client, "smoke")
     assert len(runs) == 4 * 2
     assert {each.data.params["engine"] for each in runs} == {"fleet", "opacus"}
-    assert len(runs_of(client, "smoke/tune")) == 2
+    assert {each.data.params["remedy"] for each in runs} == {"none", "rebalance"}
+    assert {each.data.params["defense"] for each in runs} == {"none", "round1"}
+    assert sorted(each.data.metrics["best"] for each in runs_of(client, "smoke/tune")) == [0, 1]
     assert len(runs_of(client, "smoke/groups")) == len(runs_of(client, "smoke/federated")) == 2
     assert "groups/adult/report.html" in Path("results/smoke/report.html").read_text()
     assert len(runs_of(client, "smoke/allot")) == len(runs_of(client, "smoke/threshold")) == 1
@@ -58,6 +71,7 @@ def test_the_smoke_profile():
     assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 
     assert repro() == ["track"]
+    assert "nothing has changed" in run("fairgain", "stage", "track").stderr
     assert len(runs_of(client, "smoke")) == 8
     assert len(client.search_model_versions("name = 'smoke'")) == 1
 

@@ -49,6 +49,10 @@ def test_users_start_worst_first_and_sort_as_numbers(audit, show):
     assert page.locator("#users tbody tr:visible").count() == 15
     page.get_by_role("button", name="Show all").click()
     assert page.locator("#users tbody tr:visible").count() == 30
+    assert page.locator("#users .scroll:focus").count() == 1
+    page.locator("#users tbody tr").last.scroll_into_view_if_needed()
+    frame, heading = (page.locator(f"#users {e}").first.bounding_box() for e in (".scroll", "th"))
+    assert heading["y"] == pytest.approx(frame["y"], abs=2)
 
     sort(page, "balance")
     assert column(page, "#users", "balance") == sorted(ages, key=float)
@@ -86,13 +90,15 @@ def test_pickers_move_together_and_show_the_chosen_result(audit, show):
     page.locator("#users select[name=setting]").select_option(label="small-fc on people, σ = 0.7")
     page.locator("#deals select[name=attack]").select_option("rmia")
     chosen = result.users.query("level == 0.7 and attack == 'rmia' and defense == 'none'")
-    assert column(page, "#users", "Risk") == [f"{r:.2f}" for r in chosen.sort_values("d")["risk"]]
+    assert column(page, "#users", "Estimated risk") == [
+        f"{r:.2f}" for r in chosen.sort_values("d")["risk"]
+    ]
     assert page.locator("#defenses select[name=attack]").input_value() == "rmia"
     assert "σ = 0.7, rmia attack, no defense" in page.locator("#deals .about").inner_text()
     assert column(page, "#defenses", "Change in δ̂") == ["–", "no meaning"]
 
     page.locator("#users select[name=defense]").select_option("top1")
-    assert set(column(page, "#users", "Risk")) == {"0.00"}
+    assert set(column(page, "#users", "Estimated risk")) == {"0.00"}
     assert "the ranking of users mean nothing" in page.locator("#users .caution").inner_text()
 
 
@@ -156,6 +162,7 @@ def test_every_shape_of_audit_fits_a_phone_and_paper(audit, show, shape):
     shifts, options = SHAPES[shape]
     page = show(audit(shifts, **options), width=360)
     assert not overflows(page)
+    assert page.locator(".scroll").evaluate_all("all => all.every(e => e.scrollWidth <= 360)")
     assert page.locator(".chart").count() == page.locator(".chart:has(.cartesianlayer)").count() > 2
     assert not {"None", "nan", "NaN", "null"} & set(page.locator("main").inner_text().split())
 
@@ -184,3 +191,51 @@ def test_another_report_can_share_the_look(visit, tmp_path, monkeypatch):
     page.locator("th button").press("Enter")
     assert column(page, "main", "Cost") == ["-3.00", "40.00", "1,200.00", "–"]
     assert page.locator(".chart .point").count() == 2
+
+
+def test_anyone_can_be_found_and_the_verdict_leads_to_them(audit, show):
+    result = audit(SHIFTS, settings=SETTINGS)
+    page, rows = show(result), "#users tbody tr:visible td:first-child"
+    last = column(page, "#users", "User")[-1]
+    page.locator("#users input").fill(last.upper())
+    assert page.locator(rows).all_text_contents() == [last]
+    page.locator("#users select[name=setting]").select_option("1")
+    page.locator("#at-risk a").last.click()
+    entry = result.summary["results"][0]
+    assert page.locator(rows).all_text_contents() == [entry["max_risk_overall_user"]]
+    shown = page.locator("#users tbody tr:visible td").nth(2).text_content()
+    assert f"certified risk of {shown}:" in " ".join(page.locator("#at-risk").inner_text().split())
+    assert float(shown) <= entry["certified_ceiling"]
+
+
+def test_the_address_keeps_the_chosen_setting(audit, show, browser):
+    page = show(audit(SHIFTS, settings=SETTINGS, defenses=("none", "top1")))
+    page.locator("#users select[name=setting]").select_option("1")
+    page.locator("#users select[name=defense]").select_option("top1")
+    with browser.new_context(offline=True) as context:
+        (again := context.new_page()).goto(page.url)
+        assert "σ = 0.7, loss attack, defense top1" in again.locator("#users .about").inner_text()
+
+
+def test_a_lone_detection_is_doubted_where_it_is_shown(audit, show):
+    result = audit(np.zeros(60), settings=SETTINGS, attacks=("loss", "lira"))
+    result.summary["results"][0] |= {"leak_detected": True, "leak_p_value": 0.04}
+    page = show(result)
+    assert column(page, "#levels", "Leak")[0] == "detected, may be chance"
+    assert "may be a false alarm" in page.locator("#deals .caution").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("shifts", "claim", "heading", "step"),
+    [
+        (SHIFTS, 50, "An attacker can learn", "calibrate"),
+        (SHIFTS, 0.1, "is contradicted", "Check the clipping"),
+        (np.full(100, 0.15), 50, "signs of a leak", "Play more games"),
+        (np.zeros(60), 50, "No leak was detected", "Play more games"),
+    ],
+)
+def test_each_kind_of_verdict_gives_a_next_step(audit, show, shifts, claim, heading, step):
+    page = show(audit(shifts, settings=[("people", "fc", 0.1, claim)]), width=390)
+    assert heading in page.locator("h1").inner_text()
+    assert step in page.locator("#next").inner_text()
+    assert not overflows(page)

@@ -24,25 +24,27 @@ def finite(score: Floats, seen: Floats) -> Floats:
 
 
 def separation(outcomes: Outcomes) -> Floats:
-    """How far the mean score in lies above that out, in pooled deviations; NaN if unknown."""
+    """How far the mean score in lies above that out, in pooled deviations. It is infinite if
+    they differ and neither varies, and NaN if there are too few games to tell."""
     score, sides = finite(outcomes.score, outcomes.score), (outcomes.member, outcomes.outside)
     (mean_in, variance_in), (mean_out, variance_out) = (moments(score, side) for side in sides)
     n_in, n_out = (side.sum(axis=0) for side in sides)
     pooled = np.sqrt((n_in * variance_in + n_out * variance_out) / np.maximum(n_in + n_out - 2, 1))
     # Equal scores can have a deviation, and a distance, of one rounding error.
     distance, rounding = mean_in - mean_out, 1e-9 * np.abs(mean_in) + 1e-300
-    known = np.where(np.abs(distance) <= rounding, 0.0, np.nan)
+    apart = np.where((n_in > 1) & (n_out > 1), np.copysign(np.inf, distance), np.nan)
+    known = np.where(np.abs(distance) <= rounding, 0.0, apart)
     np.divide(distance, pooled, out=known, where=pooled > rounding)
     return np.where((n_in > 0) & (n_out > 0), known, np.nan)
 
 
 def epsilon_gaussian(mu: Floats, delta: float) -> Floats:
     """The ε at δ of two Gaussians `mu` deviations apart (Balle and Wang 2018, Theorem 8)."""
-    shift = np.where(mu > 0, mu, 1.0)
+    shift = np.where(solved := (mu > 0) & np.isfinite(mu), mu, 1.0)
     low, high = np.zeros(len(mu)), np.maximum(shift * (shift / 2 - ndtri(delta)), 0)
     for _ in range(50):
         middle = (low + high) / 2
         tail = np.minimum(middle + log_ndtr(-shift / 2 - middle / shift), 0)
         enough = ndtr(shift / 2 - middle / shift) - np.exp(tail) <= delta
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return np.where(mu > 0, low, np.where(np.isnan(mu), np.nan, 0.0))
+    return np.where(solved, low, np.maximum(mu, 0))

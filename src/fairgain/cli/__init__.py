@@ -53,6 +53,13 @@ def main() -> None:
     except GateFailed as failure:
         print(f"gate failed: {failure}", file=sys.stderr)
         sys.exit(3)
+    except MemoryError:
+        print(
+            "error: out of memory; finished work is kept, so run it again with fewer --workers, "
+            "or with fewer rows or users",
+            file=sys.stderr,
+        )
+        sys.exit(1)
     except (InputError, RunError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

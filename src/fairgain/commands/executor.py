@@ -18,13 +18,14 @@ from fairgain.commands.result import (
     refuse_other_results,
     save_result,
     set_aside,
+    with_origin,
 )
 from fairgain.files import exclusive
 from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
 from fairgain.shards.runner import Runner, open_workers
 from fairgain.shards.store import Store
-from fairgain.tracking.store import log_experiments
+from fairgain.tracking.store import check_store, log_experiments
 
 Keywords = ParamSpec("Keywords")
 Own = TypeVar("Own", bound=Command)
@@ -71,6 +72,8 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
     refuse_other_results(config.out, config.name, *config.takes_over)
     progress = Progress(quiet=not config.progress)
     config = resumed(config, progress)
+    if tracked := config.out and isinstance(config, Tracked) and config.track:
+        check_store()
     with ExitStack() as held:
         workspace = Workspace(config, held, progress)
         result = compute(config, workspace)
@@ -79,9 +82,10 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
             result.summary.update(kept_beside(workspace.folder, config.takes_over))
             save_result(result, workspace.folder)
             result._render(workspace.folder)
-        if config.out and isinstance(config, Tracked) and config.track:
+        if tracked:
             dataset = result.summary["data"][0]["dataset"]
-            log_experiments(dataset, result._runs(workspace.folder))
+            runs = result._runs(workspace.folder)
+            log_experiments(dataset, with_origin(runs, result.summary, config, workspace.folder))
     return result
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairgain.commands.doubts import with_copies
 from fairgain.data.config import DataConfig
 from fairgain.data.schema_file import write_schema
 from fairgain.data.sources import load_dataset
@@ -35,7 +36,7 @@ def inspect_data(
         "columns": dataset.roles,
         "details": {column.name: column.summary for column in dataset.schema.columns},
         "groups": {name: _counts(values) for name, values in dataset.groups.items()},
-        "notes": list(dataset.notes),
+        "notes": with_copies(dataset, len(dataset)),
         "digest": dataset.digest,
     }
 

@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from fairgain.audit.config import Accounting
+from fairgain.commands.doubts import with_copies
 from fairgain.commands.options import Command
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset, Rows
@@ -47,6 +48,11 @@ class DataFacts(BaseModel, frozen=True):
     target: Target | None = None
     """For a regression, which has no classes."""
     canaries: int = 0
+    label: str | None = None
+    majority_accuracy: float | None = None
+    """Of always answering the training rows' commonest class, where accuracy is measured."""
+    ids: str = ""
+    """What a user's id refers to."""
 
     def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
         return learner.guarantee(self.train_size, terms.delta, self.rows_per_unit, terms.accountant)
@@ -107,10 +113,26 @@ class Prepared:
             rows_per_unit=self.rows_per_unit,
             most_rows=self.most_rows,
             min_records=min_records,
-            notes=list(dataset.notes),
+            notes=list(self._notes),
             target=dataset.schema.target,
             canaries=dataset.canaries,
+            label=dataset.column_of("label") or "label",
+            majority_accuracy=self.majority_accuracy(self.split.test),
+            ids=_about_ids(dataset),
         )
+
+    def majority_accuracy(self, rows: Rows) -> float | None:
+        """On those rows, or without any on the base set."""
+        labels, base = self.dataset.labels, self.split.base
+        if self.dataset.schema.target:
+            return None
+        return float(
+            (labels[rows if len(rows) else base] == np.bincount(labels[base]).argmax()).mean()
+        )
+
+    @cached_property
+    def _notes(self) -> list[str]:
+        return with_copies(self.dataset, len(self.dataset) - self.dataset.canaries - self.held_out)
 
     def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
         """Users who are in the base set are taken out of it, and its size stays the planned one."""
@@ -137,6 +159,16 @@ class Prepared:
     @classmethod
     def load(cls, root: Path, name: str, unit: str) -> "Prepared":
         return cls(name, Dataset.load(root / name), Split.load(root / name / "split.npy"), unit)
+
+
+def _about_ids(dataset: Dataset) -> str:
+    if column := dataset.column_of("user"):
+        return f"An id is a value of the column {column}."
+    if dataset.features.ndim == 2:
+        return (
+            "An id is a row's number, counted from 0 below the header; for a DataFrame, its index."
+        )
+    return "An id is the data set's own name for a person, or else the number of an image, from 0."
 
 
 def data_config(config: Command) -> DataConfig:

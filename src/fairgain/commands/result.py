@@ -3,9 +3,9 @@
 import platform
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,8 @@ import pandas as pd
 from fairgain import __version__
 from fairgain.errors import InputError
 from fairgain.files import Folder, read_json, refuse_later_format, write_csv, write_json
-from fairgain.tracking.runs import Experiments
+from fairgain.tracking.runs import Experiments, Origin
+from fairgain.tracking.store import origin_tags
 
 FORMAT = 1
 _OF_A_RESULT = (
@@ -70,6 +71,20 @@ def provenance(command: str) -> dict[str, Any]:
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
     return {"format": FORMAT, "command": command, "version": __version__, "libraries": versions}
+
+
+def with_origin(
+    experiments: Experiments, summary: Mapping[str, Any], options: object, folder: Path
+) -> Experiments:
+    """`options` may have a `seed`. A report with raw values stays out of MLflow."""
+    tags = origin_tags() | {"fairgain.version": summary["version"]}
+    if (seed := getattr(options, "seed", None)) is not None:
+        tags["fairgain.seed"] = str(seed)
+    hashes = {facts["dataset"]: facts.get("sha256", facts.get("hash")) for facts in summary["data"]}
+    report = folder / "report.html"
+    shown = report.exists() and not getattr(options, "show_values", False)
+    origin = Origin(tags, hashes, report if shown else None)
+    return {k: [replace(run, origin=origin) for run in runs] for k, runs in experiments.items()}
 
 
 def refuse_other_results(out: Folder, *own: str) -> None:

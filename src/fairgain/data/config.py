@@ -67,7 +67,7 @@ class Layout(Options):
     header: Annotated[int | Literal["none"], BeforeValidator(_line)] | None = None
     """The line that names the columns, counted from 1, or none."""
     sheet: str | None = None
-    """The sheet of an xlsx workbook."""
+    """The sheet of an Excel workbook."""
 
 
 class NumberLayout(Layout):
@@ -86,6 +86,8 @@ class TableOptions(NumberLayout):
     """Read it as dates."""
     text: Several[Column] = EMPTY
     """Read it as hashed words."""
+    missing: Several[Annotated[str, BeforeValidator(str), Flag("WORD")]] = EMPTY
+    """A word or code that stands for a missing value, such as unknown or -999."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """The order of day, month and year in 01/02/03."""
 

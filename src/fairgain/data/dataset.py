@@ -73,6 +73,10 @@ class Dataset:
     def digest(self) -> str:
         return digest(self.features, self.labels, self.users)
 
+    def column_of(self, role: str) -> str | None:
+        """The label's or the user's."""
+        return next((name for name, each in self.roles.items() if each == role), None)
+
     def records(self, rows: Rows) -> Records:
         return Records(self.features, self.labels, self.frame)[rows]
 

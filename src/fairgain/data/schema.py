@@ -124,6 +124,8 @@ class Schema(BaseModel, frozen=True):
     deviation: tuple[float, ...] = ()
     target: Target | None = None
     """For a regression."""
+    missing: tuple[str, ...] = ()
+    """Further words for a gap."""
 
     @property
     def raw_values(self) -> str:

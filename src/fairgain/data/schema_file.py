@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from fairgain.config import Config, Values
+from fairgain.config import EMPTY, Config, Several, Values
 from fairgain.data import limits
 from fairgain.data.dataset import Dataset
 from fairgain.data.schema import (
@@ -140,6 +140,7 @@ class _File(Config):
     """Of a regression's label."""
     columns: dict[str, dict[str, Any]] = Field(default={})
     groups: dict[str, _Listed] = Field(default={})
+    missing: Several[str] = EMPTY
     mean: Values[float] = ()
     deviation: Values[PositiveFloat] = ()
 
@@ -162,7 +163,13 @@ def read_schema(file: str | os.PathLike[str] | Declared) -> Declared:
     if found.range and (found.classes or not found.label):
         raise InputError(f"{path}: `range` needs `label`, and takes the place of `classes`")
     target = Target(**vars(found.range.column(str(found.label)))) if found.range else None
-    encoding = Schema(columns=columns, mean=found.mean, deviation=found.deviation, target=target)
+    encoding = Schema(
+        columns=columns,
+        mean=found.mean,
+        deviation=found.deviation,
+        target=target,
+        missing=found.missing,
+    )
     return Declared(
         encoding=encoding, label=found.label, classes=found.classes, groups=found.groups
     )
@@ -188,6 +195,8 @@ def write_schema(dataset: Dataset, path: Path) -> None:
         content["classes"] = _quoted(declared.classes)
     if target := dataset.schema.target:
         content["range"] = {key: end for key, end in _rounded(target).items() if key != "missing"}
+    if dataset.schema.missing:
+        content["missing"] = _quoted(dataset.schema.missing)
     if dataset.schema.mean:
         for name in ("mean", "deviation"):
             content[name] = [max(round(each), 1) for each in getattr(dataset.schema, name)]
@@ -203,7 +212,7 @@ def write_schema(dataset: Dataset, path: Path) -> None:
 
 def declared_by(dataset: Dataset) -> Declared:
     """What encoding read from that data."""
-    label = next((name for name, role in dataset.roles.items() if role == "label"), None)
+    label = dataset.column_of("label")
     groups = {
         name: tuple("" if each == "(missing)" else each for each in np.unique(values).tolist())
         for name, values in dataset.groups.items()

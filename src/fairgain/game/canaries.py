@@ -85,7 +85,7 @@ def _raw(
 ) -> pd.DataFrame:
     whole = dataset.frame
     assert whole is not None
-    names = column_names([*map(str, whole.columns)])
+    names = column_names([*map(str, whole.columns)], [])
     rows = [donors.get(name, labelled) for name in names]
     frame = pd.concat(
         [whole.iloc[own, n].reset_index(drop=True) for n, own in enumerate(rows)], axis=1

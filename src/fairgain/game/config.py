@@ -8,6 +8,8 @@ from pydantic import Field, ValidationInfo, field_validator
 from fairgain.config import EMPTY, Several
 from fairgain.options import Flag, Options
 
+MOST_GAMES, MOST_OUTCOMES = 1_000_000, 50_000_000
+"""An outcome is one user's in one game."""
 GameKind = Literal["multi-sample", "one-sample"]
 
 
@@ -16,7 +18,7 @@ class GameConfig(Options):
 
     kind: GameKind = Field(default="multi-sample", alias="game")
     """Whether all users vary in each game, or only one."""
-    games: int = Field(default=1000, ge=2)
+    games: int = Field(default=1000, ge=2, le=MOST_GAMES)
     """Games for each setting."""
 
 

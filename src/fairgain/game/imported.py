@@ -12,9 +12,9 @@ from fairgain.data.tables.cells import TRUTH, Cells
 from fairgain.data.tables.numbers import Digits
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
+from fairgain.game.config import MOST_OUTCOMES
 
 _COLUMNS = ("game", "user", "member", "loss", "correct")
-_MOST_CELLS = 50_000_000
 
 
 def outcomes_from_table(table: Table, decimal: str | None = None) -> tuple[Outcomes, list[str]]:
@@ -25,9 +25,9 @@ def outcomes_from_table(table: Table, decimal: str | None = None) -> tuple[Outco
         raise InputError(
             f"the outcomes have {len(users)} user(s); unfairness compares at least two"
         )
-    if len(games) * len(users) > _MOST_CELLS:
+    if len(games) * len(users) > MOST_OUTCOMES:
         raise InputError(
-            f"{len(games):,} games × {len(users):,} users is more than {_MOST_CELLS:,}; "
+            f"{len(games):,} games × {len(users):,} users is more than {MOST_OUTCOMES:,}; "
             "if users have games of their own, number each user's games from 0"
         )
 

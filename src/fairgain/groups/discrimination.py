@@ -1,6 +1,7 @@
-"""α-discrimination (Cummings et al. 2019): how far two groups' rates of prediction lie apart."""
+"""α-discrimination (Cummings et al. 2019): how far groups' rates of prediction lie apart."""
 
 from dataclasses import dataclass
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.special import ndtri, stdtrit
 from fairgain.arrays import Floats
 from fairgain.audit.gain import difference_interval
 from fairgain.errors import InputError, not_found
+from fairgain.groups.cells import MOST_CELLS
 from fairgain.learners.fair.sample import COMPARED_LABELS, Bits, two_values
 
 
@@ -33,8 +35,8 @@ def discrimination(
     confidence: float = 0.95,
     users: ArrayLike | None = None,
 ) -> Discrimination:
-    """The gap between two groups' true-positive rates, or for "equalised-odds" the larger of that
-    and the gap in false positives. The larger label is the positive one.
+    """The largest gap between two groups' true-positive rates, or for "equalised-odds" the larger
+    of that and the gap in false positives. The larger label is the positive one.
 
     `predicted` holds labels, or a randomised classifier's chances of the positive one. The records
     must not have trained the classifier. `users` names each record's person, if people have
@@ -45,7 +47,13 @@ def discrimination(
     if not 0 < confidence < 1:
         raise InputError(f"confidence must be between 0 and 1, but is {confidence!r}")
     classes, labels = two_values(y, "y", np.size(y))
-    _, groups = two_values(sensitive_features, "sensitive_features", len(labels))
+    if (given := np.ravel(sensitive_features)).shape != labels.shape or pd.isna(given).any():
+        raise InputError(f"sensitive_features must have one value for each of {len(labels):,} rows")
+    groups, values = pd.factorize(given)
+    if not 2 <= len(values) <= MOST_CELLS:
+        raise InputError(
+            f"sensitive_features must have 2 to {MOST_CELLS} values, but has {len(values):,}"
+        )
     chances = np.asarray(predicted)
     if chances.shape != labels.shape:
         raise InputError(f"predicted must have one value for each of {len(labels):,} rows")
@@ -59,7 +67,7 @@ def discrimination(
         raise InputError(f"users must have one value for each of {len(labels):,} rows")
     if found := measure_gap(labels, chances.astype(float), groups, criterion, confidence, people):
         return found
-    raise InputError("a group has no record of a label that is compared, so it has no rate")
+    raise InputError("fewer than two groups have a record of a label that is compared")
 
 
 def measure_gap(
@@ -70,40 +78,40 @@ def measure_gap(
     confidence: float,
     people: NDArray[Any] | None = None,
 ) -> Discrimination | None:
-    """None if a cell is empty. With two gaps, each gets half of the chance of a miss."""
-    compared, cells = COMPARED_LABELS[criterion], 2 * labels + groups
-    positives, sizes = (
-        np.bincount(cells, each, minlength=4).reshape(2, 2)[compared].T for each in (chances, None)
-    )
-    if not sizes.all():
+    """The largest gap between any two groups, numbered from 0. A group without a record of a
+    label is left out of that comparison; None if that leaves fewer than two. All the gaps share
+    the chance of a miss."""
+    cells = [
+        [
+            own
+            for group in range(groups.max() + 1)
+            if (own := (labels == label) & (groups == group)).any()
+        ]
+        for label in COMPARED_LABELS[criterion]
+    ]
+    if min(map(len, cells)) < 2:
         return None
-    level = 1 - (1 - confidence) / len(compared)
-    worth = np.array([_worth(chances, cells, label, people, level) for label in compared]).T
-    first, second = zip(positives * worth, sizes * worth, strict=True)
-    low, high = difference_interval(first, second, level)
-    return Discrimination(
-        gap=float(np.abs(np.diff(positives / sizes, axis=0)).max()),
-        low=float(np.max([low, -high], initial=0)),
-        high=float(np.max([-low, high])),
-    )
+    level, found = 1 - (1 - confidence) / sum(comb(len(each), 2) for each in cells), []
+    for compared in cells:
+        rates = np.array([chances[own].mean() for own in compared])
+        sizes = np.array([own.sum() * _worth(chances, own, people, level) for own in compared])
+        first, second = (((rates * sizes)[n], sizes[n]) for n in np.triu_indices(len(rates), 1))
+        low, high = difference_interval(first, second, level)
+        found.append([np.ptp(rates), np.max([low, -high], initial=0), np.max([-low, high])])
+    return Discrimination(*np.max(found, axis=0).tolist())
 
 
 def _worth(
-    chances: Floats, cells: Bits, label: int, people: NDArray[Any] | None, level: float
-) -> list[float]:
-    """For each group, what one of its rows with that label counts for, as a share of an
-    independent one (Korn and Graubard 1998). One person's rows move together."""
-    found = []
-    for own in (cells == 2 * label, cells == 2 * label + 1):
-        person = np.arange(own.sum()) if people is None else pd.factorize(people[own])[0]
-        rows, count, rate = len(person), person.max() + 1, chances[own].mean()
+    chances: Floats, own: NDArray[np.bool_], people: NDArray[Any] | None, level: float
+) -> float:
+    """What one of those rows counts for, as a share of an independent one (Korn and Graubard
+    1998). One person's rows move together."""
+    person = np.arange(own.sum()) if people is None else pd.factorize(people[own])[0]
+    rows, count, rate = len(person), person.max() + 1, chances[own].mean()
+    spread = np.square(np.bincount(person, chances[own] - rate)).sum()
+    if count in (1, rows) or not spread:
         # As if each person's rows all agreed, which is also all that can be said at a rate of 0.
-        least = rows / np.square(np.bincount(person)).sum()
-        spread = np.square(np.bincount(person, chances[own] - rate)).sum()
-        if count in (1, rows) or not spread:
-            found.append(least)
-            continue
-        quantile = (1 + level) / 2
-        few = (ndtri(quantile) / stdtrit(count - 1, quantile)) ** 2 * (count - 1) / count
-        found.append(min(few * rows * rate * (1 - rate) / spread, 1.0))
-    return found
+        return float(rows / np.square(np.bincount(person)).sum())
+    quantile = (1 + level) / 2
+    few = (ndtri(quantile) / stdtrit(count - 1, quantile)) ** 2 * (count - 1) / count
+    return float(min(few * rows * rate * (1 - rate) / spread, 1.0))

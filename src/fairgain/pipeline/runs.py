@@ -1,5 +1,7 @@
 """What the stages `tune` and `compare` send to MLflow."""
 
+from dataclasses import replace
+
 from fairgain.commands.audit.manifest import Comparison, Tuning
 from fairgain.commands.audit.runs import NAMES, metrics_of, models_run
 from fairgain.shards.store import Store
@@ -12,15 +14,17 @@ def tune_runs(tunings: list[Tuning], store: Store) -> list[Run]:
         for trial in tuning.trials:
             point = " ".join(f"{name}={value}" for name, value in trial.point.items())
             names = {"dataset": tuning.dataset, "learner": tuning.learner, "level": tuning.level}
-            runs.append(
-                models_run(
-                    f"{tuning.dataset} {tuning.learner} {point}",
-                    names | trial.point,
-                    {f"validation_{tuning.metric}": trial.score},
-                    trial.stored,
-                    store,
-                )
+            best = trial == tuning.winner
+            run = models_run(
+                f"{point} {tuning.learner} {tuning.dataset}",
+                "A point of an Optuna grid, scored on validation rows.",
+                names | trial.point,
+                {f"validation_{tuning.metric}": trial.score},
+                trial.stored,
+                store,
             )
+            # Another grid can have another winner.
+            runs.append(replace(run, overall={"best": float(best)}))
     return runs
 
 
@@ -30,5 +34,14 @@ def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
         metrics = each.model_dump(exclude={"stored"})
         params = {name: metrics.pop(name) for name in (*NAMES[:3], "level_name", "user", "games")}
         name = f"{each.dataset} {each.learner}"
-        runs.append(models_run(name, params, metrics_of(metrics), each.stored, store))
+        runs.append(
+            models_run(
+                name,
+                "One user's risk in both of the paper's games.",
+                params,
+                metrics_of(metrics),
+                each.stored,
+                store,
+            )
+        )
     return runs

@@ -26,7 +26,7 @@ from fairgain.commands.prepare import Prepared, generator, prepare, refuse_regre
 from fairgain.commands.rebalance.result import Rebalanced, assess
 from fairgain.commands.rebalance.reweigh import reweigh
 from fairgain.commands.rebalance.runs import fit_runs, weighted_runs
-from fairgain.commands.result import save_result
+from fairgain.commands.result import save_result, with_origin
 from fairgain.commands.train.result import train_runs
 from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
@@ -38,10 +38,11 @@ from fairgain.pipeline.sections import Profile
 from fairgain.progress import Progress
 from fairgain.report.metrics import write_metrics
 from fairgain.report.page import write_page
+from fairgain.report.rendering import linking_back
 from fairgain.shards.runner import Runner, open_runner
 from fairgain.shards.store import Store
 from fairgain.tracking.runs import Experiments
-from fairgain.tracking.store import log_experiments
+from fairgain.tracking.store import check_store, log_experiments
 
 Item = TypeVar("Item", bound=BaseModel)
 _RUNS = {
@@ -68,6 +69,7 @@ class Pipeline:
         return root_of(self.profile)
 
     def prepare(self) -> None:
+        check_store()
         for name in self.study.datasets:
             data, seed = self.study.data[name], self.study.seed
             dataset = self.study.as_needed(name, load_with_table(data, self.progress))
@@ -153,7 +155,8 @@ class Pipeline:
             return None
         result = assess(found, played, runner.store, study, self.progress)
         save_result(result, self.root / "rebalance")
-        result._render(self.root / "rebalance")
+        with linking_back("../report.html", "The whole study"):
+            result._render(self.root / "rebalance")
         return result
 
     def census(self) -> None:
@@ -183,7 +186,10 @@ class Pipeline:
         comparisons = read_json(self._require("compare.json", "compare"))
         write_paper(result.summary, result.users, synthetic, comparisons, self.root / "paper")
         write_metrics(result.summary, result.users, self.root)
-        write_page(result.summary, result.users, self.root / "report.html", self._beside())
+        beside = self._beside()
+        if read_json(self._require(manifest("rebalance"), "rebalance")):
+            beside["rebalance"] = read_json(self.root / "rebalance" / "summary.json")
+        write_page(result.summary, result.users, self.root / "report.html", beside)
         return result
 
     def track(self) -> None:
@@ -200,9 +206,12 @@ class Pipeline:
             verdicts = read_json(self.root / "rebalance" / "summary.json")["results"]
             experiments["fit"] = fit_runs(found, store)
             experiments[""] += weighted_runs(found, store, after, verdicts)
+        experiments = with_origin(experiments, result.summary, self.study, self.root)
         for section, summaries in self._beside().items():
-            for name in summaries:
-                for experiment, runs in self._runs(section, name).items():
+            for name, summary in summaries.items():
+                options, folder = getattr(self.study, section)[name], self.root / section / name
+                own = with_origin(self._runs(section, name), summary, options, folder)
+                for experiment, runs in own.items():
                     experiments.setdefault(experiment, []).extend(runs)
         new = log_experiments(self.profile, experiments)
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
@@ -219,7 +228,8 @@ class Pipeline:
         )
 
     def _run_section(self, section: str) -> None:
-        summaries = self.study.run(section, self.root / section)
+        with linking_back("../../report.html", "The whole study"):
+            summaries = self.study.run(section, self.root / section)
         write_json(self.root / manifest(section), summaries)
 
     def _beside(self) -> dict[str, dict[str, Any]]:

@@ -4,7 +4,7 @@ import os
 import secrets
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from fairgain.audit.defenses import Defense
+from fairgain.data.config import TableOptions
 from fairgain.data.given import Given, given_table
 from fairgain.data.schema import Schema
 from fairgain.data.tables.features import as_features, read_columns, unknown_rows
@@ -25,7 +26,7 @@ from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format, replacing, write_json
 
 FORMAT = 2
-"""Only a model with a defense is saved as 2: an earlier release would serve it without."""
+"""Only a model with a defense or words for gaps is saved as 2: an earlier release ignores them."""
 CLAIM = ("epsilon_upper", "epsilon_scope", "advantage_upper", "tpr_at_1pct_upper")
 _MOST_NAMED = 5
 Place = str | os.PathLike[str]
@@ -95,10 +96,11 @@ class Model(ABC):
 
         `options` say how a file is read, such as `sheet`. Empty rows are left out.
         """
-        return self._encoded(given_table(table, options))
+        return self._encoded(given_table(table, options), TableOptions.parse(options).missing)
 
-    def _encoded(self, table: Table) -> NDArray[np.float32]:
-        columns = list(read_columns(table, self._schema))
+    def _encoded(self, table: Table, missing: Sequence[str] = ()) -> NDArray[np.float32]:
+        table = table.without([*self._schema.missing, *missing])
+        columns = read_columns(table, self._schema)
         for column in columns:
             if (rows := unknown_rows(column)).any():
                 warnings.warn(_unknown(table, column[0].name, rows), UserWarning, stacklevel=3)
@@ -157,7 +159,7 @@ class Model(ABC):
         claim = {key: getattr(self, key) for key in CLAIM}
         inputs = {"shape": self._shape, "schema": self._schema.model_dump(), "draws": self._draws}
         about = {
-            "format": FORMAT if self.defense else 1,
+            "format": FORMAT if self.defense or self._schema.missing else 1,
             "weights": name,
             "written_by": written_by,
             "classes": self.classes,

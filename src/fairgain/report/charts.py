@@ -32,7 +32,7 @@ _FINDINGS = {
 }
 _UTILITIES = {"auc": "AUC", "accuracy": "Accuracy"}
 _USER_HOVER = (
-    "<b>user %{text}</b><br>risk %{x:.2f}, certified %{customdata[0]:.2f}"
+    "<b>user %{text}</b><br>estimated risk %{x:.2f}, certified %{customdata[0]:.2f}"
     "<br>gain %{y:.1f} [%{customdata[1]:.1f}, %{customdata[2]:.1f}] points<extra></extra>"
 )
 
@@ -53,7 +53,7 @@ def risk_against_gain(result: Result) -> Figure:
 def _users_with(finding: str, users: pd.DataFrame, *, crowded: bool) -> Trace:
     colour, symbol = _FINDINGS[finding]
     faint = colour + ("22" if crowded else "55")
-    risk, certified = users["risk"].to_numpy(), users["risk_certified"].to_numpy()
+    risk, certified = users["risk"].to_numpy(), users["risk_overall"].to_numpy()
     gain, low, high = 100 * users[["gain", "gain_low", "gain_high"]].to_numpy().T
     return {
         "mode": "markers",
@@ -63,7 +63,9 @@ def _users_with(finding: str, users: pd.DataFrame, *, crowded: bool) -> Trace:
         "error_x": bars(risk, certified, risk, faint),
         "error_y": bars(gain, low, high, faint),
         "text": [literal(user) for user in users["user"]],
-        "customdata": np.column_stack([certified, low, high]).round(3).tolist(),
+        "customdata": np.column_stack([np.floor(100 * certified) / 100, low, high])
+        .round(3)
+        .tolist(),
         "hovertemplate": _USER_HOVER,
         "marker": {"color": colour, "symbol": symbol, "size": 5 if crowded else 8},
     }

@@ -28,6 +28,27 @@ def release_name(entry: Entry) -> str:
     return f"{entry['method']}, ε = {entry['epsilon']:g}{true}"
 
 
+def headline(summary: Mapping[str, Any]) -> str:
+    """Who is worst off, over all the results."""
+    settings, allot = summary["settings"], summary["decision"] == "allot"
+    budget = settings.get("budget")
+    whole = f"a budget of {amount(budget)}" if budget else "the budget"
+    if not (found := [entry for entry in summary["results"] if entry.get("worst")]):
+        if allot:
+            return f"Nobody clearly loses when {whole} follows noisy counts"
+        return f"No mistake is seen under the rule {summary['rule']}"
+    entry = max(found, key=lambda each: each["worst"]["harm"])
+    name, harm = entry["worst"]["entity"], entry["worst"]["harm"]
+    name = f"Entity {name}" if name.isdecimal() else name
+    if allot:
+        loss = amount(budget * harm) if budget else f"a share of {small(harm)}"
+        return f"{name} loses most: {loss} of {whole}, under {release_name(entry)}"
+    return (
+        f"{name} is likeliest to be judged wrongly by the rule {summary['rule']}: "
+        f"{wording.share(harm)} at ε = {entry['epsilon']:g}"
+    )
+
+
 def findings(summary: Mapping[str, Any]) -> list[str]:
     return list(map(_allotted if summary["decision"] == "allot" else _decided, summary["results"]))
 

@@ -1,5 +1,6 @@
 """The report of `fairgain decide`."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -77,7 +78,7 @@ def _losers(entries: list[Entry], tables: list[pd.DataFrame]) -> Grid:
         table.loc[(table["bias"] / table["bias_se"]).nsmallest(entry["losers"]).index]
         for entry, table in zip(entries, tables, strict=True)
     )
-    rows = pd.concat(table.nsmallest(_LISTED, "bias") for table in clear)
+    rows = pd.concat(table.nsmallest(_LISTED, "bias") for table in clear).sort_values("bias")
     columns = [
         names("Entity", "entity"),
         names("Method", "method"),
@@ -94,6 +95,7 @@ def _losers(entries: list[Entry], tables: list[pd.DataFrame]) -> Grid:
 
 def _likeliest_wrong(tables: list[pd.DataFrame]) -> Grid:
     rows = pd.concat(table.nlargest(_LISTED, "error") for table in tables)
+    rows = rows.sort_values("error", ascending=False, kind="stable")
     counts = [name for name in rows if name.startswith("count:")]
     columns = [
         names("Entity", "entity"),
@@ -117,7 +119,7 @@ def _scatter(table: pd.DataFrame, allot: bool) -> Figure:
     table = _thinned(table)
     bias, margin = table["bias"], 2 * table["bias_se" if allot else "error_se"]
     # A logarithmic axis has no 0.
-    shared = {"mode": "markers", "x": rounded(table["count"].clip(lower=1))}
+    shared: dict[str, Any] = {"mode": "markers", "x": rounded(table["count"].clip(lower=1))}
     look: dict[str, Any] = marker(0) | {"size": 5}
     found = shared | {
         "name": "bias, ± 2 standard errors" if margin.any() else "bias",
@@ -132,6 +134,12 @@ def _scatter(table: pd.DataFrame, allot: bool) -> Figure:
         ring = {"color": GREY, "symbol": "circle-open", "size": 8}
         predicted = {"name": "predicted", "y": rounded(table["predicted_bias"]), "marker": ring}
         traces.insert(0, shared | predicted | {"hoverinfo": "skip"})
-    x = axis("count" if allot else "largest count of the rule", type="log")
+    decades = np.ptp(np.log10(shared["x"]))  # A narrow panel has room for three labels.
+    x = axis(
+        "count" if allot else "largest count of the rule",
+        type="log",
+        tickangle=0,
+        dtick=math.ceil(decades / 3) if decades > 1 else None,
+    )
     y = axis("bias of the share" if allot else "bias of the decision", exponentformat="e")
     return figure(traces, x, y, 280)

@@ -53,6 +53,11 @@ def of_first_attack(
     return own, users[users["attack"] == attack]
 
 
+def meaningful(entry: Entry) -> float | None:
+    """Its unfairness, if a leak is detected."""
+    return entry["unfairness"] if entry["leak_detected"] else None
+
+
 def protection(entry: Entry) -> float:
     """Noise protects more as it grows, and a budget as it shrinks."""
     return (entry["level"] or 0) * (1 if entry["level_name"] == "sigma" else -1)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairgain.report import wording
-from fairgain.report.grid import Column, Grid, names, numbers, tabulate
+from fairgain.report.grid import GROUP_NAMES, Column, Grid, names, numbers, tabulate
 from fairgain.report.plotting import GREY, Figure, axis, figure, literal, marker, rounded
-from fairgain.report.wording import small
+from fairgain.report.wording import group_title, small
 
 Part = Mapping[str, Any]
 
@@ -41,7 +41,7 @@ def _excess(methods: Mapping[str, Part]) -> Grid:
     rows = [{"method": m, **group} for m, part in methods.items() for group in _named(part)]
     columns = [
         names("Method", "method"),
-        names("Group", "name"),
+        GROUP_NAMES,
         numbers("Loss", "loss", small),
         Column("Excess risk", lambda group: _with_error(group, "excess_risk")),
         numbers("Gap", "gap", small),
@@ -65,7 +65,7 @@ def _theorem_3(group: Part) -> str:
 
 def _risks(step: Part) -> Grid:
     columns = [
-        names("Group", "name"),
+        GROUP_NAMES,
         _against_others("Clipping risk", "clip_risk"),
         _against_others("Noise risk", "noise_risk"),
         Column("Theorem 3", _theorem_3, "name"),
@@ -76,7 +76,7 @@ def _risks(step: Part) -> Grid:
 
 def _drivers(step: Part) -> Grid:
     columns = [
-        names("Group", "name"),
+        GROUP_NAMES,
         _against_others("Norm of the mean gradient", "mean_gradient_norm"),
         _against_others("Hessian trace", "hessian_trace"),
         _against_others("Input norm", "input_norm"),
@@ -88,7 +88,7 @@ def _drivers(step: Part) -> Grid:
 
 def _perturbation(linear: Part) -> Grid:
     columns = [
-        names("Group", "name"),
+        GROUP_NAMES,
         numbers("Hessian trace", "hessian_trace", small),
         numbers("Predicted risk", "predicted", small),
         Column("Measured risk", lambda group: _with_error(group, "measured")),
@@ -109,7 +109,7 @@ def _predicted_against_measured(linear: Part) -> Figure:
             "mode": "markers",
             "x": x,
             "y": y,
-            "text": [literal(name) for name in groups],
+            "text": [literal(group_title(name)) for name in groups],
             "hovertemplate": "%{text}: predicted %{x:.3g}, measured %{y:.3g}<extra></extra>",
             "marker": marker(0),
         },

@@ -8,7 +8,7 @@ from typing import Any
 
 from fairgain.report import wording
 from fairgain.report.explain import explanation_view
-from fairgain.report.grid import Column, Grid, names, numbers, tabulate
+from fairgain.report.grid import GROUP_NAMES, Column, Grid, names, numbers, tabulate
 from fairgain.report.plotting import Figure, axis, bars, category_axis, figure, literal, marker
 from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
@@ -152,7 +152,7 @@ def _costliest(entry: Entry) -> str:
 
 def _groups(entry: Entry) -> Grid:
     columns = [
-        names("Group", "name"),
+        GROUP_NAMES,
         Column("Test rows", lambda group: f"{group['size']:,}{' (small)' * group['small']}"),
         numbers("Accuracy", "accuracy", wording.share),
         Column("Cost (points)", wording.privacy_cost),
@@ -174,11 +174,11 @@ def _training(entry: Entry) -> dict[str, Figure]:
             [
                 {
                     "mode": "lines+markers",
-                    "name": group["name"],
+                    "name": wording.group_title(group["name"]),
                     "x0": 1,
                     "y": group[f"{key}_by_epoch"],
                     "hovertemplate": "%{meta}: %{y:.3g}<extra></extra>",
-                    "meta": literal(group["name"]),
+                    "meta": literal(wording.group_title(group["name"])),
                     "marker": marker(index) | {"size": 5},
                 }
                 for index, group in enumerate(sorted(shown, key=itemgetter("name")))

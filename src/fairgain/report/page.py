@@ -10,7 +10,7 @@ from fairgain.report import charts, decision_wording, federated_wording, groups,
 from fairgain.report.census import wording as census_wording
 from fairgain.report.entries import SETTING, grouped, names_of, protection, strongest, with_users
 from fairgain.report.rendering import render
-from fairgain.report.verdict import judge
+from fairgain.report.verdict import judge, with_doubts
 from fairgain.report.wording import Entry
 
 
@@ -21,7 +21,7 @@ def write_page(
     beside: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> None:
     """`beside` has, for each other command that a profile ran, its summaries by name."""
-    entries = summary["results"]
+    entries = with_doubts(summary["results"])
     results = with_users(entries, users)
     settings = [strongest(own) for own in grouped(entries, *SETTING)]
     positions = {names_of(entry, *SETTING): str(index) for index, entry in enumerate(settings)}

@@ -1,13 +1,29 @@
 """Writing a template as one HTML page that needs no network."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from fairgain.errors import CHECK
 from fairgain.files import write_text
 from fairgain.report import plotting, trained, wording
+
+_home: ContextVar[tuple[str, str] | None] = ContextVar("home", default=None)
+
+
+@contextmanager
+def linking_back(address: str, title: str) -> Iterator[None]:
+    """The pages that the block writes belong to the one at that relative address."""
+    before = _home.set((address, title))
+    try:
+        yield
+    finally:
+        _home.reset(before)
 
 
 def render(template: str, path: Path, **context: Any) -> None:
@@ -19,6 +35,12 @@ def render(template: str, path: Path, **context: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"wording": wording, "plotting": plotting, "trained": trained}
+    environment.globals |= {
+        "wording": wording,
+        "plotting": plotting,
+        "trained": trained,
+        "home": _home.get(),
+        "CHECK": CHECK,
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     write_text(path, environment.get_template(template).render(plotly=get_plotlyjs(), **context))

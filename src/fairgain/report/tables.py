@@ -15,6 +15,8 @@ _three_decimals = partial(wording.number, decimals=3)
 
 
 def _leak(entry: Entry) -> str:
+    if entry.get("doubted"):
+        return "detected, may be chance"
     return "detected" if entry["leak_detected"] else "not detected"
 
 
@@ -129,11 +131,12 @@ def users(result: Result) -> Grid:
     columns = [
         names("User", "user"),
         names("Finding", "finding"),
-        numbers("Deal d", "d"),
-        numbers("Risk", "risk"),
-        numbers("Certified alone", "risk_certified", wording.lower),
-        numbers("Certified among all", "risk_simultaneous", wording.lower),
+        numbers("Certified risk", "risk_overall", wording.lower),
         Column("Gain (points)", wording.gain),
+        numbers("Deal d", "d"),
+        numbers("Estimated risk", "risk"),
+        numbers("Bound for this table", "risk_simultaneous", wording.lower),
+        numbers("Bound if picked beforehand", "risk_certified", wording.lower),
         numbers("Gaussian estimate", "epsilon_gaussian"),
         numbers("Separation", "separation"),
         *personal_columns(result.users),

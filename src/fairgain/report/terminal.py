@@ -10,8 +10,10 @@ from rich.table import Column, Table
 from fairgain.progress import plain_console
 from fairgain.report import trained, wording
 from fairgain.report.census.remedies import advice
+from fairgain.report.verdict import with_doubts
 
-_HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "AUC")
+_HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "acc.", "AUC")
+_DOUBTED = "A leak marked “maybe” could be a false alarm among so many tests."
 
 
 def print_lines(folder: Path, *lines: str) -> None:
@@ -19,9 +21,13 @@ def print_lines(folder: Path, *lines: str) -> None:
     plain_console().print("\n".join([*lines, report]), soft_wrap=True)
 
 
+def noted(summary: Mapping[str, Any]) -> list[str]:
+    return [f"Note: {note}." for note in summary["notes"]]
+
+
 def print_results(summary: Mapping[str, Any], folder: Path) -> None:
     console = plain_console()
-    entries = summary["results"]
+    entries = with_doubts(summary["results"])
     tables: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
     for entry in entries:
         tables.setdefault((wording.pair(entry), entry["attack"]), []).append(entry)
@@ -40,11 +46,12 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
                 f"{entry['level']:g}" if entry["level"] else "–",
                 entry["defense"],
                 wording.upper(entry["epsilon_upper"]),
-                "yes" if entry["leak_detected"] else "no",
+                "maybe" if entry["doubted"] else "yes" if entry["leak_detected"] else "no",
                 wording.number(entry["mean_risk"]),
                 wording.lower(entry["max_risk_overall"]),
                 wording.number(entry["mean_gain"], 3),
                 wording.unfairness(entry),
+                wording.number(entry["accuracy"], 3),
                 wording.number(entry["auc"], 3),
             )
         levels = f", by {own[0]['level_name']}" if own[0]["level_name"] else ""
@@ -66,7 +73,8 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
             if entry["unfairness_undefined"] and entry["defense"] == "none"
         ),
         *([] if all(entry["leak_detected"] for entry in entries) else [wording.NO_LEAK]),
-        *(f"Note: {note}." for note in summary["notes"]),
+        *[_DOUBTED] * any(entry["doubted"] for entry in entries),
+        *noted(summary),
         wording.NOT_PRIVATE,
     ]
     print_lines(folder, *lines)
@@ -82,7 +90,7 @@ def print_rebalanced(summary: Mapping[str, Any], folder: Path) -> None:
         *(f"\n{line}" for line in advice(summary.get("comparison", []))),
         f"\n{scope}, and every ε holds given the weights.",
         *(f"The earlier {name} is kept in {folder / name}." for name in summary.get("kept", ())),
-        *(f"Note: {note}." for note in summary["notes"]),
+        *noted(summary),
         wording.NOT_PRIVATE,
         f"Weights: {folder / 'weights.csv'}",
     ]
@@ -101,6 +109,7 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
         lines += entry["cautions"]
     lines += [
         f"\n{summary['explanation']['why']}",
+        *noted(summary),
         *[f"\nε covers one model, per record, at δ = {entry['delta']:g}; the report says more."]
         * any(each["epsilon_upper"] is not None for each in summary["results"]),
         wording.NOT_PRIVATE,

@@ -34,6 +34,34 @@ class Verdict:
     def odds(self) -> float:
         return exp(self.focus["max_risk_overall"])
 
+    def next_steps(self, trained_here: bool) -> list[str]:
+        """The most useful first."""
+        if self.contradictions:
+            return [
+                "Check the clipping, the noise and the accounting before you use this training."
+            ]
+        everyone = "Run “fairgain census” to see everyone, and not only the audited users."
+        if not self.certified:
+            return ["Play more games: a small risk needs many.", *[everyone] * trained_here]
+        if not trained_here:
+            return ["Train with more noise, and play the games again."]
+        steps = ["Run “fairgain calibrate” to find the noise that meets a target.", everyone]
+        if self.without_gain and self.focus["level_name"] == "sigma":
+            steps.append(
+                "Try --method boundary, which protects those who risk much and gain little."
+            )
+        return steps
+
+
+def with_doubts(entries: Sequence[Entry]) -> list[Entry]:
+    """Each is `doubted` if its leak might be a false alarm among so many tests (Bonferroni)."""
+
+    def doubted(entry: Entry) -> bool:
+        chance = entry["leak_p_value"] * len(entries) > 1 - entry["confidence"] + 1e-9
+        return entry["leak_detected"] and chance and not entry["max_risk_overall"]
+
+    return [{**entry, "doubted": doubted(entry)} for entry in entries]
+
 
 def judge(results: Sequence[Result]) -> Verdict:
     focus = max(results, key=lambda result: _evidence(result.entry))

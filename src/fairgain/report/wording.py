@@ -1,5 +1,6 @@
 """Phrases and number formats that the terminal and the page share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 from math import isfinite, isnan
@@ -139,8 +140,8 @@ def rebalanced(entry: Entry) -> str:
     else:
         verdict = "Fairer in these games, but by no more than chance could give."
     verdict = " ".join([verdict, *who_lost(entry)])
-    utility, title = ("accuracy", "accuracy") if before["auc"] is None else ("auc", "AUC")
-    changes = {"mean risk": ("mean_risk", 2), "mean gain": ("mean_gain", 3), title: (utility, 3)}
+    changes = {"mean risk": ("mean_risk", 2), "mean gain": ("mean_gain", 3)}
+    changes |= {"accuracy": ("accuracy", 3)} | ({"AUC": ("auc", 3)} if before["auc"] else {})
     figures = (
         f"{name} {number(before[key], decimals)} → {number(after[key], decimals)}"
         for name, (key, decimals) in changes.items()
@@ -175,6 +176,19 @@ def privacy_cost(group: Mapping[str, Any]) -> str:
     return points(cost) + ("" if low is None else f" [{points(low)}, {points(high)}]")
 
 
+def loses(group: Mapping[str, Any]) -> str:
+    if round(100 * group["privacy_cost"], 1) >= 0:
+        return f"loses {privacy_cost(group)}"
+    ends = {"": "", "_low": "_high", "_high": "_low"}
+    costs = {f"privacy_cost{end}": group[f"privacy_cost{other}"] for end, other in ends.items()}
+    return f"gains {privacy_cost({key: cost and -cost for key, cost in costs.items()})}"
+
+
+def group_title(name: str) -> str:
+    """income=>50K would read as "at least 50K"."""
+    return re.sub("=(?=[<>=])", " is ", name)
+
+
 def two_ends(entry: Entry) -> tuple[dict[str, Any], dict[str, Any], bool]:
     """The groups that lose most and least, and whether small ones were set aside for that."""
     groups = costliest_first(entry)
@@ -187,8 +201,8 @@ def who_pays(entry: Entry) -> str:
     most, least, aside = two_ends(entry)
     opening = "Small groups aside, the" if aside else "The"
     return (
-        f"{opening} gap is {points(shown_gap(entry))} points: {group_name(most)} loses "
-        f"{privacy_cost(most)}, and {group_name(least)} loses {privacy_cost(least)}."
+        f"{opening} gap is {points(shown_gap(entry))} points: {group_name(most)} "
+        f"{loses(most)}, and {group_name(least)} {loses(least)}."
     ) + _opportunity(entry) * entry["method"].startswith("fair-")
 
 
@@ -203,7 +217,10 @@ def shown_gap(entry: Entry) -> float:
 
 
 def group_name(group: Mapping[str, Any]) -> str:
-    return group["name"] + f" (only {counted(group['size'], 'test row')})" * group["small"]
+    return (
+        group_title(group["name"])
+        + f" (only {counted(group['size'], 'test row')})" * group["small"]
+    )
 
 
 def pair(entry: Entry) -> str:

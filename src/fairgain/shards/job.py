@@ -218,7 +218,9 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
         named = "".join(
             f", {key} {used[key]}" for key in ("method", "learning_rate") if key in used
         )
-        raise Diverged(f"a model diverged{named}: its scores are not finite; lower the rate")
+        error = Diverged(f"a model diverged{named}: its scores are not finite; lower the rate")
+        error.setting = data.digest, recipe.learner.identity()
+        raise error
     tested = [data.training.task.figures(each, data.test.labels) for each in scores[2]]
     figures = {name: np.array([each[name] for each in tested]) for name in tested[0]}
     return Shard(

@@ -3,11 +3,14 @@
 import logging
 import os
 import sqlite3
+import subprocess
 import sys
 import tempfile
+import threading
 import time
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +24,7 @@ from fairgain.tracking.runs import Experiments, Tracker
 
 _FOLDER = Path("mlruns")
 _IGNORE = "# The MLflow store. `dvc repro` refills it from the stored games.\n/*\n!/.gitignore\n"
+_PATIENCE = 7
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -44,6 +48,7 @@ def open_tracker(
     database = _database()
     try:
         if database is None:
+            _await_server()
             yield Tracker(MlflowClient(tracking_uri()), None)
             return
         database.parent.mkdir(parents=True, exist_ok=True)
@@ -57,9 +62,47 @@ def open_tracker(
                 upgrade(database)
             follow_move(database)
             yield Tracker(MlflowClient(tracking_uri()), database.parent / "artifacts")
-    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError, ImportError) as error:
         cause = str(error).partition("\n")[0]
+        if isinstance(error, ImportError):
+            cause = f"the store needs a library that is not installed ({cause})"
         raise RunError(f"{failure}: {cause}") from error
+
+
+def check_store() -> None:
+    """Before any training, fail if the store is a server that cannot be reached."""
+    if _database() is None:
+        with open_tracker(
+            "nothing was trained, as the store that MLFLOW_TRACKING_URI names failed"
+        ):
+            pass
+
+
+def _await_server() -> None:
+    """MLflow would retry in silence for minutes."""
+    from mlflow import MlflowClient
+
+    answer: Future[object] = Future()
+
+    def ask(uri: str) -> None:
+        try:
+            answer.set_result(MlflowClient(uri).get_experiment_by_name("Default"))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, args=[tracking_uri()], daemon=True).start()
+    if not wait([answer], _PATIENCE).done:
+        raise TimeoutError(f"the server did not answer within {_PATIENCE} s")
+    answer.result()
+
+
+def origin_tags() -> dict[str, str]:
+    """The commit of the current folder, if it is in git."""
+    try:
+        commit = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return {}
+    return {"mlflow.source.git.commit": commit.stdout.decode().strip()}
 
 
 def log_experiments(study: str, experiments: Experiments) -> int:
@@ -81,15 +124,18 @@ def opening_seconds() -> float:
     return time.perf_counter() - start
 
 
+def comparisons() -> dict[str, str]:
+    """Opening the store also repairs what a move or a later MLflow has outdated."""
+    if (database := _database()) and not database.exists():
+        raise InputError(
+            f"there is no MLflow store at {database}; run `dvc repro` or `fairgain audit` here"
+        )
+    with open_tracker("cannot open the MLflow store") as tracker:
+        return tracker.comparisons()
+
+
 def ui_command(port: int) -> tuple[list[str], dict[str, str]]:
     """The arguments and environment that serve the store on this machine alone."""
-    if database := _database():
-        if not database.exists():
-            raise InputError(
-                f"there is no MLflow store at {database}; run `dvc repro` or `fairgain audit` here"
-            )
-        with open_tracker("cannot open the MLflow store"):
-            pass  # Opening it repairs what a move or a later MLflow has outdated.
     arguments = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", tracking_uri()]
     arguments += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     return arguments, {**os.environ, **_ENVIRONMENT, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

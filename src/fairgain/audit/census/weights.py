@@ -34,14 +34,14 @@ def choose_weights(
     the narrowest that keeps that share of the gain, and removes no more than that mean weight.
     The rows of a `person` share a weight, the least that any of them needs.
     """
-    evidence = sum(w**2 / found.error**2 for w, found in history)
-    slope = sum(w * found.estimate / found.error**2 for w, found in history) / evidence
+    evidence = np.sum([w**2 / found.error**2 for w, found in history], axis=0)
+    slope = np.sum([w * found.estimate / found.error**2 for w, found in history], axis=0) / evidence
     latest = history[-1][1]
 
     def outcomes(rows: slice) -> tuple[Floats, Floats]:
         """Risk and gain, of shape (doubts, `WEIGHTS`, rows)."""
         part = Separations(
-            *(v[rows] for v in (latest.estimate, latest.error, latest.centre)), latest.blocks
+            latest.estimate[rows], latest.error[rows], latest.centre[rows], latest.blocks
         )
         full = np.array([(slope + times / evidence**0.5)[rows] for times in _DOUBTS])
         shift = full[:, None] * WEIGHTS[:, None]

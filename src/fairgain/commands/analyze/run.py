@@ -56,7 +56,7 @@ def run_analyze(config: AnalyzeConfig, workspace: Workspace) -> AuditResult:
     workspace.begin(f"Analysing {facts['games']:,} games on {len(users):,} users")
     seen, parts = _as_log_odds(outcomes), []
     notes = [*table.notes, _ELSEWHERE]
-    if np.nansum(separation(seen)) < -_WRONG_WAY * len(users):
+    if np.nansum(separation(seen).clip(-100, 100)) < -_WRONG_WAY * len(users):
         notes.append("Members have the higher losses, which hides a leak; check their sign")
     for name in config.attacks:
         attacked = ATTACKS[name].scores(seen if ATTACKS[name].fitted else outcomes)

@@ -44,6 +44,7 @@ def describe(
         **names,
         **facts,
         **_findings(audit, undefended),
+        "one_sided_users": int((~(seen.member.any(axis=0) & seen.outside.any(axis=0))).sum()),
         "max_risk_overall": worst,
         "max_risk_overall_user": users[audit.risk_overall.argmax()] if worst else None,
         "certified_ceiling": audit.certified_ceiling,

@@ -15,6 +15,7 @@ from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.result import CensusResult
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import Prepared
+from fairgain.errors import CHECK
 from fairgain.shards.runner import Runner
 
 _GATES = ("fail_above_risk", "fail_above_unfairness")
@@ -33,7 +34,7 @@ def run_audit(config: AuditConfig, workspace: Workspace) -> AuditResult:
     runner, selection, settings = play_audit(prepared, study, workspace)
     result = measure(settings, runner.store, study.audit, workspace.progress)
     if attacked:
-        result.summary["notes"] += attacked.summary["notes"]
+        result.summary["notes"] += [n for n in attacked.summary["notes"] if not n.startswith(CHECK)]
         found = {_names(each): each["model_attack"] for each in attacked.summary["results"]}
         for entry in result.summary["results"]:
             entry["model_attack"] = found.get(_names(entry), next(iter(found.values())))

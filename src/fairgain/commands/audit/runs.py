@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 from fairgain.commands.audit.entry import VALUE
 from fairgain.commands.audit.manifest import Selection, Setting
 from fairgain.files import digest
+from fairgain.report import wording
+from fairgain.report.entries import meaningful
+from fairgain.report.wording import Entry
 from fairgain.shards.job import Shard, Stored
 from fairgain.shards.store import Store
 from fairgain.tracking.runs import Content, Run
+from fairgain.tracking.view import UNFAIRNESS
 
 NAMES = ("dataset", "learner", "level", "defense", "attack")
-# These hold over the whole audit. As metrics, a further defense would make every run a new one.
+# These hold over the whole audit. In a run's identity, a further defense would make it a new one.
 _OVERALL = ("epsilon_declared", "max_risk_overall", "certified_ceiling", "exceeds_claim")
+_SELECT = "The models whose errors ranked the candidates for an audit."
 PARAMS = (
     *NAMES,
     *("game", "games", "users", "train_size", "delta", "confidence", "epsilon_scope", "key"),
@@ -32,13 +37,16 @@ def audit_runs(
     # The users' rows are in the order of the entries.
     places = users.groupby(list(NAMES), sort=False, dropna=False).ngroup()
     table = users.loc[:, ~users.columns.str.startswith(VALUE)]
-    runs, first_attack = [], entries[0]["attack"]
+    runs, first_attack, holder = [], entries[0]["attack"], None
     for number, entry in enumerate(entries):
         setting = by_name[entry["dataset"], entry["learner"], entry["level"]]
         params = {name: entry[name] for name in PARAMS}
-        if setting.weights:  # So that the compare view shows it beside the defenses.
-            params["defense"] = f"rebalance+{entry['defense']}".removesuffix("+none")
+        params["remedy"] = "rebalance" if setting.weights else remedy_of(entry)
         metrics = metrics_of(entry)
+        if entry["unfairness_by_chance"]:
+            metrics |= metrics_of({"unfairness_by_chance_interval": entry["unfairness_by_chance"]})
+        if (unfairness := meaningful(entry)) is not None:
+            metrics[UNFAIRNESS] = unfairness
         if entry["level"]:
             metrics[entry["level_name"]] = entry["level"]
         holds_games = entry["defense"] == "none" and entry["attack"] == first_attack
@@ -51,33 +59,70 @@ def audit_runs(
             holds_games,
             rows,
         )
-        attack = "" if entry["attack"] == "loss" else f" {entry['attack']}"
         runs.append(
             Run(
-                name=f"{setting.label} {params['defense']}{attack}",
+                name=run_name(entry | params),
                 identity=digest(params, metrics),
                 params=setting.learner.identity() | params,
                 metrics=metrics,
                 content=content,
+                description=_about(entry),
+                overall=overall_of(entry),
+                games_of=None if holds_games else holder,
             )
         )
+        holder = runs[-1].identity if holds_games else holder
     return runs
+
+
+def run_name(entry: Entry) -> str:
+    """What tells runs apart comes first, as the UI cuts names off."""
+    level = entry["level"] and wording.level(entry).replace(" ", "")
+    parts = [level, entry["defense"], entry["remedy"], entry.get("attack")]
+    own = [each for each in parts if each not in (None, 0, "none", "loss")]
+    return " ".join([*own, entry["learner"], entry["dataset"]])
+
+
+def remedy_of(entry: Entry) -> str:
+    return "none" if entry.get("method") in (None, "dpsgd") else entry["method"]
+
+
+def overall_of(entry: Entry) -> dict[str, float]:
+    return {name: float(entry[name]) for name in _OVERALL if entry.get(name) is not None}
+
+
+def _about(entry: Entry) -> str:
+    found = "A leak is detected." if entry["leak_detected"] else wording.NO_LEAK
+    return (
+        f"An audit of {wording.counted(entry['users'], 'user')} in {entry['games']:,} games. "
+        f"{found} `max_risk_overall` is the certified risk. {wording.NOT_PRIVATE}"
+    )
 
 
 def select_runs(selections: Sequence[Selection], store: Store) -> list[Run]:
     return [
-        models_run(each.dataset, {"dataset": each.dataset}, {}, each.stored, store)
+        models_run(each.dataset, _SELECT, {"dataset": each.dataset}, {}, each.stored, store)
         for each in selections
         if each.stored
     ]
 
 
 def models_run(
-    name: str, params: dict[str, Any], metrics: dict[str, float], stored: Stored, store: Store
+    name: str,
+    description: str,
+    params: dict[str, Any],
+    metrics: dict[str, float],
+    stored: Stored,
+    store: Store,
 ) -> Run:
     params = params | {"key": stored.key, "models": stored.models}
     return Run(
-        name, digest(params, metrics), params, metrics, lambda: Content(_steps(store.load(stored)))
+        name,
+        digest(params, metrics),
+        params,
+        metrics,
+        lambda: Content(_steps(store.load(stored))),
+        description=description,
     )
 
 

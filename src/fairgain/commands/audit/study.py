@@ -25,7 +25,7 @@ from fairgain.data.dataset import Dataset
 from fairgain.data.given import load_given, name_of
 from fairgain.data.tables.raw import with_frame
 from fairgain.errors import InputError, not_found
-from fairgain.game.config import GameConfig, UserConfig
+from fairgain.game.config import MOST_OUTCOMES, GameConfig, UserConfig
 from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.options import Seeded
@@ -84,6 +84,10 @@ class Study(Seeded):
     def solves_levels(self) -> bool:
         return any(entry.epsilons for entry in self.learners.values())
 
+    @property
+    def show_values(self) -> bool:
+        return any(each.show_values for each in self.data.values())
+
     def learners_of(self, dataset: str, *, narrowed: bool = True) -> list[str]:
         wanted = (narrowed and self.only.learners) or self.learners
         return [
@@ -132,6 +136,10 @@ class Study(Seeded):
                     raise not_found(what, name, known)
         if not self.datasets:
             raise InputError("only: none of these learners learns any of these data sets")
+        if (outcomes := self.game.games * self.users.count) > MOST_OUTCOMES:
+            raise InputError(
+                f"games × users is {outcomes:,}, over the limit of {MOST_OUTCOMES:,}; play fewer"
+            )
         for name in self.compare:
             if self.game_of(name).kind != "multi-sample":
                 raise InputError(f"compare: {name} must play the multi-sample game to be compared")

@@ -8,7 +8,7 @@ from fairgain.audit.config import Accounting
 from fairgain.commands.census.config import FEWEST_MODELS, MODELS
 from fairgain.commands.options import Choosing, Tracked
 from fairgain.data.config import Roles, TrainSize
-from fairgain.game.config import UnitConfig
+from fairgain.game.config import MOST_GAMES, UnitConfig
 from fairgain.options import Seeded
 from fairgain.shards.compute import ComputeConfig
 
@@ -32,7 +32,7 @@ class CalibrateConfig(Tracked, Seeded, Roles, Choosing, UnitConfig, Accounting, 
     """For --max-risk: the models of each census."""
     confirm: int = Field(default=100, ge=1)
     """For --max-risk: how many of the worst off play fresh games."""
-    games: int = Field(default=400, ge=2)
+    games: int = Field(default=400, ge=2, le=MOST_GAMES)
     """Those games."""
     train_size: TrainSize = Field(
         default="all", description="Take a random sample of at most this many rows, or 'all'."

@@ -12,7 +12,7 @@ from fairgain.commands.result import Result
 from fairgain.files import digest
 from fairgain.progress import plain_console
 from fairgain.report.calibration import cautions, findings, write_calibration_page
-from fairgain.report.terminal import print_lines
+from fairgain.report.terminal import noted, print_lines
 from fairgain.tracking.runs import Content, Experiments, Run
 
 
@@ -48,10 +48,19 @@ class CalibrationResult(Result):
                 params |= {entry["level_name"]: each["level"], "kind": kind, "chosen": chosen}
                 name = f"{'chosen ' * chosen}{kind} {entry['level_name']}={each['level']:g}"
                 metrics = metrics_of(each)
-                runs.append(Run(name, digest(params, metrics), params, metrics, Content))
+                runs.append(
+                    Run(
+                        name,
+                        digest(params, metrics),
+                        params,
+                        metrics,
+                        Content,
+                        description=f"A {kind} of a calibration.",
+                    )
+                )
         return {"calibrate": runs}
 
     def _print(self, folder: Path) -> None:
         [entry] = self.summary["results"]
-        print_lines(folder, "", *findings(entry), *cautions(entry))
+        print_lines(folder, "", *findings(entry), *noted(self.summary), *cautions(entry))
         plain_console().print(f"\nTo train it:\n{entry['train_command']}", soft_wrap=True)

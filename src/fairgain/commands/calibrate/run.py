@@ -4,8 +4,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.calibrate.bench import Bench
 from fairgain.commands.calibrate.command import train_command, train_keywords
@@ -16,6 +14,7 @@ from fairgain.commands.calibrate.tuning import tune
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.runs import CONFIRM
 from fairgain.commands.census.setup import read_census
+from fairgain.commands.doubts import doubts
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import refuse_regression
 from fairgain.commands.result import provenance
@@ -69,7 +68,7 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
     ]
     tuned: dict[str, Any] = next((each["settings"] for each in trials if each["chosen"]), {})
     keywords = train_keywords(config, prepared, subject.name, learner, tuned)
-    labels, size = prepared.dataset.labels[prepared.split.base], len(prepared.split.base)
+    size = len(prepared.split.base)
     entry = {
         "dataset": prepared.name,
         "learner": subject.name,
@@ -82,7 +81,7 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         "train_size": size,
         "rows": len(prepared.dataset),
         "baseline": utilities[-1] if baseline else None,
-        "majority_accuracy": float(np.bincount(labels).max() / size),
+        "majority_accuracy": prepared.majority_accuracy(prepared.split.base),
         "levels": sorted(levels, key=lambda each: -each["epsilon_upper"]),
         "trials": trials,
         "settings": learner.model_dump(),
@@ -93,7 +92,10 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         entry |= {
             key: games.summary["results"][0][key] for key in ("games", "users", "certified_ceiling")
         }
-    return CalibrationResult(provenance(config.name) | {"data": [facts], "results": [entry]}, games)
+    facts["majority_accuracy"] = entry["majority_accuracy"]
+    notes = doubts([facts], [entry | {"defense": "none"}])
+    found = {"data": [facts], "notes": notes, "results": [entry]}
+    return CalibrationResult(provenance(config.name) | found, games)
 
 
 def _around(learner: Learner, bench: Bench) -> list[Learner]:

@@ -20,7 +20,6 @@ from fairgain.commands.census.describe import fairness, population
 from fairgain.commands.census.screen import People, Screening
 from fairgain.commands.census.setup import Census
 from fairgain.report.census.remedies import FIGURES
-from fairgain.report.entries import grouped
 from fairgain.shards.job import Job
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
@@ -61,7 +60,8 @@ def compare(
         for entry, own in zip(entries, replicates, strict=True)
     ]
     reach = stdtrit(folds - 1, 1 - census.study.audit.alpha / 2) * (folds - 1) ** 0.5
-    for own in grouped(rows, "learner"):
+    for learner in {row["learner"] for row in rows}:
+        own = [row for row in rows if row["learner"] == learner]
         plain = max(own, key=_plainness)
         for row in own:
             spread = (row["replicates"] - plain["replicates"]).std(axis=0)

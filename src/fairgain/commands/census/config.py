@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from fairgain.commands.audit.config import StudyConfig
 from fairgain.config import EMPTY, Several
 from fairgain.data.config import TrainSize
-from fairgain.game.config import CanaryConfig
+from fairgain.game.config import MOST_GAMES, CanaryConfig
 
 MODELS, FEWEST_MODELS = 60, 12
 Method = Literal["dpsgd", "boundary", "global-adapt", "non-private", "clip-only", "noise-only"]
@@ -25,7 +25,7 @@ class CensusConfig(StudyConfig, CanaryConfig):
     """Models that screen everyone, rounded up to a multiple of 4. More give closer estimates."""
     confirm: int = Field(default=100, ge=0)
     """How many of the worst off play fresh games, which alone can certify; 0 skips them."""
-    games: int = Field(default=400, ge=2)
+    games: int = Field(default=400, ge=2, le=MOST_GAMES)
     """Those games, for each setting."""
     minutes: PositiveFloat | None = None
     """Choose the models and the games, unless they are given, to take about this long."""

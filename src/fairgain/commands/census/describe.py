@@ -13,7 +13,6 @@ from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.census.screen import People
 from fairgain.commands.census.setup import Census, Subject
 from fairgain.commands.census.traits import common_traits
-from fairgain.data.dataset import Dataset
 from fairgain.learners.tasks import Task
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
 from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
@@ -34,44 +33,17 @@ def census_facts(census: Census) -> dict[str, Any]:
     facts = census.study.facts(prepared, census.data.training, census.study.game).model_dump()
     facts["mean_train_size"] = _screening_size(census)
     facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
-    facts["ids"] = _about_ids(prepared.dataset)
+    facts["majority_accuracy"] = prepared.majority_accuracy(prepared.split.base)
     if prepared.unit == "record" and prepared.most_rows > 1:
         facts["notes"].append(
             "each record leaves by itself while its person's others stay in, which understates "
             "what the model reveals about a person; --unit person measures that"
-        )
-    if copies := _copies(census):
-        facts["notes"].append(
-            f"{copies:,} row(s) repeat another's features and label. A copy stays in when its twin "
-            "leaves, so if both are one person's, that person is more exposed than shown; "
-            "--user and --unit person keep them together"
         )
     return facts
 
 
 def _screening_size(census: Census) -> int:
     return round(len(census.data.training.records) * (BLOCK - 1) / BLOCK)
-
-
-def _about_ids(dataset: Dataset) -> str:
-    for column, role in dataset.roles.items():
-        if role == "user":
-            return f"An id is a value of the column {column}."
-    if dataset.features.ndim == 2:
-        return (
-            "An id is a row's number, counted from 0 below the header; for a DataFrame, its index."
-        )
-    return "An id is the data set's own name for a person, or else the number of an image, from 0."
-
-
-def _copies(census: Census) -> int:
-    """Leaving aside those that enter and leave together."""
-    own, person = slice(len(census.prepared.split.base)), census.data.person
-    records = census.data.training.records[own]
-    hashes = [hash(row.tobytes()) for row in records.features]
-    rows = pd.DataFrame({"features": hashes, "label": records.labels})
-    distinct = rows if person is None else rows.assign(person=person[own]).drop_duplicates()
-    return int(distinct.duplicated(["features", "label"]).sum())
 
 
 def model_figures(job: Job, store: Store, task: Task) -> dict[str, list[float]]:

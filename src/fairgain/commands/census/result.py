@@ -10,6 +10,7 @@ from fairgain.commands.census.runs import CONFIRM, Screened, census_experiments
 from fairgain.commands.result import Result, save_result
 from fairgain.report.census.page import write_census_page
 from fairgain.report.census.terminal import print_census
+from fairgain.report.rendering import linking_back
 from fairgain.tracking.runs import Experiments
 
 
@@ -48,7 +49,8 @@ class CensusResult(Result):
 def save_confirmation(audit: AuditResult | None, folder: Path) -> None:
     if audit:
         save_result(audit, folder / CONFIRM)
-        audit._render(folder / CONFIRM)
+        with linking_back("../report.html", "What it confirms"):
+            audit._render(folder / CONFIRM)
     else:  # An earlier run's findings go, and its games stay.
         for name in ("summary.json", "users.csv", "report.html"):
             (folder / CONFIRM / name).unlink(missing_ok=True)

@@ -18,10 +18,12 @@ from fairgain.commands.census.result import CensusResult
 from fairgain.commands.census.runs import CONFIRM, Screened
 from fairgain.commands.census.screen import People, Screening, screened_rows
 from fairgain.commands.census.setup import Census, read_census
+from fairgain.commands.doubts import doubts
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.model.attack import ModelAttack, add_attacks
 from fairgain.commands.result import provenance
 from fairgain.data.dataset import Rows
+from fairgain.errors import CHECK
 from fairgain.learners.tasks import Regression
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
@@ -80,8 +82,12 @@ def take_census(
     if attack:
         attacked = [attack.run(s.job, runner.store, people) for s in screens for people in s.people]
         records = add_attacks(entries, tables, attacked)
+    facts = census_facts(census)
+    notes = [*doubts([facts], entries), *(attack.notes if attack else [])]
+    if confirmed:
+        notes += [note for note in confirmed.summary["notes"] if not note.startswith(CHECK)]
     summary = provenance(CensusConfig.name) | {
-        "data": [census_facts(census)],
+        "data": [facts],
         "learners": [
             {
                 "dataset": census.prepared.name,
@@ -90,10 +96,7 @@ def take_census(
             }
             for each in census.subjects
         ],
-        "notes": [
-            *(attack.notes if attack else []),
-            *(confirmed.summary["notes"] if confirmed else []),
-        ],
+        "notes": list(dict.fromkeys(notes)),
         "gates": confirmed.summary["gates"] if confirmed else [],
         "results": list(entries),
         "comparison": comparison,

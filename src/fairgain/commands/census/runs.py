@@ -16,17 +16,20 @@ from fairgain.audit.census.contrasts import BLOCK
 from fairgain.commands.audit.entry import GROUP, VALUE
 from fairgain.commands.audit.manifest import Setting
 from fairgain.commands.audit.result import load_result
-from fairgain.commands.audit.runs import audit_runs, metrics_of
+from fairgain.commands.audit.runs import audit_runs, metrics_of, overall_of, remedy_of, run_name
 from fairgain.data.schema import Target
 from fairgain.files import digest, read_csv, read_json, replacing, write_json
 from fairgain.learners.tasks import Task, task_of
 from fairgain.report.census import remedies
 from fairgain.report.census.page import write_remedies
+from fairgain.report.census.wording import ESTIMATES, headline
 from fairgain.shards.job import Stored
 from fairgain.shards.store import Store
 from fairgain.tracking.runs import Content, Experiments, Run
+from fairgain.tracking.view import UNFAIRNESS
 
 CONFIRM = "confirm"
+_REMEDY = "One row of a census's comparison of remedies. Its figures are estimates."
 _NAMES = ("dataset", "learner", "level", "method", "defense")
 _PARAMS = (*_NAMES, "models", "games", "train_size", "delta", "confidence", "epsilon_scope", "key")
 
@@ -83,7 +86,9 @@ def _remedy_runs(summary: dict[str, Any]) -> list[Run]:
         params = {name: row[name] for name in (*_NAMES, "role", "epsilon_scope", "key")}
         metrics = metrics_of(row)
         name = f"{remedies.name(row)} {row['learner']}"
-        runs.append(Run(name, digest(rows, params), params, metrics, lambda: chart))
+        runs.append(
+            Run(name, digest(rows, params), params, metrics, lambda: chart, description=_REMEDY)
+        )
     return runs
 
 
@@ -119,32 +124,44 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
             },
         )
 
-    runs = []
+    runs, holder = [], None
     for place, entry in enumerate(summary["results"]):
         params = {"stage": "screen"} | {name: entry[name] for name in _PARAMS}
         metrics, learner = metrics_of(entry), settings[entry["key"]]
         metrics |= {
             f"model_attack/{k}": v for k, v in metrics_of(entry.get("model_attack", {})).items()
         }
-        level = f" {entry['level_name']}={entry['level']:g}" if entry["level"] else ""
-        name = f"{entry['dataset']} {learner['learner']}{level} {entry['defense']}"
-        identity = digest(params, metrics)
+        params["remedy"] = remedy_of(entry)
+        if entry["level"]:
+            metrics[entry["level_name"]] = entry["level"]
+        if entry["unfairness_estimate"] is not None:
+            metrics[UNFAIRNESS] = entry["unfairness_estimate"]
+        identity, plain = digest(params, metrics), entry["defense"] == "none"
+        holder = identity if plain else holder
         runs.append(
             Run(
-                name,
+                run_name(entry | params),
                 identity,
                 learner["settings"] | params,
                 metrics,
                 partial(content, place, entry),
+                description=f"A census. {headline(entry)}. {ESTIMATES}",
+                overall=overall_of(entry),
+                games_of=None if plain else holder,
             )
         )
     if confirmed := [Setting.model_validate(each) for each in manifest["confirmed"]]:
         audit, store = load_result(folder / CONFIRM), Store(folder / CONFIRM / "shards")
         for run in audit_runs(confirmed, store, audit.summary["results"], audit.users):
-            runs.append(
-                replace(run, name=f"confirm {run.name}", params={"stage": "confirm", **run.params})
-            )
+            runs.append(_confirming(run))
     return runs
+
+
+def _confirming(run: Run) -> Run:
+    """The unfairness among the worst off is not to be compared with that of everyone."""
+    metrics = {name: value for name, value in run.metrics.items() if name != UNFAIRNESS}
+    params = {"stage": "confirm", **run.params}
+    return replace(run, name=f"confirm {run.name}", params=params, metrics=metrics)
 
 
 def _write_outcomes(folder: Path, store: Store, stored: Stored, task: Task, path: Path) -> None:

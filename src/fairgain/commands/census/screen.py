@@ -108,8 +108,8 @@ class Screening:
 
         @cache
         def separated(by: Callable[..., Floats]) -> "tuple[Separations, float]":
-            score, member = (each[models] for each in self.scores(job, store, task, by))
-            score = without_certainty(score)
+            score, member = self.scores(job, store, task, by)
+            score, member = without_certainty(score[models]), member[models]
             found = separations(score, member, self._traits, person)
             return found, leak_p_value(score, member, person)
 

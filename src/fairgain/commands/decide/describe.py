@@ -35,6 +35,7 @@ def describe_allotment(
             "stable": allotment.is_stable(method),
             "temperature": allotment.temperature if method == "temperature" else None,
             "losers": int((high < 0).sum()),
+            "worst": _worst(entities, np.where(high < 0, -bias, 0)),
             "winners": int((low > 0).sum()),
             "shortfall": shortfall(bias),
             "shortfall_interval": short,
@@ -86,6 +87,7 @@ def describe_threshold(
         **_disparity(error, np.maximum(error - margin, 0), np.minimum(error + margin, 1)),
         "qualified": int(truth.sum()),
         "max_error": float(error.max()),
+        "worst": _worst(entities, error),
         "wrongly_denied": float(error[truth].sum()),
         "wrongly_granted": float(error[~truth].sum()),
     }
@@ -101,6 +103,11 @@ def describe_threshold(
         **{f"count:{name}": values for name, values in counts.items()},
     }
     return entry, pd.DataFrame(columns)
+
+
+def _worst(entities: list[str], harm: Floats) -> dict[str, Any] | None:
+    place = int(harm.argmax())
+    return {"entity": entities[place], "harm": float(harm[place])} if harm[place] > 0 else None
 
 
 def _privacy(release: CountRelease, *, weighted: bool = False) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pandas as pd
 from fairgain.commands.audit.runs import metrics_of
 from fairgain.commands.result import Result
 from fairgain.files import digest, read_csv, read_json
-from fairgain.report.decision_wording import cautions, findings, release_name
+from fairgain.report.decision_wording import TITLES, cautions, findings, headline, release_name
 from fairgain.report.decisions import write_decision_page
 from fairgain.report.terminal import print_lines
 from fairgain.tracking.runs import Content, Experiments, Run
@@ -37,7 +37,13 @@ class DecisionResult(Result):
         return {self.summary["decision"]: decision_runs(folder)}
 
     def _print(self, folder: Path) -> None:
-        print_lines(folder, *findings(self.summary), "", *cautions(self.summary))
+        print_lines(
+            folder,
+            f"{headline(self.summary)}.",
+            *findings(self.summary),
+            "",
+            *cautions(self.summary),
+        )
 
 
 def _by_entry(summary: dict[str, Any], entities: pd.DataFrame) -> list[pd.DataFrame]:
@@ -51,10 +57,11 @@ def decision_runs(folder: Path) -> list[Run]:
     summary = read_json(folder / "summary.json")
     entities = read_csv(folder / "entities.csv", ["method", "entity"])
     runs, [facts] = [], summary["data"]
+    about = f"{TITLES[summary['decision']]}. entities.csv has each entity's figures."
     shared = summary["settings"] | {name: facts[name] for name in ("dataset", "hash")}
     for entry, own in zip(summary["results"], _by_entry(summary, entities), strict=True):
         params, metrics = shared | {name: entry[name] for name in _PARAMS}, metrics_of(entry)
         content = partial(Content, tables={"entities.csv": own})
-        name = f"{facts['dataset']} {release_name(entry)}"
-        runs.append(Run(name, digest(params, metrics), params, metrics, content))
+        name = f"{release_name(entry)} {facts['dataset']}"
+        runs.append(Run(name, digest(params, metrics), params, metrics, content, description=about))
     return runs

@@ -15,6 +15,7 @@ from fairgain.report.federated_wording import cautions, finding, training_name
 from fairgain.report.terminal import print_lines
 from fairgain.tracking.runs import Content, Experiments, Run
 
+_ABOUT = "One training of a federated study. Its steps are rounds."
 _PARAMS = ("method", "level", "epsilon_scope", "key")
 
 
@@ -58,7 +59,9 @@ def federated_runs(folder: Path) -> list[Run]:
             name: table[table["level"].fillna(0) == (entry["level"] or 0)]
             for name, table in files.items()
         }
-        name = f"{facts['dataset']} {training_name(entry)}"
+        name = f"{training_name(entry)} {facts['dataset']}"
         content = partial(Content, steps, tables)
-        runs.append(Run(name, digest(params, metrics), params, metrics, content))
+        runs.append(
+            Run(name, digest(params, metrics), params, metrics, content, description=_ABOUT)
+        )
     return runs

@@ -75,7 +75,7 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, Accounting, ComputeConfig):
         ["dpsgd", "dpsgd-f", "global-adapt"]
     )
     """What to compare with training without privacy."""
-    runs: int = Field(default=5, ge=1)
+    runs: int = Field(default=5, ge=1, le=10_000)
     """Models for each method."""
     sigma: Annotated[float | None, BeforeValidator(_one)] = None
     """The noise multiplier; by default, 1."""

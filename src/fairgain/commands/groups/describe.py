@@ -82,22 +82,44 @@ def describe_methods(
     return entries
 
 
+def _compared(prepared: Prepared) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Each test row's value of the first group column, and whether that value counts. Of more than
+    two, the small ones do not: their rates are mostly chance, and would decide the gap."""
+    rows, dataset = scored_rows(prepared), prepared.dataset
+    values, groups = np.unique(next(iter(dataset.groups.values()))[rows], return_inverse=True)
+    people = np.array(
+        [len(np.unique(dataset.users[rows[groups == n]])) for n in range(len(values))]
+    )
+    least = min(_SMALL_GROUP, np.sort(people)[-2:][0])
+    return groups, (people >= least)[groups]
+
+
+def about_gaps(prepared: Prepared, entry: dict[str, Any]) -> list[str]:
+    """Why the gaps in rates lack some groups, or are missing."""
+    (groups, compared), name = _compared(prepared), next(iter(prepared.dataset.groups))
+    gaps = "The equal-opportunity and equalised-odds gaps"
+    if len(prepared.dataset.classes) != 2:
+        return [f"{gaps} need a label with two classes"]
+    if entry["equalised_odds_gap"] is None:
+        return [f"{gaps} need two values of {name!r} with test rows of the compared classes"]
+    if aside := len(np.unique(groups[~compared])):
+        return [f"{gaps} leave out {aside:,} small group(s) of {name!r}"]
+    return []
+
+
 def _discrimination(prepared: Prepared, correct: Correct, confidence: float) -> dict[str, Any]:
-    """Between the two values of the first group column: means of each run's gap and interval."""
+    """Between the values of the first group column: means of each run's gap and interval."""
     rows, dataset = scored_rows(prepared), prepared.dataset
     found: dict[str, Any] = {}
-    values, groups = np.unique(next(iter(dataset.groups.values())), return_inverse=True)
-    labels, applies = dataset.labels[rows], len(values) == len(dataset.classes) == 2
+    groups, compared = _compared(prepared)
+    rows, correct, groups = rows[compared], correct[:, compared], groups[compared]
+    labels, applies = dataset.labels[rows], len(dataset.classes) == 2
     people = np.asarray(dataset.users[rows])
     for criterion in COMPARED_LABELS:
         runs = [
             astuple(gap)
             for positive in (correct == labels if applies else ())
-            if (
-                gap := measure_gap(
-                    labels, 1.0 * positive, groups[rows], criterion, confidence, people
-                )
-            )
+            if (gap := measure_gap(labels, 1.0 * positive, groups, criterion, confidence, people))
         ]
         gap, *interval = np.mean(runs, axis=0).tolist() if runs else [None]
         name = f"{criterion.replace('-', '_')}_gap"

@@ -44,7 +44,11 @@ def evaluate_methods(
         tested[method] = Tested(
             scores.argmax(axis=2) == labels,
             prepared.claim(each.learner, config),
-            {"key": each.job.key, "settings": each.learner.model_dump()},
+            {
+                "key": each.job.key,
+                "settings": each.learner.model_dump(),
+                "seconds_by_run": each.runs.seconds.tolist(),
+            },
             observed.get("traces"),
             cautions,
             _PUBLIC_GROUPS * (method not in ("dpsgd", "global-adapt")),

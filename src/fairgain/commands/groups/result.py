@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from fairgain.commands.audit.runs import PARAMS, metrics_of
+from fairgain.commands.groups.config import FAIR_METHODS
 from fairgain.commands.result import Result
 from fairgain.files import digest, read_json
 from fairgain.report.groups import write_groups_page
 from fairgain.report.terminal import print_groups
 from fairgain.tracking.runs import Content, Experiments, Run
+
+_UNUSED = {"non-private": ("sigma", "clip"), "clip-only": ("sigma",)}
+_ABOUT = "One method of a group audit. groups.csv has what each group pays."
 
 
 @dataclass(frozen=True)
@@ -61,12 +65,26 @@ def group_runs(folder: Path) -> list[Run]:
     for entry in [*summary["results"], *summary["sweeps"]]:
         metrics = metrics_of(entry)
         params = entry["settings"] | {name: entry[name] for name in PARAMS if name in entry}
-        params |= {"dataset": dataset, "learner": summary["learner"], "method": entry["method"]}
-        name = f"{dataset} {entry['method']}"
+        method = name = entry["method"]
+        learner = method if method in FAIR_METHODS else summary["learner"]
+        params |= {"dataset": dataset, "learner": learner, "method": method}
+        for key in _UNUSED.get(method, ()):
+            params.pop(key, None)
         if setting := entry.get("setting"):
             params |= {"sweep": setting}
             name += f" {setting}={entry['value']:g}"
         steps = {"model/accuracy": np.array(entry["accuracy_by_run"])}
+        if "seconds_by_run" in entry:
+            steps["model/seconds"] = np.array(entry["seconds_by_run"])
         content = partial(Content, steps, {"groups.csv": _by_group([entry], "method")})
-        runs.append(Run(name, digest(params, metrics), params, metrics, content))
+        runs.append(
+            Run(
+                f"{name} {dataset}",
+                digest(params, metrics),
+                params,
+                metrics,
+                content,
+                description=_ABOUT,
+            )
+        )
     return runs

@@ -2,13 +2,20 @@
 
 from typing import Any
 
+from fairgain.commands.doubts import doubts, is_weak, no_better
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.groups.config import FAIR_METHODS, GroupsConfig
-from fairgain.commands.groups.describe import describe_methods
+from fairgain.commands.groups.describe import about_gaps, describe_methods
 from fairgain.commands.groups.evaluate import evaluate_methods
 from fairgain.commands.groups.explain import explain
 from fairgain.commands.groups.result import GroupResult
-from fairgain.commands.groups.trials import Trial, minority_of, plan_trials
+from fairgain.commands.groups.trials import (
+    Trial,
+    minority_of,
+    plan_trials,
+    scored_rows,
+    train_trials,
+)
 from fairgain.commands.learners import default_learner
 from fairgain.commands.prepare import data_config, prepare, refuse_regression
 from fairgain.commands.result import provenance
@@ -39,7 +46,7 @@ def run_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
     if size := config.minority_size:
         facts["notes"] = [*facts["notes"], f"{minority} is cut to {size:,} of its training rows"]
     workspace.begin(about_rows(facts), *(f"Note: {note}." for note in facts["notes"]))
-    runner.complete([job for each in trials for own in each.jobs.values() for job in own], "train")
+    trials, diverged = train_trials(trials, runner)
 
     def describe(trial: Trial) -> list[dict[str, Any]]:
         tested = evaluate_methods(trial.prepared, cells, trial.best(runner), config)
@@ -55,6 +62,10 @@ def run_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
         for (setting, value), trial in zip(config.sweeps.points, swept, strict=True)
         for entry in describe(trial)
     ]
-    about = {"data": [facts], "learner": learner, "minority": minority}
+    facts["majority_accuracy"] = majority = prepared.majority_accuracy(scored_rows(prepared))
+    weak = [entry["method"] for entry in entries if is_weak(entry["accuracy"], majority)]
+    notes = [*doubts([facts], []), *([no_better(facts, weak)] if weak else [])]
+    notes += [*diverged, *about_gaps(main.prepared, entries[0])]
+    about = {"data": [facts], "learner": learner, "minority": minority, "notes": notes}
     found = {"results": entries, "explanation": explanation, "sweeps": sweeps}
     return GroupResult(provenance(config.name) | about | found)

@@ -11,7 +11,7 @@ from fairgain.commands.groups.config import FAIR_METHODS, FAIR_SETTINGS, GroupsC
 from fairgain.commands.learners import LearnerEntry, fitting
 from fairgain.commands.prepare import Prepared
 from fairgain.data.dataset import Rows
-from fairgain.errors import InputError, not_found
+from fairgain.errors import Diverged, InputError, not_found
 from fairgain.game.designs import MultiSample
 from fairgain.groups.cells import Cells
 from fairgain.learners.networks.learner import Network
@@ -46,6 +46,29 @@ class Trial:
             job, runs = max(tried, key=lambda each: each[1].accuracy.mean())
             best[method] = Trained(job.recipe.learner, job, runs)
         return best
+
+
+def train_trials(trials: list[Trial], runner: Runner) -> tuple[list[Trial], list[str]]:
+    """Without the learning rates that diverge, and with a note on each. A method needs one."""
+    notes = []
+    while True:
+        try:
+            jobs = [job for each in trials for own in each.jobs.values() for job in own]
+            runner.complete(jobs, "train")
+        except Diverged as error:
+
+            def kept(job: Job, failed: Diverged = error) -> bool:
+                return (job.data.digest, job.recipe.learner.identity()) != failed.setting
+
+            trials = [
+                replace(each, jobs={m: list(filter(kept, own)) for m, own in each.jobs.items()})
+                for each in trials
+            ]
+            if all(map(kept, jobs)) or not all(all(each.jobs.values()) for each in trials):
+                raise
+            notes.append(f"{str(error).partition(':')[0].capitalize()}, so that rate is left out")
+        else:
+            return trials, notes
 
 
 def scored_rows(prepared: Prepared) -> Rows:

@@ -123,7 +123,8 @@ def _judged(
         | {"level_name": was["level_name"]}
         | compare(was, now | {"paired_interval": paired}, 0)
     )
-    entry |= losers(*(_with_errors(each, audit.confidence) for each in (old, new)), audit.alpha)
+    first, second = (_with_errors(each, audit.confidence) for each in (old, new))
+    entry |= losers(first, second, audit.alpha)
 
     users = census.prepared.dataset.users[census.prepared.split.base]
     table = pd.DataFrame(

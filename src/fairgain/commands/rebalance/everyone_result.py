@@ -12,7 +12,7 @@ from fairgain.commands.census.setup import Census, Subject
 from fairgain.commands.rebalance.deploy import chosen_setting, train_weighted
 from fairgain.commands.result import Result, save_result
 from fairgain.report.census import remedies
-from fairgain.report.rendering import render
+from fairgain.report.rendering import linking_back, render
 from fairgain.report.terminal import print_rebalanced
 from fairgain.tracking.runs import Experiments
 
@@ -58,7 +58,8 @@ class EveryoneResult(Result):
 
     def _render(self, folder: Path) -> None:
         save_result(self.census, folder / VERIFY)
-        self.census._render(folder / VERIFY)
+        with linking_back("../report.html", "The rebalancing"):
+            self.census._render(folder / VERIFY)
         lowered = [float((pd.Series(each.weights) < 1).mean()) for each in self._weighted]
         render(
             "everyone.html",

@@ -27,6 +27,7 @@ from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.progress import Progress
 from fairgain.report.entries import SETTING
 from fairgain.report.rebalance import write_rebalance_page
+from fairgain.report.rendering import linking_back
 from fairgain.report.terminal import print_rebalanced
 from fairgain.report.wording import Entry
 from fairgain.shards.store import Store
@@ -49,7 +50,8 @@ class Rebalanced(Result):
     def _render(self, folder: Path) -> None:
         for name, audit in self._audits.items():
             save_result(audit, folder / name)
-            audit._render(folder / name)
+            with linking_back("../report.html", "The rebalancing"):
+                audit._render(folder / name)
         defended, users = self.before.summary["results"], self._tables()["users.csv"]
         write_rebalance_page(self.summary, defended, users, self.weights, folder / "report.html")
 
@@ -107,7 +109,7 @@ def _headline(audit: AuditResult) -> list[tuple[Entry, pd.DataFrame]]:
 
 
 def _with_errors(entry: Entry, users: pd.DataFrame) -> pd.DataFrame:
-    table = users.set_index("user")[["risk", "gain", "separation"]]
+    table = users.set_index("user")[["risk", "gain", "separation"]].clip(-1e6, 1e6)
     reach = (users["gain_high"] - users["gain_low"]).to_numpy() / 2
     return table.assign(
         gain_error=reach / ndtri((1 + entry["confidence"]) / 2),

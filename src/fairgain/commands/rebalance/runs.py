@@ -41,7 +41,14 @@ def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:
     for each in rebalancings:
         for number, fit in enumerate(each.fits, 1):
             params = {"dataset": fit.data.dataset, "learner": fit.name, "level": fit.learner.level}
-            run = models_run(f"{fit.label} pass {number}", params, {}, fit.stored, store)
+            run = models_run(
+                f"pass {number} {fit.label}",
+                "The games that one pass fitted weights to.",
+                params,
+                {},
+                fit.stored,
+                store,
+            )
             runs.append(
                 replace(run, content=partial(audit_content, fit, store, True, _weights(fit)))
             )

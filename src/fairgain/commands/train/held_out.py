@@ -49,6 +49,8 @@ class HeldOut:
             found = Classification().figures(np.log(chances.clip(1e-30)), labels)
             if model._draws:
                 found["accuracy"] = chances[np.arange(len(labels)), labels].mean()
+        if not target:
+            found["majority_accuracy"] = np.bincount(labels).max() / len(labels)
         known = {name: float(each) for name, each in found.items() if np.isfinite(each)}
         return {"held_out_rows": len(labels), **known, "held_out_scope": _SCOPE}
 

@@ -65,7 +65,7 @@ def choose_schema(
             "raise it, or declare a --schema"
         )
     return Declared(
-        encoding=Schema(columns=tuple(columns), target=target),
+        encoding=Schema(columns=tuple(columns), target=target, missing=guessed.encoding.missing),
         label=guessed.label,
         classes=classes,
         groups={name: _values(table, name, common, rng) for name in guessed.groups},

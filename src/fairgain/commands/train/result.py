@@ -84,7 +84,18 @@ def train_runs(folder: Path, registered_as: str | None) -> list[Run]:
     content = partial(Content, files={MODEL: partial(shutil.copytree, folder / _MLFLOW)})
     identity = digest((folder / _MLFLOW / "MLmodel").read_text(encoding="utf-8"))
     name = f"{facts['dataset']} {entry['learner']} ε={wording.upper(entry['epsilon_upper'])}"
-    return [Run(name, identity, params, metrics_of(entry), content, _tags(entry), registered_as)]
+    return [
+        Run(
+            name,
+            identity,
+            params,
+            metrics_of(entry),
+            content,
+            _tags(entry),
+            registered_as,
+            f"A model for use. {entry['epsilon_scope']}",
+        )
+    ]
 
 
 def _tags(entry: dict[str, Any]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 
 import numpy as np
 
+from fairgain.commands.doubts import is_weak, no_better
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.groups.config import EARLY_STOPPING, FAIR_METHODS
 from fairgain.commands.learners import default_learner, learner_entries, learner_kinds
@@ -90,6 +91,9 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
         **stopped,
         "settings": learner.model_dump(),
     }
+    if is_weak(entry["accuracy"], entry.get("majority_accuracy")):
+        facts = entry | {"label": dataset.column_of("label") or "label"}
+        workspace.progress.note(f"Note: {no_better(facts, [name])}.")
     about = {"data": [{"dataset": name_of(source_of(config.data))}], "results": [entry]}
     return TrainResult(provenance(config.name) | about, model, config.register_as)
 

@@ -105,7 +105,8 @@ class Cells:
         if (stray := self.filled & ~np.isfinite(parsed)).any():
             raise InputError(
                 f"column {self.name!r} holds {kind}, but also {self.first(stray)}; correct or "
-                "empty that cell, or name the column under --categorical or --ignore"
+                "empty that cell, name its word with --missing, or name the column under "
+                "--categorical or --ignore"
             )
 
     def respelled(self, values: pa.Array) -> "Cells":

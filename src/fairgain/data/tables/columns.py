@@ -56,6 +56,8 @@ class ColumnReader:
 
     def _guess(self, cells: Cells) -> Column | None:
         name, digits = cells.name, Digits(cells)
+        if name in self.table.nominal:
+            return self._words(cells)
         share = cells.share(digits.is_number)
         if share > 0.5 and (sign := _sign_of_codes(cells)):
             return self._words(cells, sign, "--numeric reads it as numbers")
@@ -70,7 +72,7 @@ class ColumnReader:
                 return self._dates(cells, days, order)
         if share > 0.5:
             stray = cells.place(cells.filled & ~digits.is_number)
-            advice = "empty such cells to have it read as numbers"
+            advice = "if that text marks a gap, name it with --missing"
             return self._words(cells, f"it has numbers, but text in {stray}", advice)
         return self._words(cells)
 
@@ -143,6 +145,9 @@ def _sign_of_codes(cells: Cells) -> str:
     # Two digits, as in 07, are more often a month or an hour.
     if (padded := matches(cells.values, r"^0\d\d+$")).any():
         return f"it has leading zeros, first in {cells.place(padded)}"
+    # One such cell is more often a slip.
+    if cells.counts[lettered := matches(cells.values, r"^[A-Z]\d[\d.]+$")].sum() > 1:
+        return f"it has codes with a letter, first in {cells.place(lettered)}"
     return ""
 
 

@@ -4,6 +4,7 @@ import io
 import re
 from codecs import iterdecode
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -21,6 +22,7 @@ from fairgain.errors import InputError
 _BLOCK = 2**22
 # A tie goes to the first: a comma is the likeliest to be a part of the values.
 _SEPARATORS = "\t;|,"
+_WRAPPED = re.compile(r'"((?:[^"]|"")*+)"\n?')
 # What Windows saves. Given every code page, charset-normalizer takes a € for a Cyrillic letter.
 _ENCODINGS = [
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
@@ -31,7 +33,7 @@ _ENCODINGS = [
 def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Table:
     notes: list[str] = []
     _check_lines(file, where)
-    encoding = options.encoding or _encoding(file, where, notes)
+    encoding = options.encoding or find_encoding(file, where, notes)
     file.seek(0)
     with io.TextIOWrapper(file, encoding, newline=None) as text:
         try:
@@ -40,14 +42,30 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             separator = options.separator
             if head and (declared := re.fullmatch(r'"?sep=(.)"?\1*\n', head[0], re.IGNORECASE)):
                 head[0], separator = "\n", separator or declared[1]
+            rest: Iterable[str] = text
+            if _is_wrapped(head):
+                head, rest = list(map(_unwrapped, head)), map(_unwrapped, text)
+                notes.append("each line is one quoted field, and is split into columns")
             separator = separator or _separator(head)
-            lines = split(chain(head, text), separator, where, notes)
+            lines = split(chain(head, rest), separator, where, notes)
             table = read_rows(lines, options.header, where)
         except UnicodeError:
             raise InputError(
                 f"{where} is not {encoding} throughout; name its encoding with --encoding"
             ) from None
     return replace(table, notes=(*notes, *table.notes), separator=separator)
+
+
+def _is_wrapped(head: list[str]) -> bool:
+    """As a spreadsheet saves a file that it had opened in one column."""
+    lines = [line for line in head if line.strip()]
+    if not lines or not all(map(_WRAPPED.fullmatch, lines)):
+        return False
+    return any(separator in lines[0] for separator in _SEPARATORS)
+
+
+def _unwrapped(line: str) -> str:
+    return found[1].replace('""', '"') + "\n" if (found := _WRAPPED.fullmatch(line)) else line
 
 
 def _check_lines(file: IO[bytes], where: object) -> None:
@@ -60,13 +78,14 @@ def _check_lines(file: IO[bytes], where: object) -> None:
         limits.check_shape(lines - HEAD, 1, where)
 
 
-def _encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
+def find_encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
     if _is_utf8(file):
         return "utf-8"
     file.seek(0)
     if not (matches := from_bytes(file.read(), cp_isolation=_ENCODINGS)):
         raise InputError(
-            f"{where} is neither text, Parquet nor xlsx; if it is text, name its --encoding"
+            f"{where} is neither text, Parquet, Excel, Stata nor SPSS; if it is text, name its "
+            "--encoding"
         )
     # Equally likely code pages come in the order of the alphabet, but cp1252 is the commonest.
     equals = (each for each in matches if not matches[0] < each)

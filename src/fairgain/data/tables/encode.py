@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairgain.data import limits
@@ -12,13 +12,15 @@ from fairgain.data.dataset import Dataset
 from fairgain.data.schema import Declared, Schema
 from fairgain.data.schema_file import read_schema
 from fairgain.data.tables.categories import read_categories, read_ids
-from fairgain.data.tables.cells import Cells, rewrite
-from fairgain.data.tables.columns import ColumnReader
+from fairgain.data.tables.cells import TEXT, Cells, rewrite
+from fairgain.data.tables.columns import Column, ColumnReader
+from fairgain.data.tables.doubts import giveaways, identifiers
 from fairgain.data.tables.features import as_features
 from fairgain.data.tables.labels import Labelled, read_labels
 from fairgain.data.tables.listed import listed_columns
 from fairgain.data.tables.text_table import Table
-from fairgain.errors import InputError
+from fairgain.errors import InputError, Problems
+from fairgain.files import digest
 
 _LONGEST_SHOWN = 80
 
@@ -50,25 +52,43 @@ def encode_table(
         raise InputError("--encoder embeds the columns that --text names; name one")
     literal = {name for name, kind in kinds.items() if kind == "categorical"}
     groups = [table.find(name, "group column") for name in settings.groups]
+    missing = tuple(
+        dict.fromkeys(settings.missing + (declared.encoding.missing if declared else ()))
+    )
+    table, problems = table.without(missing, but=user), Problems()
     found = Labelled(table, np.zeros(len(table), np.int64))
     if label:
-        found = read_labels(table, label, settings, declared, literal=label in literal)
+        with problems.gathering():
+            found = read_labels(table, label, settings, declared, literal=label in literal)
     table, target = found.table, found.cells
     notes, users = [*table.notes, *found.notes], table.ids
+    if missing and not table.blanked:
+        notes.append(f"no cell holds {' or '.join(map(repr, missing))}, which --missing names")
     if user:
-        users = read_ids(table.cells(user), user in literal, notes).by_row()
+        with problems.gathering():
+            users = read_ids(table.cells(user), user in literal, notes).by_row()
     others = {name: role for name, role in ((label, "label"), (user, "user")) if name}
     wanted = [name for name in table.columns if name not in others and kinds.get(name) != "ignore"]
+    columns, reader = list[Column](), ColumnReader(table, settings, notes)
     if declared:
-        columns = listed_columns(table, declared.encoding, {n: kinds.get(n) for n in wanted}, notes)
-    else:
-        reader = ColumnReader(table, settings, notes)
-        columns = [column for name in wanted if (column := reader.read(name, kinds.get(name)))]
+        with problems.gathering():
+            listed = {name: kinds.get(name) for name in wanted}
+            columns = listed_columns(table, declared.encoding, listed, notes)
+    for name in () if declared else wanted:
+        with problems.gathering():
+            columns += filter(None, [reader.read(name, kinds.get(name))])
+    problems.report()
     if not columns:
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
     roles = dict.fromkeys(table.columns, "ignored") | others
     roles |= {column.name: column.kind for column, _ in columns}
-    schema = Schema(columns=tuple(column for column, _ in columns), target=found.target)
+    schema = Schema(
+        columns=tuple(column for column, _ in columns), target=found.target, missing=missing
+    )
+    notes[:0] = [
+        *(giveaways(columns, found) if label else ()),
+        *identifiers(table, columns, [] if user else wanted, set(kinds)),
+    ]
     grouped = {
         name: _group(
             target if target and name == label else table.cells(name), name in literal, notes
@@ -119,4 +139,11 @@ def _group(cells: Cells, literal: bool, notes: list[str]) -> NDArray[np.str_]:
 
 def _shown(cells: Cells) -> NDArray[np.str_]:
     """Every row of the array takes the room of the longest value, so long ones are cut."""
-    return replace(cells, values=pc.utf8_slice_codeunits(cells.values, 0, _LONGEST_SHOWN)).by_row()
+    return replace(cells, values=pa.array(map(_cut, cells.values.to_pylist()), TEXT)).by_row()
+
+
+def _cut(value: str) -> str:
+    """A hash at its end keeps it apart from others that start alike."""
+    if len(value) <= _LONGEST_SHOWN:
+        return value
+    return f"{value[: _LONGEST_SHOWN - 24]}…{value[-14:]} #{digest(value)[:7]}"

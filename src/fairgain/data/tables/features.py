@@ -1,7 +1,5 @@
 """From columns to features on [0, 1]: numbers and dates min-max scaled, the rest 0 or 1."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,20 +13,24 @@ from fairgain.data.tables.embeddings import embed
 from fairgain.data.tables.numbers import Digits
 from fairgain.data.tables.text_table import Table
 from fairgain.data.tables.words import hashed
-from fairgain.errors import InputError
+from fairgain.errors import InputError, Problems
 
 
-def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> Iterator[Column]:
+def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> list[Column]:
     """With `row_by_row`, no row has a say in how another is read, as ε requires of training rows.
     Without it, a column may show that it has another decimal mark than the schema."""
+    columns, problems = list[Column](), Problems()
     for column in schema.columns:
-        cells = table.cells(table.find(column.name))
-        if isinstance(column, Categories):
-            yield column, places(cells, column.values)
-        elif isinstance(column, Words | Embedded):
-            yield column, cells
-        else:
-            yield column, read_numbers(cells, column, row_by_row=row_by_row)
+        with problems.gathering():
+            cells = table.cells(table.find(column.name))
+            if isinstance(column, Categories):
+                columns.append((column, places(cells, column.values)))
+            elif isinstance(column, Words | Embedded):
+                columns.append((column, cells))
+            else:
+                columns.append((column, read_numbers(cells, column, row_by_row=row_by_row)))
+    problems.report()
+    return columns
 
 
 def read_numbers(cells: Cells, column: Numbers, *, row_by_row: bool) -> NDArray[np.float64]:

@@ -30,7 +30,8 @@ def read_parquet(file: IO[bytes], where: object) -> Table:
 def read_frame(frame: pd.DataFrame, *, keep_empty: bool = False) -> Table:
     """The index gives the rows' ids."""
     limits.check_shape(len(frame), len(frame.columns), "the table")
-    names = column_names([_joined(name) for name in frame.columns])
+    notes: list[str] = []
+    names = column_names([_joined(name) for name in frame.columns], notes)
     columns, typed = {}, set()
     empty = np.ones(len(frame), dtype=bool)
     for name, (_, cells) in zip(names, frame.items(), strict=True):
@@ -38,11 +39,11 @@ def read_frame(frame: pd.DataFrame, *, keep_empty: bool = False) -> Table:
         typed |= {name} if has_type else set()
         empty &= np.asarray(pc.equal(columns[name], ""))
     counted = frame.index.equals(pd.RangeIndex(len(frame)))
-    table = Table(columns, positions(len(frame)), typed=frozenset(typed), original=lambda: frame)
     if not frame.index.is_unique:
-        note = "the table's index has repeats, so user ids are row positions, from 0"
-        table = replace(table, notes=(note,))
-    elif not counted:
+        notes.append("the table's index has repeats, so user ids are row positions, from 0")
+    ids = positions(len(frame))
+    table = Table(columns, ids, tuple(notes), frozenset(typed), original=lambda: frame)
+    if frame.index.is_unique and not counted:
         table = replace(table, ids=np.array([str(entry) for entry in frame.index], dtype=str))
     if empty.any() and not keep_empty:
         table = table.where(~empty, f"{empty.sum():,} empty row(s) are left out")

@@ -19,16 +19,19 @@ def with_frame(dataset: Dataset, settings: Roles) -> Dataset:
     DataFrame or a Parquet file keeps its types, and text gets those that pandas would give it."""
     if (table := dataset.table) is None:
         return dataset
-    [label] = (name for name, role in dataset.roles.items() if role == "label")
+    label = str(dataset.column_of("label"))
     hidden = {label, *map(table.find, settings.ignore)}
     names = [*(n for n, role in dataset.roles.items() if n not in hidden and role != "user"), label]
+    encoded = (*dataset.schema.columns, dataset.schema.target)
+    numbers = {each.name: each for each in encoded if each and each.kind == "numeric"}
+    literal = set(map(table.find, settings.categorical + settings.text))
     if table.original:
         rows = slice(None) if table.rows is None else table.rows
         frame = table.original().iloc[rows, list(map(list(table.columns).index, names))]
+        for name in table.blanked.intersection(names[:-1]):
+            own = _typed(table, name, numbers.get(name), name in literal)
+            frame.isetitem(names.index(name), own.array)
     else:
-        encoded = (*dataset.schema.columns, dataset.schema.target)
-        numbers = {each.name: each for each in encoded if each and each.kind == "numeric"}
-        literal = set(map(table.find, settings.categorical + settings.text))
         frame = pd.DataFrame({n: _typed(table, n, numbers.get(n), n in literal) for n in names})
         if dataset.classes:  # In the one spelling that each class has.
             classes = _inferred(pd.Series(dataset.classes), label in literal)

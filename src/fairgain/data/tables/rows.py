@@ -70,7 +70,7 @@ def read_rows(
     # Separators at the ends of lines, and a sheet's margins, make columns that hold nothing.
     kept = {
         name: column
-        for name, given, column in zip(column_names(names), names, columns, strict=True)
+        for name, given, column in zip(column_names(names, notes), names, columns, strict=True)
         if given.strip() or pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py()
     }
     return Table(kept, positions(len(columns[0])), (*notes, *body.notes))

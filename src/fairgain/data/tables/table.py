@@ -2,20 +2,32 @@
 
 import gzip
 import io
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 from fairgain.data import limits
 from fairgain.data.config import TableOptions
 from fairgain.data.reading import open_unpacked, reading
+from fairgain.data.tables import statistical
 from fairgain.data.tables.delimited import read_delimited
 from fairgain.data.tables.frames import read_parquet
 from fairgain.data.tables.text_table import Table
-from fairgain.data.tables.xlsx import read_xlsx
+from fairgain.data.tables.workbooks import read_xls, read_xlsx
 from fairgain.errors import InputError
 
+_Reader = Callable[[IO[bytes], TableOptions, Path], Table]
+_FORMATS: dict[str, tuple[re.Pattern[bytes], _Reader]] = {
+    "Parquet": (re.compile(b"PAR1"), lambda file, _, where: read_parquet(file, where)),
+    "xlsx": (re.compile(b"PK\x03\x04"), read_xlsx),
+    "xls": (re.compile(b"\xd0\xcf\x11\xe0"), read_xls),
+    "ARFF": (statistical.ARFF, statistical.read_arff),
+    "Stata": (statistical.STATA, statistical.read_stata),
+    "SPSS": (statistical.SPSS, statistical.read_spss),
+}
+"""How each starts, and its reader."""
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file; save it as xlsx or CSV",
     b"BZh9": "packed with bzip2; unpack it",
     b"\xfd7zX": "packed with xz; unpack it",
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it",
@@ -25,16 +37,14 @@ _OTHER_FORMATS = {
 def read_table(path: Path, options: TableOptions) -> Table:
     with reading(path), open_unpacked(path) as file:
         _check_size(file, path)
-        magic = file.read(4)
+        start = file.read(2**20)
         file.seek(0)
-        if magic in _OTHER_FORMATS:
-            raise InputError(f"{path} is {_OTHER_FORMATS[magic]}")
-        if magic == b"PAR1":
-            with reading(path, "Parquet"):
-                return read_parquet(_seekable(file), path)
-        if magic == b"PK\x03\x04":
-            with reading(path, "xlsx"):
-                return read_xlsx(_seekable(file), options, path)
+        if start[:4] in _OTHER_FORMATS:
+            raise InputError(f"{path} is {_OTHER_FORMATS[start[:4]]}")
+        for name, (opening, read) in _FORMATS.items():
+            if opening.match(start):
+                with reading(path, name):
+                    return read(_seekable(file), options, path)
         return read_delimited(file, options, path)
 
 

@@ -1,16 +1,18 @@
 """A table as every source hands it over: named columns of text."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fairgain.data.tables.cells import Cells, tidy_names
+from fairgain.data.tables.categories import keys_of
+from fairgain.data.tables.cells import TEXT, Cells, tidy_names
 from fairgain.data.tables.numbers import Digits
 from fairgain.errors import InputError, not_found
 
@@ -28,6 +30,11 @@ class Table:
     """Each row's place in the source, if some have been left out."""
     original: "Callable[[], pd.DataFrame] | None" = None
     """The source's own rows and types, if it has them."""
+
+    nominal: frozenset[str] = frozenset()
+    """The columns that the source declares to be categories."""
+    blanked: frozenset[str] = frozenset()
+    """The columns in which `without` emptied cells."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -55,6 +62,18 @@ class Table:
             self, columns=columns, ids=self.ids[kept], rows=rows, notes=(*self.notes, note)
         )
 
+    def without(self, words: Sequence[str], but: str | None = None) -> "Table":
+        """With the cells that hold one of those words emptied, in all columns but one."""
+        keys, changed = pa.array(keys_of(pa.array(words, TEXT)), TEXT), {}
+        for name in self.columns.keys() - {but} if words else ():
+            cells = self.cells(name)
+            found = np.asarray(pc.is_in(pa.array(keys_of(cells.values), TEXT), keys))
+            if found.any():
+                changed[name] = pc.if_else(
+                    found[cells.codes], pa.scalar("", TEXT), self.columns[name]
+                )
+        return replace(self, columns=self.columns | changed, blanked=self.blanked.union(changed))
+
     def numbers(self, digits: Digits, decimal: str | None) -> tuple[NDArray[np.float64], str]:
         """A number for each value of a column, and the decimal mark that they were read with."""
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
@@ -68,16 +87,23 @@ class Table:
         return {mark for cells in heads for mark in Digits(cells).proven}
 
 
-def column_names(header: Sequence[str]) -> list[str]:
-    """A column without a name is called by its position: column1, column2, ..."""
-    names = [name or f"column{place}" for place, name in enumerate(tidy_names([*header]), 1)]
-    for name, count in Counter(names).most_common(1):
-        if count > 1:
-            raise InputError(
-                f"the table has two columns named {name!r}; rename one, "
-                "or name another header line with --header"
-            )
-    return names
+def column_names(header: Sequence[str], notes: list[str]) -> list[str]:
+    """A column without a name is called by its position: column1, column2, ... One whose name is
+    taken gets a number, as in pandas."""
+    given = [name or f"column{place}" for place, name in enumerate(tidy_names([*header]), 1)]
+    taken, names, renamed = set(given), dict[str, None](), []
+    for name in given:
+        if name in names:
+            name = next(new for number in count(1) if (new := f"{name}.{number}") not in taken)
+            taken.add(name)
+            renamed.append(name)
+        names[name] = None
+    if renamed:
+        notes.append(
+            f"{len(renamed):,} column(s) repeat a name and get a number, as {renamed[0]!r} does; "
+            "if these are no names, --header names another line"
+        )
+    return list(names)
 
 
 def positions(rows: int) -> NDArray[np.str_]:

@@ -10,7 +10,7 @@ from fairgain.report import trained, wording
 from fairgain.report.census import remedies
 from fairgain.report.census import wording as census
 from fairgain.report.census.page import by_entry
-from fairgain.report.terminal import print_lines
+from fairgain.report.terminal import noted, print_lines
 
 _NAMED = 5
 
@@ -41,7 +41,7 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
         *[f"ε covers one model, per {unit}, at δ ≤ {first['delta']:g}; the report says more."]
         * bool(unit),
         *census.gates(summary),
-        *(f"Note: {note}." for note in summary["notes"]),
+        *noted(summary),
         *(
             f"THE CLAIMED ε IS CONTRADICTED: {census.setting(entry)} has a certified risk of "
             f"{wording.lower(entry['max_risk_certified'])}. Do not rely on this training."

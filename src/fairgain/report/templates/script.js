@@ -27,6 +27,52 @@ function showViews() {
     shown.replaceChildren(view.content.cloneNode(true));
   }
   draw(document);
+  // On a phone each row becomes a card, whose cells show their headings.
+  for (const table of all("table:not([data-labelled])")) {
+    const headings = all("th", table).map(heading => heading.textContent);
+    all("td", table).forEach(cell => cell.dataset.heading = headings[cell.cellIndex]);
+    table.dataset.labelled = "";
+  }
+}
+
+function choose(name, value) {
+  for (const select of all("select")) {
+    if (select.name === name && [...select.options].some(option => option.value === value)) select.value = value;
+  }
+}
+
+function keepInAddress({name, value}) {
+  const address = new URL(location);
+  address.searchParams.set(name, value);
+  // A page in a sandboxed frame, as in MLflow, may not change its address.
+  if (self === top) history.replaceState(null, "", address);
+}
+
+// A row whose first cell is the very text beats all that only contain it.
+function filter(box, text) {
+  const rows = all("tbody tr", box), wanted = text.trim().toLowerCase();
+  const holds = cell => cell.textContent.toLowerCase().includes(wanted);
+  const exact = rows.filter(row => row.cells[0].textContent.toLowerCase() === wanted);
+  const found = new Set(exact.length ? exact : rows.filter(row => all("td:first-child, .name", row).some(holds)));
+  rows.forEach(row => row.hidden = !found.has(row));
+  box.classList.toggle("filtered", Boolean(wanted));
+  const status = box.querySelector("[role=status]");
+  if (status) status.textContent = wanted && `${found.size} of ${rows.length} rows`;
+}
+
+function showUser(link) {
+  for (const [name, value] of Object.entries(JSON.parse(link.dataset.when))) {
+    choose(name, value);
+    keepInAddress({name, value});
+  }
+  showViews();
+  const box = document.querySelector("#users .shown .table"), input = box.querySelector("input");
+  if (input) filter(box, input.value = link.dataset.user);
+}
+
+function unfold(box) {
+  box.classList.remove("folded");
+  box.querySelector(".scroll").focus({preventScroll: true});
 }
 
 function sortBy(header) {
@@ -47,10 +93,16 @@ function sortBy(header) {
 
 document.addEventListener("click", ({target}) => {
   if (target.closest("th")) sortBy(target.closest("th"));
-  if (target.matches(".more button")) target.closest(".table").classList.remove("folded");
+  if (target.matches(".more button")) unfold(target.closest(".table"));
+  if (target.closest("a[data-user]")) showUser(target.closest("a[data-user]"));
+});
+document.addEventListener("input", ({target}) => {
+  if (target.closest(".find")) filter(target.closest(".table"), target.value);
 });
 document.addEventListener("change", ({target}) => {
-  all(`select[name="${target.name}"]`).forEach(select => select.value = target.value);
+  if (!target.matches("select")) return;
+  choose(target.name, target.value);
+  keepInAddress(target);
   showViews();
 });
 addEventListener("resize", fit);
@@ -60,4 +112,5 @@ for (const event of ["beforeprint", "afterprint"]) {
     fit();
   });
 }
+for (const [name, value] of new URLSearchParams(location.search)) choose(name, value);
 showViews();

@@ -109,14 +109,14 @@ class Conv2d(Layer):
 
     def outputs(self, inputs: Tensor) -> Tensor:
         if self._grouped:
-            weight, bias = (
-                self._weight.value.flatten(0, 1),
-                self._bias and self._bias.value.flatten(),
-            )
-            geometry = {"stride": self._stride, "padding": self._padding, "groups": self._models}
+            weight = self._weight.value.flatten(0, 1)
+            bias = self._bias.value.flatten() if self._bias else None
+            images = self._side_by_side(inputs)
             return self._apart(
-                functional.conv2d(self._side_by_side(inputs), weight, bias, **geometry)
-            )  # type: ignore[arg-type]
+                functional.conv2d(
+                    images, weight, bias, self._stride, self._padding, 1, self._models
+                )
+            )
         biases = self._bias.value if self._bias else [None] * self._models
         models = zip(self._by_model(inputs), self._weight.value, biases, strict=True)
         return _joined(

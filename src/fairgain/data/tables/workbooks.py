@@ -1,0 +1,126 @@
+"""Excel workbooks. A formula counts as the value that was saved with it."""
+
+import io
+import re
+import struct
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import IO, Any
+
+from fairgain.data import limits
+from fairgain.data.config import TableOptions
+from fairgain.data.tables.frames import cell_text
+from fairgain.data.tables.rows import HEAD, Line, read_rows
+from fairgain.data.tables.text_table import Table
+from fairgain.errors import InputError, not_found
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    title: str
+    visible: bool
+    rows: Callable[[], Iterator[list[str]]]
+
+    def lines(self) -> Iterator[Line]:
+        for number, cells in enumerate(self.rows(), 1):
+            while cells and not cells[-1]:
+                cells.pop()
+            yield number, cells
+
+
+def read_xlsx(file: IO[bytes], options: TableOptions, where: object) -> Table:
+    import openpyxl
+
+    with zipfile.ZipFile(file) as archive:
+        limits.check_unpacked(sum(each.file_size for each in archive.infolist()), where)
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(f"{where} is a zip but no xlsx workbook; unpack it, or save it as CSV")
+    # openpyxl warns of styles and extensions that it drops, none of which holds a value.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        try:
+            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+                sheets = [
+                    _Sheet(each.title, each.sheet_state == "visible", partial(_xlsx_rows, each))
+                    for each in book.worksheets
+                ]
+                return _read(sheets, options, where)
+        except (KeyError, IndexError, SyntaxError, TypeError) as error:
+            raise InputError(f"cannot read {where} as xlsx: {error}") from None
+
+
+def read_xls(file: IO[bytes], options: TableOptions, where: object) -> Table:
+    import xlrd
+
+    try:
+        book = xlrd.open_workbook(
+            file_contents=file.read(), logfile=io.StringIO(), formatting_info=True
+        )
+    except (xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, LookupError) as error:
+        raise InputError(
+            f"cannot read {where} as an Excel workbook ({error}); if it has a password, save it "
+            "without"
+        ) from None
+    sheets = [_Sheet(s.name, not s.visibility, partial(_xls_rows, s)) for s in book.sheets()]
+    return _read(sheets, options, where)
+
+
+def _read(sheets: list[_Sheet], options: TableOptions, where: object) -> Table:
+    notes: list[str] = []
+    sheet = _choose(sheets, options.sheet, where, notes)
+    table = read_rows(sheet.lines(), options.header, where, ragged=True)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _choose(sheets: list[_Sheet], wanted: str | None, where: object, notes: list[str]) -> _Sheet:
+    if wanted is not None:
+        named = {str(place): sheet for place, sheet in enumerate(sheets, 1)}
+        named |= {sheet.title.strip().casefold(): sheet for sheet in sheets}
+        if (key := wanted.strip().casefold()) not in named:
+            raise not_found("sheet", wanted, [sheet.title for sheet in sheets])
+        return named[key]
+    sheets = [sheet for sheet in sheets if sheet.visible] or sheets
+    sizes = [sum(sum(map(bool, row)) for _, row in islice(s.lines(), HEAD)) for s in sheets]
+    tables = [sheet for sheet, size in zip(sheets, sizes, strict=True) if 4 * size > max(sizes)]
+    if len(tables) > 1:
+        titles = ", ".join(repr(sheet.title) for sheet in tables)
+        raise InputError(f"{where} has tables on the sheets {titles}; name one with --sheet")
+    if not tables:
+        raise InputError(f"{where} is empty")
+    if sum(map(bool, sizes)) > 1:
+        notes.append(f"only the sheet {tables[0].title!r} is read; --sheet names another")
+    return tables[0]
+
+
+def _xlsx_rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
+    for row in sheet.iter_rows():
+        yield [_text(cell.value, cell.number_format) for cell in row]
+
+
+def _xls_rows(sheet: Any) -> Iterator[list[str]]:
+    import xlrd
+
+    book = sheet.book
+    values: dict[int, Callable[[Any], Any]] = {
+        xlrd.XL_CELL_NUMBER: lambda number: int(number) if number.is_integer() else number,
+        xlrd.XL_CELL_DATE: partial(xlrd.xldate_as_datetime, datemode=book.datemode),
+        xlrd.XL_CELL_BOOLEAN: bool,
+        xlrd.XL_CELL_ERROR: xlrd.error_text_from_code.get,
+    }
+    forms = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
+    for row in sheet.get_rows():
+        yield [_text(values.get(c.ctype, str)(c.value), forms[c.xf_index]) for c in row]
+
+
+def _text(value: Any, form: str) -> str:
+    if value is None:
+        return ""
+    # An id's leading zeros may exist only in the cell's format.
+    if type(value) is int and re.fullmatch("00+", form):
+        return str(value).zfill(len(form))
+    return cell_text(value)
