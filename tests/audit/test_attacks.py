@@ -95,10 +95,10 @@ def test_the_gaussian_fit_recovers_a_shift_and_its_published_epsilon():
     np.testing.assert_allclose(found, [3, 0, np.nan, 5e7], rtol=1e-3)
 
 
-def test_scores_without_spread_have_no_separation_unless_they_are_equal():
+def test_scores_without_spread_are_infinitely_apart_unless_they_are_equal():
     member = np.arange(10)[:, None].repeat(2, 1) < 3
     score = np.stack([np.full(10, 0.1), member[:, 1] * 0.1], axis=1)
-    np.testing.assert_array_equal(separation(Outcomes(member, score, member)), [0, np.nan])
+    np.testing.assert_array_equal(separation(Outcomes(member, score, member)), [0, np.inf])
 
 
 @pytest.mark.parametrize("decimals", [0, 9])

@@ -13,7 +13,7 @@ def test_the_interval_is_newcombes_published_one():
     y, groups = np.repeat(["yes", "no"], [150, 1]), np.repeat(["b", "a"], [70, 81])
     found = discrimination(y, predicted, sensitive_features=groups)
     assert (found.gap, found.low, found.high) == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
-    with pytest.raises(InputError, match="no record"):
+    with pytest.raises(InputError, match="fewer than two groups"):
         discrimination(y, predicted, sensitive_features=groups, criterion="equalised-odds")
 
 

@@ -55,7 +55,7 @@ def compare(
             ]
             replicates += list(np.stack(found, axis=1))
             advance(1)
-    rows = [
+    rows: list[dict[str, Any]] = [
         {name: entry.get(name) for name in _KEPT} | {"replicates": own}
         for entry, own in zip(entries, replicates, strict=True)
     ]

@@ -91,6 +91,9 @@ def identifiers(
 
 
 def _are_serials(cells: Cells, digits: int) -> bool:
-    """Whole numbers that are long, and not round as amounts often are."""
-    whole = matches(cells.values, rf"^\d{{{digits},}}$")
-    return cells.share(whole) >= 0.99 and cells.share(matches(cells.values, "0$")) <= 0.3
+    """Whole numbers that are long, and neither dates nor round as amounts often are."""
+    whole, dates, rounded = (
+        cells.share(matches(cells.values, rf"^{pattern}(\.0+)?$"))
+        for pattern in (rf"\d{{{digits},}}", r"(19|20)\d\d[01]\d[0-3]\d", r"\d*0")
+    )
+    return whole >= 0.99 and dates < 0.99 and rounded <= 0.3
