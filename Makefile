@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= .venv-lowest
 # DVC's stages call `fairgain` from PATH.
 IN_VENV = PATH="$(abspath $(VENV))/bin:$$PATH"
 
-.PHONY: run test lint install
+.PHONY: run test lint install test-lowest test-container
 
 run: install
 	$(IN_VENV) dvc repro
@@ -16,6 +17,16 @@ lint: install
 	$(IN_VENV) ruff format --check .
 	$(IN_VENV) mypy
 	$(IN_VENV) lint-imports
+
+# The tests, with the lowest version of each library that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
+	PATH="$(abspath $(LOWEST))/bin:$$PATH" pytest -n 2
+
+test-container:
+	.ci/container $(BUILD_FLAGS)
 
 install: $(VENV)/.installed
 
