@@ -1,9 +1,10 @@
-"""The whole `fairgain audit` against a plain Opacus loop, and against its own plan.
+"""The whole `fairgain audit` against an Opacus loop with ghost clipping, and against its own plan.
 
     python benchmarks/audit.py [--games N]
 
 All train `small-fc` on 2,000 rows of Adult. The audit's time is that of the whole command, from
 start-up to the report; the loop's is its training alone. Memory is the peak of all processes.
+"One more model" is the difference from an audit of 20 games, which leaves out the start-up.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import warnings
 
 import psutil
 
-ROWS, LOOP_MODELS = 2000, 3
+ROWS, LOOP_MODELS, FEW_GAMES = 2000, 8, 20
 
 
 def opacus_loop():
@@ -36,9 +37,11 @@ def opacus_loop():
     start = time.perf_counter()
     for _ in range(LOOP_MODELS):
         network = learner.build((108,), 2)
-        network, optimizer, loader = PrivacyEngine(accountant="rdp").make_private(
+        network, optimizer, criterion, loader = PrivacyEngine(accountant="rdp").make_private(
             module=network,
             optimizer=torch.optim.Adam(network.parameters(), lr=learner.learning_rate),
+            criterion=torch.nn.CrossEntropyLoss(),
+            grad_sample_mode="ghost",
             data_loader=DataLoader(data, learner.batch_size),
             noise_multiplier=learner.sigma,
             max_grad_norm=learner.clip,
@@ -46,7 +49,7 @@ def opacus_loop():
         for _ in range(learner.epochs):
             for features, labels in loader:
                 optimizer.zero_grad()
-                torch.nn.functional.cross_entropy(network(features), labels).backward()
+                criterion(network(features), labels).backward()
                 optimizer.step()
     print(time.perf_counter() - start)
 
@@ -69,6 +72,13 @@ def watch(command, folder):
         return time.perf_counter() - start, peak / 1e9, log.read()
 
 
+def audit(games, workers, folder, *more):
+    options = (
+        f"adult --train-size {ROWS} --games {games} --workers {workers} --device cpu --out out"
+    )
+    return watch([sys.executable, "-m", "fairgain", "audit", *options.split(), *more], folder)
+
+
 def clock(label, text):
     hours, minutes, seconds = map(int, re.search(label + r"(\d+):(\d+):(\d+)", text).groups())
     return 3600 * hours + 60 * minutes + seconds
@@ -84,26 +94,18 @@ def main():
     _, memory, printed = watch([sys.executable, __file__, "--loop"], ".")
     peer = 60 * LOOP_MODELS / float(printed)
     print(f"Opacus loop: {peer:.1f} models a minute, {memory:.2f} GB", flush=True)
-    models = 2 * arguments.games + 20
     for workers in (1, 2):
-        options = f"--train-size {ROWS} --games {arguments.games} --workers {workers} --device cpu"
-        command = [
-            sys.executable,
-            "-m",
-            "fairgain",
-            "audit",
-            "adult",
-            "--out",
-            "out",
-            *options.split(),
-        ]
         with tempfile.TemporaryDirectory() as folder:
-            planned = clock("Time: about ", watch([*command, "--plan"], folder)[2])
-            seconds, memory, _ = watch(command, folder)
-        rate = 60 * models / seconds
+            planned = clock("Time: about ", audit(arguments.games, workers, folder, "--plan")[2])
+            seconds, memory, _ = audit(arguments.games, workers, folder)
+        with tempfile.TemporaryDirectory() as folder:
+            few = audit(FEW_GAMES, workers, folder)[0]
+        rate = 60 * (2 * arguments.games + 10) / seconds
+        more = 60 * 2 * (arguments.games - FEW_GAMES) / (seconds - few)
         print(
-            f"fairgain, {workers} worker(s): {rate:.0f} models a minute ({rate / peer:.0f}×), "
-            f"{memory:.2f} GB; {seconds:.0f} s, planned {planned} s",
+            f"fairgain, {workers} worker(s): {rate:.0f} models a minute ({rate / peer:.1f}×), "
+            f"one more model {more / peer:.1f}×, {memory:.2f} GB; "
+            f"{seconds:.0f} s, planned {planned} s",
             flush=True,
         )
 

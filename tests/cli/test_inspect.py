@@ -13,7 +13,8 @@ def test_json_says_how_a_table_is_read_without_importing_torch():
     assert "pandas" in imported
     assert not imported & {"torch", "pytorch_lightning", "mlflow"}
     found = json.loads(done.stdout)
-    assert (found["rows"], found["features"], len(found["notes"])) == (400, 4, 2)
+    assert (found["rows"], found["features"], len(found["notes"])) == (400, 4, 3)
+    assert found["notes"][0].startswith(f"{frame.drop(columns='age').duplicated().sum()} row")
     assert found["classes"] == frame["income"].value_counts().to_dict()
     assert found["groups"] == {"job": frame["job"].value_counts().to_dict()}
     assert list(found["columns"].values()) == [

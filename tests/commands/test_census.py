@@ -70,6 +70,7 @@ def test_the_files_resume_extend_and_reach_mlflow(table):
     client = mlflow_client()
     runs = [run for run in runs_of(client, "people/census") if run.data.params["stage"] == "screen"]
     assert len(runs) == 4
+    runs = [run for run in runs if run.data.params["defense"] == "none"]
     accuracy = [
         each.value for each in client.get_metric_history(runs[0].info.run_id, "model/accuracy")
     ]
@@ -131,7 +132,8 @@ def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
     options = {"learner": DecisionTreeClassifier(), "user": "who", "confirm": 8, "games": 120}
     records, whole = (census(copies, unit=unit, **options) for unit in ("record", "person"))
     for result, rows in ((records, copies.drop(columns="who")), (whole, frame)):
-        assert result.summary["data"][0]["notes"][-1].startswith(f"{rows.duplicated().sum():,} row")
+        [note] = [each for each in result.summary["data"][0]["notes"] if "repeat" in each]
+        assert note.startswith(f"{rows.duplicated().sum():,} row")
     assert records.summary["results"][0]["certified"] == 0
     assert (len(whole.people), set(whole.people["user"][:8])) == (400, odd)
     assert whole.summary["results"][0]["certified"] == 8

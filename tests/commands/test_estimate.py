@@ -20,7 +20,7 @@ def test_the_plan_writes_nothing_and_foresees_models_and_disk(table):
     options = {"games": 400, "users": 100, "learner": ["small-fc", "dpboost"], "budget": 5}
     text = plan(table, **options)
     assert not Path("out").exists()
-    assert "Models to train: 820," in text
+    assert "Models to train: 810," in text
     assert "largest risk that 400 games can show is about 3.98" in text
     assert re.search(r"Time: about \d+:\d\d:\d\d\nMemory: about \d\.\d GB", text)
     fairgain.run_audit(table, label="income", out="out", track=False, **{**TINY, **options})

@@ -27,7 +27,7 @@ def test_clipping_is_blamed_where_a_minority_has_long_inputs_and_the_opposite_ru
     fairgain.run_groups(frame, settings={"optimizer": "sgd", "layers": 1}, **training, **options)
     summary = json.loads(Path("o/summary.json").read_text(), parse_constant=pytest.fail)
     found = summary["explanation"]
-    assert "kind=<b> (only 15 test rows) loses most" in found["why"]
+    assert "kind: <b> (only 15 test rows) loses most" in found["why"]
     assert "through clipping" in found["why"]
     assert "inputs" in found["why"]
     page = Path("o/report.html").read_text()

@@ -165,7 +165,7 @@ def test_the_attack_on_a_trained_model_beats_its_confidence_and_counts_as_sklear
     assert found["auc_interval"][0] > roc_auc_score(records["member"], confidence)
     assert found["accuracy_held_out"] == model.score(test.drop(columns="income"), test["income"])
     assert (len(result.people), result.people["attack_score"].notna().all()) == (600, True)
-    assert result.summary["notes"] == []
+    assert [note.partition(":")[0] for note in result.summary["notes"]] == ["check the copies"]
     assert "Your trained model" in Path("o/report.html").read_text()
 
 

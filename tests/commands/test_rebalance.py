@@ -1,5 +1,6 @@
 import json
 import sys
+from itertools import product
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -48,10 +49,13 @@ def test_the_command_writes_its_files_logs_its_runs_and_resumes(table, monkeypat
     stored = shard_times("o")
     assert call(f"{command} --confidence 0.9 --no-track", monkeypatch) == 0
     assert shard_times("o") == stored
-    defenses = [each.data.params["defense"] for each in runs_of(mlflow_client(), "people")]
-    assert defenses == ["none", "rebalance", "rebalance+round1", "round1"]
+    runs = {
+        (each.data.params["remedy"], each.data.params["defense"]): each
+        for each in runs_of(mlflow_client(), "people")
+    }
+    assert set(runs) == set(product(["none", "rebalance"], ["none", "round1"]))
     assert len(runs_of(mlflow_client(), "people/fit")) == 2
-    logged = runs_of(mlflow_client(), "people")[1].data.metrics
+    logged = runs["rebalance", "none"].data.metrics
     assert logged["success"] == entry["success"]
     assert logged["mean_risk_change"] == entry["after"]["mean_risk"] - entry["before"]["mean_risk"]
     assert "after rebalancing" in Path("o/after/report.html").read_text()

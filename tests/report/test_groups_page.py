@@ -30,7 +30,7 @@ def test_long_names_wrap_and_signs_read_right(visit):
     )
     page = visit(Path("o/report.html").resolve())
     assert page.evaluate("document.documentElement.scrollWidth") <= 1280
-    assert "income is >50K" in (text := page.locator("main").inner_text())
+    assert "income: >50K" in (text := page.locator("main").inner_text())
     assert "income=>" not in text
     costs = {"privacy_cost": -0.023, "privacy_cost_low": -0.04, "privacy_cost_high": 0.01}
     assert wording.loses(costs) == "gains 2.3 [-1.0, 4.0]"

@@ -186,7 +186,7 @@ def loses(group: Mapping[str, Any]) -> str:
 
 def group_title(name: str) -> str:
     """income=>50K would read as "at least 50K"."""
-    return re.sub("=(?=[<>=])", " is ", name)
+    return re.sub("=(?=[<>=])", ": ", name)
 
 
 def two_ends(entry: Entry) -> tuple[dict[str, Any], dict[str, Any], bool]:
