@@ -21,8 +21,8 @@ def test_the_largest_loss_comes_first_and_the_charts_print(visit):
     assert "a budget of 1,000,000,000" in page.locator("h1").inner_text()
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert not page.locator(".chart").evaluate_all(OVERLAPS)
     page.screenshot(path="/tmp/res/dec.png", full_page=True)
+    assert not page.locator(".chart").evaluate_all(OVERLAPS)
 
 
 def test_a_threshold_names_its_rule_and_whom_it_fails(visit):

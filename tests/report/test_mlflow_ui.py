@@ -45,10 +45,9 @@ def test_the_link_compares_only_what_has_a_meaning(browser):
         page = context.new_page()
         page.route("**", lambda r: r.continue_() if "//localhost:" in r.request.url else r.abort())
         page.goto(link)
-        page.get_by_text("Unfairness against σ").wait_for(timeout=120_000)
+        page.get_by_text("Settings and defenses").wait_for(timeout=120_000)
         chart = page.locator(".js-plotly-plot:has(.scatterlayer .point)").first
         points = chart.evaluate("chart => chart.data.map(each => [each.x[0], each.y[0]])")
-        page.screenshot(path="/tmp/res/ui.png")
     drawn = sorted(point for point in points if None not in point)
     expected = sorted(shown[["level", "unfairness"]].to_numpy().tolist())
     assert np.array(drawn) == pytest.approx(np.array(expected))

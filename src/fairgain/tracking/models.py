@@ -18,10 +18,19 @@ import pandas as pd
 from fairgain.errors import InputError
 from fairgain.tracking.store import import_mlflow, open_tracker, tracking_uri
 
-SERVING_NEEDS = ("numpy", "pandas", "pyarrow", "pydantic", "filelock", "lazy-loader", "rich")
+SERVING_NEEDS = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "pyarrow",
+    "pydantic",
+    "filelock",
+    "lazy-loader",
+    "rich",
+)
 """Besides MLflow and the library of the weights. A test checks the list."""
 _FLAVORS = ("sklearn", "xgboost", "lightgbm", "catboost", "pytorch")
-_CODE = ("*.py", "*.pyi", "data/**/*.py", "release/*.py")
+_CODE = ("*.py", "*.pyi", "data/**/*.py", "release/*.py", "audit/__init__.py", "audit/defenses.py")
 
 
 def write_mlflow_model(

@@ -16,9 +16,9 @@ _METRICS = (UNFAIRNESS, "mean_risk", "mean_gain", "accuracy", "epsilon_upper")
 def comparison_tag() -> tuple[str, str]:
     """The experiment's tag, as the UI's Share button writes it."""
     charts = [
-        _against_sigma(UNFAIRNESS, "Unfairness against σ, where a leak is detected"),
-        _against_sigma("mean_risk", "Mean risk against σ"),
-        {"type": "BAR", "metricKey": UNFAIRNESS, "displayName": "Unfairness of each run"},
+        _against_sigma(UNFAIRNESS),
+        _against_sigma("mean_risk"),
+        {"type": "BAR", "metricKey": UNFAIRNESS},
     ]
     section = {"uuid": _NAME, "name": "Settings and defenses", "display": True, "isReordered": True}
     shared = {"metricSectionId": _NAME, "deleted": False, "isGenerated": False}
@@ -29,6 +29,7 @@ def comparison_tag() -> tuple[str, str]:
         + [f"metrics.`{name}`" for name in _METRICS],
         "runsHiddenMode": "SHOW_ALL",
         "compareRunSections": [section],
+        "isAccordionReordered": True,  # Or the sections are sorted by name.
         "compareRunCharts": [
             chart | shared | {"uuid": f"{_NAME}-{place}"} for place, chart in enumerate(charts)
         ],
@@ -40,6 +41,6 @@ def comparison_address(experiment: str) -> str:
     return f"#/experiments/{experiment}/runs?viewStateShareKey={_NAME}&compareRunsMode=CHART"
 
 
-def _against_sigma(metric: str, title: str) -> dict[str, Any]:
+def _against_sigma(metric: str) -> dict[str, Any]:
     x, y = ({"type": "METRIC", "key": key} for key in ("sigma", metric))
-    return {"type": "SCATTER", "xaxis": x, "yaxis": y, "displayName": title}
+    return {"type": "SCATTER", "xaxis": x, "yaxis": y}
