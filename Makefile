@@ -33,4 +33,5 @@ install: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(IN_VENV) python -m pip install --quiet --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[test]"
+	$(IN_VENV) python -m compileall -q src
 	touch $@

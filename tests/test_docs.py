@@ -49,6 +49,7 @@ def at_toy_size(function, size):
         # Only networks have epochs.
         network = not {"learner", "model"} & set(options) or "mine" in str(options.get("learner"))
         own = {key: value for key, value in size.items() if network or key != "epochs"}
+        own |= {"models": 12} if options.get("everyone") else {}
         return function(*arguments, **options | own)
 
     return shrunk

@@ -49,6 +49,7 @@ def layout():
 def trained():
     """Refitted weights may differ between processors, and other weights mean other games."""
     paths = (path for path in Path().rglob("*.npz") if "rebalance" not in path.parts)
+    paths = (path for path in paths if path.name != "screened.npz")  # Made anew from the shards.
     return {path: path.stat().st_mtime_ns for path in paths}
 
 

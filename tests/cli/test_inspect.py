@@ -14,7 +14,8 @@ def test_json_says_how_a_table_is_read_without_importing_torch():
     assert not imported & {"torch", "pytorch_lightning", "mlflow"}
     found = json.loads(done.stdout)
     assert (found["rows"], found["features"], len(found["notes"])) == (400, 4, 3)
-    assert found["notes"][0].startswith(f"{frame.drop(columns='age').duplicated().sum()} row")
+    copies = frame.drop(columns="age").duplicated().sum()
+    assert found["notes"][0].startswith(f"check the copies: {copies} row")
     assert found["classes"] == frame["income"].value_counts().to_dict()
     assert found["groups"] == {"job": frame["job"].value_counts().to_dict()}
     assert list(found["columns"].values()) == [

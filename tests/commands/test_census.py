@@ -131,9 +131,10 @@ def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
     copies = pd.concat([frame.assign(who=frame.index)] * 6, ignore_index=True)
     options = {"learner": DecisionTreeClassifier(), "user": "who", "confirm": 8, "games": 120}
     records, whole = (census(copies, unit=unit, **options) for unit in ("record", "person"))
-    for result, rows in ((records, copies.drop(columns="who")), (whole, frame)):
-        [note] = [each for each in result.summary["data"][0]["notes"] if "repeat" in each]
-        assert note.startswith(f"{rows.duplicated().sum():,} row")
+    for result in (records, whole):
+        notes = result.summary["data"][0]["notes"]
+        assert any(each.startswith(f"{frame.duplicated().sum()} row") for each in notes)
+        assert any("understates" in each for each in notes) == (result is records)
     assert records.summary["results"][0]["certified"] == 0
     assert (len(whole.people), set(whole.people["user"][:8])) == (400, odd)
     assert whole.summary["results"][0]["certified"] == 8

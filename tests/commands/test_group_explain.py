@@ -31,7 +31,7 @@ def test_clipping_is_blamed_where_a_minority_has_long_inputs_and_the_opposite_ru
     assert "through clipping" in found["why"]
     assert "inputs" in found["why"]
     page = Path("o/report.html").read_text()
-    assert "kind=&lt;b&gt; (only 15 test rows) loses most" in page
+    assert "kind: &lt;b&gt; (only 15 test rows) loses most" in page
     assert "kind=<b>" not in page
 
     excess = found["excess_risk"]["dpsgd"]

@@ -52,6 +52,7 @@ def simulate(pairs=PAIRS):
                 columns = {"user": list(map(str, range(100))), "risk": risk * kept, "gain": gain}
                 tables.append(pd.DataFrame(names | columns | {"d": d}).astype({"level": float}))
                 facts = {"level_name": level_name, "leak_detected": scale > 0.05}
+                facts |= {"epsilon_upper": 9, "max_risk_overall": 0, "exceeds_claim": False}
                 facts |= {"accuracy": 0.7 + 0.1 * scale, "sd_accuracy": 0.02}
                 facts |= {"auc": rng.uniform(0.8, 0.83) + 0.08 * scale, "sd_auc": 0.01}
                 entries.append(names | facts | _findings(risk, risk * kept, gain))

@@ -21,7 +21,6 @@ def test_the_largest_loss_comes_first_and_the_charts_print(visit):
     assert "a budget of 1,000,000,000" in page.locator("h1").inner_text()
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    page.screenshot(path="/tmp/res/dec.png", full_page=True)
     assert not page.locator(".chart").evaluate_all(OVERLAPS)
 
 

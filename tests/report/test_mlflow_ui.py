@@ -47,7 +47,7 @@ def test_the_link_compares_only_what_has_a_meaning(browser):
         page.goto(link)
         page.get_by_text("Settings and defenses").wait_for(timeout=120_000)
         chart = page.locator(".js-plotly-plot:has(.scatterlayer .point)").first
-        points = chart.evaluate("chart => chart.data.map(each => [each.x[0], each.y[0]])")
+        points = chart.evaluate("chart => chart.data.flatMap(t => t.x.map((x, n) => [x, t.y[n]]))")
     drawn = sorted(point for point in points if None not in point)
     expected = sorted(shown[["level", "unfairness"]].to_numpy().tolist())
     assert np.array(drawn) == pytest.approx(np.array(expected))

@@ -31,6 +31,11 @@ def unfairness(risk: ArrayLike, gain: ArrayLike) -> float:
     return float(np.abs(mismatch(risk, gain)).max())
 
 
+def unfairness_of_each(risk: NDArray[np.float64], gain: NDArray[np.float64]) -> NDArray[np.float64]:
+    """δ̂ of several audits at once, from arrays of shape (audits, users)."""
+    return np.asarray(np.abs(_standardised("gain", gain) - _standardised("risk", risk)).max(-1))
+
+
 def gain_gap_bound(risk: ArrayLike, gain: ArrayLike, *, risk_gap: float) -> float:
     """How far apart the gains of two users can be whose risks differ by at most `risk_gap`.
 
@@ -50,6 +55,6 @@ def _standardised(name: str, values: NDArray[np.float64]) -> NDArray[np.float64]
     if not np.isfinite(values).all():
         raise InputError(f"unfairness is undefined: a {name} is NaN or infinite")
     # Equal values can have a deviation of one rounding error, which must not be blown up.
-    if np.ptp(values) <= 1e-12 * np.abs(values).max():
+    if (np.ptp(values, axis=-1) <= 1e-12 * np.abs(values).max(axis=-1)).any():
         raise InputError(f"unfairness is undefined: every user has the same {name}")
-    return (values - values.mean()) / values.std()
+    return np.asarray((values - values.mean(-1, keepdims=True)) / values.std(-1, keepdims=True))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.audit.fairness import mismatch, unfairness
+from fairgain.audit.fairness import mismatch, unfairness_of_each
 
 USERS = 100
 REPEATS = 2000
@@ -34,7 +34,7 @@ def _case(
     draw: Callable[[float, np.random.Generator], Users], value: float, rng: np.random.Generator
 ) -> dict[str, Any]:
     repeats = draw(value, rng)
-    found = np.array([unfairness(risk, gain) for risk, gain in repeats])
+    found = unfairness_of_each(repeats[:, 0], repeats[:, 1])
     risk, gain = repeats[0]
     return {
         "value": value,
