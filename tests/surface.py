@@ -57,7 +57,7 @@ def surface():
     for name in _LEARNERS:
         settings = make_learner(name, {}).model_dump()
         lines += [f"learner {name} {key}={value}" for key, value in settings.items()]
-    return sorted(lines)
+    return sorted(set(lines))
 
 
 if __name__ == "__main__":

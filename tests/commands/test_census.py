@@ -129,7 +129,7 @@ def test_a_learner_that_ignores_its_data_gives_no_bad_deal_and_certifies_nobody(
 def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
     frame, odd = planted()
     copies = pd.concat([frame.assign(who=frame.index)] * 6, ignore_index=True)
-    options = {"learner": DecisionTreeClassifier(), "user": "who", "confirm": 8, "games": 120}
+    options = {"learner": DecisionTreeClassifier(), "user": "who", "confirm": 10, "games": 120}
     records, whole = (census(copies, unit=unit, **options) for unit in ("record", "person"))
     for result in (records, whole):
         notes = result.summary["data"][0]["notes"]
@@ -137,7 +137,7 @@ def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
         assert any("understates" in each for each in notes) == (result is records)
     assert records.summary["results"][0]["certified"] == 0
     assert (len(whole.people), set(whole.people["user"][:8])) == (400, odd)
-    assert whole.summary["results"][0]["certified"] == 8
+    assert set(whole.people["user"][whole.people["risk_certified"] > 0]) == odd
 
 
 def test_every_learner_of_tables_is_screened_and_confirmed():
