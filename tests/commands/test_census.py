@@ -272,3 +272,11 @@ def test_without_a_leak_a_high_estimate_exposes_nobody():
     [entry] = census(make_table(600), learner=Blind(), models=12, confirm=0).summary["results"]
     assert entry["max_risk_estimate"] > 1
     assert (entry["leak_detected"], entry["exposed"], entry["bad_deals"]) == (False, 0, 0)
+
+
+def test_training_without_privacy_is_logged_without_noise_or_clipping(table):
+    census(table, method="non-private", epochs=1, games=4, out="o", track=True)
+    screened, confirmed = runs_of(mlflow_client(), "people/census")
+    for run in (screened, confirmed):
+        assert not {"sigma", "clip"} & {*run.data.params, *run.data.metrics}
+        assert "σ" not in run.info.run_name

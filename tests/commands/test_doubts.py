@@ -177,3 +177,11 @@ def test_running_out_of_memory_is_one_message(table, monkeypatch, capsys):
     monkeypatch.setattr(json, "dumps", lambda *_, **__: np.empty(2**60, np.uint8))
     assert call("inspect people.csv --json", monkeypatch) == 1
     assert capsys.readouterr().err.startswith("error: out of memory")
+
+
+def test_a_near_copy_of_a_rare_outcome_and_a_repeating_id_are_named():
+    rng = np.random.default_rng(0)
+    rare = rng.random(3000) < 0.05
+    frame = make_table(3000).assign(income=rare, leak=rare ^ (rng.random(3000) < 0.02))
+    notes = inspect(frame.assign(id=np.arange(3000) // 2))["notes"]
+    assert {note.split("'")[1] for note in checks(notes) if "column" in note} == {"leak", "id"}

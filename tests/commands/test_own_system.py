@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from lightgbm import LGBMClassifier
 from opacus.accountants import PRVAccountant
 from sklearn.compose import make_column_transformer
@@ -18,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, call, make_table, shard_times
+from torch import nn
 from xgboost import XGBClassifier
 
 import fairgain
@@ -235,3 +237,48 @@ def test_an_audit_attacks_a_trained_model_too(forest):
 def test_a_mistake_is_named(options, message):
     with pytest.raises(fairgain.InputError, match=message):
         census(make_table(), **options)
+
+
+def test_held_out_rows_that_the_model_saw_are_named(forest):
+    model, train, test = forest
+    notes = census(train, model=model, held_out=pd.concat([train, test[:1]])).summary["notes"]
+    assert any("600 of the 601 held-out rows are training rows" in note for note in notes)
+
+
+def test_a_claim_is_not_passed_untested_or_tested_on_the_wrong_unit():
+    notes = census(make_table(), learner=fairgain.Procedure(memorising, epsilon=1)).summary["notes"]
+    assert any("was not tested" in note for note in notes)
+    people = make_table().assign(who=np.arange(400) // 2)
+    with pytest.raises(fairgain.InputError, match="--unit person"):
+        census(people, user="who", learner=fairgain.Procedure(memorising, epsilon=1, unit="person"))
+
+
+class Remembering(nn.PReLU):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", torch.zeros(()))
+
+    def forward(self, rows):
+        self.total += rows.sum()
+        return super().forward(rows)
+
+
+@pytest.mark.parametrize(
+    ("front", "cause"),
+    [
+        (nn.Embedding(9, 2, max_norm=0.1), "max_norm"),
+        (Remembering(), "changes its parameters or buffers"),
+    ],
+)
+def test_a_frozen_front_that_keeps_traces_of_the_records_is_refused(front, cause):
+    class Network(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.front, self.head = front.requires_grad_(False), nn.Linear(1, 2)
+
+        def forward(self, rows):
+            given = rows.long() if cause == "max_norm" else rows
+            return self.head(self.front(given).flatten(1)[:, :1])
+
+    with pytest.raises(fairgain.InputError, match=cause):
+        fairgain.train(make_table(), label="income", learner=Network(), sigma=1, progress=False)

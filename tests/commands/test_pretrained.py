@@ -53,6 +53,9 @@ def test_a_head_on_embedded_text_knows_words_that_it_never_saw(encoder):
         model.encode(new[:5]), encoder.encode(list(new["text"][:5])), atol=1e-5
     )
     assert (model.predict(new) == np.where(new["liked"], "true", "false")).mean() > 0.9
+    flipping = model.with_defense("flip40")
+    alone = [flipping.predict(new[row : row + 1])[0] for row in range(20)]
+    assert flipping.predict(pd.concat([new[:20], seen]))[:20].tolist() == alone
     with pytest.raises(fairgain.InputError, match="cannot load the encoder"):
         fairgain.run_audit(seen, encoder="./absent", **options | QUIET)
 

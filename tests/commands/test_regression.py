@@ -108,3 +108,10 @@ def test_a_label_of_some_dozen_numbers_is_read_as_classes_with_a_note(table, mon
 def test_what_needs_classes_says_so(run, options, message):
     with pytest.raises(fairgain.InputError, match=message):
         getattr(fairgain, run)(pay(400), **QUIET | options)
+
+
+def test_a_census_judges_a_ruined_model_by_the_tolerance_of_a_good_one():
+    options = QUIET | {"sigma": [0.1, 1000], "models": 12, "confirm": 0}
+    good, ruined = fairgain.run_census(pay(1000), **options).summary["results"]
+    assert good["tolerance"] == ruined["tolerance"]
+    assert ruined["accuracy"] < good["accuracy"] / 2

@@ -1,6 +1,7 @@
 """The files of statistics programs and old Excel give the data of the plain CSV."""
 
 import csv
+import gzip
 from datetime import datetime
 from pathlib import Path
 
@@ -93,3 +94,20 @@ def test_old_excel_keeps_dates_and_leading_zeros():
     found = load("t.xls", user="who")
     assert found.users[7] == "0007"
     assert found.schema.columns[0].summary == "2020-01-01 to 2020-01-20"
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
+def test_labels_may_repeat_or_cover_one_code_and_the_file_may_be_gzipped(write):
+    coded = FRAME.assign(job=np.arange(60) % 3 + 1, age=np.arange(30, 90))
+    labels = {"job": {1: "cook", 2: "other", 3: "other"}, "age": {89: "89 or older"}}
+    write(coded, "t", variable_value_labels=labels)
+    Path("t.gz").write_bytes(gzip.compress(Path("t").read_bytes()))
+    coded.assign(job=coded["job"].map(labels["job"])).to_csv("plain.csv", index=False)
+    assert load("t.gz", numeric="age").digest == load("plain.csv", numeric="age").digest
+
+
+def test_arff_may_have_dates():
+    header = "@relation r\n@attribute 'the day' DATE \"yyyy-MM-dd\"\n@attribute income {0,1}\n"
+    rows = "".join(f"2020-01-{n + 1:02},{n % 2}\n" for n in range(20))
+    Path("t").write_text(f"{header}@data\n{rows}")
+    assert load("t").schema.columns[0].summary == "2020-01-01 to 2020-01-20"

@@ -10,6 +10,7 @@ from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
 from fairgain.learners.networks.fleet.gaussian import box_muller, sfc64
+from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 from fairgain.privacy.dpsgd import Schedule
@@ -82,3 +83,9 @@ def test_the_noise_has_the_right_size_and_is_independent(engine):
     assert noise.std(axis=1) == pytest.approx(1, abs=0.012)
     assert stats.kstest(noise.ravel(), "norm").pvalue > 0.001
     assert np.abs(np.corrcoef([*noise, *before]) - np.eye(6)).max() < 0.02
+
+
+def test_no_part_of_a_secret_seeds_noise_rests_on_a_few_words_of_its_pool():
+    """Word i of a sequence's state is a hash of word i of its pool, which repeats if too short."""
+    stream = Streams.from_seed(2**255 + 1)
+    assert len(set(stream.noise.pool)) >= HostNoise([stream]).states.nbytes // 4

@@ -76,6 +76,9 @@ def fitting(prepared: Prepared, name: str, learner: Learner) -> Learner:
     if obstacle := learner.obstacle(dataset.features.shape[1:], dataset.outputs):
         raise InputError(f"{name} cannot learn {prepared.name}: {obstacle}")
     learner.check_columns(dataset.schema, dataset.features)
+    of_people = learner.declares and getattr(learner, "unit", None) == "person"
+    if of_people and prepared.unit == "record" and prepared.most_rows > 1:
+        raise InputError(f"{name} declares its ε for whole people; test it with --unit person")
     return learner
 
 

@@ -113,6 +113,11 @@ class Regression:
 Task: TypeAlias = Classification | Regression
 
 
+def tolerance_of(task: Task, target: Target | None) -> float | None:
+    """A regression's, in the label's own units."""
+    return target.unit * (task.tolerance or 0) if target and isinstance(task, Regression) else None
+
+
 def task_of(target: Target | None, tolerance: float | None = None) -> Task:
     """`tolerance` is in the label's own units."""
     return Regression(tolerance and tolerance / target.unit) if target else Classification()

@@ -104,7 +104,7 @@ class Model(ABC):
         for column in columns:
             if (rows := unknown_rows(column)).any():
                 warnings.warn(_unknown(table, column[0].name, rows), UserWarning, stacklevel=3)
-        return as_features(columns, len(table))
+        return as_features(columns, len(table), alone=bool(self._key))
 
     def _chosen(self, features: NDArray[Any], chances: NDArray[np.float32]) -> NDArray[np.str_]:
         chosen = chances.argmax(axis=1)

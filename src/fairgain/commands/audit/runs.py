@@ -22,6 +22,7 @@ from fairgain.tracking.view import UNFAIRNESS
 NAMES = ("dataset", "learner", "level", "defense", "attack")
 # These hold over the whole audit. In a run's identity, a further defense would make it a new one.
 _OVERALL = ("epsilon_declared", "max_risk_overall", "certified_ceiling", "exceeds_claim")
+_UNUSED = {"non-private": ("sigma", "clip"), "clip-only": ("sigma",)}
 _SELECT = "The models whose errors ranked the candidates for an audit."
 PARAMS = (
     *NAMES,
@@ -40,6 +41,8 @@ def audit_runs(
     runs, first_attack, holder = [], entries[0]["attack"], None
     for number, entry in enumerate(entries):
         setting = by_name[entry["dataset"], entry["learner"], entry["level"]]
+        if not getattr(setting.learner, "adds_noise", True):
+            entry = {**entry, "level": None}
         params = {name: entry[name] for name in PARAMS}
         params["remedy"] = "rebalance" if setting.weights else remedy_of(entry)
         metrics = metrics_of(entry)
@@ -63,7 +66,7 @@ def audit_runs(
             Run(
                 name=run_name(entry | params),
                 identity=digest(params, metrics),
-                params=setting.learner.identity() | params,
+                params=in_use(setting.learner.identity() | params),
                 metrics=metrics,
                 content=content,
                 description=_about(entry),
@@ -73,6 +76,12 @@ def audit_runs(
         )
         holder = runs[-1].identity if holds_games else holder
     return runs
+
+
+def in_use(params: dict[str, Any]) -> dict[str, Any]:
+    """Without the settings that the method ignores."""
+    unused = _UNUSED.get(params.get("method", ""), ())
+    return {name: value for name, value in params.items() if name not in unused}
 
 
 def run_name(entry: Entry) -> str:

@@ -19,6 +19,7 @@ from fairgain.audit.defenses import Defense
 from fairgain.commands.census.describe import fairness, population
 from fairgain.commands.census.screen import People, Screening
 from fairgain.commands.census.setup import Census
+from fairgain.learners.tasks import tolerance_of
 from fairgain.report.census.remedies import FIGURES
 from fairgain.shards.job import Job
 from fairgain.shards.runner import Runner
@@ -81,7 +82,8 @@ def _without(
         found = population(people.table, people.leak_detected) | fairness(people.table)
         return dict(models) | found | {"accuracy": accuracy}
 
-    found = screening.estimate(screen.job, store, defenses, audit, audit.tolerance, kept)
+    tolerance = tolerance_of(screen.people[0].task, census.prepared.dataset.schema.target)
+    found = screening.estimate(screen.job, store, defenses, audit, tolerance, kept)
     return np.array([[each.get(name) for name in FIGURES] for each in map(figures, found)], float)
 
 

@@ -16,7 +16,7 @@ from fairgain.commands.census.describe import census_facts, describe, model_figu
 from fairgain.commands.census.plan import describe_census, within_minutes
 from fairgain.commands.census.result import CensusResult
 from fairgain.commands.census.runs import CONFIRM, Screened
-from fairgain.commands.census.screen import People, Screening, screened_rows
+from fairgain.commands.census.screen import People, Screening, screened_rows, shared_tolerance
 from fairgain.commands.census.setup import Census, read_census
 from fairgain.commands.doubts import doubts
 from fairgain.commands.executor import Workspace, command
@@ -24,7 +24,7 @@ from fairgain.commands.model.attack import ModelAttack, add_attacks
 from fairgain.commands.result import provenance
 from fairgain.data.dataset import Rows
 from fairgain.errors import CHECK
-from fairgain.learners.tasks import Regression
+from fairgain.learners.tasks import tolerance_of
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 
@@ -52,9 +52,10 @@ def screen(census: Census, runner: Runner) -> list[Screen]:
     runner.complete(jobs, f"{census.purpose} {census.prepared.name}")
     screening, screens = Screening(census.prepared, census.data), []
     defenses = list(map(Defense.parse, audit.defenses))
+    tolerance = audit.tolerance or shared_tolerance(jobs, runner.store)
     with runner.progress.task("estimate", len(jobs)) as advance:
         for job in jobs:
-            found = list(screening.estimate(job, runner.store, defenses, audit, audit.tolerance))
+            found = list(screening.estimate(job, runner.store, defenses, audit, tolerance))
             screens.append(Screen(job, model_figures(job, runner.store, found[0].task), found))
             advance(1)
     return screens
@@ -84,6 +85,8 @@ def take_census(
         records = add_attacks(entries, tables, attacked)
     facts = census_facts(census)
     notes = [*doubts([facts], entries), *(attack.notes if attack else [])]
+    if not confirmed and any(each.learner.declares and each.level for each in census.subjects):
+        notes.append("the declared ε was not tested; that needs --confirm above 0")
     if confirmed:
         notes += [note for note in confirmed.summary["notes"] if not note.startswith(CHECK)]
     summary = provenance(CensusConfig.name) | {
@@ -128,10 +131,7 @@ def confirm(census: Census, screened: list[People], runner: Runner) -> AuditResu
         rows = np.union1d(worst_off(own, census.confirm), canaries)
         job = census.confirming_job(subject, rows, runner)
         [setting] = settings_of(census.prepared, rows, [job], census.study)
-        target, task = census.prepared.dataset.schema.target, people.task
-        tolerance = (
-            target.unit * (task.tolerance or 0) if target and isinstance(task, Regression) else None
-        )
+        tolerance = tolerance_of(people.task, census.prepared.dataset.schema.target)
         settings.append(setting.model_copy(update={"name": subject.title, "tolerance": tolerance}))
         runner.complete([job], f"confirm {settings[-1].label}")
     return measure(settings, runner.store, census.study.audit, runner.progress, guessing=True)

@@ -16,7 +16,14 @@ from fairgain.audit.census.contrasts import BLOCK
 from fairgain.commands.audit.entry import GROUP, VALUE
 from fairgain.commands.audit.manifest import Setting
 from fairgain.commands.audit.result import load_result
-from fairgain.commands.audit.runs import audit_runs, metrics_of, overall_of, remedy_of, run_name
+from fairgain.commands.audit.runs import (
+    audit_runs,
+    in_use,
+    metrics_of,
+    overall_of,
+    remedy_of,
+    run_name,
+)
 from fairgain.data.schema import Target
 from fairgain.files import digest, read_csv, read_json, replacing, write_json
 from fairgain.learners.tasks import Task, task_of
@@ -142,7 +149,7 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
             Run(
                 run_name(entry | params),
                 identity,
-                learner["settings"] | params,
+                in_use(learner["settings"] | params),
                 metrics,
                 partial(content, place, entry),
                 description=f"A census. {headline(entry)}. {ESTIMATES}",

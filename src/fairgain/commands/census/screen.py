@@ -22,7 +22,7 @@ from fairgain.data.dataset import Rows
 from fairgain.errors import InputError
 from fairgain.game.designs import Blocks
 from fairgain.learners.protocol import Learner
-from fairgain.learners.tasks import Classification, Task, task_of
+from fairgain.learners.tasks import Classification, Task, task_of, tolerance_of
 from fairgain.shards.job import Job, JobData, Recipe
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
@@ -62,12 +62,22 @@ def judged_task(job: Job, store: Store, tolerance: float | None) -> Task:
     return task.judged_by(left_out, training.records.labels)
 
 
+def shared_tolerance(jobs: Sequence[Job], store: Store) -> float | None:
+    """For a regression, in the label's units: that of the best setting, so that all compare."""
+    target = jobs[0].data.training.schema.target
+    own = (tolerance_of(judged_task(job, store, None), target) for job in jobs)
+    return min(filter(None, own), default=None)
+
+
 def screening_job(
     data: JobData, learner: Learner, models: int, seed: int, runner: Runner, purpose: str = "screen"
 ) -> Job:
     """All settings share their members, batches and noise, so that they compare closely."""
     device = runner.device_type(learner)
-    recipe = Recipe(learner, Blocks("census"), purpose, seed, device, _MOST_PER_SHARD[device])
+    most = _MOST_PER_SHARD[device]
+    if device == "cuda":  # There, models share their draws only within one stack.
+        most = min(most, learner.models_per_shard(data.training, device) // BLOCK * BLOCK or most)
+    recipe = Recipe(learner, Blocks("census"), purpose, seed, device, most)
     return Job(data, recipe, -(-models // BLOCK) * BLOCK)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairgain.commands.audit.runs import PARAMS, metrics_of
+from fairgain.commands.audit.runs import PARAMS, in_use, metrics_of
 from fairgain.commands.groups.config import FAIR_METHODS
 from fairgain.commands.result import Result
 from fairgain.files import digest, read_json
@@ -16,7 +16,6 @@ from fairgain.report.groups import write_groups_page
 from fairgain.report.terminal import print_groups
 from fairgain.tracking.runs import Content, Experiments, Run
 
-_UNUSED = {"non-private": ("sigma", "clip"), "clip-only": ("sigma",)}
 _ABOUT = "One method of a group audit. groups.csv has what each group pays."
 
 
@@ -68,8 +67,7 @@ def group_runs(folder: Path) -> list[Run]:
         method = name = entry["method"]
         learner = method if method in FAIR_METHODS else summary["learner"]
         params |= {"dataset": dataset, "learner": learner, "method": method}
-        for key in _UNUSED.get(method, ()):
-            params.pop(key, None)
+        params = in_use(params)
         if setting := entry.get("setting"):
             params |= {"sweep": setting}
             name += f" {setting}={entry['value']:g}"

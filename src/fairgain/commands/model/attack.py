@@ -12,7 +12,7 @@ from fairgain.audit.trained import attack_scores, describe_attack
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.screen import People, Screening, screened_rows
 from fairgain.commands.census.setup import Census
-from fairgain.commands.model.held_out import blind_scores
+from fairgain.commands.model.held_out import blind_scores, overlap
 from fairgain.commands.model.loading import trained_outputs
 from fairgain.commands.prepare import generator
 from fairgain.progress import Progress
@@ -44,7 +44,8 @@ class ModelAttack:
         )
         outputs = trained_outputs(config.trained_model, prepared.dataset, records)
         score, truth = blind_scores(records, member)
-        blind, notes = describe_attack(score, truth, np.arange(len(truth)), config.alpha), []
+        blind = describe_attack(score, truth, np.arange(len(truth)), config.alpha)
+        notes = overlap(records, member)
         if blind["auc"] > _BLIND_AUC and blind["auc_interval"][0] > 0.5:
             notes.append(
                 "the held-out rows differ from the training rows: an attack without the model "

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +20,7 @@ from fairgain.progress import Progress
 
 HELD_OUT = "held-out:"
 """What their ids start with."""
-_FEWEST, _MOST_COMPARED = 10, 5000
+_FEWEST, _MOST_COMPARED, _OVERLAP = 10, 5000, 0.05
 
 
 def read_like(own: Dataset, data: Given, settings: DataConfig, progress: Progress) -> Dataset:
@@ -48,6 +49,20 @@ def with_held_out(prepared: Prepared, config: StudyConfig, progress: Progress) -
     both = own.joined(replace(other, users=np.char.add(HELD_OUT, other.users)))
     split = replace(prepared.split, test=np.arange(len(own), len(both)))
     return replace(prepared, dataset=both, split=split, held_out=len(other))
+
+
+def overlap(records: Records, member: NDArray[np.bool_]) -> list[str]:
+    """A note, if held-out rows repeat training rows more often than those repeat each other."""
+    keys = pd.Series(
+        map(hash, zip(map(np.ndarray.tobytes, records.features), records.labels, strict=True))
+    )
+    seen, usual = keys[~member].isin(keys[member]), keys[member].duplicated(keep=False).mean()
+    if seen.mean() <= usual + _OVERLAP + 3 * np.sqrt(usual * (1 - usual) / len(seen)):
+        return []
+    return [
+        f"{seen.sum():,} of the {len(seen):,} held-out rows are training rows too, which makes the "
+        "model look safer than it is; hold out only rows that it never saw"
+    ]
 
 
 def blind_scores(records: Records, member: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 
 import numpy as np
 
-from fairgain.commands.doubts import is_weak, no_better
+from fairgain.commands.doubts import is_weak, no_better, with_copies
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.groups.config import EARLY_STOPPING, FAIR_METHODS
 from fairgain.commands.learners import default_learner, learner_entries, learner_kinds
@@ -64,7 +64,7 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
         from fairgain.release.network import exported
 
         exported(learner.build_for(data.shape, data.classes, data.schema).eval(), data.shape)
-    workspace.begin(*(f"Note: {note}." for note in dataset.notes))
+    workspace.begin(*(f"Note: {note}." for note in with_copies(dataset, len(dataset))))
     if not (config.schema_file or config.schema_epsilon):
         warn_of_raw_values(dataset)
 

@@ -18,9 +18,11 @@ from fairgain.errors import CHECK
 _FEWEST_ROWS, _MOST_ROWS, _BINS = 40, 4000, 32
 _GIVES_AWAY = {"classes": 0.75, "numbers": 0.9}
 """The share of a label's variance. A copy of it with 5% of errors explains 0.8."""
+_GIVES_AWAY_RARE, _RARE, _FEWEST_RARE = 0.96, 0.2, 30
+"""An AUC. A few false alarms outnumber a rare class, and so hide a copy from the variance."""
 _PERSON = re.compile(
     r"(?i)(account|client|customer|employee|member|participant|patient|person|respondent|student"
-    r"|subject|user)[\W_]?(id|key|nbr|no|nr|num|number)$|^(mrn|ssn)$"
+    r"|subject|user)[\W_]?(id|key|nbr|no|nr|num|number)$|^(mrn|ssn|[pu]?id)$"
 )
 _FEWEST_CASES = 10
 
@@ -38,11 +40,16 @@ def giveaways(columns: Sequence[Column], labelled: Labelled) -> Iterator[str]:
             continue
         bins = _binned(values[rows], isinstance(column, Numbers))
         if (explained := _explained(bins, targets)) >= limit:
-            yield (
-                f"{CHECK}column {column.name!r}: alone it explains {explained:.0%} of the label. "
-                "If it is known only after the outcome, leave it out with --ignore, or the model "
-                "will look better and safer than it is"
-            )
+            finding = f"explains {explained:.0%} of the label"
+        elif not labelled.target and (auc := _auc_of_rarest(bins, labels)) >= _GIVES_AWAY_RARE:
+            finding = f"finds the rarest class with an AUC of {auc:.2f}"
+        else:
+            continue
+        yield (
+            f"{CHECK}column {column.name!r}: alone it {finding}. If it is known only after the "
+            "outcome, leave it out with --ignore, or the model will look better and safer than it "
+            "is"
+        )
 
 
 def _binned(values: Floats, are_numbers: bool) -> NDArray[np.int64]:
@@ -60,6 +67,19 @@ def _explained(bins: NDArray[np.int64], targets: Floats) -> float:
     predicted = (sums[bins] - targets) / np.maximum(np.bincount(bins)[bins, None] - 1, 1)
     total = np.square(targets).sum()
     return float(1 - np.square(targets - predicted).sum() / total) if total else 0.0
+
+
+def _auc_of_rarest(bins: NDArray[np.int64], labels: NDArray[np.int64]) -> float:
+    """Of two classes, if one is rare. Each half of the rows is predicted from the other."""
+    rare = labels == np.bincount(labels).argmin()
+    if labels.max() != 1 or not _FEWEST_RARE <= rare.sum() <= _RARE * len(rare):
+        return 0.0
+    half, score = np.arange(len(bins)) % 2 == 0, np.zeros(len(bins))
+    for fitted in (half, ~half):
+        means = pd.Series(rare[fitted]).groupby(bins[fitted]).mean()
+        score[~fitted] = means.reindex(bins[~fitted], fill_value=rare.mean())
+    ranks = pd.Series(score).rank().to_numpy()
+    return float((ranks[rare].mean() - (rare.sum() + 1) / 2) / (~rare).sum())
 
 
 def identifiers(

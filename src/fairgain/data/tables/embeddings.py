@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from fairgain.errors import InputError
 
 
-def embed(texts: list[str], encoder: str) -> NDArray[np.float32]:
-    """Of shape (texts, width), each of length 1."""
+def embed(texts: list[str], encoder: str, *, alone: bool = False) -> NDArray[np.float32]:
+    """Of shape (texts, width), each of length 1. Unless each is embedded `alone`, its last digits
+    depend on the other texts."""
     show = len(texts) > 1000 and sys.stderr.isatty()
-    return _load(encoder).encode(texts, normalize_embeddings=True, show_progress_bar=show)
+    return _load(encoder).encode(
+        texts, batch_size=1 if alone else 32, normalize_embeddings=True, show_progress_bar=show
+    )
 
 
 @cache

@@ -51,14 +51,14 @@ def unknown_rows(column: Column) -> NDArray[np.bool_]:
     return np.isnan(cells) & (not kind.marks_missing) if isinstance(kind, Numbers) else cells < 0
 
 
-def as_features(columns: list[Column], rows: int) -> NDArray[np.float32]:
+def as_features(columns: list[Column], rows: int, *, alone: bool = False) -> NDArray[np.float32]:
     """Numbers beyond their range are clipped, and an unknown category is all zeros."""
     widths = {column.name: len(column.is_indicator) for column, _ in columns}
     limits.check_encoded(rows, widths)
     features, start = np.zeros((rows, sum(widths.values())), np.float32), 0
     for column, cells in columns:
         if isinstance(cells, Cells) and isinstance(column, Embedded):
-            vectors = embed(cells.values.to_pylist(), column.encoder)
+            vectors = embed(cells.values.to_pylist(), column.encoder, alone=alone)
             if vectors.shape[1] != column.width:
                 raise InputError(
                     f"{column.encoder} gives {vectors.shape[1]} features, not {column.width}"

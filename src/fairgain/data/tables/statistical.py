@@ -1,8 +1,6 @@
 """The files of statistics programs: ARFF, Stata and SPSS. A labelled code is read as its label."""
 
 import re
-import struct
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -16,6 +14,8 @@ from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 
 ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*+%[^\n]*+)*+\s*@relation\s")
+_ARFF_DATE = re.compile(r"""(?im)^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
+"""The library knows no dates. As text, they are read like those of any other file."""
 STATA = re.compile(rb"<stata_dta>|[f-s][\x01\x02]\x01\x00")
 SPSS = re.compile(rb"\$FL[23]")
 
@@ -27,7 +27,8 @@ def read_arff(file: IO[bytes], options: TableOptions, where: Path) -> Table:
     encoding = options.encoding or find_encoding(file, where, notes)
     file.seek(0)
     try:
-        content = arff.loads(file.read().decode(encoding).removeprefix("\ufeff"))
+        text = file.read().decode(encoding).removeprefix("\ufeff")
+        content = arff.loads(_ARFF_DATE.sub(r"\1string", text))
     except arff.ArffException as error:
         raise InputError(f"cannot read {where} as ARFF: {error}") from None
     names, kinds = zip(*content["attributes"], strict=True)
@@ -37,18 +38,24 @@ def read_arff(file: IO[bytes], options: TableOptions, where: Path) -> Table:
 
 
 def read_stata(file: IO[bytes], options: TableOptions, where: Path) -> Table:
-    try:
-        # It warns of text that is not UTF-8, and reads that as Latin-1.
-        with warnings.catch_warnings(action="ignore", category=UnicodeWarning):
-            return read_frame(pd.read_stata(file))
-    except (struct.error, KeyError, IndexError) as error:
-        raise InputError(f"cannot read {where} as Stata: {error}") from None
+    return _read_labelled("read_dta", file, options, f"{where} as Stata")
 
 
 def read_spss(file: IO[bytes], options: TableOptions, where: Path) -> Table:
+    return _read_labelled("read_sav", file, options, f"{where} as SPSS")
+
+
+def _read_labelled(reader: str, file: IO[bytes], options: TableOptions, what: str) -> Table:
+    """A column that is stated to be numeric keeps its codes."""
     import pyreadstat
 
     try:
-        return read_frame(pd.read_spss(where))
+        frame, about = getattr(pyreadstat, reader)(file)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise InputError(f"cannot read {where} as SPSS: {error}") from None
+        raise InputError(f"cannot read {what}: {error}") from None
+    numeric = {str(name).casefold() for name in options.numeric}
+    for name, labels in about.variable_value_labels.items():
+        if name.casefold() not in numeric:
+            frame[name] = frame[name].map(lambda code, own=labels: own.get(code, code))
+            frame[name] = frame[name].astype("category")
+    return read_frame(frame)

@@ -73,6 +73,9 @@ def cut(networks: list[nn.Module], batches: Tensor) -> Cut | None:
     unless the front is one fixed function of each record, whichever mode the network is in."""
     if not any(map(is_frozen, networks[0].modules())):
         return None
+    if any(getattr(each, "max_norm", None) is not None for each in networks[0].modules()):
+        return None
+    before = copy.deepcopy(networks[0].state_dict())
     try:
         first, second = (Cut(network, batches[0]) for network in networks)
         with torch.no_grad():
@@ -87,6 +90,8 @@ def cut(networks: list[nn.Module], batches: Tensor) -> Cut | None:
     except Exception:  # Tracing runs the user's code on stand-ins, which not all code can take.
         return None
     fixed = torch.equal(found, again) and torch.allclose(found[0], mixed[0], atol=1e-5)
+    # A front that changes as it runs would keep traces of the records, without noise.
+    fixed &= all(map(torch.equal, before.values(), networks[0].state_dict().values()))
     same = str(served) == str(_Tracer().trace(networks[0]))
     return first if fixed and same and fits and list(first.front.parameters()) else None
 

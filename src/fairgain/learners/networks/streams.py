@@ -11,6 +11,7 @@ from torch import nn
 
 from fairgain.privacy.dpsgd import Schedule
 
+_SECRET_POOL = 512
 _TWISTER = slice(3, 3 + 624)
 """Where the Mersenne Twister's words lie in the state of torch's CPU generator."""
 
@@ -26,7 +27,10 @@ class Streams:
 
     @classmethod
     def from_seed(cls, seed: int) -> "Streams":
-        weights, batches, noise, layers, counts, releases = np.random.SeedSequence(seed).spawn(6)
+        # A sequence's state cycles through its pool. With the usual four words, each lane of the
+        # fleet's noise would hold only 64 bits of a model's secret seed.
+        sequence = np.random.SeedSequence(seed, pool_size=4 if seed < 2**64 else _SECRET_POOL)
+        weights, batches, noise, layers, counts, releases = sequence.spawn(6)
         generator = np.random.default_rng
         return cls(weights, generator(batches), noise, layers, generator(counts), releases)
 
