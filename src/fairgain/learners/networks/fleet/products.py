@@ -8,7 +8,8 @@ from fairgain.compiling import kernel
 from fairgain.learners.networks.fleet.sparse import Matrices, column_masks, multiply, row_masks
 from fairgain.learners.networks.fleet.vectors import SIDE
 
-_MOST_NONZERO = 0.55
+_MOST_NONZERO = 0.2 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 0.55
+"""Above this share, torch's dense product is faster. It gains more from AVX-512."""
 FEWEST_COLUMNS = 16
 
 
