@@ -18,12 +18,13 @@ lint: install
 	$(IN_VENV) mypy
 	$(IN_VENV) lint-imports
 
-# The tests, with the lowest version of each library that pyproject.toml allows.
+# The tests, with the lowest version of each library that pyproject.toml allows. Old libraries
+# use what their own, current dependencies deprecate.
 test-lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
-	PATH="$(abspath $(LOWEST))/bin:$$PATH" pytest -n 2
+	PATH="$(abspath $(LOWEST))/bin:$$PATH" pytest -n 2 -W ignore::DeprecationWarning
 
 test-container:
 	.ci/container $(BUILD_FLAGS)
