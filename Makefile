@@ -23,7 +23,7 @@ lint: install
 test-lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
+	$(LOWEST)/bin/uv pip install --quiet --compile-bytecode --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
 	PATH="$(abspath $(LOWEST))/bin:$$PATH" pytest -n 2 -W ignore::DeprecationWarning
 
 test-container:
