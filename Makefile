@@ -19,12 +19,12 @@ lint: install
 	$(IN_VENV) lint-imports
 
 # The tests, with the lowest version of each library that pyproject.toml allows. Old libraries
-# use what their own, current dependencies deprecate.
+# warn about each other.
 test-lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --compile-bytecode --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
-	PATH="$(abspath $(LOWEST))/bin:$$PATH" pytest -n 2 -W ignore::DeprecationWarning
+	PATH="$(abspath $(LOWEST))/bin:$$PATH" pytest -n 2 -W ignore
 
 test-container:
 	.ci/container $(BUILD_FLAGS)
