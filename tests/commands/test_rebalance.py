@@ -53,6 +53,7 @@ def test_the_command_writes_its_files_logs_its_runs_and_resumes(table, monkeypat
         (each.data.params["remedy"], each.data.params["defense"]): each
         for each in runs_of(mlflow_client(), "people")
     }
+    assert len(runs_of(mlflow_client(), "people")) == 4
     assert set(runs) == set(product(["none", "rebalance"], ["none", "round1"]))
     assert len(runs_of(mlflow_client(), "people/fit")) == 2
     logged = runs["rebalance", "none"].data.metrics

@@ -18,7 +18,7 @@ from fairgain.commands.audit.manifest import Setting
 from fairgain.commands.audit.result import AuditResult, collect_result
 from fairgain.data.schema import Target
 from fairgain.game.record import GameRecord
-from fairgain.learners.tasks import Regression, Task
+from fairgain.learners.tasks import Regression, Task, tolerance_of
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
 from fairgain.progress import Progress
 from fairgain.shards.store import Store
@@ -129,7 +129,7 @@ def regression_figures(target: Target, task: Task, errors: Floats) -> dict[str, 
     """In the label's own units."""
     assert isinstance(task, Regression)
     rmse = None if np.isnan(errors).any() else target.unit * float(errors.mean())
-    return {"tolerance": target.unit * (task.tolerance or 0), "rmse": rmse}
+    return {"tolerance": tolerance_of(task, target), "rmse": rmse}
 
 
 def served_utility(plain: Mapping[str, Any], defense: Defense, classes: int) -> dict[str, Any]:
