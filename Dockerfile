@@ -32,5 +32,5 @@ ENV HOME=/tmp \
     NUMBA_CACHE_DIR=/tmp/numba \
     DVC_SITE_CACHE_DIR=/tmp/dvc
 USER 1000
-VOLUME ["/app/private", "/app/results", "/app/mlruns"]
+# No VOLUME: buildah 1.28 can mount its empty folder in place of the one that `-v` names.
 CMD ["dvc", "repro"]

@@ -179,29 +179,51 @@ profiles:
     threshold: {}
     compute: {device: auto, workers: null, scheduler: null}
 
-  # The studies of docs/findings.md. `<<` takes the sections that one leaves out from the first.
+  # The studies of docs/findings.md. Each plays the paper's protocol, and takes a census beside it.
+  # `<<` takes the sections that one leaves out from the first.
   findings-adult: &findings
     seed: 0
     only: {data: [], learners: []}
     data:
       adult: {source: adult, train_size: all}
     learners:
-      small-fc: {levels: [0.1, 0.7]}
+      small-fc: {levels: [0.1]}
     tune: {use_winner: false, models: 2, grids: {}}
     users: {count: 100, select: spread}
     game: {kind: multi-sample, games: 1000}
     compare: []
-    audit:
-      defenses: [top1, top2, round1, round2, round3, temp5, temp15]
-      accountant: rdp
-      delta: 1.0e-5
-      confidence: 0.95
+    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
     rebalance: {learners: []}
+    census:
+      weak: {data: adult, sigma: 0.1, group: [income, sex, race]}
+      strong: {data: adult, sigma: 0.7, confirm: 0}
     groups: {}
     federated: {}
     allot: {}
     threshold: {}
     compute: {device: auto, workers: null, scheduler: null}
+
+  findings-noise:
+    <<: *findings
+    data:
+      adult: {source: adult, train_size: 4000}
+    learners:
+      small-fc: {levels: [0.1, 0.7]}
+    compare: [small-fc]
+    audit:
+      defenses: [round1, round2, round3, temp5, temp15]
+      accountant: rdp
+      delta: 1.0e-5
+      confidence: 0.95
+    census:
+      levels:
+        data: adult
+        train_size: 4000
+        sigma: [0.1, 0.3, 0.5, 0.7]
+        defense: [round1, round2, round3, temp5, temp15]
+        models: 400
+        confirm: 0
+        compare: true
 
   findings-femnist:
     <<: *findings
@@ -209,19 +231,44 @@ profiles:
       femnist: {source: femnist, train_size: all, train_users: 10}
     learners:
       convnet:
-        levels: [0.1, 0.7]
-        settings: {channels: 8, units: 32, batch_size: 128, epochs: 10, learning_rate: 0.01}
+        levels: [0.1]
+        settings: &tiny {channels: 8, units: 32, batch_size: 128, epochs: 10, learning_rate: 0.01}
     users: {count: 80, select: spread}
-    compare: [convnet]
+    audit:
+      defenses: &all [top1, top2, round1, round2, round3, temp5, temp15]
+      accountant: rdp
+      delta: 1.0e-5
+      confidence: 0.95
+    census:
+      levels:
+        data: femnist
+        train_size: 1000
+        learner: convnet
+        settings: *tiny
+        sigma: [0.1, 0.7]
+        defense: *all
+        models: 200
+        confirm: 0
+        compare: true
 
   findings-trees:
     <<: *findings
     learners:
-      dpboost-filter: {kind: dpboost, levels: [100, 50, 10, 5], settings: {gradients: filter}}
-      dpboost-clip: {kind: dpboost, levels: [100, 50, 10, 5], settings: {gradients: clip}}
-      dpxgboost: {levels: [100, 10, 1, 0.1], settings: {gradients: filter}}
+      dpboost-filter: {kind: dpboost, levels: [100], settings: {gradients: filter}}
+      dpboost-clip: {kind: dpboost, levels: [100], settings: {gradients: clip}}
+      dpxgboost: {levels: [100], settings: {gradients: filter}}
       xgboost: {}
-    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
+    census:
+      dpboost-filter: &trees
+        data: adult
+        learner: dpboost
+        budget: 100
+        settings: {gradients: filter}
+        models: 200
+        games: 1000
+      dpboost-clip: {<<: *trees, settings: {gradients: clip}}
+      dpxgboost: {<<: *trees, learner: dpxgboost}
+      xgboost: {data: adult, learner: xgboost}
 
   # So few rows that DPBoost leaks at all.
   findings-filter:
@@ -231,13 +278,15 @@ profiles:
     learners:
       dpboost-filter: {kind: dpboost, levels: [100, 50], settings: {gradients: filter}}
       dpboost-clip: {kind: dpboost, levels: [100, 50], settings: {gradients: clip}}
-    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
+    census: {}
 
-  # Too few games to show any risk: this one measures utility.
+  # The paper's own network. Its two games measure utility, and are too few to show any risk.
   findings-fc:
     <<: *findings
     learners:
       fc: {levels: [0.1, 0.3, 0.5, 0.7]}
     users: {count: 100, select: random}
     game: {kind: multi-sample, games: 2}
-    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
+    census:
+      weak: {data: adult, learner: fc, sigma: 0.1, games: 100}
+      strong: {data: adult, learner: fc, sigma: 0.7, confirm: 0}

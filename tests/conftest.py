@@ -1,10 +1,17 @@
 import os
+import random
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import torch
 from support import make_table
 from threadpoolctl import threadpool_limits
 
+from fairgain.release import model, training
 from fairgain.startup import collect_less_often
+
+_SECRETS = random.Random()
 
 
 def pytest_configure():
@@ -12,6 +19,22 @@ def pytest_configure():
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     threadpool_limits(1)
     collect_less_often()
+    # A model for use draws noise that nobody can repeat. Here it is seeded, or any check of such a
+    # model would fail now and then. Each draw still differs from the last.
+    model.secrets = training.secrets = SimpleNamespace(
+        randbits=_SECRETS.getrandbits, token_bytes=_SECRETS.randbytes
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    _SECRETS.seed(0)
+    np.random.seed(0)  # noqa: NPY002
+    torch.default_generator.manual_seed(0)
+
+
+# Again, as a shared fixture draws only before the first test that uses it.
+pytest_runtest_call = pytest_runtest_setup
 
 
 @pytest.fixture(autouse=True)

@@ -156,7 +156,7 @@ def test_an_image_model_takes_images_as_they_were_given_and_refuses_fractions():
 
 def test_the_model_for_use_trains_with_the_weights(spread_weights, monkeypatch):
     result = rebalance(make_table(), passes=0, games=2)
-    monkeypatch.setattr("secrets.randbits", lambda bits: 0)
+    monkeypatch.setattr("fairgain.release.training.secrets.randbits", lambda bits: 0)
     prepared, selection, *_ = result._audited
 
     def with_label_flipped(user):

@@ -123,7 +123,7 @@ def test_a_person_keeps_so_many_rows_and_epsilon_covers_them_together(trainings)
 
 def test_early_stopping_keeps_the_epoch_that_it_chose(monkeypatch):
     options = {"method": "early-stopping", "group": "sex", "held_out": people(seed=1), "rows": 3000}
-    monkeypatch.setattr("secrets.randbits", lambda bits: 0)
+    monkeypatch.setattr("fairgain.release.training.secrets.randbits", lambda bits: 0)
     monkeypatch.setattr("fairgain.commands.train.held_out.stop_on_public", lambda *_: 1)
     shared = {"epsilon": None, "sigma": 1, "engine": "opacus"}
     stopped, short = train(epochs=4, **shared, **options), train(epochs=2, rows=3000, **shared)
@@ -252,7 +252,9 @@ def test_mlflow_serves_raw_rows_from_the_folder_and_loads_them_from_a_moved_regi
         import mlflow
     [version] = mlflow_client().search_model_versions("name = 'income'")
     assert float(version.tags["epsilon_upper"]) == model.epsilon_upper
-    assert mlflow_client().get_run(version.run_id).data.metrics["accuracy"] > 0.6
+    right = model.predict(people(seed=1)) == people(seed=1)["income"]
+    logged = mlflow_client().get_run(version.run_id).data.metrics
+    assert logged["accuracy"] == pytest.approx(right.mean(), abs=1e-3)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_client().tracking_uri)
     monkeypatch.setattr(sys, "path", [*sys.path])
     served = mlflow.pyfunc.load_model("models:/income/1").predict(people(9))

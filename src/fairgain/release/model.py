@@ -117,7 +117,7 @@ class Model(ABC):
     def _coins(self, features: NDArray[Any], purpose: bytes) -> NDArray[np.float64]:
         """Uniform. With a key, equal records get equal ones."""
         if not self._key:
-            return np.random.default_rng().random(len(features))
+            return np.random.default_rng(secrets.randbits(128)).random(len(features))
         rows = features.astype(np.float32) + 0  # The sum makes −0 into 0.
         hashes = (
             blake2b(row.tobytes(), digest_size=4, key=self._key, person=purpose) for row in rows
