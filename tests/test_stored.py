@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from stored import audit, run_stages, whole_table
 from support import FIXTURES, call, mlflow_client, runs_of
 
@@ -31,6 +32,12 @@ def _project(request, _own_folder):
 
 def read(path):
     return json.loads(Path(path).read_text())
+
+
+def needs_the_torch_of(folder):
+    library, version = read(f"{folder}/model.json")["written_by"].split()
+    if library == "torch" and torch.__version__ < version.partition("+")[0]:
+        pytest.skip(f"an earlier torch need not open what {version} saved")
 
 
 def keys(value, place=""):
@@ -119,13 +126,23 @@ def test_the_store_opens_in_another_place_with_its_games(earlier_mlflow, monkeyp
     ("name", "kind"), [("network", fairgain.NetworkModel), ("trees", fairgain.TreeModel)]
 )
 def test_a_saved_model_predicts_what_it_did(name, kind):
+    needs_the_torch_of(name)
     loaded = kind.load(name)
     assert loaded.predict_proba("people.csv") == pytest.approx(np.load(f"{name}.npy"), abs=1e-5)
     assert loaded.epsilon_upper == read(f"{name}/model.json")["epsilon_upper"]
 
 
+def test_weights_that_do_not_open_name_the_library_that_saved_them():
+    about = read("network/model.json") | {"written_by": "torch 99.0"}
+    Path("network/model.json").write_text(json.dumps(about))
+    Path("network/network.pt2").write_bytes(b"a later format")
+    with pytest.raises(fairgain.InputError, match=r"needs torch 99\.0, which saved it"):
+        fairgain.NetworkModel.load("network")
+
+
 @pytest.mark.parametrize("_project", range(2, LATEST + 1), indirect=True)
 def test_a_census_and_models_for_use_still_answer(monkeypatch):
+    needs_the_torch_of("flipping")
     flipping = fairgain.NetworkModel.load("flipping")
     assert (flipping.predict("people.csv") == np.load("flipping.npy")).all()
     assert call("person census 7 --out statement.html", monkeypatch) == 0

@@ -5,7 +5,7 @@ import secrets
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from pathlib import Path
@@ -29,6 +29,7 @@ FORMAT = 2
 """Only a model with a defense or words for gaps is saved as 2: an earlier release ignores them."""
 CLAIM = ("epsilon_upper", "epsilon_scope", "advantage_upper", "tpr_at_1pct_upper")
 _MOST_NAMED = 5
+_DAMAGED = "is damaged, or is no file that fairgain saved"
 Place = str | os.PathLike[str]
 
 
@@ -203,10 +204,18 @@ def read_model(folder: Place, name: str) -> dict[str, Any]:
 
 
 @contextmanager
-def opening(path: Path) -> Iterator[None]:
+def opening(path: Path, cause: str = _DAMAGED) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except Exception as error:  # Damage can surface as nearly any error of a library.
-        raise InputError(f"{path} is damaged, or is no file that fairgain saved") from error
+        raise InputError(f"{path} {cause}") from error
+
+
+def opening_weights(path: Path, library: str) -> AbstractContextManager[None]:
+    """`library` is the name and version of what reads them."""
+    writer = read_json(path.with_name("model.json")).get("written_by", library)
+    if writer == library:
+        return opening(path)
+    return opening(path, f"is damaged, or needs {writer}, which saved it; this is {library}")

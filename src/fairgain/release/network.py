@@ -11,9 +11,10 @@ from torch import nn
 
 from fairgain.data.given import Given
 from fairgain.errors import InputError
-from fairgain.release.model import Model, Place, opening, read_model
+from fairgain.release.model import Model, Place, opening_weights, read_model
 
 _WEIGHTS = "network.pt2"
+_LIBRARY = f"torch {torch.__version__}"
 _ROWS_AT_ONCE = 1024
 
 
@@ -44,17 +45,14 @@ class NetworkModel(Model):
     def save(self, folder: Place) -> None:
         """Write network.pt2, which `torch.export.load` opens, and model.json."""
         program = exported(self.network, self._shape)
-        with (
-            self._saving(folder, _WEIGHTS, f"torch {torch.__version__}") as path,
-            path.open("wb") as file,
-        ):
+        with self._saving(folder, _WEIGHTS, _LIBRARY) as path, path.open("wb") as file:
             torch.export.save(program, file)
 
     @classmethod
     def load(cls, folder: Place) -> "NetworkModel":
         """Load only what you trust: as with any torch file, it can run code."""
         about = read_model(folder, _WEIGHTS)
-        with opening(path := Path(folder, _WEIGHTS)):
+        with opening_weights(path := Path(folder, _WEIGHTS), _LIBRARY):
             return cls(torch.export.load(path).module(), **about)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.release.model import Model, Place, opening, read_model
+from fairgain.release.model import Model, Place, opening_weights, read_model
 
 if TYPE_CHECKING:
     import xgboost
@@ -38,5 +38,5 @@ class TreeModel(Model):
         import xgboost
 
         about = read_model(folder, _WEIGHTS)
-        with opening(path := Path(folder, _WEIGHTS)):
+        with opening_weights(path := Path(folder, _WEIGHTS), f"xgboost {xgboost.__version__}"):
             return cls(xgboost.Booster(model_file=path), **about)
