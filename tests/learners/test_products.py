@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from fairgain.learners.networks.fleet import products
 from fairgain.learners.networks.fleet.products import add_product, product, squares
+from fairgain.learners.networks.process import exact_arithmetic
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -28,6 +30,28 @@ def test_products_equal_torchs_for_any_shape_layout_and_density(dtype):
         add_product(left.mT, right, factors, framed[:, 1:-1, 1:-1])
         torch.testing.assert_close(framed, expected, rtol=0, atol=1e-4)
         torch.testing.assert_close(squares(left), left.square().sum(dim=2))
+
+
+@pytest.mark.parametrize("stack", [1, 2])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_large_products_keep_float32_unless_bfloat16_is_asked_for(monkeypatch, stack, transposed):
+    monkeypatch.setattr(products, "_ONEDNN_IS_FASTER", True)
+    monkeypatch.setattr(products, "_HAS_BFLOAT16", True)
+    generator = torch.Generator().manual_seed(0)
+    left, right = (torch.randn(stack, side, 260, generator=generator) for side in (250, 130))
+    right, factors = right.mT, torch.rand(stack, 260, generator=generator)
+    if transposed:
+        left, right = left.mT.contiguous().mT, right.contiguous()
+    expected = (left.double() + left * factors[:, None]) @ right.double()
+
+    def error(precision):
+        with exact_arithmetic(precision):
+            found = product(left, right)
+            add_product(left.mT, right, factors, found)
+        return (found - expected).norm() / expected.norm()
+
+    assert error("float32") < 1e-6
+    assert 1e-4 < error("bfloat16") < 1e-2
 
 
 def test_the_norm_of_a_million_values_keeps_its_precision():

@@ -1,7 +1,10 @@
 """Products of stacks of matrices, by whichever kernel is faster for their content."""
 
+from typing import Any
+
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
 from fairgain.compiling import kernel
@@ -11,6 +14,12 @@ from fairgain.learners.networks.fleet.vectors import SIDE
 _MOST_NONZERO = 0.2 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 0.55
 """Above this share, torch's dense product is faster. It gains more from AVX-512."""
 FEWEST_COLUMNS = 16
+_CPU = get_host_cpu_features()
+_ONEDNN_IS_FASTER = bool(_CPU.get("sse4a") and _CPU.get("avx512f"))
+"""Only AMD has SSE4a. There torch's usual product, which is MKL's, leaves AVX-512 unused."""
+_HAS_BFLOAT16 = bool(_CPU.get("avx512bf16"))
+_LARGE = 2**23
+"""Multiplications in one product, from which it pays to repack its matrices."""
 
 
 def product(
@@ -21,7 +30,10 @@ def product(
         out = left.new_empty(*left.shape[:2], right.shape[2])
     onto = None if bias is None else bias.unsqueeze(1).expand_as(out)
     if not _sparse(left, right, out, onto, None):
-        torch.bmm(left, right, out=out)
+        if (found := _large(left, right)) is None:
+            torch.bmm(left, right, out=out)
+        else:
+            out.copy_(found)
         if onto is not None:
             out.add_(onto)
     return out
@@ -35,9 +47,13 @@ def add_product(first: Tensor, second: Tensor, factors: Tensor, out: Tensor) -> 
     if _sparse(first.mT, second, out, out, factors):
         return
     if first.shape[2] <= second.shape[2]:
-        out.baddbmm_((first * factors.unsqueeze(2)).mT, second)
+        first = first * factors.unsqueeze(2)
     else:
-        out.baddbmm_(first.mT, second * factors.unsqueeze(2))
+        second = second * factors.unsqueeze(2)
+    if (found := _large(first.mT, second)) is None:
+        out.baddbmm_(first.mT, second)
+    else:
+        out.add_(found)
 
 
 def squares(rows: Tensor) -> Tensor:
@@ -60,6 +76,22 @@ def _squares(rows: Matrices) -> Matrices:
                 total += float(part)
             sums[matrix, row] = total
     return sums
+
+
+def _large(left: Tensor, right: Tensor) -> Tensor | None:
+    """left @ right by oneDNN, if that pays. Like the sparse kernel, it is for the CPU alone."""
+    if not left.is_cpu or left.dtype != torch.float32 or left[0].numel() * right.shape[2] < _LARGE:
+        return None
+    backend: Any = torch.backends.mkldnn
+    if _HAS_BFLOAT16 and backend.matmul.fp32_precision == "bf16":
+        return left.bfloat16() @ right.bfloat16()
+    if not _ONEDNN_IS_FASTER:
+        return None
+    found = [
+        torch.ops.mkldnn._linear_pointwise(first, second.T, None, "none", [], "")
+        for first, second in zip(left, right, strict=True)
+    ]
+    return found[0][None] if len(found) == 1 else torch.stack(found)
 
 
 def _sparse(
