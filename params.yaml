@@ -280,13 +280,11 @@ profiles:
       dpboost-clip: {kind: dpboost, levels: [100, 50], settings: {gradients: clip}}
     census: {}
 
-  # The paper's own network. Its two games measure utility, and are too few to show any risk.
+  # The paper's own network. Without a GPU, run `dvc repro census` alone: the protocol takes days.
   findings-fc:
     <<: *findings
     learners:
-      fc: {levels: [0.1, 0.3, 0.5, 0.7]}
-    users: {count: 100, select: random}
-    game: {kind: multi-sample, games: 2}
+      fc: {levels: [0.1, 0.7]}
     census:
-      weak: {data: adult, learner: fc, sigma: 0.1, games: 100}
-      strong: {data: adult, learner: fc, sigma: 0.7, confirm: 0}
+      weak: {data: adult, learner: fc, sigma: 0.1, models: 24, games: 24}
+      strong: {data: adult, learner: fc, sigma: 0.7, models: 16, confirm: 0}

@@ -1,4 +1,4 @@
-"""The README's figure, from the results of the quick study."""
+"""The figures of the README and docs/rebalance.md, from the results of the quick study."""
 
 import json
 from pathlib import Path
@@ -6,15 +6,36 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fairgain.report.plotting import BLUE, VERMILION
+from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
+from fairgain.report.plotting import BLUE, GREY, VERMILION
 
-FOLDER = Path("results/quick/rebalance")
+RESULTS = Path("results/quick")
 TITLES = {"before": "DP-SGD", "after": "After rebalancing"}
 
 
-def main():
-    [entry] = json.loads((FOLDER / "summary.json").read_text())["results"]
-    users = pd.read_csv(FOLDER / "users.csv").query("defense == 'none'")
+def census():
+    people = pd.read_csv(RESULTS / "census/adult/people.csv")
+    risk, gain = people["risk_estimate"], people["gain_estimate"]
+    exposed, little = risk > EXPOSED_RISK, gain < LITTLE_GAIN
+    figure = Figure(figsize=(8, 2.9), layout="constrained")
+    axes = figure.subplots()
+    for label, own, color, marker in (
+        ("not exposed", ~exposed, GREY, "."),
+        ("exposed, but gain from it", exposed & ~little, BLUE, "o"),
+        ("exposed, and gain little", exposed & little, VERMILION, "D"),
+    ):
+        style = {"color": color, "marker": marker, "s": 10, "linewidth": 0}
+        axes.scatter(risk[own], 100 * gain[own], label=f"{own.sum():,} are {label}", **style)
+    axes.set(xlabel="estimated risk", ylabel="estimated gain, in points")
+    axes.set_title(f"A census of {len(people):,} people in UCI Adult, under DP-SGD at σ = 0.1")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, fontsize=9, markerscale=2)
+    figure.savefig("docs/figures/census.png", dpi=110)
+
+
+def deals():
+    [entry] = json.loads((RESULTS / "rebalance/summary.json").read_text())["results"]
+    users = pd.read_csv(RESULTS / "rebalance/users.csv").query("defense == 'none'")
     worst = users.query("stage == 'before'").nsmallest(5, "d")["user"]
     figure = Figure(figsize=(8, 2.9), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
@@ -35,4 +56,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    census()
+    deals()

@@ -6,22 +6,11 @@ import math
 from pathlib import Path
 
 import pandas as pd
+from findings_census import census_tables
+from findings_format import figure, models_to_tell, name, shown
 from scipy.stats import t
 
-
-def shown(value, interval, digits=2):
-    if value is None:
-        return "undefined"
-    ends = f" [{interval[0]:z.{digits}f}, {interval[1]:z.{digits}f}]" if interval else ""
-    return f"{value:z.{digits}f}{ends}"
-
-
-def figure(entry, key, digits=2):
-    return shown(entry[key], entry[f"{key}_interval"], digits)
-
-
-def name(entry):
-    return f"{entry['learner']} {entry['level'] or ''}".strip()
+from fairgain.pipeline.params import read_profile
 
 
 def with_utility(entry):
@@ -68,7 +57,9 @@ def changes(plain):
                     reach = math.hypot(*(e[f"{key}_interval"][1] - e[key] for e in (first, last)))
                     if key == "utility":
                         reach = welch([e["utility_se"] for e in (first, last)], first["games"])
-                    row[key] = shown(change, [change - reach, change + reach], 4)
+                    interval = [change - reach, change + reach]
+                    row[key] = shown(change, interval, 4)
+                    row[f"{key}: games to tell"] = models_to_tell(change, interval, first["games"])
             yield row
 
 
@@ -91,12 +82,12 @@ def unfair_users(users):
 def defenses(entries):
     for entry in entries:
         if entry["defense"] != "none":
-            low, high = entry["unfairness_change_interval"] or (0, 0)
+            change = entry["unfairness_change"], entry["unfairness_change_interval"]
             yield {
                 "setting": name(entry),
                 "defense": entry["defense"],
                 "change in δ̂": figure(entry, "unfairness_change"),
-                "beyond its interval": "yes" * (low > 0 or high < 0),
+                "games to tell": models_to_tell(*change, entry["games"]),
                 "leak left": entry["leak_detected"],
                 "change in risk": "{mean_risk_change:z.2f} ± {sd_risk_change:.2f}".format(**entry),
             }
@@ -113,26 +104,35 @@ def games(comparisons):
         }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("profile")
-    folder = Path("results", parser.parse_args().profile)
+def protocol_tables(folder):
     summary, comparisons = (
         json.loads((folder / f"{each}.json").read_text()) for each in ("summary", "compare")
     )
     plain = [with_utility(entry) for entry in summary["results"] if entry["defense"] == "none"]
     [data] = summary["data"]
     print(f"{data['train_size']:,} rows, {plain[0]['games']:,} games, data {data['sha256'][:12]}")
-    tables = {
-        "Levels": levels(plain),
-        "Changes": changes(plain),
-        "Unfair users": unfair_users(pd.read_csv(folder / "users.csv").query("defense == 'none'")),
-        "Defenses": defenses(summary["results"]),
-        "The two games": games(comparisons),
-    }
-    for title, rows in tables.items():
+    yield "Levels", levels(plain)
+    yield "Changes", changes(plain)
+    yield "Unfair users", unfair_users(pd.read_csv(folder / "users.csv").query("defense == 'none'"))
+    yield "Defenses", defenses(summary["results"])
+    yield "The two games", games(comparisons)
+
+
+def show(source, tables):
+    for title, rows in tables:
         if len(table := pd.DataFrame(rows)):
-            print(f"\n{title}\n{table.to_string(index=False)}")
+            print(f"\n{source}: {title}\n{table.to_string(index=False)}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("profile")
+    title, profile = read_profile(Path("params.yaml"), parser.parse_args().profile)
+    root = Path("results", title)
+    if (root / "summary.json").exists():
+        show("The paper's protocol", protocol_tables(root))
+    for each, config in profile.census.items():
+        show(f"Census {each}", census_tables(config, root / "census" / each, root))
 
 
 if __name__ == "__main__":

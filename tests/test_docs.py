@@ -1,5 +1,6 @@
 """The manual's examples run, at toy size, and its links lead somewhere."""
 
+import doctest
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import options_page
 import pytest
 from support import ROOT, call, make_table
 
@@ -67,8 +69,8 @@ def _readers_folder(monkeypatch):
     Path("counts.csv").write_text("children,people\n3,20\n40,150\n500,3000\n")
     functions = {name: getattr(fairgain, name) for name in TOY_SIZE}
     for name, function in functions.items():
-        home = import_module(function.__module__)
-        monkeypatch.setattr(home, name, at_toy_size(function, TOY_SIZE[name]))
+        for home in (import_module(function.__module__), fairgain):
+            monkeypatch.setattr(home, name, at_toy_size(function, TOY_SIZE[name]))
     # So few games prove no rebalancing.
     defaults = fairgain.RebalanceResult.train_model.__kwdefaults__
     monkeypatch.setitem(defaults, "even_if_failed", True)
@@ -90,6 +92,19 @@ def test_the_examples_run(page, monkeypatch, capsys):
             Path(named[1]).write_text(code)
         else:
             exec(code, names)
+
+
+@pytest.mark.usefixtures("_readers_folder")
+def test_every_public_function_has_its_sections_and_an_example_that_runs():
+    for name in [*filter(str.islower, fairgain.__all__), "Procedure"]:
+        function = getattr(fairgain, name)
+        assert re.search(r"Args:.*Raises:.*Example:\n +>>>", function.__doc__, re.DOTALL), name
+        test = doctest.DocTestParser().get_doctest(function.__doc__, {name: function}, name, "", 0)
+        assert not doctest.DocTestRunner().run(test).failed, name
+
+
+def test_the_page_of_options_is_current():
+    assert options_page.PAGE.read_text() == options_page.page(), "run python tests/options_page.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -131,6 +131,14 @@ def test_a_diverging_learning_rate_is_left_out():
         fairgain.run_groups(make_table(), learning_rate=1e30, **options)
 
 
+def test_train_repeats_its_warnings_at_the_end_and_saves_none(monkeypatch, capsys):
+    make_table().assign(paid=suspects()["paid"][0]).to_csv("t.csv", index=False)
+    command = "train t.csv --label income --learner dpboost --budget 9 --no-track --out m"
+    assert call(command, monkeypatch) == 0
+    assert "check column 'paid'" in capsys.readouterr().out.partition("ε = ")[2]
+    assert "check column" not in Path("m/summary.json").read_text()
+
+
 def test_words_for_gaps_read_like_empty_cells_in_training_and_in_use():
     clean = make_table()
     clean.loc[:20, "hours"], clean.loc[30:40, "age"], clean.loc[50:60, "job"] = np.nan, np.nan, None

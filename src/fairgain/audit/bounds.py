@@ -27,12 +27,26 @@ def epsilon_lower_bound(
 ) -> float:
     """A lower bound on ε from one attack that was fixed before the games were played.
 
-    The attack said "member" in `fp` of the `n_out` games without the record, and missed it in
-    `fn` of the `n_in` games with it. (ε, δ)-DP implies FPR + e^ε·FNR ≥ 1 − δ, and the same with
-    the rates swapped (Kairouz et al. 2015). An attack that is no better than chance gives 0.
+    (ε, δ)-DP implies FPR + e^ε·FNR ≥ 1 − δ, and the same with the rates swapped (Kairouz et al.
+    2015).
 
-    >>> round(epsilon_lower_bound(fp=50, fn=50, n_out=500, n_in=500), 4)
-    1.9035
+    Args:
+        fp: Games without the record in which the attack said "member".
+        fn: Games with the record in which it did not.
+        n_out: All games without the record.
+        n_in: All games with it.
+        delta: The δ of DP.
+        confidence: The chance with which the bound holds.
+
+    Returns:
+        The bound. It is 0 for an attack that is no better than chance.
+
+    Raises:
+        InputError: If a count, `delta` or `confidence` is out of range.
+
+    Example:
+        >>> round(epsilon_lower_bound(fp=50, fn=50, n_out=500, n_in=500), 4)
+        1.9035
     """
     for name, errors, side, trials in (("fp", fp, "n_out", n_out), ("fn", fn, "n_in", n_in)):
         if not 0 <= errors <= trials or errors % 1 or trials % 1:

@@ -23,10 +23,19 @@ def mismatch(risk: ArrayLike, gain: ArrayLike) -> NDArray[np.float64]:
 def unfairness(risk: ArrayLike, gain: ArrayLike) -> float:
     """The paper's δ̂: the largest gap between a user's standardised gain and standardised risk.
 
-    Raises ValueError where that is undefined, such as when all risks are equal.
+    Args:
+        risk: Each user's risk.
+        gain: Each user's gain, in the same order.
 
-    >>> unfairness(risk=[0.0, 2.0], gain=[0.3, 0.1])
-    2.0
+    Returns:
+        δ̂. It is 0 if gain rises in a straight line with risk; higher is less fair.
+
+    Raises:
+        InputError: Where δ̂ is undefined, such as when all risks are equal.
+
+    Example:
+        >>> unfairness(risk=[0.0, 2.0], gain=[0.3, 0.1])
+        2.0
     """
     return float(np.abs(mismatch(risk, gain)).max())
 
@@ -37,12 +46,22 @@ def unfairness_of_each(risk: NDArray[np.float64], gain: NDArray[np.float64]) -> 
 
 
 def gain_gap_bound(risk: ArrayLike, gain: ArrayLike, *, risk_gap: float) -> float:
-    """How far apart the gains of two users can be whose risks differ by at most `risk_gap`.
+    """How far apart the gains of two users with similar risks can be (the paper's Proposition 1).
 
-    This is the paper's Proposition 1: (σ_g/σ_r)·risk_gap + 2·σ_g·δ̂.
+    Args:
+        risk: Each user's risk.
+        gain: Each user's gain, in the same order.
+        risk_gap: The most by which the two risks differ.
 
-    >>> round(gain_gap_bound(risk=[0.0, 2.0], gain=[0.1, 0.3], risk_gap=1.0), 6)
-    0.1
+    Returns:
+        (σ_g/σ_r)·risk_gap + 2·σ_g·δ̂, where σ_g and σ_r are the deviations of gain and risk.
+
+    Raises:
+        InputError: If `risk_gap` is negative, or δ̂ is undefined.
+
+    Example:
+        >>> round(gain_gap_bound(risk=[0.0, 2.0], gain=[0.1, 0.3], risk_gap=1.0), 6)
+        0.1
     """
     if not risk_gap >= 0:
         raise InputError(f"risk_gap must be at least 0, but is {risk_gap}")

@@ -13,11 +13,24 @@ _USERS_PER_GUESS = 10
 def epsilon_one_run(
     *, canaries: int, guesses: int, correct: int, delta: float = 1e-5, confidence: float = 0.95
 ) -> float:
-    """Each canary trained the model by its own fair coin, and `correct` of the attacker's
-    `guesses` were right. The number of guesses must be fixed before the model is seen.
+    """A lower bound on ε from a single trained model (Steinke, Nasr and Jagielski 2023).
 
-    >>> round(epsilon_one_run(canaries=1000, guesses=100, correct=75, delta=1e-4), 6)
-    0.672985
+    Args:
+        canaries: Records that each joined the training by their own fair coin.
+        guesses: How many of them the attacker called in or out. Fix this before seeing the model.
+        correct: How many of the guesses were right.
+        delta: The δ of DP.
+        confidence: The chance with which the bound holds.
+
+    Returns:
+        The bound, which is at least 0.
+
+    Raises:
+        InputError: If a count, `delta` or `confidence` is out of range.
+
+    Example:
+        >>> round(epsilon_one_run(canaries=1000, guesses=100, correct=75, delta=1e-4), 6)
+        0.672985
     """
     if not 0 <= correct <= guesses <= canaries or correct % 1 or guesses % 1:
         raise InputError(

@@ -11,13 +11,25 @@ from fairgain.errors import InputError
 
 
 def fair_rewards(risk: ArrayLike, gain: ArrayLike, *, budget: float) -> Floats:
-    """Rewards, in units of gain, that add up to `budget` and leave the least unfairness found.
+    """Share out a budget of rewards so that gain plus reward follows risk as closely as it can.
 
     The search is local: it lifts everyone to the best line of gain against risk that the budget
     pays for, and descends from there.
 
-    >>> fair_rewards(risk=[0, 1, 2], gain=[0.0, 0.1, 0.0], budget=0.2).round(3).tolist()
-    [0.0, 0.0, 0.2]
+    Args:
+        risk: Each user's risk.
+        gain: Each user's gain, in the same order.
+        budget: The sum of all rewards, in units of gain.
+
+    Returns:
+        Each user's reward, which is at least 0.
+
+    Raises:
+        InputError: If the budget is negative, or the risks are all equal.
+
+    Example:
+        >>> fair_rewards(risk=[0, 1, 2], gain=[0.0, 0.1, 0.0], budget=0.2).round(3).tolist()
+        [0.0, 0.0, 0.2]
     """
     if not 0 <= budget < np.inf:
         raise InputError(f"budget must be a number of at least 0, but is {budget}")

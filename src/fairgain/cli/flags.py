@@ -36,7 +36,7 @@ def read_flags(options: Iterable[Option], typed: Mapping[str, Any]) -> dict[str,
     for option in options:
         if (value := typed[option.keyword]) is None:
             continue
-        if from_pairs := (flag := _flag(option)).from_pairs:
+        if from_pairs := (flag := flag_of(option)).from_pairs:
             if wrong := [each for each in value if "=" not in each]:
                 raise InputError(f"{flag.name} takes KEY=VALUE, but got {wrong[0]!r}")
             value = from_pairs([each.partition("=")[::2] for each in value])
@@ -44,21 +44,28 @@ def read_flags(options: Iterable[Option], typed: Mapping[str, Any]) -> dict[str,
     return given
 
 
-def _parameter(option: Option, required: bool) -> Parameter:
-    flag, text, default = _flag(option), option.help, None
-    names = flag.name
-    kind: Any = str
+def help_of(option: Option) -> str:
+    text = option.help
     if len(choices := _choices(option)) > _MOST_CHOICES_IN_METAVAR:
         text += f" One of {', '.join(choices)}."
+    return text + " May repeat." * _repeats(option)
+
+
+def _repeats(option: Option) -> bool:
+    return bool(flag_of(option).from_pairs) or get_origin(option.type) is tuple
+
+
+def _parameter(option: Option, required: bool) -> Parameter:
+    flag, default = flag_of(option), None
+    names = flag.name
+    kind: Any = list[str] if _repeats(option) else str
     if option.type is bool:
         kind, default = bool, option.field.default
         names += f"/--no-{flag.name[2:]}" * default
-    elif flag.from_pairs or get_origin(option.type) is tuple:
-        kind, text = list[str], f"{text} May repeat."
     info = typer.Option(
         ... if required else default,
         names,
-        help=text,
+        help=help_of(option),
         metavar=flag.metavar,
         show_default=option.type is not bool and (option.default or False),
         rich_help_panel=option.panel,
@@ -66,7 +73,7 @@ def _parameter(option: Option, required: bool) -> Parameter:
     return Parameter(option.keyword, Parameter.KEYWORD_ONLY, default=info, annotation=kind)
 
 
-def _flag(option: Option) -> Flag:
+def flag_of(option: Option) -> Flag:
     """What the annotation says, and else what follows from the type."""
     name = "--" + option.keyword.replace("_", "-")
     for each in option.kinds:

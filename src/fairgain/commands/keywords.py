@@ -44,7 +44,8 @@ def describe(function: Callable[..., Any], kind: type[Command]) -> None:
         "Raises": "InputError: For bad data or options. It is a ValueError.",
     }
     texts = (f"{title}:\n{textwrap.indent(text, '    ')}" for title, text in sections.items())
-    function.__doc__ = "\n\n".join([inspect.getdoc(function) or "", *texts])
+    about, title, example = (inspect.getdoc(function) or "").partition("\n\nExample:")
+    function.__doc__ = "\n\n".join([about, *texts]) + title + example
     function.__signature__ = signature  # type: ignore[attr-defined]
 
 

@@ -128,8 +128,8 @@ class Choosing(Learning):
 
 class Training(Choosing):
     sigma: Several[float] = EMPTY
-    """The noise multiplier of networks; by default, 0.1 and 0.7."""
+    """The noise multiplier of networks. Without any level, a census or audit tries 0.1 and 0.7."""
     budget: Several[float] = EMPTY
     """The total_budget or dp_epsilon_per_tree of private trees."""
     epsilon: Several[PositiveFloat] = EMPTY
-    """Solve for the level that guarantees this."""
+    """Solve for the noise that guarantees this ε."""

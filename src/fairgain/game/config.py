@@ -33,7 +33,7 @@ class CanaryConfig(UnitConfig):
     panel = "Game"
 
     canaries: int = Field(default=0, ge=0, le=1000)
-    """Add so many made-up records that are as exposed as can be, to test a claimed ε."""
+    """Add this many made-up records that are easy to find, to test a claimed ε."""
 
 
 class UserConfig(CanaryConfig):

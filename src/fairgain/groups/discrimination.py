@@ -18,12 +18,12 @@ from fairgain.learners.fair.sample import COMPARED_LABELS, Bits, two_values
 
 @dataclass(frozen=True)
 class Discrimination:
-    """A classifier is α-discriminatory if its gap is at most α."""
+    """A gap between groups' rates, with its interval from `low` to `high`."""
 
     gap: float
     low: float
     high: float
-    """With the stated confidence, the classifier is `high`-discriminatory on the population."""
+    """With the stated confidence, the gap in the population is at most this."""
 
 
 def discrimination(
@@ -35,12 +35,27 @@ def discrimination(
     confidence: float = 0.95,
     users: ArrayLike | None = None,
 ) -> Discrimination:
-    """The largest gap between two groups' true-positive rates, or for "equalised-odds" the larger
-    of that and the gap in false positives. The larger label is the positive one.
+    """The largest gap between two groups' true-positive rates, on records that did not train.
 
-    `predicted` holds labels, or a randomised classifier's chances of the positive one. The records
-    must not have trained the classifier. `users` names each record's person, if people have
-    several. The result is not differentially private.
+    Args:
+        y: The true labels, of two values. The larger is the positive one.
+        predicted: Labels, or a randomised classifier's chances of the positive one.
+        sensitive_features: Each record's group.
+        criterion: With "equalised-odds", the gap in false positives counts too.
+        confidence: Of the interval.
+        users: Each record's person, if people have several records.
+
+    Returns:
+        The gap and its interval. They are not differentially private.
+
+    Raises:
+        InputError: If the arrays differ in length, or the labels or groups cannot be compared.
+
+    Example:
+        >>> import fairgain
+        >>> y, predicted, sex = [1, 1, 0, 1, 1, 0], [1, 1, 0, 1, 0, 0], list("fffmmm")
+        >>> fairgain.discrimination(y, predicted, sensitive_features=sex).gap
+        0.5
     """
     if criterion not in COMPARED_LABELS:
         raise not_found("criterion", criterion, COMPARED_LABELS)

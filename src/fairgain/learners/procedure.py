@@ -22,6 +22,15 @@ class Procedure:
 
     Raises:
         InputError: If `fit` is no function, or the claim is out of range.
+
+    Example:
+        >>> import fairgain
+        >>> from sklearn.dummy import DummyClassifier
+        >>> def fit(features, labels, seed):
+        ...     return DummyClassifier(strategy="uniform").fit(features, labels)
+        >>> learner = fairgain.Procedure(fit, epsilon=1)
+        >>> fairgain.run_audit("table.csv", label="income", learner=learner).passed
+        True
     """
 
     fit: Callable[[Any, Any, int], Any]

@@ -76,7 +76,10 @@ class Model(ABC):
         return self._chosen(features, self._chances(features))
 
     def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
-        """Of shape (records, classes), for a table, its encoded rows, or an array of images."""
+        """Each class's probability, of shape (records, classes) and in the order of `classes`.
+
+        `data` is a table's file, a DataFrame, encoded rows, or an array of images.
+        """
         if self._schema.target or self.defense:
             what = f"a model that serves by {self.defense}" if self.defense else "a regression"
             raise InputError(f"{what} has no probabilities; call predict")

@@ -20,7 +20,10 @@ _ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class NetworkModel(Model):
-    """A network that was trained with noise that nobody knows."""
+    """A private network, from `train` or `NetworkModel.load`.
+
+    `epsilon_upper` is its guarantee, and `epsilon_scope` says what that covers.
+    """
 
     network: nn.Module
     """Gives a logit for each class, from encoded rows or uint8 images (channels first)."""
@@ -50,7 +53,10 @@ class NetworkModel(Model):
 
     @classmethod
     def load(cls, folder: Place) -> "NetworkModel":
-        """Load only what you trust: as with any torch file, it can run code."""
+        """Open a folder that `save` or `fairgain train` wrote.
+
+        Load only what you trust: as with any torch file, it can run code.
+        """
         about = read_model(folder, _WEIGHTS)
         with opening_weights(path := Path(folder, _WEIGHTS), _LIBRARY):
             return cls(torch.export.load(path).module(), **about)

@@ -17,7 +17,10 @@ _WEIGHTS = "booster.json"
 
 @dataclass(frozen=True)
 class TreeModel(Model):
-    """Private trees as a stock XGBoost model."""
+    """Private trees as a stock XGBoost model, from `train`, `train_trees` or `TreeModel.load`.
+
+    `epsilon_upper` is their guarantee, and `epsilon_scope` says what that covers.
+    """
 
     booster: "xgboost.Booster"
     """Predicts, for encoded rows, the probability of `classes[1]`; it can leave [0, 1]."""
@@ -35,6 +38,7 @@ class TreeModel(Model):
 
     @classmethod
     def load(cls, folder: Place) -> "TreeModel":
+        """Open a folder that `save` or `fairgain train` wrote."""
         import xgboost
 
         about = read_model(folder, _WEIGHTS)

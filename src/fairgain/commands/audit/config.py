@@ -18,13 +18,13 @@ class OwnSystem(Training):
     panel = "Your own model"
 
     inputs: Literal["auto", "raw", "encoded"] | None = None
-    """What an estimator is given. auto, the default, gives the table as it came to one that shows
-    that it was written for it, and else the encoded rows."""
+    """Whether an estimator gets the raw table or fairgain's encoded rows. By default it gets the
+    raw table if it selects or encodes columns itself."""
     model: Annotated[Any, Flag("SOURCE")] = None
     """Attack this trained model too: module:loader, an MLflow model's URI or a folder of `train`.
     DATA is what it trained on."""
     held_out: Annotated[Given, Flag("DATA")] = None
-    """Rows of the same kind that it did not train on."""
+    """Rows of the same kind that --model did not train on."""
 
     @model_validator(mode="after")
     def _both_or_neither(self) -> Self:

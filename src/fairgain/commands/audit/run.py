@@ -28,6 +28,11 @@ def run_audit(config: AuditConfig, workspace: Workspace) -> AuditResult:
 
     `learner` may also be a `torch.nn.Module`, a scikit-learn style classifier or a function that
     makes either. A failed gate raises nothing: the result's `passed` is then false.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_audit("table.csv", label="income", sigma=0.7)
+        >>> worst_deals = result.users.nsmallest(5, "d")
     """
     prepared, study = read_prepared(config, workspace.progress)
     attacked = None if config.model is None else _attack_model(config, workspace)

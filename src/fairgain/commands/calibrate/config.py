@@ -21,11 +21,12 @@ class CalibrateConfig(Tracked, Seeded, Roles, Choosing, UnitConfig, Accounting, 
     panel = "Target"
 
     max_advantage: float | None = Field(default=None, gt=0, le=0.99)
-    """Guarantee that no attack's true-positive rate exceeds its false-positive rate by more."""
+    """Guarantee that no attack's true-positive rate exceeds its false-positive rate by more than
+    this."""
     max_risk: PositiveFloat | None = None
     """Keep the upper estimate of everyone's risk below this. That is evidence, not a guarantee."""
     trials: int = Field(default=8, ge=0, le=1000)
-    """Tries of the settings that you did not give, of 4 models each; 0 keeps the defaults."""
+    """Tuning trials, of 4 models each, for the settings not given; 0 keeps the defaults."""
     method: Literal["dpsgd", "boundary", "global-adapt"] | None = None
     """Train the network this way; by default, by dpsgd."""
     models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)
@@ -33,7 +34,7 @@ class CalibrateConfig(Tracked, Seeded, Roles, Choosing, UnitConfig, Accounting, 
     confirm: int = Field(default=100, ge=1)
     """For --max-risk: how many of the worst off play fresh games."""
     games: int = Field(default=400, ge=2, le=MOST_GAMES)
-    """Those games."""
+    """For --max-risk: the confirming games."""
     train_size: TrainSize = Field(
         default="all", description="Take a random sample of at most this many rows, or 'all'."
     )

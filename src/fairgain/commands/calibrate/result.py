@@ -18,7 +18,10 @@ from fairgain.tracking.runs import Content, Experiments, Run
 
 @dataclass(frozen=True)
 class CalibrationResult(Result):
-    """It is computed from raw data and is not differentially private."""
+    """The noise that meets a target, and the levels that were tried.
+
+    It is computed from raw data and is not differentially private.
+    """
 
     confirmation: AuditResult | None
     """For a target on risk, the audit of the worst off at the chosen level."""

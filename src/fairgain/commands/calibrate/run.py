@@ -31,7 +31,13 @@ _AROUND = (0.25, 0.5, 2, 4)
 @command(CalibrateConfig)
 def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationResult:
     """Find the least noise that guarantees `max_advantage`, or at which a census shows nobody's
-    risk above `max_risk`. The other settings are tuned on the way, which ε does not cover."""
+    risk above `max_risk`. The other settings are tuned on the way, which ε does not cover.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_calibrate("table.csv", label="income", max_advantage=0.2)
+        >>> keywords = result.summary["results"][0]["train_keywords"]
+    """
     census = read_census(config.part(CensusConfig, method=()), workspace.progress)
     prepared, subject = census.prepared, census.subjects[0]
     refuse_regression(prepared.dataset, "calibrate")

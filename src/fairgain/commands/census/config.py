@@ -26,13 +26,13 @@ class CensusConfig(StudyConfig, CanaryConfig):
     confirm: int = Field(default=100, ge=0)
     """How many of the worst off play fresh games, which alone can certify; 0 skips them."""
     games: int = Field(default=400, ge=2, le=MOST_GAMES)
-    """Those games, for each setting."""
+    """The confirming games, for each setting."""
     minutes: PositiveFloat | None = None
-    """Choose the models and the games, unless they are given, to take about this long."""
+    """Take about this long, by choosing --models and --games where they are not given."""
     method: Several[Method] = EMPTY
-    """Train the networks this way; by default, by dpsgd. Several are compared."""
+    """How to train the networks; by default, dpsgd. Several methods are compared."""
     compare: bool = False
-    """Compare the levels and defenses too with plain training, with intervals."""
+    """Compare each level and defense with plain training, with intervals."""
     train_size: TrainSize = Field(
         default="all", description="Take a random sample of at most this many rows, or 'all'."
     )

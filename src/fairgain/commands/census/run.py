@@ -38,6 +38,11 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
 
     `learner` may also be a `torch.nn.Module`, a scikit-learn style classifier or a function that
     makes either. A failed gate raises nothing: the result's `passed` is then false.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_census("table.csv", label="income", sigma=0.7)
+        >>> most_exposed = result.people.head(20)
     """
     census = read_census(config, workspace.progress)
     attack = None if config.model is None else ModelAttack.of(config, census, workspace.progress)

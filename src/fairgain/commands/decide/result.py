@@ -20,7 +20,10 @@ _PARAMS = ("method", "epsilon", "delta", "epsilon_scope", "counts_per_person")
 
 @dataclass(frozen=True)
 class DecisionResult(Result):
-    """It is computed from the true counts and is not differentially private."""
+    """What noisy counts do to each entity.
+
+    It is computed from the true counts and is not differentially private.
+    """
 
     entities: pd.DataFrame
     """As in entities.csv: all the entities for each of the summary's results, in their order."""

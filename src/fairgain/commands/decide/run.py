@@ -22,7 +22,13 @@ from fairgain.progress import Progress
 
 @command(AllotConfig)
 def run_allot(config: AllotConfig, workspace: Workspace) -> DecisionResult:
-    """Measure the bias of each entity's share of a budget that is divided by noisy counts."""
+    """Measure the bias of each entity's share of a budget that is divided by noisy counts.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_allot("counts.csv", count="children", epsilon=0.1)
+        >>> losers = result.entities.nsmallest(5, "bias")
+    """
     source = Source(config)
     counts = source.counts(config.count)
     weights = np.ones_like(counts) if config.weight is None else source.weights(config.weight)
@@ -43,7 +49,13 @@ def run_allot(config: AllotConfig, workspace: Workspace) -> DecisionResult:
 
 @command(ThresholdConfig)
 def run_threshold(config: ThresholdConfig, workspace: Workspace) -> DecisionResult:
-    """Measure each entity's chance of a wrong decision by a rule that reads noisy counts."""
+    """Measure each entity's chance of a wrong decision by a rule that reads noisy counts.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_threshold("counts.csv", rule="people >= 100", epsilon=0.1)
+        >>> least_sure = result.entities.nlargest(5, "error")
+    """
     source = Source(config)
     rule = parse_rule(config.rule, lambda name: source.table.find(name, "the rule's column"))
     counts = {name: source.counts(name) for name in columns_of(rule)}

@@ -21,7 +21,10 @@ _PARAMS = ("method", "level", "epsilon_scope", "key")
 
 @dataclass(frozen=True)
 class FederatedResult(Result):
-    """The first result is the training without privacy. None of it is differentially private."""
+    """What a federated study found. Its first result is the training without privacy.
+
+    It is computed from raw data and is not differentially private.
+    """
 
     users: pd.DataFrame
     """A row for each training and user."""

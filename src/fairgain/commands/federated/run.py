@@ -21,7 +21,13 @@ from fairgain.report.federated_wording import training_name
 @command(FederatedConfig)
 def run_federated(config: FederatedConfig, workspace: Workspace) -> FederatedResult:
     """Train a next-word model by federated averaging, with and without user-level privacy, and
-    measure each user's accuracy against their vocabulary."""
+    measure each user's accuracy against their vocabulary.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_federated("posts.csv", user="author", text="body", sigma=1)
+        >>> worst_served = result.users.nsmallest(5, "accuracy")
+    """
     source = source_of(config.data)
     given = config.data if isinstance(config.data, pd.DataFrame) else Path(source).expanduser()
     corpus = read_corpus(given, config)

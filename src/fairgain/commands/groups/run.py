@@ -26,7 +26,13 @@ from fairgain.report.wording import about_rows
 
 @command(GroupsConfig)
 def run_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
-    """Train a network with and without privacy, and measure the accuracy that each group loses."""
+    """Train a network with and without privacy, and measure the accuracy that each group loses.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_groups("table.csv", label="income", group="sex", method="dpsgd")
+        >>> losers = result.groups.nlargest(1, "privacy_cost")
+    """
     data = data_config(config)
     dataset = load_given(config.data, data, workspace.progress)
     refuse_regression(dataset, "a group audit")

@@ -24,7 +24,10 @@ VERIFY = "verify"
 
 @dataclass(frozen=True)
 class EveryoneResult(Result):
-    """It is computed from raw data and is not differentially private."""
+    """A weight for every person, and the census that judged them.
+
+    It is computed from raw data and is not differentially private.
+    """
 
     weights: pd.DataFrame
     """As in weights.csv."""

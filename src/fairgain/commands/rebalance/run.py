@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RebalanceResult(Rebalanced):
-    """It is computed from raw data and is not differentially private."""
+    """A weight for each audited user, and the audits before and after.
+
+    It is computed from raw data and is not differentially private.
+    """
 
     _audited: tuple[Prepared, Selection, Study] = field(repr=False)
 
@@ -81,6 +84,11 @@ def run_rebalance(
     """Audit, fit a weight for each audited user, and audit again on fresh games.
 
     The learners must be networks. With `everyone`, censuses take the place of the audits.
+
+    Example:
+        >>> import fairgain
+        >>> result = fairgain.run_rebalance("table.csv", label="income", sigma=0.3)
+        >>> lightest = result.weights.nsmallest(5, "weight")
     """
     if config.model is not None:
         raise InputError("rebalancing takes no --model; attack it with `fairgain census`")

@@ -27,17 +27,17 @@ class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
     method: Literal[PrivateMethod, FairMethod] | None = None
     """How to train; by default, by dpsgd. The repairs need --group."""
     defense: Annotated[str, Flag("NAME")] | None = None
-    """Serve the class alone, by label, or by flipP, which changes it for P% of all records."""
+    """Serve only the class (label), or also change it for P% of all records (flipP)."""
     schema_epsilon: PositiveFloat | None = None
-    """Without a schema, spend this much on choosing ranges, categories and classes privately."""
+    """Without a schema, spend this ε on choosing ranges, categories and classes privately."""
     rows: PositiveInt | None = None
     """The number of rows, if it is public. It sets the sampling rate, and is otherwise counted
     with noise."""
     unit: Literal["record", "person"] = "record"
     """What ε covers: one record, or all the rows of a person."""
     rows_per_person: PositiveInt | None = None
-    """With that unit, keep at most so many rows of each. By default it is the most that anyone
-    has, which ε does not cover."""
+    """With --unit person, keep at most this many rows of each. By default it is the most that
+    anyone has, which ε does not cover."""
     held_out: Annotated[Given, Flag("DATA")] = None
     """Other rows, on which to measure its accuracy."""
     register_as: Annotated[str, Flag("NAME")] | None = Field(

@@ -27,6 +27,8 @@ _PARAMS = ("learner", "method", "level", "train_size", "delta", "epsilon_scope")
 class TrainResult(Result):
     model: Model
     registered_as: str | None
+    checks: list[str]
+    """Warnings about the data. They come from raw rows, so they are printed and never saved."""
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {}
@@ -63,6 +65,7 @@ class TrainResult(Result):
             )
             lines.append(f"On {rows:,} held-out rows: {found}. That is not private for those rows.")
         lines += [
+            *(f"Note: {note}." for note in self.checks),
             "If you publish several models of the same people, their ε add up.",
             f"Model: {folder}. As an MLflow model: {folder / _MLFLOW}"
             + f", registered as {self.registered_as}" * bool(self.registered_as),

@@ -19,7 +19,7 @@ from fairgain.commands.train.held_out import HeldOut
 from fairgain.commands.train.result import TrainResult, replace_model
 from fairgain.commands.train.rows import Rows, read_rows
 from fairgain.data.given import name_of, source_of
-from fairgain.errors import InputError
+from fairgain.errors import CHECK, InputError
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.privacy.guarantee import Guarantee
@@ -39,6 +39,11 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
 
     There is no seed: noise and batches come from the operating system's entropy. Without `schema`
     or `schema_epsilon`, it warns of the raw values that the model holds.
+
+    Example:
+        >>> import fairgain
+        >>> model = fairgain.train("table.csv", label="income", epsilon=3)
+        >>> predictions = model.predict("new.csv")
     """
     if config.register_as and not config.out:
         raise InputError("register needs out, the folder for the model")
@@ -64,7 +69,9 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
         from fairgain.release.network import exported
 
         exported(learner.build_for(data.shape, data.classes, data.schema).eval(), data.shape)
-    workspace.begin(*(f"Note: {note}." for note in with_copies(dataset, len(dataset))))
+    notes = with_copies(dataset, len(dataset))
+    workspace.begin(*(f"Note: {note}." for note in notes))
+    checks = [note for note in notes if note.startswith(CHECK)]
     if not (config.schema_file or config.schema_epsilon):
         warn_of_raw_values(dataset)
 
@@ -93,9 +100,10 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     }
     if is_weak(entry["accuracy"], entry.get("majority_accuracy")):
         facts = entry | {"label": dataset.column_of("label") or "label"}
-        workspace.progress.note(f"Note: {no_better(facts, [name])}.")
+        checks.append(no_better(facts, [name]))
+        workspace.progress.note(f"Note: {checks[-1]}.")
     about = {"data": [{"dataset": name_of(source_of(config.data))}], "results": [entry]}
-    return TrainResult(provenance(config.name) | about, model, config.register_as)
+    return TrainResult(provenance(config.name) | about, model, config.register_as, checks)
 
 
 def _for_its_model(run: Callable[Keywords, TrainResult]) -> Callable[Keywords, Model]:

@@ -19,10 +19,28 @@ def train_trees(
     epsilon: float | None = None,
     **settings: Any,
 ) -> TreeModel:
-    """Train `dpboost` or `dpxgboost` on a table, at the level `budget` or to a total `epsilon`.
+    """Train private trees for use on a table. State the privacy by `budget` or by `epsilon`.
 
     There is no seed: the noise comes from the operating system's entropy, which is never stored.
-    `settings` are the learner's, `schema`, and the options for reading a table, such as `ignore`.
+
+    Args:
+        data: A table's file, a data set's name, or a DataFrame.
+        label: The column to predict. It must have two classes.
+        learner: "dpboost" or "dpxgboost".
+        budget: The learner's level: its `total_budget` or `dp_epsilon_per_tree`.
+        epsilon: The ε of the whole model.
+        **settings: The learner's settings, `schema`, and options for reading the table.
+
+    Returns:
+        The model, whose `epsilon_scope` says what its `epsilon_upper` covers.
+
+    Raises:
+        InputError: For bad data or options.
+
+    Example:
+        >>> import fairgain
+        >>> model = fairgain.train_trees("table.csv", label="income", epsilon=5)
+        >>> chances = model.predict_proba("new.csv")
     """
     options = {
         key: settings.pop(key) for key in (*TableOptions.model_fields, "schema") if key in settings

@@ -1,0 +1,111 @@
+"""The tables of benchmarks/findings.py that come from a profile's censuses."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+from findings_format import figure, models_to_tell, name, shown
+from mismatch import correlations, with_interval
+from scipy.stats import binomtest
+
+from fairgain.audit.defenses import margin
+from fairgain.commands.census.compare import compare
+from fairgain.commands.census.run import screen
+from fairgain.commands.census.runs import read_people
+from fairgain.commands.census.screen import Screening
+from fairgain.commands.census.setup import read_census
+from fairgain.commands.prepare import Prepared
+from fairgain.learners.tasks import Classification
+from fairgain.progress import Progress
+from fairgain.report.census.wording import EXPOSED_RISK
+from fairgain.shards.runner import open_runner
+
+COUNTS = ["models", "games", "people", "exposed", "bad_deals", "confirmed", "certified"]
+VALUES = ["epsilon_upper", "leak_p_value", "mean_risk", "max_risk_estimate", "max_risk_certified"]
+VALUES += ["certified_ceiling", "mean_gain", "unfairness_estimate", "correlation", "auc", "sd_auc"]
+CHANGED = ["unfairness_estimate", "mean_risk", "bad_deals"]
+
+
+def overview(entries):
+    for entry in entries:
+        values = {key: shown(entry[key], None, 4) for key in [*VALUES, "accuracy"]}
+        yield {"setting": name(entry), **{key: entry[key] for key in COUNTS}, **values}
+
+
+def groups(entries):
+    """The intervals are for a like group of other people; they leave out the estimates' error."""
+    for entry in entries:
+        for group in entry["groups"]:
+            test = binomtest(group["exposed"], group["people"])
+            yield {
+                "setting": name(entry),
+                **{key: group[key] for key in ("column", "value", "people", "exposed")},
+                "per 1,000": shown(1000 * test.statistic, 1000 * np.array(test.proportion_ci()), 1),
+                **{key: group[key] for key in ("bad_deals", "certified")},
+            }
+
+
+def picked(entries, people, root):
+    """Whom of the exposed the paper's rule chose in this profile, and whom it could have."""
+    for selection in json.loads((root / "select.json").read_text()):
+        prepared = Prepared.load(root / "data", selection["dataset"], "record")
+        rows = {"candidates": prepared.split.candidates, "picked": selection["rows"]}
+        for entry in entries:
+            own = people[people["level"].fillna(0) == (entry["level"] or 0)]
+            row = {"setting": name(entry), "exposed": entry["exposed"]}
+            for key, each in rows.items():
+                found = own[own["user"].isin(prepared.dataset.users[each])]
+                exposed = (found["risk_estimate"] > EXPOSED_RISK).sum() * entry["leak_detected"]
+                row |= {key: len(found), f"exposed {key}": exposed}
+                row[f"certified {key}"] = (found["risk_certified"] > 0).sum()
+            yield row
+
+
+def without_drift(census, screens, store):
+    """Levels share their blocks, so a change from the first is paired."""
+    screening, first = Screening(census.prepared, census.data), None
+    for subject, each in zip(census.subjects, screens, strict=True):
+        rho = correlations(*screening.scores(each.job, store, Classification(), margin))
+        first = rho if first is None else first
+        change = with_interval(rho - first)
+        yield {
+            "level": subject.level,
+            "ρ": shown(*with_interval(rho), 3),
+            "RMS of d": shown(*with_interval(np.sqrt(2 * (1 - rho.clip(max=1))))),
+            "change in ρ": shown(*change, 3),
+            "models to tell": models_to_tell(*change, census.models),
+        }
+
+
+def defenses(census, screens, summary, runner):
+    """Each against no defense at its own level. The census's page has only the plainest level."""
+    for subject, each in zip(census.subjects, screens, strict=True):
+        entries = [entry for entry in summary["results"] if entry["level"] == subject.level]
+        for row in compare(census, [each], entries, runner)[1:]:
+            change = row["unfairness_estimate_change"], row["unfairness_estimate_change_interval"]
+            yield {
+                "level": subject.level,
+                "defense": row["defense"],
+                **{key: figure(row, f"{key}_change", 3) for key in CHANGED},
+                "models to tell": models_to_tell(*change, census.models),
+            }
+
+
+def census_tables(config, folder, root):
+    summary = json.loads((folder / "summary.json").read_text())
+    plain = [entry for entry in summary["results"] if entry["defense"] == "none"]
+    yield "Everyone", overview(plain)
+    yield "Groups", groups(plain)
+    yield "Traits", ({"setting": name(e), **trait} for e in plain for trait in e["traits"])
+    if (root / "select.json").exists():
+        yield (
+            "The paper's rule",
+            picked(plain, read_people(folder).query("defense == 'none'"), root),
+        )
+    if plain[0]["method"]:
+        census = replace(read_census(config, Progress(quiet=True)), controls=())
+        with open_runner(folder / "shards", config, Progress(quiet=True)) as runner:
+            screens = screen(census, runner)
+            yield "Without drift", without_drift(census, screens, runner.store)
+            if len(plain) < len(summary["results"]):
+                yield "Defenses", defenses(census, screens, summary, runner)
