@@ -223,7 +223,6 @@ profiles:
         defense: [round1, round2, round3, temp5, temp15]
         models: 400
         confirm: 0
-        compare: true
 
   findings-femnist:
     <<: *findings
@@ -249,7 +248,6 @@ profiles:
         defense: *all
         models: 200
         confirm: 0
-        compare: true
 
   findings-trees:
     <<: *findings

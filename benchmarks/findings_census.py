@@ -1,7 +1,6 @@
 """The tables of benchmarks/findings.py that come from a profile's censuses."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 from findings_format import figure, models_to_tell, name, shown
@@ -103,7 +102,7 @@ def census_tables(config, folder, root):
             picked(plain, read_people(folder).query("defense == 'none'"), root),
         )
     if plain[0]["method"]:
-        census = replace(read_census(config, Progress(quiet=True)), controls=())
+        census = read_census(config, Progress(quiet=True))
         with open_runner(folder / "shards", config, Progress(quiet=True)) as runner:
             screens = screen(census, runner)
             yield "Without drift", without_drift(census, screens, runner.store)

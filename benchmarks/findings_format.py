@@ -21,6 +21,6 @@ def name(entry):
 
 def models_to_tell(change, interval, models):
     """How many would show a change of the measured size. Empty if these already do."""
-    if not change or not interval or not interval[0] < 0 < interval[1]:
+    if abs(change or 0) < 1e-4 or not interval or not interval[0] < 0 < interval[1]:
         return ""
     return f"{float(f'{models * (_POWER * (interval[1] - change) / change) ** 2:.2g}'):,.0f}"

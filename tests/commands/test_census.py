@@ -62,6 +62,8 @@ def test_the_files_resume_extend_and_reach_mlflow(table):
     assert set(KEYS.split()) <= set(summary["results"][0])
     assert list(people)[:14] == COLUMNS.split()
     assert people["rank"].tolist() == list(range(1, 401)) * 4
+    risks = people.pivot_table("risk_estimate", ["level", "user"], "defense")
+    assert (risks["round1"] <= risks["none"]).all()
     assert not any(entry["traits"] and entry["traits"][0]["values"] for entry in summary["results"])
     confirmed = json.loads(Path("out/confirm/summary.json").read_text())["results"][0]
     assert confirmed["epsilon_upper"] == summary["results"][0]["epsilon_upper"]

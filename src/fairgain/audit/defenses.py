@@ -108,6 +108,11 @@ class Defense:
         """That the served answer is right, from the chance that the model's is."""
         return chance * (1 - self.flip_rate) + (1 - chance) * self.flip_rate / max(classes - 1, 1)
 
+    def nearest_step(self, score: Score) -> Score:
+        """For `round`: the nearest log-odds at which the rounded confidence changes."""
+        steps = 10.0 ** min(self.amount, 15)
+        return logit((np.floor(expit(score) * steps).clip(max=steps - 1) + 0.5) / steps)
+
     def obstacle(self, classes: int) -> str | None:
         """Why this defense hides nothing with that many classes, if so."""
         if classes == 1 and self.kind != "none":
@@ -125,8 +130,9 @@ class Defense:
         return _KINDS[self.kind][1](logits, labels, self.amount)
 
 
-def margin(logits: Logits, labels: Labels) -> Score:
-    """The true class's logit less the best other's: positive where the model is right."""
+def margin(logits: Logits, labels: Labels, place: int = 1) -> Score:
+    """The true class's logit less the best other's: positive where the model is right. With
+    `place`, less that of the other class in that place."""
     lead = _lead_over_truth(logits, labels)
     lead[:, np.arange(len(labels)), labels] = -np.inf
-    return -lead.max(axis=2)
+    return -(lead.max(axis=2) if place == 1 else np.sort(lead, axis=2)[:, :, -place])

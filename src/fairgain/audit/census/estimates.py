@@ -37,6 +37,8 @@ class Separations:
     centre: Floats
     """The mean score over the models."""
     blocks: int
+    spread: Floats | float = 1.0
+    """The deviation itself, in the score's units."""
 
     def interval(self, confidence: float) -> tuple[Floats, Floats]:
         reach = ndtri((1 + confidence) / 2) * self.error
@@ -77,12 +79,17 @@ def separations(
     mean = mean.clip(0, LARGEST)
     blocks = len(score) // BLOCK
     common = (_COMMON_ERROR**2 + (_COMMON_SHARE * mean) ** 2) * _USUAL_BLOCKS / blocks
-    return Separations(mean, np.sqrt(doubt + common), found.centre / spread, blocks)
+    return Separations(mean, np.sqrt(doubt + common), found.centre / spread, blocks, spread)
 
 
 def risk_at(separation: Floats, delta: float, alpha: float) -> Floats:
     """The risk that 1,000 games show on average, where scores are two Gaussians that far apart."""
     return np.interp(separation, _GRID, _mean_risks(delta, alpha))
+
+
+def separation_at(risk: Floats, delta: float, alpha: float) -> Floats:
+    """The inverse of `risk_at`."""
+    return np.interp(risk, _mean_risks(delta, alpha), _GRID)
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import BLOCK, leak_p_value, without_certainty
 from fairgain.audit.census.leverage import unusualness
 from fairgain.audit.config import Bounds
-from fairgain.audit.defenses import Defense, margin
+from fairgain.audit.defenses import Defense, log_odds, margin
 from fairgain.audit.fairness import mismatch
 from fairgain.commands.prepare import NO_ROWS, Prepared
 from fairgain.data.dataset import Rows
@@ -29,6 +29,7 @@ from fairgain.shards.store import Store
 
 if TYPE_CHECKING:
     from fairgain.audit.census.estimates import Separations
+    from fairgain.audit.census.hiding import Nearest
 
 _MOST_PER_SHARD = {"cpu": 10, "cuda": 20}
 """A full stack would leave workers idle, as there are only a few dozen models."""
@@ -92,7 +93,7 @@ class People:
     leak_detected: bool
     task: Task
     separations: "Separations"
-    """Of the screened rows, in their order."""
+    """Of the screened rows, in their order, and before any rounding or hiding."""
 
 
 @dataclass(frozen=True)
@@ -111,22 +112,34 @@ class Screening:
     ) -> Iterator[People]:
         """`models` are the whole blocks to go by."""
         from fairgain.audit.census.estimates import separations
+        from fairgain.audit.census.hiding import after_rounding, after_top
 
         rows, classes = screened_rows(self.prepared), self.data.training.classes
         task = judged_task(job, store, tolerance)
         person = np.arange(len(rows)) if self.data.person is None else self.data.person
 
+        def scored(by: Callable[..., Floats]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+            score, member = self.scores(job, store, task, by)
+            return without_certainty(score[models]), member[models]
+
         @cache
         def separated(by: Callable[..., Floats]) -> "tuple[Separations, float]":
-            score, member = self.scores(job, store, task, by)
-            score, member = without_certainty(score[models]), member[models]
+            score, member = scored(by)
             found = separations(score, member, self._traits, person)
             return found, leak_p_value(score, member, person)
 
         for defense in defenses:
-            by_margin = defense.answers or (classes <= 2 and defense == Defense())
-            found, p_value = separated(margin if by_margin else defense.score)
-            columns = _estimates(found, separated(margin)[0], defense, classes, bounds)
+            fitted, nearest = Defense() if defense.kind in ("round", "top") else defense, None
+            by_margin = fitted.answers or (classes <= 2 and fitted == Defense())
+            own = log_odds if fitted == Defense() else fitted.score
+            found, p_value = separated(margin if by_margin else own)
+            if fitted != defense:
+                p_value = leak_p_value(*scored(defense.score), person)
+            if defense.kind == "round":
+                nearest = after_rounding(found, defense)
+            elif defense.kind == "top":
+                nearest = after_top(found, scored(partial(margin, place=int(defense.amount)))[0])
+            columns = _estimates(found, separated(margin)[0], defense, nearest, classes, bounds)
             leak = p_value <= bounds.alpha and bool(np.max(columns["risk_estimate"]) >= _VISIBLE)
             table = pd.DataFrame({"row": rows, "user": self.prepared.dataset.users[rows]} | columns)
             people = _by_person(table[: len(self.prepared.split.base)], leak, defense)
@@ -160,16 +173,25 @@ class Screening:
 
 
 def _estimates(
-    found: "Separations", margins: "Separations", defense: Defense, classes: int, bounds: Bounds
+    found: "Separations",
+    margins: "Separations",
+    defense: Defense,
+    nearest: "Nearest | None",
+    classes: int,
+    bounds: Bounds,
 ) -> dict[str, Floats]:
     """Classes alone are far from bell-shaped, so all follows from the chances of a right one."""
     from fairgain.audit.census.estimates import risk_at, risk_of_answers
+    from fairgain.audit.census.hiding import separation_left
 
     def right(shift: Floats | float) -> Floats:
         return defense.chance_right(margins.chance_right(shift), classes).clip(1e-4, 1 - 1e-4)
 
     values, gain = (found.estimate, *found.interval(bounds.confidence)), margins.gain
-    risk = risk_at(found.estimate, bounds.delta, bounds.alpha)
+    if nearest:
+        left = [separation_left(each, nearest, bounds.delta, bounds.alpha) for each in values]
+        values = (left[0], np.min(left, axis=0), np.max(left, axis=0))
+    risk = risk_at(values[0], bounds.delta, bounds.alpha)
     if defense.answers:
         risk = risk_of_answers(right(found.estimate), right(0), bounds.delta, bounds.alpha)
         gain = right(found.estimate) - right(0)
