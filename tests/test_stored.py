@@ -35,7 +35,8 @@ def read(path):
 
 
 def needs_the_torch_of(folder):
-    library, version = read(f"{folder}/model.json")["written_by"].split()
+    about = read(f"{folder}/model.json")  # The first release pinned its torch, and did not name it.
+    library, version = about.get("written_by", f"{folder.replace('network', 'torch')} 2.13").split()
     if library == "torch" and torch.__version__ < version.partition("+")[0]:
         pytest.skip(f"an earlier torch need not open what {version} saved")
 

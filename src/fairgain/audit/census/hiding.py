@@ -9,6 +9,7 @@ computed for the thresholds that remain, and the second shrinks with their numbe
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from fairgain.arrays import Floats
@@ -34,7 +35,7 @@ def after_rounding(found: Separations, defense: Defense) -> Nearest:
     return nearest
 
 
-def after_top(found: Separations, margins: Floats) -> Nearest:
+def after_top(found: Separations, margins: NDArray[np.float32]) -> Nearest:
     """`margins` (models, rows) are positive where the true class is among those shown."""
     with_shift = np.sqrt(1 + _IN * (1 - _IN) * found.estimate**2)
     lowest = -margins.mean(axis=0) / (margins.std(axis=0) + 1e-12) * with_shift
