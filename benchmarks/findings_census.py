@@ -39,7 +39,9 @@ def groups(entries):
             yield {
                 "setting": name(entry),
                 **{key: group[key] for key in ("column", "value", "people", "exposed")},
-                "per 1,000": shown(1000 * test.statistic, 1000 * np.array(test.proportion_ci()), 1),
+                "per 1,000": shown(
+                    1000 * test.statistic, [1000 * end for end in test.proportion_ci()], 1
+                ),
                 **{key: group[key] for key in ("bad_deals", "certified")},
             }
 
