@@ -231,7 +231,7 @@ profiles:
     learners:
       convnet:
         levels: [0.1]
-        settings: &tiny {channels: 8, units: 32, batch_size: 128, epochs: 10, learning_rate: 0.01}
+        settings: {channels: 8, units: 32, batch_size: 128, epochs: 10, learning_rate: 0.01}
     users: {count: 80, select: spread}
     audit:
       defenses: &all [top1, top2, round1, round2, round3, temp5, temp15]
@@ -241,12 +241,11 @@ profiles:
     census:
       levels:
         data: femnist
-        train_size: 1000
-        learner: convnet
-        settings: *tiny
+        learner: small-fc
+        epochs: 10
         sigma: [0.1, 0.7]
         defense: *all
-        models: 200
+        models: 100
         confirm: 0
 
   findings-trees:
