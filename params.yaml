@@ -283,5 +283,4 @@ profiles:
     learners:
       fc: {levels: [0.1, 0.7]}
     census:
-      weak: {data: adult, learner: fc, sigma: 0.1, models: 24, games: 24}
-      strong: {data: adult, learner: fc, sigma: 0.7, models: 16, confirm: 0}
+      levels: {data: adult, learner: fc, sigma: [0.1, 0.7], models: 12, confirm: 0, group: [income, race]}
