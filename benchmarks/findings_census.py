@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 from findings_format import figure, models_to_tell, name, shown
-from mismatch import correlations, with_interval
+from mismatch import FEWEST_BLOCKS, correlations, with_interval
 from scipy.stats import binomtest
 
+from fairgain.audit.census.contrasts import BLOCK
 from fairgain.audit.defenses import margin
 from fairgain.commands.census.compare import compare
 from fairgain.commands.census.run import screen
@@ -58,7 +59,8 @@ def picked(entries, people, root):
                 found = own[own["user"].isin(prepared.dataset.users[each])]
                 exposed = (found["risk_estimate"] > EXPOSED_RISK).sum() * entry["leak_detected"]
                 row |= {key: len(found), f"exposed {key}": exposed}
-                row[f"certified {key}"] = (found["risk_certified"] > 0).sum()
+                if entry["confirmed"]:
+                    row[f"certified {key}"] = (found["risk_certified"] > 0).sum()
             yield row
 
 
@@ -98,12 +100,12 @@ def census_tables(config, folder, root):
     yield "Everyone", overview(plain)
     yield "Groups", groups(plain)
     yield "Traits", ({"setting": name(e), **trait} for e in plain for trait in e["traits"])
-    if (root / "select.json").exists():
+    if (root / "select.json").exists() and config.train_size == "all":
         yield (
             "The paper's rule",
             picked(plain, read_people(folder).query("defense == 'none'"), root),
         )
-    if plain[0]["method"]:
+    if plain[0]["method"] and config.models >= FEWEST_BLOCKS * BLOCK:
         census = read_census(config, Progress(quiet=True))
         with open_runner(folder / "shards", config, Progress(quiet=True)) as runner:
             screens = screen(census, runner)

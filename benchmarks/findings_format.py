@@ -1,5 +1,7 @@
 """Figures as benchmarks/findings.py prints them."""
 
+import math
+
 _POWER = (1.96 + 0.84) / 1.96
 """A change of so many half-widths of a 95% interval is found four times in five."""
 
@@ -20,7 +22,11 @@ def name(entry):
 
 
 def models_to_tell(change, interval, models):
-    """How many would show a change of the measured size. Empty if these already do."""
-    if abs(change or 0) < 1e-4 or not interval or not interval[0] < 0 < interval[1]:
-        return ""
+    """Roughly how many would show a change of the measured size. It errs on the high side."""
+    if change is None or not interval or math.isnan(change):
+        return "undefined"
+    if not interval[0] <= 0 <= interval[1]:
+        return "settled"
+    if abs(change) < 1e-4:
+        return "no change"
     return f"{float(f'{models * (_POWER * (interval[1] - change) / change) ** 2:.2g}'):,.0f}"

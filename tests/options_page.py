@@ -21,7 +21,8 @@ def cells(option):
     name = f"`{flag.name} {flag.metavar}`"
     if option.type is bool:
         name, default = f"`{flag.name}`", ""
-        name += f", `--no-{flag.name[2:]}`" * option.field.default
+        if option.field.default:
+            name, default = f"{name}, `--no-{flag.name[2:]}`", "on"
     if flag.name[2:] != option.keyword.replace("_", "-"):
         name += f" (in Python, `{option.keyword}`)"
     return name, help_of(option), default

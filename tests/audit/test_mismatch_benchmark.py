@@ -10,9 +10,11 @@ from support import ROOT
 SCRIPT = runpy.run_path(str(ROOT / "benchmarks/mismatch.py"))
 
 
-@pytest.mark.parametrize("size", [1, 0.25])
-def test_the_correlation_is_the_true_one_however_small_the_risks(size):
-    rng, blocks, rows = np.random.default_rng(0), 60, 3000
+@pytest.mark.parametrize(
+    ("size", "blocks", "rows", "sharing"), [(1, 15, 10_000, 0.9), (0.25, 30, 3000, 0.64)]
+)
+def test_the_correlation_is_the_true_one_however_small_the_risks(size, blocks, rows, sharing):
+    rng = np.random.default_rng(0)
     separation, centre = size * rng.exponential(0.5, rows), rng.normal(1, 1.5, rows)
     truth = np.corrcoef(separation, ndtr(centre + separation) - ndtr(centre))[0, 1]
     scale, found, plain = rng.uniform(0.5, 2, rows), [], []
@@ -20,7 +22,7 @@ def test_the_correlation_is_the_true_one_however_small_the_risks(size):
         out = rng.integers(4, size=(blocks, 1, rows))
         member = (np.arange(4)[:, None] != out).reshape(-1, rows)
         shared = rng.normal(size=(blocks, rows)).repeat(4, axis=0)
-        noise = 0.8 * shared + 0.6 * rng.normal(size=member.shape)
+        noise = sharing**0.5 * shared + (1 - sharing) ** 0.5 * rng.normal(size=member.shape)
         margin = scale * (centre + separation * member + noise)
         found.append(SCRIPT["with_interval"](SCRIPT["correlations"](margin, member)))
         means = (SCRIPT["readings"](each, member).mean(0) for each in (margin / scale, margin > 0))

@@ -142,6 +142,8 @@ def test_tf32_is_off_whatever_the_caller_had_set_and_is_put_back():
 def test_bfloat16_has_its_own_shards_and_trains_no_model_for_use(table):
     plain, reduced = (make_learner("fc", {"precision": each}) for each in ("float32", "bfloat16"))
     assert reduced.identity().items() - plain.identity().items() == {("precision", "bfloat16")}
+    assert "float32" not in plain.guarantee(5000, 1e-5).scope(5000)
+    assert "does not hold for these shadow models" in reduced.guarantee(5000, 1e-5).scope(5000)
     with pytest.raises(fairgain.InputError, match="in float32"):
         fairgain.train(table, label="income", sigma=1, settings={"precision": "bfloat16"})
 

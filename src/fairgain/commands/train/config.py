@@ -25,7 +25,7 @@ class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
     panel = "The model"
 
     method: Literal[PrivateMethod, FairMethod] | None = None
-    """How to train; by default, by dpsgd. The repairs need --group."""
+    """How to train; by default, dpsgd. All but dpsgd, boundary and global-adapt need --group."""
     defense: Annotated[str, Flag("NAME")] | None = None
     """Serve only the class (label), or also change it for P% of all records (flipP)."""
     schema_epsilon: PositiveFloat | None = None

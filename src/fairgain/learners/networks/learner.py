@@ -87,12 +87,19 @@ class Network(DPSGD, Learner):
         if not self.is_private:
             return None
         schedule = self.schedule(base_size)
-        if not self.releases:
-            return guarantee_dpsgd(schedule, self.sigma, delta, rows, accountant)
-        joint = joint_multiplier(self.sigma, *[self.count_sigma] * len(self.releases))
+        releases = [self.count_sigma] * len(self.releases)
+        joint = joint_multiplier(self.sigma, *releases) if releases else self.sigma
         claim = guarantee_dpsgd(schedule, joint, delta, rows, accountant)
-        extra = "counts" if self.releases == ("counts",) else "the groups' sums"
-        return replace(claim, method=f"{self.method}'s gradients and {extra} as {claim.method}")
+        method = claim.method
+        if releases:
+            extra = "counts" if self.releases == ("counts",) else "the groups' sums"
+            method = f"{self.method}'s gradients and {extra} as {method}"
+        if self.precision != "float32":
+            method += (
+                f"; this is the ε of the same training in float32, and does not hold for these "
+                f"shadow models, whose clipping {self.precision} rounds"
+            )
+        return replace(claim, method=method)
 
     def within(
         self,
