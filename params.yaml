@@ -283,4 +283,4 @@ profiles:
     learners:
       fc: {levels: [0.1, 0.7]}
     census:
-      levels: {data: adult, learner: fc, sigma: [0.1, 0.7], models: 12, confirm: 0, group: [income, race]}
+      levels: {data: adult, learner: fc, sigma: 0.1, models: 12, confirm: 0, group: [income, race]}
