@@ -31,8 +31,10 @@ test-container:
 
 install: $(VENV)/.installed
 
+# pip compiles on one core. The libraries hold a few files for other Pythons, which do not compile.
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(IN_VENV) python -m pip install --quiet --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[test]"
+	$(IN_VENV) python -m pip install --quiet --quiet --disable-pip-version-check --no-compile --constraint constraints.txt --editable ".[test]"
+	$(IN_VENV) python -W ignore -m compileall -qq -j 0 -x /tests/ $(VENV)/lib || true
 	$(IN_VENV) python -m compileall -q src
 	touch $@
