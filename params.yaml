@@ -283,4 +283,5 @@ profiles:
     learners:
       fc: {levels: [0.1, 0.7]}
     census:
-      levels: {data: adult, learner: fc, sigma: 0.1, models: 12, confirm: 0, group: [income, race]}
+      strong: {data: adult, learner: fc, sigma: 0.7, models: 12, confirm: 0}
+      weak: {data: adult, learner: fc, sigma: 0.1, models: 12, confirm: 10, games: 48, group: [income, race]}
