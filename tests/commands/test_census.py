@@ -128,6 +128,12 @@ def test_a_learner_that_ignores_its_data_gives_no_bad_deal_and_certifies_nobody(
     assert result.people["d"].isna().all()
 
 
+@pytest.mark.parametrize(("models", "warned"), [(12, True), (60, False)])
+def test_few_models_are_said_to_overcount(models, warned):
+    census(make_table(), learner=DecisionTreeClassifier(), models=models, confirm=0, out="c")
+    assert ("can be far too high" in Path("c/report.html").read_text()) == warned
+
+
 def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
     frame, odd = planted()
     copies = pd.concat([frame.assign(who=frame.index)] * 6, ignore_index=True)

@@ -10,6 +10,7 @@ from fairgain.audit.census.contrasts import BLOCK
 from fairgain.commands.audit.entry import GROUP, VALUE
 from fairgain.commands.audit.measure import regression_figures, served_utility, utility
 from fairgain.commands.audit.result import AuditResult
+from fairgain.commands.census.config import MODELS
 from fairgain.commands.census.screen import People
 from fairgain.commands.census.setup import Census, Subject
 from fairgain.commands.census.traits import common_traits
@@ -38,6 +39,11 @@ def census_facts(census: Census) -> dict[str, Any]:
         facts["notes"].append(
             "each record leaves by itself while its person's others stay in, which understates "
             "what the model reveals about a person; --unit person measures that"
+        )
+    if census.models < MODELS:
+        facts["notes"].append(
+            f"with fewer than {MODELS} models, the count of the exposed and the highest estimates "
+            "can be far too high; more --models sharpen them"
         )
     return facts
 
