@@ -19,7 +19,7 @@ from fairgain.data.split import Split, split_dataset
 from fairgain.errors import InputError
 from fairgain.files import digest
 from fairgain.game.canaries import add_canaries
-from fairgain.game.config import UserConfig
+from fairgain.game.config import UnitConfig, UserConfig
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.privacy.guarantee import Guarantee
 from fairgain.shards.job import JobData
@@ -193,7 +193,8 @@ def prepare(
         named=users.ids if users else (),
         rng=generator(seed, "split"),
     )
-    prepared = checked(Prepared(name, dataset, split, users.unit if users else "record"), settings)
+    unit = (users or UnitConfig()).unit_given(settings.user)
+    prepared = checked(Prepared(name, dataset, split, unit), settings)
     return prepared.with_canaries(users.canaries if users else 0, seed)
 
 

@@ -11,6 +11,7 @@ from fairgain.options import Flag, Options
 MOST_GAMES, MOST_OUTCOMES = 1_000_000, 50_000_000
 """An outcome is one user's in one game."""
 GameKind = Literal["multi-sample", "one-sample"]
+Unit = Literal["record", "person"]
 
 
 class GameConfig(Options):
@@ -25,8 +26,13 @@ class GameConfig(Options):
 class UnitConfig(Options):
     panel = "Game"
 
-    unit: Literal["record", "person"] = "record"
-    """What is in or out of a game: one record of a user, or all their rows."""
+    unit: Unit | None = None
+    """What is in or out of a game, and what ε covers: one record, or all of a person's rows. By
+    default it is the person with --user, and otherwise a record with its exact copies."""
+
+    def unit_given(self, user_column: str | None) -> Unit:
+        """Return the unit that applies. Whoever names a column of people means whole people."""
+        return self.unit or ("record" if user_column is None else "person")
 
 
 class CanaryConfig(UnitConfig):

@@ -250,7 +250,9 @@ class Pipeline:
         for name in self.study.datasets:
             self._require(f"data/{name}/split.npy", "prepare")
         return [
-            Prepared.load(self.root / "data", name, self.study.users.unit)
+            Prepared.load(
+                self.root / "data", name, self.study.users.unit_given(self.study.data[name].user)
+            )
             for name in self.study.datasets
         ]
 

@@ -98,7 +98,8 @@ def read_census(config: CensusConfig, progress: Progress) -> Census:
     name, dataset, study = read_study(config, progress)
     study = study.model_copy(update={"users": UserConfig(select="exposed", unit=config.unit)})
     split = sample_people(dataset, study.data[name], generator(config.seed, "split"))
-    prepared = checked(Prepared(name, dataset, split, config.unit), study.data[name])
+    unit = config.unit_given(config.user)
+    prepared = checked(Prepared(name, dataset, split, unit), study.data[name])
     prepared = prepared.with_canaries(config.canaries, config.seed)
     prepared = replace(
         prepared, split=replace(split, base=np.append(split.base, prepared.canaries))
