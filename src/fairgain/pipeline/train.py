@@ -16,8 +16,14 @@ def train_if_changed(config: TrainConfig, folder: Path) -> dict[str, Any]:
     keywords = {key: each for key, each in config.keywords.items() if key != "register"}
     inputs = digest(repr(sorted(keywords.items())), dataset.digest, dataset.schema.model_dump())
     record = folder.with_name(f".{folder.name}.inputs.json")
-    if not (record.exists() and read_json(record) == inputs and (folder / "mlflow").exists()):
+    unchanged = record.exists() and read_json(record) == inputs and (folder / "mlflow").exists()
+    if not unchanged or _stored_unit(folder) != config.unit_given(config.user):
         record.unlink(missing_ok=True)
         config.call(**keywords, out=folder, track=False)
         write_json(record, inputs)
     return read_json(folder / "summary.json")
+
+
+def _stored_unit(folder: Path) -> str:
+    """Return what the kept model's ε covers. Earlier releases took `user` alone for a record."""
+    return read_json(folder / "summary.json")["results"][0]["epsilon_unit"]

@@ -62,12 +62,26 @@ def sigma_of_all(budget: Budget) -> float:
     )
 
 
+def budget_per_record(whole: Budget, rows: int) -> Budget:
+    """Return the budget for one record that keeps so many `rows` together within `whole`."""
+    if rows == 1:
+        return whole
+    epsilon = whole.epsilon / rows
+    # The last factor keeps rounding from taking the product above the whole δ.
+    return Budget(epsilon, whole.delta / _delta_growth(epsilon, rows) * (1 - 1e-9))
+
+
+def _delta_growth(epsilon: float, rows: int) -> float:
+    """Return (e^kε − 1)/(e^ε − 1) for k rows. Its cap leaves any δ that may be set above 1."""
+    return float(np.exp(np.minimum(epsilon * np.arange(rows), 600)).sum())
+
+
 def guarantee_fair(budget: Budget, method: str, delta: float, rows: int = 1) -> Guarantee:
     """For k rows, (ε, δ) becomes (kε, δ·(e^kε − 1)/(e^ε − 1)). The result must not exceed the
     `delta` at which it is compared with other figures."""
     claim = Guarantee(budget.epsilon, budget.delta, method)
     if rows > 1:
-        growth = np.exp(np.minimum(budget.epsilon * np.arange(rows), 600)).sum()
+        growth = _delta_growth(budget.epsilon, rows)
         claim = replace(claim, epsilon=rows * claim.epsilon, delta=growth * claim.delta, rows=rows)
     if claim.delta > delta:
         raise InputError(

@@ -107,14 +107,11 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
         lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
         lines += [wording.who_pays(entry)] * (entry["method"] != "non-private")
         lines += entry["cautions"]
-    lines += [
-        f"\n{summary['explanation']['why']}",
-        *noted(summary),
-        *[f"\nε covers one model, per record, at δ = {entry['delta']:g}; the report says more."]
-        * any(each["epsilon_upper"] is not None for each in summary["results"]),
-        wording.NOT_PRIVATE,
-    ]
-    print_lines(folder, *lines)
+    lines += [f"\n{summary['explanation']['why']}", *noted(summary)]
+    if any(each["epsilon_upper"] is not None for each in summary["results"]):
+        unit, delta = summary["data"][0]["unit"], entry["delta"]
+        lines.append(f"\nε covers one model, per {unit}, at δ = {delta:g}; the report says more.")
+    print_lines(folder, *lines, wording.NOT_PRIVATE)
 
 
 def _print_contradiction(entries: list[Mapping[str, Any]]) -> None:

@@ -11,6 +11,7 @@ from fairgain.commands.options import Learning, Tracked
 from fairgain.config import EMPTY, Config, Several, Values, as_tuple
 from fairgain.data.config import Roles, TrainSize
 from fairgain.errors import InputError
+from fairgain.game.config import Unit, UnitConfig
 from fairgain.learners.networks.settings import Method
 from fairgain.options import Column, Flag, Seeded
 from fairgain.shards.compute import ComputeConfig
@@ -55,7 +56,7 @@ def _one(value: Any) -> Any:
     return values[0] if values else None
 
 
-class GroupsConfig(Tracked, Seeded, Roles, Learning, Accounting, ComputeConfig):
+class GroupsConfig(Tracked, Seeded, Roles, Learning, UnitConfig, Accounting, ComputeConfig):
     """Measure the accuracy that each group loses to privacy, with and without repairs."""
 
     name = "groups"
@@ -81,6 +82,9 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, Accounting, ComputeConfig):
     """The noise multiplier; by default, 1."""
     epsilon: Annotated[PositiveFloat | None, BeforeValidator(_one)] = None
     """Solve for the noise that guarantees this."""
+    unit: Unit | None = None
+    """What each ε covers: one record, or all the rows of a person. By default it is the person
+    with --user, and otherwise a record."""
     learning_rate: Several[PositiveFloat] = EMPTY
     """Of several, each method takes the one with the best validation accuracy."""
     sweep: Annotated[Mapping[str, Values[Any]], Flag("KEY=VALUES", from_pairs=_sweeps)] = Field(

@@ -59,6 +59,7 @@ def describe_methods(
             {
                 "method": method,
                 **figures_of(each.claim),
+                "epsilon_unit": each.claim and prepared.unit,
                 "epsilon_scope": scope,
                 "cautions": each.cautions,
                 "delta": audit.delta,

@@ -71,7 +71,8 @@ def _stopped(
     assert claim
     if epsilon := config.stop_epsilon:
         rng, terms = generator(config.seed, "stopping"), ""
-        epochs = [stop_on_private(each, sizes, groups, epsilon, rng) for each in hits]
+        per_row = epsilon / prepared.rows_per_unit  # A pure ε adds up over a person's rows.
+        epochs = [stop_on_private(each, sizes, groups, per_row, rng) for each in hits]
         claim = claim.plus(epsilon, 0, "to choose the epoch on validation rows")
     else:
         epochs = [stop_on_public(each, sizes, groups, config.stop_tolerance) for each in hits]

@@ -39,6 +39,7 @@ def explain(
             mixtures,
             min(claims, default=None),
             audit.delta,
+            prepared.rows_per_unit,
             generator(seed, "output perturbation"),
         ),
     }

@@ -19,9 +19,14 @@ _MOST_PAIRS, _FEWEST_PAIRS, _DRAWN_VALUES = 200, 20, 500_000_000
 
 
 def describe_perturbation(
-    job: JobData, mixtures: Mixtures, epsilon: float | None, delta: float, rng: np.random.Generator
+    job: JobData,
+    mixtures: Mixtures,
+    epsilon: float | None,
+    delta: float,
+    rows: int,
+    rng: np.random.Generator,
 ) -> dict[str, Any]:
-    """At that ε. `skipped` is None, or else the only key."""
+    """Measure it at that ε for so many `rows` together. `skipped` is None, or the only key."""
     data, learner = job.training, OutputPerturbation.parse({})
     if reason := learner.obstacle(data.shape, data.classes):
         return {"skipped": reason}
@@ -32,7 +37,7 @@ def describe_perturbation(
         size = f"{data.base_size:,} rows of {data.shape[0]:,} features in {data.classes} classes"
         return {"skipped": f"{size} are too many for a quick solve"}
     try:
-        learner = learner.with_epsilon(epsilon, data.base_size, delta)
+        learner = learner.with_epsilon(epsilon, data.base_size, delta, rows)
     except InputError as error:
         return {"skipped": str(error)}
 
@@ -65,7 +70,7 @@ def describe_perturbation(
         "gap_measured": abs(measured - measured[-1]),
         "gap_measured_se": mean_and_error(draws - draws[:, -1:])[1],
     }
-    claim = learner.guarantee(data.base_size, delta)
+    claim = learner.guarantee(data.base_size, delta, rows)
     return {
         "skipped": None,
         **figures_of(claim),

@@ -20,6 +20,7 @@ from fairgain.commands.learners import default_learner
 from fairgain.commands.prepare import data_config, prepare, refuse_regression
 from fairgain.commands.result import provenance
 from fairgain.data.given import load_given, name_of
+from fairgain.game.config import UserConfig
 from fairgain.groups.cells import intersect
 from fairgain.report.wording import about_rows
 
@@ -39,10 +40,9 @@ def run_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
     [(learner, entry)] = config.networks(
         {default_learner(dataset): default_learner(dataset)}
     ).items()
-    prepared, cells = (
-        prepare(name_of(data.source), dataset, data, config.seed),
-        intersect(dataset.groups),
-    )
+    users = UserConfig(select="exposed", unit=config.unit)  # This sets nobody aside.
+    prepared = prepare(name_of(data.source), dataset, data, config.seed, users)
+    cells = intersect(dataset.groups)
     runner = workspace.runner(config)
     trials = plan_trials(prepared, cells, learner, entry, config, runner)
     facts, minority = trials[0].prepared.facts().model_dump(), None

@@ -144,9 +144,9 @@ def _learners(
     assert claim
     own = config.settings.keys() & FAIR_SETTINGS & set(setting_names(method))
     options = {key: config.settings[key] for key in own}
-    options |= {"epsilon": claim.epsilon, "delta": claim.delta}
-    options["sensitive"] = next(iter(prepared.dataset.groups))
-    return [fitting(prepared, method, make_learner(method, options, method))]
+    options |= {"delta": claim.delta, "sensitive": next(iter(prepared.dataset.groups))}
+    fair = prepared.with_epsilon(make_learner(method, options, method), claim.epsilon, config)
+    return [fitting(prepared, method, fair)]
 
 
 def minority_of(prepared: Prepared, cells: Cells, name: str | None) -> str:

@@ -45,7 +45,8 @@ def train_weighted(
     if not declared:
         warn_of_raw_values(prepared.dataset)
     machine = ComputeConfig(device="cpu") if study.compute.scheduler else study.compute
-    outside = [*FROM_DATA * (not declared), *outside, "the number of rows"]
-    outside += ["the most rows that a person has"] * (prepared.unit == "person")
+    outside = [*(() if declared else FROM_DATA), *outside, "the number of rows"]
+    if prepared.unit == "person":
+        outside.append("the most rows that a person has")
     trained = train_once(learner, data, machine)
     return cast("NetworkModel", trained.for_use(prepared.dataset, claim, outside, GIVEN_WEIGHTS))

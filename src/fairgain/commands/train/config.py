@@ -8,6 +8,7 @@ from fairgain.audit.config import Accounting
 from fairgain.commands.groups.config import FAIR_METHODS, FairMethod
 from fairgain.commands.options import Given, Tracked, Training
 from fairgain.data.config import Roles
+from fairgain.game.config import Unit, UnitConfig
 from fairgain.options import Flag
 from fairgain.shards.compute import DeviceConfig
 
@@ -16,7 +17,7 @@ PrivateMethod = Literal[
 ]
 
 
-class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
+class TrainConfig(Tracked, Roles, Training, UnitConfig, Accounting, DeviceConfig):
     """Train one private model for use, on all rows. Each run has fresh noise, and spends its ε."""
 
     name = "train"
@@ -33,11 +34,12 @@ class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
     rows: PositiveInt | None = None
     """The number of rows, if it is public. It sets the sampling rate, and is otherwise counted
     with noise."""
-    unit: Literal["record", "person"] = "record"
-    """What ε covers: one record, or all the rows of a person."""
+    unit: Unit | None = None
+    """What ε covers: one record, or all the rows of a person. By default it is the person with
+    --user, and otherwise a record."""
     rows_per_person: PositiveInt | None = None
-    """With --unit person, keep at most this many rows of each. By default it is the most that
-    anyone has, which ε does not cover."""
+    """Keep at most this many rows of each person. By default it is the most that anyone has,
+    which ε does not cover."""
     held_out: Annotated[Given, Flag("DATA")] = None
     """Other rows, on which to measure its accuracy."""
     register_as: Annotated[str, Flag("NAME")] | None = Field(
@@ -69,8 +71,8 @@ class TrainConfig(Tracked, Roles, Training, Accounting, DeviceConfig):
                 "--schema-epsilon is a part of --epsilon; leave more for the training",
             ),
             (
-                self.rows_per_person and self.unit != "person",
-                "--rows-per-person needs --unit person",
+                self.rows_per_person and self.unit_given(self.user) != "person",
+                "--rows-per-person is for an ε per person; give --user, without --unit record",
             ),
             (stops and self.held_out is None, "early-stopping chooses on the rows of --held-out"),
             (self.register_as and not self.track, "--register needs MLflow; leave out --no-track"),

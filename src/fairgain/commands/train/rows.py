@@ -83,13 +83,14 @@ def read_rows(config: TrainConfig, progress: Progress) -> Rows:
     settings = data_config(config)
     dataset = load_given(config.data, settings, progress, keep_table=True)
     most = int(np.unique(dataset.users, return_counts=True)[1].max())
-    if config.unit == "person" and config.user is None and most == 1:
+    of_people = config.unit_given(config.user) == "person"
+    if of_people and config.user is None and most == 1:
         raise InputError("to cover whole people, name their column with --user")
-    per_unit = 1 if config.unit == "record" else config.rows_per_person or most
-    unsaid = config.unit == "person" and not config.rows_per_person
-    outside = ("the most rows that a person has",) * unsaid
+    per_unit = (config.rows_per_person or most) if of_people else 1
+    unsaid = of_people and not config.rows_per_person
+    outside = ("the most rows that a person has",) if unsaid else ()
     declared = read_schema(config.schema_file) if config.schema_file else declared_by(dataset)
-    if config.unit == "person" and most > per_unit:
+    if of_people and most > per_unit:
         dataset = _at_most(dataset, per_unit)
     if config.schema_file:
         return Rows(dataset, declared, per_unit, {}, outside)

@@ -91,7 +91,7 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
         "level_name": learner.level_name,
         **{key: getattr(model, key) for key in CLAIM},
         "delta": claim.delta,
-        "epsilon_unit": config.unit,
+        "epsilon_unit": config.unit_given(config.user),
         "train_size": rows.size or None,
         **dict.fromkeys(("held_out_rows", "accuracy", "auc")),
         **(held_out.figures(model) if held_out else {}),

@@ -9,6 +9,8 @@ from fairgain.errors import InputError
 from fairgain.learners.registry import make_learner
 from fairgain.release.trees import TreeModel
 
+_OF_TRAIN = (*TableOptions.model_fields, "schema", "user", "unit", "rows_per_person")
+
 
 def train_trees(
     data: Given,
@@ -29,7 +31,8 @@ def train_trees(
         learner: "dpboost" or "dpxgboost".
         budget: The learner's level: its `total_budget` or `dp_epsilon_per_tree`.
         epsilon: The ε of the whole model.
-        **settings: The learner's settings, `schema`, and options for reading the table.
+        **settings: The learner's settings, `schema`, options for reading the table, and `user`,
+            `unit` and `rows_per_person` as `train` takes them.
 
     Returns:
         The model, whose `epsilon_scope` says what its `epsilon_upper` covers.
@@ -42,9 +45,7 @@ def train_trees(
         >>> model = fairgain.train_trees("table.csv", label="income", epsilon=5)
         >>> chances = model.predict_proba("new.csv")
     """
-    options = {
-        key: settings.pop(key) for key in (*TableOptions.model_fields, "schema") if key in settings
-    }
+    options = {key: settings.pop(key) for key in _OF_TRAIN if key in settings}
     trees = make_learner(learner, settings, learner)
     if trees.released_as != "booster":
         raise InputError(f"learner must be dpboost or dpxgboost, but is {learner!r}")

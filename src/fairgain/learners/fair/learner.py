@@ -14,8 +14,8 @@ from fairgain.learners.fair.sample import Bits, Sample
 from fairgain.learners.fair.training import Exponential, FairTraining, Mixture, NoRegret
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.tabular import Tabular, generator_for
-from fairgain.privacy.fair import guarantee_fair
-from fairgain.privacy.guarantee import Accountant, Guarantee
+from fairgain.privacy.fair import Budget, budget_per_record, guarantee_fair
+from fairgain.privacy.guarantee import Accountant, Guarantee, unit_of
 
 if TYPE_CHECKING:
     from torch import nn
@@ -48,7 +48,16 @@ class FairLearner(FairTraining, Tabular):
         rows: int = 1,
         accountant: Accountant = "pld",
     ) -> Self:
-        return self.parse(self.model_dump() | {"epsilon": epsilon / rows})
+        """Return it with that ε for so many rows together, and a δ that they keep within."""
+        each = budget_per_record(Budget(epsilon, delta), rows)
+        own = {"epsilon": each.epsilon, "delta": min(self.delta, each.delta)}
+        try:
+            return self.parse(self.model_dump() | own)
+        except InputError as error:
+            raise InputError(
+                f"a fair classifier cannot have ε = {epsilon:.4g} per {unit_of(rows)}, as a "
+                f"record's share is out of range ({error}); choose another --epsilon"
+            ) from None
 
     def check_columns(self, schema: Schema, features: Features) -> None:
         self.group_feature(schema, features)
