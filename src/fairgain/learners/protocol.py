@@ -151,6 +151,10 @@ class Learner(Config):
         """Itself under each of those methods, at one ε; or else as it is."""
         return [self]
 
+    def with_joint_level(self) -> Self:
+        """Return it with its level read as a user states it: the noise of all its releases."""
+        return self
+
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         """Why it cannot learn from records of that shape with that many classes, if so."""
         return None

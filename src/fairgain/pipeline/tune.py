@@ -31,6 +31,7 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
 
     def job(point: dict[str, Any]) -> Job:
         learner = fitting(prepared, name, study.learner(name, {**point, **engine}, level))
+        learner = learner.with_joint_level()
         recipe = Recipe(learner, MultiSample(), "tune", study.seed, runner.device_type(learner))
         return Job(data, recipe, study.tune.models)
 

@@ -25,8 +25,12 @@ def learners_for(
 def tuned_levels(
     prepared: Prepared, study: Study, tunings: list[Tuning], name: str
 ) -> list[Learner]:
-    changes = _tuned(study, tunings, prepared.name, name)
-    return study.learners[name].at_levels(name, changes, prepared, study.audit)
+    """Return the learner at each level. One solved from an ε already pays for all releases."""
+    entry, changes = study.learners[name], _tuned(study, tunings, prepared.name, name)
+    return [
+        each if entry.epsilons and each.level not in entry.levels else each.with_joint_level()
+        for each in entry.at_levels(name, changes, prepared, study.audit)
+    ]
 
 
 def ranking_learner(prepared: Prepared, study: Study, tunings: list[Tuning]) -> Learner:

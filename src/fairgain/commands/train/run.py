@@ -144,6 +144,8 @@ def _at_level(learner: Learner, config: TrainConfig, rows: Rows) -> tuple[Learne
     """The training gets what the other releases leave of the budget."""
     delta = config.delta - sum(each.delta for each in rows.spent.values())
     terms = rows.size, delta, rows.per_unit, config.accountant
+    if config.sigma:
+        learner = learner.with_joint_level()
     for epsilon in config.epsilon:
         # The last factor keeps the rounding of the sums from exceeding the total.
         rest = epsilon - sum(each.epsilon for each in rows.spent.values()) * (1 + 1e-9)

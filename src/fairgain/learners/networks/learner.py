@@ -120,11 +120,25 @@ class Network(DPSGD, Learner):
         if self.method != "dpsgd":
             raise InputError(f"methods are compared with dpsgd, but method is set to {self.method}")
         other = self.model_copy(update={"method": method})
-        if not other.releases:
-            return other
-        each = _RELEASE_NOISE * self.sigma
-        sigma = remaining_multiplier(self.sigma, *[each] * len(other.releases))
-        return other.model_copy(update={"sigma": sigma, "count_sigma": each})
+        return other._sharing_noise(_RELEASE_NOISE * self.sigma)
+
+    def with_joint_level(self) -> Self:
+        given = "count_sigma" in self.model_fields_set
+        return self._sharing_noise(self.count_sigma if given else _RELEASE_NOISE * self.sigma)
+
+    def _sharing_noise(self, count_sigma: float) -> Self:
+        """Return it with `sigma` as the joint multiplier of the gradients and extra releases."""
+        if not self.releases:
+            return self
+        extra = [count_sigma] * len(self.releases)
+        if joint_multiplier(*extra) <= self.sigma:
+            raise InputError(
+                f"at count_sigma {count_sigma:g}, the extra releases of {self.method} spend all "
+                f"that sigma {self.sigma:g} allows; raise count_sigma above "
+                f"{self.sigma * len(extra) ** 0.5:g}, or leave it out"
+            )
+        sigma = remaining_multiplier(self.sigma, *extra)
+        return self.model_copy(update={"sigma": sigma, "count_sigma": count_sigma})
 
     def engine_for(self, shape: tuple[int, ...], classes: int) -> tuple[str, str | None]:
         """The engine that trains it, and the reason if that is a fallback."""

@@ -30,7 +30,7 @@ _BOUNDARY_SETTINGS = {"boundary_width", "boundary_floor", "boundary_start"}
 
 class DPSGD(Config):
     sigma: float = Field(0.1, ge=1e-3, le=1e4)
-    """The noise multiplier."""
+    """The gradients' own noise multiplier. With `releases`, it is above the joint one."""
     clip: float = Field(1.0, gt=0)
     batch_size: int = Field(512, ge=1)
     epochs: int = Field(50, ge=1)
