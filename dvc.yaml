@@ -10,6 +10,9 @@ stages:
       - profiles.${profile}.learners
       - profiles.${profile}.only
       - profiles.${profile}.users
+      # It refuses a gate that the games could never fail.
+      - profiles.${profile}.game
+      - profiles.${profile}.audit
     outs:
       # These are the records themselves, which a data set's terms may forbid passing on.
       - results/${profile}/data: {push: false}
@@ -209,4 +212,7 @@ stages:
   # A stage of its own, and the last: DVC would discard the outputs of a stage that fails.
   gate:
     cmd: fairgain stage gate --profile ${profile}
-    deps: ["results/${profile}/summary.json", "results/${profile}/report.html"]
+    deps:
+      - results/${profile}/summary.json
+      - results/${profile}/census/.manifest.json
+      - results/${profile}/report.html

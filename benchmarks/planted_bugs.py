@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
 import opacus_loop as loop
 
 cloudpickle.register_pickle_by_value(loop)
-GAMES = (50, 100, 200, 400, 800)
+GAMES = (100, 200, 400, 800)
 OPTIONS = {"canaries": 12, "users": 2, "select": "random", "train_size": 200}
 
 

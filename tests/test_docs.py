@@ -52,6 +52,8 @@ def at_toy_size(function, size):
         network = not {"learner", "model"} & set(options) or "mine" in str(options.get("learner"))
         own = {key: value for key, value in size.items() if network or key != "epochs"}
         own |= {"models": 12} if options.get("everyone") else {}
+        if "procedure" in str(options.get("learner")).lower():  # Fewer cannot test its ε of 1.
+            own["games"] = 100
         return function(*arguments, **options | own)
 
     return shrunk
@@ -87,7 +89,8 @@ def test_the_examples_run(page, monkeypatch, capsys):
         if language == "sh":
             words = shlex.split(code, comments=True)[1:]
             words += ["--workers", "1", "--train-size", "200", "--no-track"] * ("--plan" in words)
-            assert call(shlex.join(words), monkeypatch) == 0, (code, capsys.readouterr().err)
+            expected = 3 if "training:procedure" in words else 0  # That claim is false.
+            assert call(shlex.join(words), monkeypatch) == expected, (code, capsys.readouterr().err)
         elif named := re.match(r"# (\w+\.py)", code):
             Path(named[1]).write_text(code)
         else:

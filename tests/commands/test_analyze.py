@@ -9,6 +9,7 @@ from support import run
 
 import fairgain
 from fairgain.commands.analyze.run import run_analyze
+from fairgain.errors import InputError
 
 
 def outcomes(seed=0, kept=1.0):
@@ -112,8 +113,26 @@ def test_a_flipped_sign_and_games_that_lira_cannot_split_are_named():
     assert (done.returncode, "both halves" in done.stderr) == (2, True)
 
 
-def test_a_gate_beyond_what_the_games_can_certify_is_pointed_out():
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"fail_above_risk": 2.5}, r"pass the risk gate at 2\.5; .* play \d+ games"),
+        ({"fail_above_risk": 1.5, "attack": "lira"}, "pass the risk gate"),  # Half of them count.
+        ({"fail_above_unfairness": 4.5}, r"among 6 users, unfairness is 4\.47 at most"),
+    ],
+)
+def test_a_gate_beyond_what_the_games_can_show_is_refused(options, message):
     outcomes().to_csv("games.csv", index=False)
-    for limit, warned in ((1.5, False), (2.5, True)):
-        command = f"fairgain analyze games.csv --out o --fail-above-risk {limit}"
-        assert ("tests next to nothing" in run(*command.split(), check=False).stdout) == warned
+    with pytest.raises(InputError, match=message):
+        run_analyze("games.csv", out="o", **options)
+    assert not Path("o").exists()
+
+
+def test_a_gate_is_refused_where_the_games_are_many_but_one_sided():
+    frame = outcomes()
+    frame.to_csv("even.csv", index=False)
+    [gate] = run_analyze("even.csv", fail_above_risk=1.5).summary["gates"]
+    assert gate["tested"]
+    frame.assign(member=frame["game"] > 2).to_csv("uneven.csv", index=False)
+    with pytest.raises(InputError, match="each user in half of the games"):
+        run_analyze("uneven.csv", fail_above_risk=1.5)

@@ -53,7 +53,7 @@ def test_groups_are_the_means_of_their_users_and_values_appear_only_on_request(t
     [
         (f"{TREE} --games 200 --users 30 --fail-above-risk 1", 3),
         (f"{TREE} --games 200 --users 30 --fail-above-unfairness 0.01", 3),
-        (f"{TREE} --games 200 --users 30 --fail-above-risk 4 --fail-above-unfairness 9", 0),
+        (f"{TREE} --games 200 --users 30 --fail-above-unfairness 9", 0),
         ("--learner dpboost --budget 0.001 --fail-above-risk 0 --fail-above-unfairness 0", 0),
     ],
 )

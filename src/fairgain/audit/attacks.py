@@ -71,10 +71,14 @@ def relative_ratio(outcomes: Outcomes, reference: Reference) -> Outcomes:
     return _cross_fitted(outcomes, scores)
 
 
+def second_fold(games: int) -> Games:
+    """Return the games that certify. They go in twos, as the one-sample game alternates sides."""
+    return np.arange(games) // 2 % 2 == 1
+
+
 def _cross_fitted(outcomes: Outcomes, scores: Callable[[Games], Floats]) -> Outcomes:
     """`scores` is given the games to fit on, and scores the rest."""
-    # In twos, because the one-sample game alternates its sides.
-    second = np.arange(len(outcomes.score)) // 2 % 2 == 1
+    second = second_fold(len(outcomes.score))
     score = np.empty(outcomes.score.shape)
     for fit in (second, ~second):
         score[~fit] = scores(fit)

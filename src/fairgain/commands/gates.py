@@ -4,45 +4,61 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fairgain.audit.config import Attacking
-from fairgain.errors import GateFailed
+from fairgain.errors import GateFailed, InputError
 from fairgain.report import wording
 
 
+def largest_unfairness(users: int) -> float:
+    """Return the largest δ̂ among so many users. No standardised value exceeds √(n − 1)."""
+    return 2 * (users - 1) ** 0.5
+
+
 def judge(entries: Sequence[Mapping[str, Any]], settings: Attacking) -> list[dict[str, Any]]:
-    """Each gate that is set, with the worst value that counts against it."""
-    leaking = (entry["unfairness"] for entry in entries if entry["leak_detected"])
-    worst = {
-        "risk": max(entry["max_risk_overall"] for entry in entries),
-        "unfairness": max((value for value in leaking if value is not None), default=None),
-    }
-    limits = {"risk": settings.fail_above_risk, "unfairness": settings.fail_above_unfairness}
-    gates = [(gate, limit, worst[gate]) for gate, limit in limits.items() if limit is not None]
+    """Return each gate that is set, with the worst value that counts against it."""
+    gates = []
+    if (limit := settings.fail_above_risk) is not None:
+        worst = max(entry["max_risk_overall"] for entry in entries)
+        ceiling = max(entry["certified_ceiling"] for entry in entries)
+        gates.append(_gate("risk", limit, worst, ceiling))
+    if (limit := settings.fail_above_unfairness) is not None:
+        leaking = (entry["unfairness"] for entry in entries if entry["leak_detected"])
+        worst = max((value for value in leaking if value is not None), default=None)
+        ceiling = largest_unfairness(max(entry["users"] for entry in entries))
+        gates.append(_gate("unfairness", limit, worst, ceiling))
     # A declared ε is a gate of its own: the audit is its test.
-    declared = [entry for entry in entries if entry.get("epsilon_declared")]
+    declared = [
+        _gate("risk", each["epsilon_upper"], each["max_risk_overall"], each["certified_ceiling"])
+        for each in entries
+        if each.get("epsilon_declared")
+    ]
     if declared:
-        closest = max(declared, key=lambda each: each["max_risk_overall"] - each["epsilon_upper"])
-        gates.append(("risk", closest["epsilon_upper"], closest["max_risk_overall"]))
-    return [
-        {"gate": gate, "limit": limit, "value": value, "failed": (value or 0) > limit}
-        for gate, limit, value in gates
-    ]
+        gates.append(max(declared, key=_concern))
+    return gates
 
 
-def unreachable_gate(settings: Attacking, ceiling: float) -> list[str]:
-    """A note, if even a perfect attack would pass the gate on risk."""
-    if (limit := settings.fail_above_risk) is None or limit < ceiling:
-        return []
-    return [
-        f"The risk gate at {limit:g} tests next to nothing, as these games can certify about "
-        f"{ceiling:.2f} at most; play more games"
-    ]
+def _gate(name: str, limit: float, value: float | None, ceiling: float) -> dict[str, Any]:
+    failed = (value or 0) > limit
+    tested = failed or limit < ceiling
+    return {"gate": name, "limit": limit, "value": value, "failed": failed, "tested": tested}
 
 
-def enforce_gates(summary: Mapping[str, Any]) -> None:
+def _concern(gate: Mapping[str, Any]) -> tuple[bool, bool, float]:
+    return gate["failed"], not gate["tested"], gate["value"] - gate["limit"]
+
+
+def enforce_gates(*summaries: Mapping[str, Any]) -> None:
+    """Raise unless every gate was tested and passed."""
+    gates = [gate for summary in summaries for gate in summary.get("gates", ())]
     names = {"risk": "a certified risk", "unfairness": "an unfairness"}
     if failures := [
         f"{names[gate['gate']]} of {wording.gate(gate)} is above the limit of {gate['limit']:g}"
-        for gate in summary.get("gates", ())
+        for gate in gates
         if gate["failed"]
     ]:
         raise GateFailed("; ".join(failures))
+    for gate in gates:
+        if gate.get("tested") is False:  # The results of earlier releases do not say.
+            raise InputError(
+                f"the {gate['gate']} gate at {gate['limit']:g} could not have failed in these "
+                "games; `fairgain stage prepare` says what it needs"
+            )

@@ -11,7 +11,7 @@ from fairgain.audit.synthetic import validate
 from fairgain.commands.accountant import as_kept, keep
 from fairgain.commands.audit.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
 from fairgain.commands.audit.measure import measure
-from fairgain.commands.audit.plan import describe_plan
+from fairgain.commands.audit.plan import describe_plan, with_enough_games
 from fairgain.commands.audit.play import play
 from fairgain.commands.audit.result import AuditResult, load_result
 from fairgain.commands.audit.runs import audit_runs, select_runs
@@ -19,7 +19,6 @@ from fairgain.commands.audit.select import select_users
 from fairgain.commands.census.runs import census_experiments
 from fairgain.commands.decide.result import decision_runs
 from fairgain.commands.federated.result import federated_runs
-from fairgain.commands.gates import enforce_gates
 from fairgain.commands.groups.result import group_runs
 from fairgain.commands.learners import fitting
 from fairgain.commands.prepare import Prepared, generator, prepare, refuse_regression
@@ -32,6 +31,7 @@ from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
 from fairgain.files import read_json, write_json
 from fairgain.pipeline.compare import compare_games
+from fairgain.pipeline.gate import enforce_stored_gates
 from fairgain.pipeline.layout import SECTIONS, manifest, root_of
 from fairgain.pipeline.runs import compare_runs, tune_runs
 from fairgain.pipeline.sections import Profile
@@ -79,6 +79,8 @@ class Pipeline:
             for each in self.study.learners_of(name):
                 fitting(prepared, each, self.study.learner(each, {}))
             prepared.save(self.root / "data")
+        # This can only refuse, as the later stages read their number of games from params.yaml.
+        with_enough_games(self.study, self._prepared(), fixed=True)
 
     def tune(self) -> None:
         from fairgain.pipeline.tune import tune
@@ -217,7 +219,8 @@ class Pipeline:
         self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
 
     def gate(self) -> None:
-        enforce_gates(self._result().summary)
+        self._require("summary.json", "audit")
+        enforce_stored_gates(self.root)
 
     def _runs(self, section: str, name: str) -> Experiments:
         folder = self.root / section / name

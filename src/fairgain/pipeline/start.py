@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from fairgain import __version__
-from fairgain.commands.gates import enforce_gates
 from fairgain.files import exclusive, read_json, write_json
+from fairgain.pipeline.gate import enforce_stored_gates
 from fairgain.pipeline.layout import SECTIONS, manifest, root_of
 from fairgain.pipeline.params import find_profile, read_profile
 from fairgain.progress import Progress
@@ -28,7 +28,7 @@ def run_stage(stage: str, profile: str | None, progress: Progress) -> None:
         with exclusive(root / "shards" / stage):
             write_json(root / manifest(stage), [])
     elif stage == "gate" and (root / "summary.json").exists():
-        enforce_gates(read_json(root / "summary.json"))
+        enforce_stored_gates(root)
     elif stage == "track" and stamp.exists() and read_json(stamp) == _state(root):
         progress.note("MLflow: nothing has changed.")
     else:

@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from fairgain.audit.analysis import analyze
-from fairgain.audit.attacks import ATTACKS
+from fairgain.audit.attacks import ATTACKS, second_fold
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.gaussian import separation
 from fairgain.audit.outcomes import Outcomes
+from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.commands.analyze.config import AnalyzeConfig
 from fairgain.commands.audit.entry import describe
 from fairgain.commands.audit.result import AuditResult, collect_result
 from fairgain.commands.executor import Workspace, command
+from fairgain.commands.limits import MARGIN, Evidence, hardest_limit, refuse_unreachable_unfairness
 from fairgain.data.config import TableOptions
 from fairgain.data.given import name_of, source_of
 from fairgain.data.tables.table import read_table
@@ -42,6 +44,7 @@ def run_analyze(config: AnalyzeConfig, workspace: Workspace) -> AuditResult:
     path = Path(source_of(config.data))
     table = read_table(path, config.part(TableOptions))
     outcomes, users = outcomes_from_table(table, config.decimal)
+    _refuse_unreachable_gates(outcomes, config)
     most_games = int((outcomes.member | outcomes.outside).sum(axis=0).max())
     names = {"dataset": name_of(str(path)), "learner": None, "level": None}
     facts = dict.fromkeys(_UNKNOWN) | {
@@ -65,6 +68,25 @@ def run_analyze(config: AnalyzeConfig, workspace: Workspace) -> AuditResult:
         own = names | {"defense": "none", "attack": name}
         parts.append(describe(own, facts, users, {}, seen, attacked, audit, audit))
     return collect_result(config.name, parts, config, [], [], notes)
+
+
+def _refuse_unreachable_gates(outcomes: Outcomes, config: AnalyzeConfig) -> None:
+    """Try a perfect attack on these very games, whose sides may be far from even."""
+    if not (limit := hardest_limit(config)):
+        return
+    users, analyses = outcomes.member.shape[1], len(config.attacks)
+    refuse_unreachable_unfairness(config, users)
+    perfect = replace(outcomes, score=outcomes.member.astype(np.float64))
+    if all(ATTACKS[name].fitted for name in config.attacks):
+        perfect = perfect.of_games(second_fold(len(perfect.score)))
+    attack = ThresholdAttack(perfect.score, delta=config.delta)
+    sides = as_sides(perfect.member, perfect.played)
+    if attack.risk_certified(sides, config.alpha / users / analyses).max() < limit.risk + MARGIN:
+        way_out = Evidence(config, users, analyses).way_out(limit)
+        raise InputError(
+            f"in these games, even a complete leak could pass {limit.name}; with each user in "
+            f"half of the games and out of the rest, {way_out}"
+        )
 
 
 def _check_folds(attacked: Outcomes, users: list[str]) -> None:

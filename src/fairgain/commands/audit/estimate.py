@@ -7,10 +7,10 @@ import numpy as np
 from fairgain.audit.analysis import analyze
 from fairgain.audit.outcomes import Outcomes
 from fairgain.commands.audit.config import AuditConfig
-from fairgain.commands.audit.plan import describe_plan
+from fairgain.commands.audit.plan import describe_plan, read_audit
 from fairgain.commands.audit.play import game_job, play_jobs
 from fairgain.commands.audit.select import ranking_job, select_users, stand_ins
-from fairgain.commands.audit.study import Study, read_prepared
+from fairgain.commands.audit.study import Study
 from fairgain.commands.costs import describe_costs, rehearsing
 from fairgain.commands.prepare import Prepared
 from fairgain.progress import Progress
@@ -24,7 +24,7 @@ OUTCOME_BYTES = 60
 
 def plan_audit(config: AuditConfig, progress: Progress) -> list[str]:
     """The plan, with its costs. Nothing is written, and stored games are not counted."""
-    prepared, study = read_prepared(config, progress)
+    prepared, study = read_audit(config, progress)
     lines = describe_plan(prepared, study, [])
     with rehearsing(config, progress) as runner:
         ranking, games = _jobs(prepared, study, runner)

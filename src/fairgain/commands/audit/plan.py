@@ -1,21 +1,30 @@
 """What the user is told before anything trains."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fairgain.audit import analysis
 from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import Accounting
+from fairgain.commands.audit.config import AuditConfig
 from fairgain.commands.audit.learners import learners_for
 from fairgain.commands.audit.manifest import Tuning
 from fairgain.commands.audit.select import stand_ins
-from fairgain.commands.audit.study import Study
-from fairgain.commands.gates import unreachable_gate
+from fairgain.commands.audit.study import Study, read_prepared
+from fairgain.commands.limits import Evidence, Limit, hardest_limit, refuse_unreachable_unfairness
 from fairgain.commands.prepare import NO_ROWS, Prepared
 from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner
+from fairgain.learners.registry import learner_type
 from fairgain.privacy.guarantee import figures_of, unit_of
+from fairgain.progress import Progress
 from fairgain.report.wording import about_rows, meaning, upper
+
+
+def read_audit(config: AuditConfig, progress: Progress) -> tuple[Prepared, Study]:
+    """Return an audit's data, and its study with enough games for its limits."""
+    prepared, study = read_prepared(config, progress)
+    return prepared, with_enough_games(study, [prepared], fixed="games" in config.model_fields_set)
 
 
 def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> list[str]:
@@ -34,9 +43,45 @@ def describe_plan(prepared: Prepared, study: Study, tunings: list[Tuning]) -> li
         *_rebalancing(study, learners),
         f"The largest risk that {games:,} games can show is about {ceiling:.2f} "
         f"({provable:.2f} certified over the whole audit).",
-        *(f"Note: {note}." for note in unreachable_gate(audit, provable)),
+        *describe_limit(
+            limit_of(study, [(prepared, each) for _, each in learners]),
+            evidence_of(study, users, len(learners)),
+            games,
+        ),
         *describe_claims(prepared, learners, audit, provable),
     ]
+
+
+def with_enough_games(study: Study, datasets: list[Prepared], *, fixed: bool) -> Study:
+    """Return the study with the games that its limits need, unless the user has `fixed` them."""
+    declares = any(learner_type(study.kind(name)).declares for name in study.learners)
+    if not (declares or hardest_limit(study.audit)):  # Solving for levels would only take time.
+        return study
+    users = study.users.count + study.users.canaries
+    refuse_unreachable_unfairness(study.audit, users)
+    settings = [(data, each) for data in datasets for _, each in learners_for(data, study, [])]
+    if not (limit := limit_of(study, settings)):
+        return study
+    evidence = evidence_of(study, users, len(settings))
+    games = evidence.enough_games(limit, study.game.games, fixed=fixed)
+    return study.model_copy(update={"game": study.game.model_copy(update={"games": games})})
+
+
+def limit_of(study: Study, settings: Iterable[tuple[Prepared, Learner]]) -> Limit | None:
+    """Return the hardest of the study's gates and of the ε that its learners declare."""
+    claims = (data.claim(learner, study.audit) for data, learner in settings if learner.declares)
+    return hardest_limit(study.audit, [claim.epsilon for claim in claims if claim])
+
+
+def evidence_of(study: Study, users: int, settings: int, *, guessing: bool = False) -> Evidence:
+    audit = study.audit
+    return Evidence(audit, users, settings * len(audit.defenses) * len(audit.attacks), guessing)
+
+
+def describe_limit(limit: Limit | None, evidence: Evidence, games: int) -> Iterator[str]:
+    if limit:
+        needed = evidence.games_needed(limit)
+        yield f"To be able to fail, {limit.name} needs {needed:,} games. It gets {games:,}."
 
 
 def certified_ceiling(study: Study, users: int, settings: int, *, guessing: bool = False) -> float:

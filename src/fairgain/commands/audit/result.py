@@ -12,7 +12,7 @@ from fairgain.commands.audit.entry import GROUP, VALUE, Part
 from fairgain.commands.audit.manifest import Selection, Setting
 from fairgain.commands.audit.runs import audit_runs, select_runs
 from fairgain.commands.doubts import doubts, gaps_in
-from fairgain.commands.gates import judge, unreachable_gate
+from fairgain.commands.gates import judge
 from fairgain.commands.result import FORMAT, Result, provenance
 from fairgain.files import read_csv, read_json, refuse_later_format
 from fairgain.report.page import write_page
@@ -63,18 +63,12 @@ def collect_result(
     notes: list[str],
 ) -> AuditResult:
     entries, tables = zip(*parts, strict=True)
-    ceiling = max(entry["certified_ceiling"] for entry in entries)
     users = pd.concat(tables, ignore_index=True).astype({"level": float})
     summary = {
         **provenance(command),
         "data": data,
         "learners": learners,
-        "notes": [
-            *doubts(data, entries),
-            *notes,
-            *gaps_in(entries, users),
-            *unreachable_gate(settings, ceiling),
-        ],
+        "notes": [*doubts(data, entries), *notes, *gaps_in(entries, users)],
         "gates": judge(entries, settings),
         "results": list(entries),
     }

@@ -6,11 +6,11 @@ from typing import Any
 from fairgain.commands.audit.config import AuditConfig
 from fairgain.commands.audit.manifest import Selection, Setting
 from fairgain.commands.audit.measure import measure
-from fairgain.commands.audit.plan import describe_plan
+from fairgain.commands.audit.plan import describe_plan, read_audit
 from fairgain.commands.audit.play import play
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.audit.select import select_users
-from fairgain.commands.audit.study import Study, read_prepared
+from fairgain.commands.audit.study import Study
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.result import CensusResult
 from fairgain.commands.executor import Workspace, command
@@ -34,7 +34,7 @@ def run_audit(config: AuditConfig, workspace: Workspace) -> AuditResult:
         >>> result = fairgain.run_audit("table.csv", label="income", sigma=0.7)
         >>> worst_deals = result.users.nsmallest(5, "d")
     """
-    prepared, study = read_prepared(config, workspace.progress)
+    prepared, study = read_audit(config, workspace.progress)
     attacked = None if config.model is None else _attack_model(config, workspace)
     runner, selection, settings = play_audit(prepared, study, workspace)
     result = measure(settings, runner.store, study.audit, workspace.progress)

@@ -4,6 +4,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.calibrate.bench import Bench
 from fairgain.commands.calibrate.command import train_command, train_keywords
@@ -22,6 +24,7 @@ from fairgain.data.given import source_of
 from fairgain.errors import InputError
 from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import figures_of
+from fairgain.report.wording import lower
 from fairgain.shards.store import Store
 
 _AROUND = (0.25, 0.5, 2, 4)
@@ -38,6 +41,7 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         >>> result = fairgain.run_calibrate("table.csv", label="income", max_advantage=0.2)
         >>> keywords = result.summary["results"][0]["train_keywords"]
     """
+    _refuse_saturated(config)
     census = read_census(config.part(CensusConfig, method=()), workspace.progress)
     prepared, subject = census.prepared, census.subjects[0]
     refuse_regression(prepared.dataset, "calibrate")
@@ -102,6 +106,20 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
     notes = doubts([facts], [entry | {"defense": "none"}])
     found = {"data": [facts], "notes": notes, "results": [entry]}
     return CalibrationResult(provenance(config.name) | found, games)
+
+
+def _refuse_saturated(config: CalibrateConfig) -> None:
+    """Refuse a limit that any noise would meet, as the estimate of a risk never gets that high."""
+    if config.max_risk is None:
+        return
+    from fairgain.audit.census.estimates import LARGEST, risk_at
+
+    [highest] = risk_at(np.array([LARGEST]), config.delta, config.alpha)
+    if config.max_risk >= highest:
+        raise InputError(
+            f"--max-risk {config.max_risk:g} would be met with any noise: a census estimates no "
+            f"risk above {lower(highest)}; choose a lower limit, or --max-advantage"
+        )
 
 
 def _around(learner: Learner, bench: Bench) -> list[Learner]:

@@ -1,16 +1,22 @@
-"""What a census tells its user before it trains, and how it fits a budget of time."""
+"""What a census tells its user before it trains, and how it fits its limits and its time."""
 
 import math
 from pathlib import Path
 
 from fairgain.audit.census.contrasts import BLOCK
 from fairgain.commands.audit.estimate import OUTCOME_BYTES, analysis_seconds
-from fairgain.commands.audit.plan import certified_ceiling, describe_claims
+from fairgain.commands.audit.plan import (
+    certified_ceiling,
+    describe_claims,
+    describe_limit,
+    evidence_of,
+    limit_of,
+)
 from fairgain.commands.census.config import MODELS, CensusConfig
 from fairgain.commands.census.describe import census_facts
 from fairgain.commands.census.setup import Census, read_census
 from fairgain.commands.costs import describe_costs, rehearse_training, rehearsing
-from fairgain.commands.gates import unreachable_gate
+from fairgain.commands.limits import Evidence, Limit, refuse_unreachable_unfairness
 from fairgain.errors import InputError
 from fairgain.files import digest, read_json, write_json
 from fairgain.progress import Progress
@@ -38,13 +44,12 @@ def describe_census(census: Census) -> list[str]:
         lines.append(f"To compare with, plain DP-SGD is screened too: {', '.join(controls)}.")
     provable = math.inf
     if census.confirm:
-        provable = certified_ceiling(
-            study, census.confirm + len(census.prepared.canaries), settings, guessing=True
-        )
+        evidence = _evidence(census)
+        provable = certified_ceiling(study, evidence.users, settings, guessing=True)
         lines += [
             f"Confirming: the {census.confirm:,} worst off then play {study.game.games:,} games "
             f"for each setting, which can certify a risk of about {provable:.2f} at most.",
-            *(f"Note: {note}." for note in unreachable_gate(study.audit, provable)),
+            *describe_limit(_limit(census), evidence, study.game.games),
         ]
     learners = [(each.title, each.learner) for each in census.subjects]
     return [*lines, *describe_claims(census.prepared, learners, study.audit, provable)]
@@ -58,7 +63,7 @@ def plan_census(config: CensusConfig, progress: Progress) -> list[str]:
 
 def plan_of(census: Census, config: CensusConfig, progress: Progress) -> list[str]:
     with rehearsing(config, progress) as runner:
-        census = within_minutes(census, config, runner, save=False)
+        census = sized_census(census, config, runner, save=False)
         jobs, study = census.screening_jobs(runner), census.study
         logged = _LOGGED_BYTES * len(census.prepared.split.base) * sum(job.models for job in jobs)
         if census.confirm:
@@ -69,7 +74,28 @@ def plan_of(census: Census, config: CensusConfig, progress: Progress) -> list[st
     return [*describe_census(census), *costs]
 
 
-def within_minutes(census: Census, config: CensusConfig, runner: Runner, *, save: bool) -> Census:
+def sized_census(census: Census, config: CensusConfig, runner: Runner, *, save: bool) -> Census:
+    """Return the census that fits --minutes, with enough games to test its limits."""
+    if not census.confirm or not (limit := _limit(census)):
+        return _within_minutes(census, config, runner, save=save)
+    evidence = _evidence(census)
+    refuse_unreachable_unfairness(census.study.audit, evidence.users)
+    census = _within_minutes(census, config, runner, save=save)
+    fixed = "games" in config.model_fields_set or config.minutes is not None
+    games = evidence.enough_games(limit, census.study.game.games, fixed=fixed)
+    return census.sized(census.models, games)
+
+
+def _limit(census: Census) -> Limit | None:
+    return limit_of(census.study, [(census.prepared, each.learner) for each in census.subjects])
+
+
+def _evidence(census: Census) -> Evidence:
+    users = census.confirm + len(census.prepared.canaries)
+    return evidence_of(census.study, users, len(census.subjects), guessing=True)
+
+
+def _within_minutes(census: Census, config: CensusConfig, runner: Runner, *, save: bool) -> Census:
     """The choice is kept in the folder: timed again, a resumed run would confirm other people."""
     if config.minutes is None:
         return census

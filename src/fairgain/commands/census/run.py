@@ -13,7 +13,7 @@ from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.census.compare import Screen, compare
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.describe import census_facts, describe, model_figures
-from fairgain.commands.census.plan import describe_census, within_minutes
+from fairgain.commands.census.plan import describe_census, sized_census
 from fairgain.commands.census.result import CensusResult
 from fairgain.commands.census.runs import CONFIRM, Screened
 from fairgain.commands.census.screen import People, Screening, screened_rows, shared_tolerance
@@ -47,7 +47,7 @@ def run_census(config: CensusConfig, workspace: Workspace) -> CensusResult:
     census = read_census(config, workspace.progress)
     attack = None if config.model is None else ModelAttack.of(config, census, workspace.progress)
     runner = workspace.runner(config)
-    census = within_minutes(census, config, runner, save=True)
+    census = sized_census(census, config, runner, save=True)
     workspace.begin(*describe_census(census))
     return take_census(census, runner, workspace.folder, attack, compares=config.compares)
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from fairgain.commands.audit.estimate import plan_audit
 from fairgain.commands.audit.manifest import Selection
+from fairgain.commands.audit.plan import read_audit
 from fairgain.commands.audit.play import game_data
 from fairgain.commands.audit.run import play_audit
-from fairgain.commands.audit.study import Study, read_prepared
+from fairgain.commands.audit.study import Study
 from fairgain.commands.census.plan import plan_of
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import Prepared, refuse_regression
@@ -94,7 +95,7 @@ def run_rebalance(
         raise InputError("rebalancing takes no --model; attack it with `fairgain census`")
     if config.everyone:
         return rebalance_everyone(config, workspace)
-    prepared, study = read_prepared(config, workspace.progress)
+    prepared, study = read_audit(config, workspace.progress)
     refuse_regression(prepared.dataset, "rebalancing")
     runner, selection, settings = play_audit(prepared, study, workspace)
     found = reweigh(prepared, selection, settings, runner.store, study, runner)
