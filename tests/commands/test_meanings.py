@@ -130,7 +130,7 @@ def test_one_sigma_and_method_give_one_epsilon_in_every_command():
         found.append(fairgain.train(table, group="sex", rows=240, **options | way).epsilon_upper)
     options |= {"train_size": 240, "workers": 1}
     adapting = {"settings": {"method": "global-adapt"}}
-    for way in ({"method": methods[:3]}, adapting):
+    for way in (*({"method": each} for each in methods[:3]), adapting):
         census = fairgain.run_census(table, models=12, confirm=0, **options | way)
         found += census.results["epsilon_upper"].tolist()
     audit = fairgain.run_audit(table, games=2, users=2, select="random", **options | adapting)
