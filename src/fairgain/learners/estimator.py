@@ -14,8 +14,10 @@ from fairgain.data.dataset import Records
 from fairgain.data.schema import Target
 from fairgain.errors import InputError
 from fairgain.learners import inputs
-from fairgain.learners.factories import FromFactory, columns_of, sample_of
+from fairgain.learners.factories import FromFactory, columns_of, frozen_in, sample_of
 from fairgain.learners.protocol import TrainingSet
+from fairgain.learners.retraining import quiet
+from fairgain.learners.stopping import fit_estimator, obstacle_to_stopping
 from fairgain.learners.tabular import Tabular, generator_for
 from fairgain.privacy.guarantee import Accountant, Guarantee
 
@@ -35,14 +37,25 @@ class Estimator(FromFactory, Tabular):
 
     def caveat(self, shape: tuple[int, ...], classes: int) -> str:
         if not self.takes_raw:
-            return "gets the encoded rows; --inputs raw gives it the table as it came"
-        return "gets the raw rows" + f", as {self._why_raw()}" * (self.inputs == "auto")
+            rows = "gets the encoded rows; --inputs raw gives it the table as it came"
+        elif self.inputs == "auto":
+            rows = f"gets the raw rows, as {self._why_raw()}"
+        else:
+            rows = "gets the raw rows"
+        if frozen := frozen_in(self.factory):
+            return (
+                f"{rows}. Each shadow model trains its frozen {' and '.join(frozen)} again; a "
+                "part that never saw these people can stay frozen inside a Procedure"
+            )
+        return rows
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         if reason := super().obstacle(shape, classes):
             return reason
         with inputs.users_code(self.factory):
             made = self.make(shape, classes)
+        if reason := obstacle_to_stopping(made):
+            return reason
         if hasattr(made, "predict_proba") or hasattr(made, "decision_function"):
             return "it is a classifier, and this is a regression" if classes == 1 else None
         if classes == 1:
@@ -73,6 +86,9 @@ class Estimator(FromFactory, Tabular):
         """From what `given` gives to what the model takes."""
         if not self.takes_raw:
             return np.asarray
+        if inputs.reads_texts(sample_of(self.factory)):
+            column = inputs.text_column(data.records.frame, data.schema)
+            return partial(inputs.texts_of, column=column)
         chosen = partial(inputs.features_of, columns=columns_of(self.factory))
         if not inputs.needs_categories(sample_of(self.factory)):
             return chosen
@@ -104,11 +120,18 @@ class Estimator(FromFactory, Tabular):
         )
         if seeds := {name: int(rng.integers(2**31)) for name in names}:
             model.set_params(**seeds)
-        weights = (each for name, each in settings.items() if "class_weight" in name)
-        model.fit(
-            features, self._labels(data, own, named=any(isinstance(w, dict) for w in weights))
-        )
+        model, named = quiet(model), self.takes_raw and _weighs_by_name(settings, own.frame)
+        labels = self._labels(data, own, named=named)
+        fit_estimator(model, features, labels, has_classes=not data.schema.target)
         return model
+
+
+def _weighs_by_name(settings: dict[str, Any], frame: pd.DataFrame) -> bool:
+    """Return whether class weights are given for the label's own values, and not for numbers."""
+    weights = (each for name, each in settings.items() if "class_weight" in name)
+    return any(
+        isinstance(each, dict) and frame.iloc[:, -1].isin(list(each)).any() for each in weights
+    )
 
 
 class OwnTraining(Estimator):

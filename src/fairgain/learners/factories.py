@@ -16,8 +16,10 @@ from pydantic import model_validator
 from fairgain.config import Config
 from fairgain.errors import InputError
 from fairgain.learners.fingerprint import hash_module, hash_object
+from fairgain.learners.inputs import users_code
 from fairgain.learners.objects import Named, as_factory, fitted_columns
 from fairgain.learners.procedure import Procedure
+from fairgain.learners.retraining import frozen_parts, retrainable
 
 _objects: dict[str, Callable[..., Any]] = {}
 """The factories that have no importable name, by the one that `name_object` gave them."""
@@ -40,7 +42,7 @@ class FromFactory(Config):
             raise InputError(f"a worker has another version of {self.factory}'s source")
         # A factory may return one object every time, which the shadow models would then share.
         inputs = shape[0] if len(shape) == 1 else shape
-        return copy.deepcopy(_call(_load(self.factory), inputs, classes))
+        return copy.deepcopy(retrainable(_call(_load(self.factory), inputs, classes)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An object travels to the workers with its learner."""
@@ -72,20 +74,31 @@ def name_object(model: Any) -> str:
 
 def forget_code() -> None:
     """Look at users' code anew: it may have been edited or reloaded since the last audit."""
-    for cached in (sample_of, _load, _hashes):
+    for cached in (sample_of, _as_given, _load, _hashes):
         cached.cache_clear()
 
 
 @cache
 def sample_of(name: str) -> Any:
     """Something that the factory makes, to tell its kind by; None if it needs a real shape."""
-    return _trial(_load(name))
+    with users_code(name):
+        return retrainable(_as_given(name))
+
+
+def frozen_in(name: str) -> list[str]:
+    """Return the names of the model's frozen parts, which each shadow model trains again."""
+    return frozen_parts(_as_given(name))
 
 
 def columns_of(name: str) -> tuple[str, ...]:
     """The named columns that the user's model was fitted on, if it was."""
     factory = _load(name)
-    return factory.columns if isinstance(factory, Named) else fitted_columns(sample_of(name))
+    return factory.columns if isinstance(factory, Named) else fitted_columns(_as_given(name))
+
+
+@cache
+def _as_given(name: str) -> Any:
+    return _trial(_load(name))
 
 
 def _trial(factory: Callable[..., Any]) -> Any:
@@ -107,10 +120,15 @@ def _call(factory: Callable[..., Any], inputs: Any, classes: int) -> Any:
     return factory(**{name: value for name, value in offered.items() if name in parameters})
 
 
+def allow_local_imports() -> None:
+    """Let modules be imported from the current folder, as `python` itself would."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
 def import_named(name: str) -> Any:
     module, _, attribute = name.partition(":")
-    if str(Path.cwd()) not in sys.path:  # As `python` itself would have it.
-        sys.path.append(str(Path.cwd()))
+    allow_local_imports()
     return getattr(import_module(module), attribute)
 
 
@@ -129,7 +147,8 @@ def _hashes(name: str) -> dict[str, str]:
     factory = _load(name)
     code = name if name in _objects else hash_module(sys.modules[name.partition(":")[0]])
     loaded = hash_object(factory)  # Before a call, which may change what it reaches.
-    made = _trial(factory)
+    with users_code(name):
+        made = retrainable(_trial(factory))
     shown = re.sub(
         r"0x[0-9a-f]+", "", repr(made.get_params() if hasattr(made, "get_params") else made)
     )

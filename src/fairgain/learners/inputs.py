@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.data.schema import Target
+from fairgain.data.schema import Schema, Target
 from fairgain.errors import InputError, not_found
+from fairgain.learners.boosters import library_of
 
 IMPOSSIBLE = float(np.log(np.finfo(np.float64).tiny))
 """The logit of a class with probability 0."""
@@ -35,7 +36,36 @@ def why_raw(model: Any) -> str | None:
 def needs_categories(model: Any) -> bool:
     """Whether it takes text only as pandas's categories. A pipeline may select by type."""
     home = type(model).__module__.partition(".")[0]
-    return home in ("lightgbm", "xgboost") or "categorical_features" in _parameters(model)
+    if home in ("lightgbm", "xgboost") or "categorical_features" in _parameters(model):
+        return True
+    return hasattr(model, "estimator") and needs_categories(model.estimator)
+
+
+def reads_texts(model: Any) -> bool:
+    """Return whether the model starts with a vectorizer, which takes one column and no table."""
+    if parts := getattr(model, "steps", None) or getattr(model, "transformer_list", None):
+        return reads_texts(parts[0][1])
+    if hasattr(model, "estimator"):
+        return reads_texts(model.estimator)
+    return hasattr(model, "build_analyzer")
+
+
+def text_column(frame: pd.DataFrame, schema: Schema) -> Any:
+    """Return the name of the one column that a vectorizer is given."""
+    declared = {column.name for column in schema.columns if column.kind == "text"}
+    words = frame.iloc[:, :-1].select_dtypes(["object", "string", "category"]).columns
+    names = [name for name in words if str(name) in declared] or list(words)
+    if len(names) != 1:
+        raise InputError(
+            f"the model's vectorizer takes one column of text, and the table has {len(names)}"
+            "; name that one alone with --text"
+        )
+    return names[0]
+
+
+def texts_of(frame: pd.DataFrame, column: Any) -> pd.Series:
+    """Return that column as a vectorizer takes it, with empty texts for gaps."""
+    return frame[column].astype(object).fillna("")
 
 
 def category_types(frame: pd.DataFrame) -> dict[Any, pd.CategoricalDtype]:
@@ -53,9 +83,12 @@ def as_categories(frame: pd.DataFrame, types: Mapping[Any, pd.CategoricalDtype])
 
 def features_of(frame: pd.DataFrame, columns: tuple[str, ...]) -> pd.DataFrame:
     """Those columns of a data set's frame, or else all but the label."""
-    for name in (name for name in columns if name not in frame.columns[:-1]):
-        raise not_found("the model's column", name, frame.columns[:-1])
-    return frame[list(columns)] if columns else frame.iloc[:, :-1].copy()
+    own = frame.columns[:-1]
+    # LightGBM stores the spaces in a name as underscores.
+    known = {str(name).replace(" ", "_"): name for name in own} | {str(name): name for name in own}
+    for name in (name for name in columns if name not in known):
+        raise not_found("the model's column", name, own)
+    return frame[[known[name] for name in columns]] if columns else frame.iloc[:, :-1].copy()
 
 
 def sorted_classes(frame: pd.DataFrame, labels: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -67,14 +100,25 @@ def sorted_classes(frame: pd.DataFrame, labels: NDArray[np.int64]) -> NDArray[np
 def outputs_of(model: Any, features: Any, target: Target | None) -> NDArray[np.float64]:
     """Of shape (records, outputs): logits in the model's order of classes, or scaled values."""
     if target:
-        return target.scaled(_array(model.predict(features))).reshape(len(features), 1)
+        return target.scaled(predictions_of(model, features)).reshape(len(features), 1)
     if hasattr(model, "predict_proba"):
         chances = _array(model.predict_proba(features))
+        if chances.ndim == 1:
+            chances = np.column_stack([1 - chances, chances])
         if chances.ndim != 2 or not ((chances >= 0) & (chances <= 1 + 1e-6)).all():
             raise ValueError("predict_proba must give a probability for each row and class")
-        return np.log(np.maximum(chances, np.exp(IMPOSSIBLE)))
+        return logarithm(chances)
     margins = _array(model.decision_function(features))
     return margins if margins.ndim == 2 else np.stack([np.zeros_like(margins), margins], axis=1)
+
+
+def predictions_of(model: Any, features: Any) -> NDArray[np.float64]:
+    return _array(library_of(model).predict(model, features))
+
+
+def logarithm(chances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the logits of probabilities, with `IMPOSSIBLE` for a probability of 0."""
+    return np.log(np.maximum(chances, np.exp(IMPOSSIBLE)))
 
 
 @contextmanager

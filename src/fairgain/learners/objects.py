@@ -7,7 +7,9 @@ from inspect import isfunction, signature
 from typing import Any
 
 from fairgain.errors import InputError
+from fairgain.learners.boosters import library_of
 from fairgain.learners.procedure import Procedure
+from fairgain.learners.retraining import settled
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Blank:
         if hasattr(self.model, "__sklearn_clone__"):
             return self.model.__sklearn_clone__()
         fresh = copy.deepcopy(self.model)
-        if _is_network(fresh):
+        if is_network(fresh):
             from fairgain.learners.networks.adapting import set_modes
 
             # Children first, so that a layer's own way of initialising them has the last word.
@@ -38,21 +40,21 @@ class Named(Blank):
 
 def fitted_columns(model: Any) -> tuple[str, ...]:
     """LightGBM makes up names for an array's columns."""
-    names = tuple(map(str, getattr(model, "feature_names_in_", ())))
+    names = tuple(map(str, library_of(model).columns(model)))
     return () if names == tuple(f"Column_{n}" for n in range(len(names))) else names
 
 
 def as_factory(model: Any) -> Callable[..., Any]:
     """The result does not depend on the weights that the model's layers happen to hold."""
-    if _is_network(model):
+    if is_network(model):
         import torch
 
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             return Blank(Blank(model)())
-    if hasattr(model, "fit") and not isinstance(model, type):
-        columns = fitted_columns(model)
-        return Named(Blank(model)(), columns) if columns else Blank(Blank(model)())
+    if hasattr(estimator := settled(model), "fit") and not isinstance(model, type):
+        blank, columns = Blank(estimator)(), fitted_columns(model)
+        return Named(blank, columns) if columns else Blank(blank)
     if _is_training(model):
         return Blank(Procedure(model))
     if callable(model):
@@ -69,7 +71,7 @@ def _is_training(model: Any) -> bool:
     return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in given) == 3
 
 
-def _is_network(model: Any) -> bool:
+def is_network(model: Any) -> bool:
     return hasattr(model, "named_parameters") and not isinstance(model, type)
 
 

@@ -10,6 +10,7 @@ from fairgain.learners.fair.learner import FairExponential, FairNoRegret
 from fairgain.learners.linear.perturbation import OutputPerturbation
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
+from fairgain.learners.objects import is_network
 from fairgain.learners.procedure import Procedure
 from fairgain.learners.protocol import Learner
 from fairgain.learners.trees.baseline import XGBoost
@@ -51,7 +52,7 @@ def _entry(kind: str) -> tuple[type[Learner], dict[str, Any]]:
         if isinstance(made := sample_of(kind), Procedure):
             claim = {"epsilon": made.epsilon, "delta": made.delta, "unit": made.unit}
             return OwnTraining, {**claim, "factory": kind}
-        if hasattr(made, "fit") and not hasattr(made, "forward"):
+        if hasattr(made, "fit") and not is_network(made):
             return Estimator, {"factory": kind}
         return Custom, {**_SMALL, "factory": kind}
     if kind not in _LEARNERS:

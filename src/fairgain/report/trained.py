@@ -12,15 +12,24 @@ _NAMES = {"lira": "LiRA", "rmia": "RMIA"}
 
 
 def findings(found: Attack) -> list[str]:
-    rate = _share(found, "tpr_at_1pct")
-    lines = [
+    headline = (
         f"On your trained model, LiRA tells its {found['members']:,} members from "
         f"{found['held_out']:,} held-out rows with an AUC of {_auc(found)}; chance is 0.5."
-        + f" At 1% false alarms it finds {rate} of the members."
-        * (rate != wording.MISSING),
+    )
+    if (rate := _share(found, "tpr_at_1pct")) != wording.MISSING:
+        headline += f" At 1% false alarms it finds {rate} of the members."
+    lines = [
+        headline,
         f"The model is right about {found['accuracy_members']:.1%} of its members and "
         f"{found['accuracy_held_out']:.1%} of the held-out rows.",
     ]
+    if found.get("references_know_members"):
+        lines.insert(
+            0,
+            "These figures are too low: the learner's models recognise your model's members even "
+            f"when they leave them out (AUC {found['left_out_auc']:.2f}). A frozen or pretrained "
+            "part of the learner seems to have seen those rows; give a --learner that trains it.",
+        )
     if found["unlike_references"]:
         lines.append(
             "The learner's models differ from it in accuracy, which weakens the attack; check "

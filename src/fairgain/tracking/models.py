@@ -111,5 +111,3 @@ class _Answers:
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(self._model.predict(rows)).select_dtypes("number")
-
-    predict_proba = predict

@@ -21,8 +21,9 @@ class OwnSystem(Training):
     """Whether an estimator gets the raw table or fairgain's encoded rows. By default it gets the
     raw table if it selects or encodes columns itself."""
     model: Annotated[Any, Flag("SOURCE")] = None
-    """Attack this trained model too: module:loader, an MLflow model's URI or a folder of `train`.
-    DATA is what it trained on."""
+    """Attack this trained model too: a .joblib, .pkl or .skops file, module:loader, an MLflow
+    model's URI or a folder of `train`. DATA is what it trained on. Loading a pickle (.joblib or
+    .pkl) runs code, so give only one that you trust."""
     held_out: Annotated[Given, Flag("DATA")] = None
     """Rows of the same kind that --model did not train on."""
 
@@ -31,6 +32,19 @@ class OwnSystem(Training):
         if (self.model is None) != (self.held_out is None):
             raise ValueError("--model and --held-out go together")
         return self
+
+
+class StudyConfig(Tracked, Seeded, Sampling, TableConfig, OwnSystem, AnalysisConfig, ComputeConfig):
+    """What every command takes that plays games."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_the_model_was_trained(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("model") is None:
+            return values
+        from fairgain.commands.model.recipe import with_recipe
+
+        return with_recipe(values)
 
     @property
     def gives_raw(self) -> bool:
@@ -50,24 +64,18 @@ class OwnSystem(Training):
     @cached_property
     def trained_model(self) -> Any:
         from fairgain.commands.model.loading import load_trained
+        from fairgain.progress import Progress
 
-        return load_trained(self.model)
+        return load_trained(self.model, Progress(quiet=not self.progress))
 
     @cached_property
     def kinds(self) -> dict[str, str]:
-        """A trained estimator is its own learner, unless another is named."""
+        """A trained estimator or booster is its own learner, unless another is named."""
         from fairgain.commands.learners import learner_kinds
+        from fairgain.learners.retraining import can_retrain
 
-        own = (
-            self.model is not None
-            and not self.learner
-            and hasattr(self.trained_model, "get_params")
-        )
+        own = self.model is not None and not self.learner and can_retrain(self.trained_model)
         return learner_kinds([self.trained_model] if own else self.learner)
-
-
-class StudyConfig(Tracked, Seeded, Sampling, TableConfig, OwnSystem, AnalysisConfig, ComputeConfig):
-    """What every command takes that plays games."""
 
 
 class AuditConfig(StudyConfig, GameConfig, UserConfig):

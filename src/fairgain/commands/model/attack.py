@@ -12,14 +12,19 @@ from fairgain.audit.trained import attack_scores, describe_attack
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.screen import People, Screening, screened_rows
 from fairgain.commands.census.setup import Census
+from fairgain.commands.model.asking import ask
+from fairgain.commands.model.classes import match_classes
 from fairgain.commands.model.held_out import blind_scores, overlap
-from fairgain.commands.model.loading import trained_outputs
+from fairgain.commands.model.references import refuse_sided, refuse_squashed
 from fairgain.commands.prepare import generator
+from fairgain.data.dataset import Records
+from fairgain.learners.retraining import can_retrain
 from fairgain.progress import Progress
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
 
 _BLIND_AUC, _UNLIKE = 0.55, 0.05
+_STRICT_ALPHA = 0.01
 Attacked = tuple[dict[str, Any], pd.DataFrame]
 
 
@@ -42,11 +47,11 @@ class ModelAttack:
             prepared.dataset.records(rows[counted]),
             np.isin(rows, prepared.split.base)[counted],
         )
-        outputs = trained_outputs(config.trained_model, prepared.dataset, records)
+        outputs, notes = _checked_outputs(config, census, records, member)
         score, truth = blind_scores(records, member)
         blind = describe_attack(score, truth, np.arange(len(truth)), config.alpha)
-        notes = overlap(records, member)
-        if blind["auc"] > _BLIND_AUC and blind["auc_interval"][0] > 0.5:
+        notes += overlap(records, member)
+        if _tells_apart(blind):
             notes.append(
                 "the held-out rows differ from the training rows: an attack without the model "
                 f"tells them apart with an AUC of {blind['auc']:.2f}. So the attack on the model "
@@ -71,6 +76,10 @@ class ModelAttack:
         attacks = {
             name: describe_attack(own, member, person, alpha) for name, own in scores.items()
         }
+        # A model that left a row out knows no more of it than a blind attack, unless a part of
+        # that model was trained beforehand.
+        left_out = score.mean(axis=0, where=~inside, dtype=np.float64)[self.counted]
+        knowing = describe_attack(left_out, member, person, _STRICT_ALPHA)
         right = task.correct(outputs, labels)
         found = {
             **{key: value for key, value in attacks["lira"].items() if key != "roc"},
@@ -80,8 +89,30 @@ class ModelAttack:
             "accuracy_members": float(right[member].mean()),
             "accuracy_held_out": float(right[~member].mean()),
             "blind_auc": self.blind["auc"],
+            "left_out_auc": knowing["auc"],
+            "references_know_members": _tells_apart(knowing) and not _tells_apart(self.blind),
         }
         return found, pd.DataFrame({"user": users, "member": member.astype(int), **scores})
+
+
+def _checked_outputs(
+    config: CensusConfig, census: Census, records: Records, member: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], list[str]]:
+    """Return the model's outputs in the form of a shadow model's, and any doubt about them."""
+    model, dataset = config.trained_model, census.prepared.dataset
+    outputs = ask(model, dataset, records)
+    if dataset.schema.target:
+        return outputs, []
+    for subject in census.subjects:
+        refuse_squashed(subject.name, subject.learner, dataset, records)
+    matching = match_classes(model, dataset, outputs[member], records.labels[member])
+    if matching.reordered and not config.learner and can_retrain(model):
+        refuse_sided(model, str(matching.note))
+    return matching.applied(outputs, dataset.outputs), [matching.note] if matching.note else []
+
+
+def _tells_apart(attack: dict[str, Any]) -> bool:
+    return bool(attack["auc"] > _BLIND_AUC and attack["auc_interval"][0] > 0.5)
 
 
 def add_attacks(

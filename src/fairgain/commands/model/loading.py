@@ -1,102 +1,91 @@
-"""A trained model, from wherever the user keeps it, and its outputs."""
+"""A trained model, from wherever the user keeps it."""
 
-import copy
 import inspect
 import os
 import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from numpy.typing import NDArray
-
-from fairgain.data.dataset import Dataset, Records
-from fairgain.data.tables.categories import keys_of
-from fairgain.data.tables.cells import TEXT
 from fairgain.errors import InputError
-from fairgain.learners import inputs
-from fairgain.learners.factories import import_named
-from fairgain.learners.objects import fitted_columns
-from fairgain.release.model import Model
+from fairgain.learners.factories import allow_local_imports, import_named
+from fairgain.learners.inputs import users_code
+from fairgain.progress import Progress
 from fairgain.release.served import load_model
 from fairgain.tracking.models import load_mlflow_model
 
+_PICKLES = (".joblib", ".pkl", ".pickle")
+_TRUSTED = (
+    "collections.OrderedDict",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+    "scipy.sparse._csr.csr_matrix",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils._bunch.Bunch",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRegressor",
+)
+"""The types that usual models need besides those that skops trusts. No function is among them."""
 
-def load_trained(source: Any) -> Any:
+
+def load_trained(source: Any, progress: Progress) -> Any:
     if not isinstance(source, str | os.PathLike):
         return source
-    if Path(source, "model.json").is_file():
+    path = Path(source)
+    if (path / "model.json").is_file():
         return load_model(source)
-    if Path(source).is_dir() or ":/" in str(source):
+    if path.is_dir() or ":/" in str(source):
         return load_mlflow_model(os.fspath(source))
+    if path.is_file():
+        return _load_file(path, progress)
     if not re.fullmatch(r"[\w.]+:\w+", str(source)):
         raise InputError(
-            f"model {str(source)!r} not found; give module:loader, an MLflow model's URI or a "
-            "folder. For a pickle, write a loader that opens it"
+            f"model {str(source)!r} not found; give a .joblib, .pkl or .skops file, module:loader, "
+            "an MLflow model's URI or a folder"
         )
-    with inputs.users_code(str(source)):
+    with users_code(str(source)):
         found = import_named(str(source))
         return found() if inspect.isfunction(found) else found
 
 
-def trained_outputs(model: Any, dataset: Dataset, records: Records) -> NDArray[np.float64]:
-    """As a shadow model's: a logit for each of the data set's classes, or a scaled value."""
-    if isinstance(model, Model) and model.defense:
-        raise InputError(
-            f"this model serves by {model.defense}, and the attack needs its confidences; train "
-            f"one without it, and pass --defense {model.defense} here"
-        )
-    target, frame = dataset.schema.target, records.frame
-    with inputs.users_code("the model"):
-        given = records.features if frame is None else _raw(model, frame)
-        if hasattr(model, "named_parameters"):
-            outputs = _network_outputs(model, given)
-            if target:
-                return target.scaled(outputs)
-            outputs = np.pad(outputs, ((0, 0), (outputs.shape[1] == 1, 0)))
-        else:
-            outputs = inputs.outputs_of(model, given, target)
-    if not np.isfinite(outputs).all():
-        raise InputError("the model's outputs are not all finite")
-    if target:
-        return outputs
-    columns = _columns(model, dataset, records, outputs.shape[1])
-    logits = np.full((len(records), dataset.outputs + 1), inputs.IMPOSSIBLE)
-    logits[:, columns] = outputs
-    return logits[:, :-1]
-
-
-def _raw(model: Any, frame: pd.DataFrame) -> Any:
-    features = inputs.features_of(frame, fitted_columns(model))
-    if inputs.needs_categories(model):
-        features = inputs.as_categories(features, inputs.category_types(features))
-    unnamed = hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_")
-    return features.to_numpy() if unnamed else features
-
-
-def _network_outputs(network: Any, given: Any) -> NDArray[np.float64]:
-    import torch
-
-    network = copy.deepcopy(network).eval()
-    rows = torch.tensor(np.asarray(given, dtype=np.float32)).to(next(network.parameters()))
-    with torch.no_grad():
-        parts = [network(part).reshape(len(part), -1) for part in rows.split(1024)]
-    return torch.cat(parts).cpu().double().numpy()
-
-
-def _columns(model: Any, dataset: Dataset, records: Records, width: int) -> NDArray[Any]:
-    """The class number of each of its columns; −1 for one that the data lacks."""
-    frame = records.frame
-    order = (
-        np.unique(records.labels) if frame is None else inputs.sorted_classes(frame, records.labels)
+def _load_file(path: Path, progress: Progress) -> Any:
+    with users_code(f"loading {path}"):
+        if path.suffix.lower() in _PICKLES:
+            return _load_pickle(path, progress)
+        if path.suffix.lower() == ".skops":
+            return _load_skops(path)
+    raise InputError(
+        f"{path} is no .joblib, .pkl or .skops file; write a function that opens it, and give that "
+        "as module:loader"
     )
-    named = model.classes if isinstance(model, Model) else getattr(model, "classes_", ())
-    known = keys_of(pa.array(dataset.classes, TEXT))
-    found = pd.Index(known).get_indexer(keys_of(pa.array([*map(str, named)], TEXT)))
-    if len(found) == width and (found >= 0).sum() == min(width, len(known)):
-        return found
-    if width != len(order):
-        raise InputError(f"the model gives {width} columns, but the data has {len(order)} classes")
-    return order
+
+
+def _load_pickle(path: Path, progress: Progress) -> Any:
+    import joblib
+
+    progress.note(f"Note: {path} is a pickle, so loading it runs any code that it holds.")
+    allow_local_imports()  # It may name the user's own classes.
+    return joblib.load(path)
+
+
+def _load_skops(path: Path) -> Any:
+    import skops.io
+
+    if others := sorted(set(skops.io.get_untrusted_types(file=path)).difference(_TRUSTED)):
+        raise InputError(
+            f"{path} holds types that could run code: {', '.join(others)}. If you trust them, "
+            "open it with skops.io.load(trusted=...) in a function, and give that as module:loader"
+        )
+    return skops.io.load(path, trusted=list(_TRUSTED))
