@@ -224,7 +224,7 @@ def test_an_audit_attacks_a_trained_model_too(forest):
     ("options", "message"),
     [
         ({"model": "m.pkl"}, "go together"),
-        ({"model": "m.pkl", "held_out": make_table()}, "write a loader"),
+        ({"model": "m.pkl", "held_out": make_table()}, "not found; give a .joblib"),
         ({"model": LogisticRegression(), "held_out": make_table()}, "the model raised"),
         (
             {"learner": fairgain.Procedure(memorising, epsilon=1, delta=0.01)},

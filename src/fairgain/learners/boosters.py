@@ -1,8 +1,8 @@
 """What XGBoost, LightGBM and CatBoost each need in order to be trained again."""
 
 import json
+import re
 import warnings
-from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -93,7 +93,7 @@ class _XGBoost(Library):
         for path, value in pd.json_normalize(json.loads(booster.save_config())).iloc[0].items():
             name = path.rpartition(".")[2]
             settings[name] = value
-            with suppress(TypeError, ValueError):
+            if re.fullmatch(r"-?\d[\d.e+-]*", str(value)):
                 settings[name] = json.loads(value)
         return settings
 
@@ -152,6 +152,8 @@ class _LightGBM(Library):
         saved = Booster(model_str=booster.model_to_string())
         seeds = [name for name in saved.params if name.endswith("seed")]
         settings = _without(saved.params, *seeds, *self._STOPPING, *self._ROUNDS, *self._OF_THE_RUN)
+        if booster.pandas_categorical:  # The columns' types say it, and LightGBM would warn.
+            settings = _without(settings, "categorical_feature")
         kind = LGBMClassifier if settings.get("objective") in self._FOR_CLASSES else LGBMRegressor
         return kind(**settings, n_estimators=saved.current_iteration(), n_jobs=1, verbose=-1)
 

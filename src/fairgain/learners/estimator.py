@@ -90,6 +90,8 @@ class Estimator(FromFactory, Tabular):
             column = inputs.text_column(data.records.frame, data.schema)
             return partial(inputs.texts_of, column=column)
         chosen = partial(inputs.features_of, columns=columns_of(self.factory))
+        if inputs.needs_arrays(sample_of(self.factory)):
+            return lambda frame: np.array(chosen(frame), dtype=np.float32)
         if not inputs.needs_categories(sample_of(self.factory)):
             return chosen
         types = inputs.category_types(chosen(data.records.frame))

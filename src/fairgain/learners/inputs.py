@@ -41,6 +41,11 @@ def needs_categories(model: Any) -> bool:
     return hasattr(model, "estimator") and needs_categories(model.estimator)
 
 
+def needs_arrays(model: Any) -> bool:
+    """Return whether it is a skorch network, which would take a table's columns as keywords."""
+    return any(kind.__module__.startswith("skorch.") for kind in type(model).__mro__)
+
+
 def reads_texts(model: Any) -> bool:
     """Return whether the model starts with a vectorizer, which takes one column and no table."""
     if parts := getattr(model, "steps", None) or getattr(model, "transformer_list", None):

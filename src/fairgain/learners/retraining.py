@@ -50,10 +50,12 @@ def frozen_parts(model: Any) -> list[str]:
 def _replaced(model: Any, rule: Callable[[Any], Any]) -> Any:
     """Return a copy with `rule(part)` in place of each part, or the model if none changes."""
     copies: dict[int, Any] = {}  # `deepcopy` looks here first, wherever it meets a part.
-    parts = parts_of(model)
-    for part in parts:
+    for part in parts_of(model):
         if (other := rule(part)) is not part:
             copies[id(part)] = copy.deepcopy(other, copies)
+        elif _is_frozen(part) and id(part.estimator) in copies:
+            # It would hand the copying to its estimator, and CatBoost ignores `copies`.
+            copies[id(part)] = type(part)(copies[id(part.estimator)])
     return copy.deepcopy(model, copies) if copies else model
 
 

@@ -70,6 +70,8 @@ def _given(model: Any, dataset: Dataset, records: Records) -> Any:
     if inputs.reads_texts(model):
         return inputs.texts_of(frame, inputs.text_column(frame, dataset.schema))
     features = inputs.features_of(frame, columns := fitted_columns(model))
+    if inputs.needs_arrays(model):
+        return np.array(features, dtype=np.float32)
     if inputs.needs_categories(model):
         features = inputs.as_categories(features, inputs.category_types(features))
     named = columns or hasattr(model, "feature_names_in_")

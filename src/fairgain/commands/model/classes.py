@@ -63,20 +63,17 @@ def match_classes(model: Any, dataset: Dataset, outputs: Floats, labels: Numbers
     fits = _fits(chances, labels, stated)
     best = stated[linear_sum_assignment(fits + _CLEARLY_BETTER * np.eye(width), maximize=True)[1]]
     called = names or [f"column {place}" for place in range(width)]
-    if (best != stated).any():
-        moves = _moves(called, dataset.classes, best, best != stated)
-        # Noise can turn a model against its labels, but hardly makes it a good one in reverse.
-        if by_name is None or _beats_guessing(chances, labels, best):
-            note = f"the model's classes are not in the label's order, so by its answers {moves}"
-            return Matching(best, note, reordered=True)
-        return Matching(
-            stated,
-            f"the model's answers fit its training rows better if {moves}, but still poorly, so "
-            "its classes are read by their names; check that the label is coded as it learnt it",
-        )
-    if np.trace(fits) / np.sqrt(width) >= _EVIDENT:
+    renamed = by_name is None and not all(map(_is_code, names))
+    reordered = bool((best != stated).any())
+    evident = reordered or np.trace(fits) / np.sqrt(width) >= _EVIDENT
+    if evident and not (reordered or renamed):
         return Matching(stated)
-    if by_name is None and not all(map(_is_code, names)):
+    # Noise can turn a model against its labels, but hardly makes it a good one in reverse.
+    if evident and _beats_guessing(chances, labels, best):
+        meanings = _meanings(called, dataset.classes, best, (best != stated) | renamed)
+        note = f"the model's answers show that {meanings}, so its classes are read that way"
+        return Matching(best, note, reordered)
+    if renamed:
         raise InputError(
             f"the model's classes ({_listed(names)}) are not the label's "
             f"({_listed(dataset.classes)}), and its answers do not show which is which; give the "
@@ -84,9 +81,9 @@ def match_classes(model: Any, dataset: Dataset, outputs: Floats, labels: Numbers
         )
     return Matching(
         stated,
-        "the model's answers hardly follow the labels of its training rows, so it cannot be "
-        f"checked that {_moves(called, dataset.classes, stated, stated >= 0)}. Unless it is "
-        "that weak, check the label and the columns that it gets",
+        "the model's answers are too poor on its own training rows to confirm that "
+        f"{_meanings(called, dataset.classes, stated, stated >= 0)}. Unless it is that weak, check "
+        "how the label is coded, and the columns that it gets",
     )
 
 
@@ -132,16 +129,24 @@ def _standardised(values: Floats) -> Floats:
 
 
 def _beats_guessing(chances: Floats, labels: Numbers, columns: Numbers) -> bool:
-    """Return whether the Brier score is better than that of the classes' shares alone."""
+    """Return whether the Brier score is better than that of any constant answer.
+
+    Either rows or classes may count alike, since the model may have trained with class weights.
+    """
     truth = (labels[:, None] == columns).astype(np.float64)
-    return bool(np.square(chances - truth).mean() < truth.var(axis=0).mean())
+    for weights in (None, 1 / np.bincount(labels)[labels]):
+        constant = np.average(truth, axis=0, weights=weights)
+        lead = np.square(constant - truth) - np.square(chances - truth)
+        if np.average(lead.sum(axis=1), weights=weights) > 0:
+            return True
+    return False
 
 
 def _is_code(name: str) -> bool:
     return name in ("False", "True") or name.removeprefix("-").replace(".", "", 1).isdigit()
 
 
-def _moves(
+def _meanings(
     names: Sequence[str], classes: Sequence[str], columns: Numbers, shown: NDArray[np.bool_]
 ) -> str:
     places = np.flatnonzero(shown & (columns >= 0))

@@ -10,6 +10,8 @@ from fairgain.release.model import opening
 
 _NO_SETTINGS = ("factory", "code", "state")
 _OF_THE_METHOD = ("method", "count_sigma")
+_NEED_GROUPS = ("dpsgd-f", "regularised")
+"""The games have no groups, so plain DP-SGD stands in for these methods."""
 
 
 def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
@@ -30,8 +32,9 @@ def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
     if learners and (has_level or learners != (name,)):
         return options
     given = dict(options.get("settings", {}))
-    unwanted = _NO_SETTINGS
-    if as_tuple(options.get("method") or ()) or "method" in given:
+    unwanted: tuple[str, ...] = _NO_SETTINGS
+    has_method = as_tuple(options.get("method") or ()) or "method" in given
+    if has_method or saved.get("method") in _NEED_GROUPS:
         unwanted += _OF_THE_METHOD
     settings = {key: value for key, value in saved.items() if key not in unwanted}
     recipe = {"learner": name, "settings": settings | given}
