@@ -249,8 +249,9 @@ def test_a_claim_is_not_passed_untested_or_tested_on_the_wrong_unit():
     notes = census(make_table(), learner=fairgain.Procedure(memorising, epsilon=1)).summary["notes"]
     assert any("was not tested" in note for note in notes)
     people = make_table().assign(who=np.arange(400) // 2)
+    learner = fairgain.Procedure(memorising, epsilon=1, unit="person")
     with pytest.raises(fairgain.InputError, match="--unit person"):
-        census(people, user="who", learner=fairgain.Procedure(memorising, epsilon=1, unit="person"))
+        census(people, user="who", unit="record", learner=learner)
 
 
 class Remembering(nn.PReLU):

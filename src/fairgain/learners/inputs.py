@@ -48,8 +48,10 @@ def needs_arrays(model: Any) -> bool:
 
 def reads_texts(model: Any) -> bool:
     """Return whether the model starts with a vectorizer, which takes one column and no table."""
-    if parts := getattr(model, "steps", None) or getattr(model, "transformer_list", None):
-        return reads_texts(parts[0][1])
+    for name in ("steps", "transformer_list", "estimators"):
+        match getattr(model, name, None):
+            case [(str(), first), *_]:
+                return reads_texts(first)
     if hasattr(model, "estimator"):
         return reads_texts(model.estimator)
     return hasattr(model, "build_analyzer")

@@ -149,7 +149,7 @@ def _is_code(name: str) -> bool:
 def _meanings(
     names: Sequence[str], classes: Sequence[str], columns: Numbers, shown: NDArray[np.bool_]
 ) -> str:
-    places = np.flatnonzero(shown & (columns >= 0))
+    places = np.flatnonzero(shown & (columns >= 0)).tolist()
     return _listed([f"its {names[place]} means {classes[columns[place]]!r}" for place in places])
 
 
