@@ -88,6 +88,10 @@ class Prepared:
         """The most rows that enter or leave together, which a claimed ε must cover."""
         return 1 if self.unit == "record" else self.most_rows
 
+    def together(self, rows: Rows) -> Rows | None:
+        """Number the rows that enter and leave together, or return None if each goes alone."""
+        return None if self.unit == "record" else pd.factorize(self.dataset.users[rows])[0]
+
     def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
         """Of one model on the base set."""
         size = len(self.split.base)

@@ -48,9 +48,7 @@ def screening_data(prepared: Prepared) -> JobData:
     """Every screened row is a user, and is scored."""
     rows = screened_rows(prepared)
     data = replace(prepared, unit="record").job_data(users=rows, test=NO_ROWS)
-    if prepared.unit == "record":
-        return data
-    return replace(data, person=pd.factorize(prepared.dataset.users[rows])[0])
+    return replace(data, person=prepared.together(rows))
 
 
 def judged_task(job: Job, store: Store, tolerance: float | None) -> Task:
