@@ -1,18 +1,20 @@
 """How close a census comes to the truth, and what it costs.
 
-    python benchmarks/census.py truth DATA [--label COL] [--learner forest|pixels] [--seed N]...
+    python benchmarks/census.py truth [--bank FILE] [--femnist FOLDER] [--seed N]
     python benchmarks/census.py adult
     python benchmarks/census.py scale ROWS
 
-The truth is counted in 1,000 independent games, in which each row is in by its own coin. They
-are kept in results/census-truth.
+The truth is the plain difference, in less out, over 1,600 models that no census has seen. All
+models are kept in results/census-truth, or in --store.
 """
 
 import argparse
+import itertools
 import resource
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,51 +26,59 @@ from sklearn.ensemble import RandomForestClassifier
 
 import fairgain
 from fairgain.commands.census.config import CensusConfig
+from fairgain.commands.census.describe import describe
+from fairgain.commands.census.run import screen
 from fairgain.commands.census.setup import read_census
 from fairgain.progress import Progress
-from fairgain.shards.design import Design
-from fairgain.shards.job import Job, Recipe
 from fairgain.shards.runner import open_runner
 
-GAMES, ROWS = 1000, 4000
-LEARNERS = {
-    "small-fc": {"sigma": 0.1},
-    "forest": {"learner": RandomForestClassifier(30)},
-    "pixels": {"learner": "small-fc", "sigma": 0.1, "epochs": 10},
-}
+TRUTH_MODELS, ROWS, SIGMAS = 1600, (500, 4000), (0.1, 0.7)
+RUNS = {12: 10, 60: 10, 400: 2}
+"""How many independent censuses there are of each size."""
+EXPOSED = 0.715
+"""The separation at which the risk is 1."""
 
 
-class Coins(Design):
-    name = "coins"
-
-    def members(self, model, users, rng):
-        return rng.random(users) < 0.75
-
-
-def counted(options, games):
-    """Each row's separation and gain, by id. It shares no statistics with the census."""
-    config = CensusConfig.parse(options)
-    census = read_census(config, Progress(quiet=True))
-    recipe = Recipe(census.subjects[0].learner, Coins(), "truth", config.seed, "cpu")
-    job = Job(census.data, recipe, games)
-    with open_runner(Path("results/census-truth"), config, Progress()) as runner:
-        runner.complete([job], "truth")
-        models = runner.store.load(job.stored)
-    labels = census.data.training.records.labels
-    logs, own = (
-        log_softmax(models.scores.astype(float), axis=2),
-        np.eye(models.scores.shape[2], dtype=bool)[labels],
-    )
-    odds = logs[:, own] - logsumexp(np.where(own, -np.inf, logs), axis=2)
+def plain_difference(census, runner):
+    """Return each row's separation and gain, by id. It shares no statistics with the census."""
+    [job] = census.screening_jobs(runner)
+    runner.complete([job], census.purpose)
+    labels, odds, right, member = census.data.training.records.labels, [], [], []
+    for shard in runner.store.each(job.stored):
+        logs = log_softmax(shard.scores.astype(float), axis=2)
+        own = np.eye(logs.shape[2], dtype=bool)[labels]
+        odds.append(logs[:, own] - logsumexp(np.where(own, -np.inf, logs), axis=2))
+        right.append(shard.scores.argmax(axis=2) == labels)
+        member.append(shard.member)
+    odds, right, member = map(np.concatenate, (odds, right, member))
     finite = odds[np.abs(odds) < 700]
-    odds = odds.clip(finite.min() - 1, finite.max() + 1)
-    right, sides = models.scores.argmax(axis=2) == labels, (models.member, ~models.member)
+    odds, sides = odds.clip(finite.min() - 1, finite.max() + 1), (member, ~member)
     deviation = np.sqrt(sum(odds.var(axis=0, where=side) for side in sides) / 2 + 1e-9)
     separation = np.subtract(*(odds.mean(axis=0, where=side) for side in sides)) / deviation
     gain = np.subtract(*(right.mean(axis=0, where=side) for side in sides))
     users = census.prepared.dataset.users[census.prepared.split.base]
-    rows = pd.DataFrame({"separation": separation.clip(max=8), "gain": gain}, users)
-    return rows.sort_values("separation", ascending=False)
+    return pd.DataFrame({"separation": separation.clip(-8, 8), "gain": gain}, users)
+
+
+def judged(census, runner, true):
+    """Return one census's figures against the truth, and those of its models' plain difference."""
+    [found] = screen(census, runner)
+    entry, people = describe(census, census.subjects[0], found, found.people[0], None)
+    people = people.set_index("user")
+    plain, true = plain_difference(census, runner), true.loc[people.index]
+    exposed = true["separation"] > EXPOSED
+    covered = true["separation"].between(people["separation_low"], people["separation_high"])
+    return {
+        "mean": people["separation"].mean() / true["separation"].mean(),
+        "top 100": people["separation"][:100].mean() / true["separation"][:100].mean(),
+        "count": entry["exposed"],
+        "holds": entry["exposed_low"] <= exposed.sum() <= entry["exposed_high"],
+        "covered": covered[exposed].mean(),
+        "r": people["separation"].corr(true["separation"]),
+        "plain r": plain["separation"].corr(true["separation"]),
+        "gain": people["gain_estimate"].mean() / true["gain"].mean(),
+        "gain r": people["gain_estimate"].corr(true["gain"]),
+    }
 
 
 def images_as_people(data, folder):
@@ -80,27 +90,48 @@ def images_as_people(data, folder):
     return path
 
 
+def tables(arguments, folder):
+    """Yield the name and the options of each table and learner."""
+    networks = {"Adult": {"data": "adult"}}
+    if arguments.bank:
+        networks["Bank"] = {"data": arguments.bank, "label": "y"}
+    if arguments.femnist:
+        images = images_as_people(arguments.femnist, folder)
+        networks["FEMNIST"] = {"data": images, "learner": "small-fc", "epochs": 10}
+    for rows in ROWS:
+        shared = {"train_size": rows, "seed": arguments.seed, "device": "cpu", "unit": "record"}
+        for (name, options), sigma in itertools.product(networks.items(), SIGMAS):
+            yield f"{name}, σ = {sigma} | {rows:,}", options | shared | {"sigma": sigma}
+        forest = {"data": "adult", "learner": RandomForestClassifier(30)}
+        yield f"Adult, forest | {rows:,}", forest | shared
+
+
 def truth(arguments):
-    print("| Seed | Separation, r | Gain, r | Top 1% in top 5% | Covered | Top 1% covered |")
+    print(
+        "| Data | Rows | Models | Mean | Top 100 | Exposed | Counted | Interval holds "
+        "| Exposed covered | r | Plain r | Mean gain | Gain, r |"
+    )
     with TemporaryDirectory() as folder:
-        images = arguments.learner == "pixels"
-        data = images_as_people(arguments.data, folder) if images else arguments.data
-        for seed in arguments.seed or [1]:
-            options = {"data": data, "train_size": arguments.rows, "seed": seed, "device": "cpu"}
-            options |= LEARNERS[arguments.learner] | (
-                {"label": arguments.label} if arguments.label else {}
-            )
-            true = counted(options, GAMES)
-            people = fairgain.run_census(**options, confirm=0, progress=False).people
-            found, top = people.set_index("user").loc[true.index], len(true) // 100
-            covered = true["separation"].between(found["separation_low"], found["separation_high"])
-            print(
-                f"| {seed} | {found['separation'].corr(true['separation']):.3f} "
-                f"| {found['gain_estimate'].corr(true['gain']):.3f} "
-                f"| {(found['rank'][:top] <= 5 * top).mean():.1%} "
-                f"| {covered.mean():.1%} | {covered[:top].mean():.1%} |",
-                flush=True,
-            )
+        for title, options in tables(arguments, folder):
+            config = CensusConfig.parse(options | {"confirm": 0})
+            census = read_census(config, Progress(quiet=True))
+            with open_runner(arguments.store, config, Progress(quiet=True)) as runner:
+                many = replace(census, models=TRUTH_MODELS, purpose="truth")
+                true = plain_difference(many, runner)
+                for models, count in RUNS.items():
+                    runs = pd.DataFrame(
+                        judged(replace(census, models=models, purpose=f"run {run}"), runner, true)
+                        for run in range(count)
+                    )
+                    mean = runs.mean()
+                    print(
+                        f"| {title} | {models} | {mean['mean']:.2f} | {mean['top 100']:.2f} "
+                        f"| {(true['separation'] > EXPOSED).sum():,} | {mean['count']:,.0f} "
+                        f"| {runs['holds'].sum()}/{count} | {mean['covered']:.0%} "
+                        f"| {mean['r']:.3f} | {mean['plain r']:.3f} "
+                        f"| {mean['gain']:.2f} | {mean['gain r']:.3f} |",
+                        flush=True,
+                    )
 
 
 def adult(_):
@@ -156,11 +187,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parts = parser.add_subparsers(required=True)
     (part := parts.add_parser("truth")).set_defaults(run=truth)
-    part.add_argument("data")
-    part.add_argument("--label")
-    part.add_argument("--learner", choices=LEARNERS, default="small-fc")
-    part.add_argument("--rows", type=int, default=ROWS)
-    part.add_argument("--seed", type=int, action="append")
+    part.add_argument("--bank")
+    part.add_argument("--femnist")
+    part.add_argument("--seed", type=int, default=1)
+    part.add_argument("--store", type=Path, default=Path("results/census-truth"))
     parts.add_parser("adult").set_defaults(run=adult)
     (part := parts.add_parser("scale")).set_defaults(run=scale)
     part.add_argument("size", type=int)

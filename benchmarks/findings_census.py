@@ -4,23 +4,20 @@ import json
 
 import numpy as np
 from findings_format import figure, models_to_tell, name, shown
-from mismatch import FEWEST_BLOCKS, correlations, with_interval
 from scipy.stats import binomtest
 
-from fairgain.audit.census.contrasts import BLOCK
-from fairgain.audit.defenses import margin
+from fairgain.audit.census.together import with_interval
 from fairgain.commands.census.compare import compare
 from fairgain.commands.census.run import screen
 from fairgain.commands.census.runs import read_people
-from fairgain.commands.census.screen import Screening
 from fairgain.commands.census.setup import read_census
 from fairgain.commands.prepare import Prepared
-from fairgain.learners.tasks import Classification
 from fairgain.progress import Progress
-from fairgain.report.census.wording import EXPOSED_RISK
 from fairgain.shards.runner import open_runner
 
-COUNTS = ["models", "games", "people", "exposed", "bad_deals", "confirmed", "certified"]
+CONFIDENCE = 0.95
+COUNTS = ["models", "games", "people", "exposed", "exposed_low", "exposed_high", "bad_deals"]
+COUNTS += ["confirmed", "certified"]
 VALUES = ["epsilon_upper", "leak_p_value", "mean_risk", "max_risk_estimate", "max_risk_certified"]
 VALUES += ["certified_ceiling", "mean_gain", "unfairness_estimate", "correlation", "auc", "sd_auc"]
 CHANGED = ["unfairness_estimate", "mean_risk", "bad_deals"]
@@ -57,24 +54,23 @@ def picked(entries, people, root):
             row = {"setting": name(entry), "exposed": entry["exposed"]}
             for key, each in rows.items():
                 found = own[own["user"].isin(prepared.dataset.users[each])]
-                exposed = (found["risk_estimate"] > EXPOSED_RISK).sum() * entry["leak_detected"]
+                exposed = round(found["exposed_chance"].sum())
                 row |= {key: len(found), f"exposed {key}": exposed}
                 if entry["confirmed"]:
-                    row[f"certified {key}"] = (found["risk_certified"] > 0).sum()
+                    row[f"certified {key}"] = (found["risk_overall"] > 0).sum()
             yield row
 
 
-def without_drift(census, screens, store):
+def without_drift(census, screens):
     """Levels share their blocks, so a change from the first is paired."""
-    screening, first = Screening(census.prepared, census.data), None
+    first = screens[0].people[0].correlations
     for subject, each in zip(census.subjects, screens, strict=True):
-        rho = correlations(*screening.scores(each.job, store, Classification(), margin))
-        first = rho if first is None else first
-        change = with_interval(rho - first)
+        rho = each.people[0].correlations
+        change = with_interval(rho - first, CONFIDENCE)
         yield {
             "level": subject.level,
-            "ρ": shown(*with_interval(rho), 3),
-            "RMS of d": shown(*with_interval(np.sqrt(2 * (1 - rho.clip(max=1))))),
+            "ρ": shown(*with_interval(rho, CONFIDENCE), 3),
+            "RMS of d": shown(*with_interval(np.sqrt(2 * (1 - rho.clip(max=1))), CONFIDENCE)),
             "change in ρ": shown(*change, 3),
             "models to tell": models_to_tell(*change, census.models),
         }
@@ -105,10 +101,10 @@ def census_tables(config, folder, root):
             "The paper's rule",
             picked(plain, read_people(folder).query("defense == 'none'"), root),
         )
-    if plain[0]["method"] and config.models >= FEWEST_BLOCKS * BLOCK:
+    if plain[0]["method"] and plain[0]["true_correlation_interval"]:
         census = read_census(config, Progress(quiet=True))
         with open_runner(folder / "shards", config, Progress(quiet=True)) as runner:
             screens = screen(census, runner)
-            yield "Without drift", without_drift(census, screens, runner.store)
+            yield "Without drift", without_drift(census, screens)
             if len(plain) < len(summary["results"]):
                 yield "Defenses", defenses(census, screens, summary, runner)

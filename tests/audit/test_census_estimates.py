@@ -5,8 +5,13 @@ from scipy.stats import norm
 from fairgain import epsilon_lower_bound
 from fairgain.audit.census.contrasts import contrast, leak_p_value, without_certainty
 from fairgain.audit.census.estimates import risk_at, separations
+from fairgain.audit.census.fit import Answers
 from fairgain.audit.census.leverage import unusualness
+from fairgain.audit.census.together import count_interval, level_factor
 from fairgain.game.designs import Blocks
+
+EXPOSED = 0.715
+"""The separation at which the risk is 1."""
 
 
 def members(rng, rows, models=60):
@@ -33,17 +38,71 @@ def test_a_block_leaves_out_each_user_once_and_shares_one_seed():
     assert seeds == [seeds[0]] * 4 + [seeds[4]] * 4 != [seeds[0]] * 8
 
 
-def test_the_shift_is_least_squares_under_the_other_rows_covariance():
+def test_a_contrast_is_the_plain_difference_and_its_variances_have_no_bias():
     rng = np.random.default_rng(0)
-    member = members(rng, 30, 12)
+    member = members(rng, 5000, 12)
     score = scores(rng, member, 1.0)
-    centring = np.eye(12) - np.kron(np.eye(3), np.full((4, 4), 0.25))
-    y, x = centring @ score, centring @ member
-    z = y / np.sqrt((y**2).sum(axis=0) / 9)
-    for row, found in enumerate(contrast(score, member).shift):
-        others = np.delete(z, row, axis=1)
-        weights = np.linalg.solve(others @ others.T + (0.3 * 30 + 20) * np.eye(12), x[:, row])
-        assert found == pytest.approx(weights @ y[:, row] / (weights @ x[:, row]))
+    found = contrast(score, member)
+    plain = score.mean(axis=0, where=member) - score.mean(axis=0, where=~member)
+    assert found.shift == pytest.approx(plain, abs=1e-5)
+    assert found.shift_variance.mean() == pytest.approx(plain.var(), rel=0.05)
+    assert found.variance.mean() == pytest.approx(1, rel=0.15)
+
+
+def similar_rows(rng, models, rows=500):
+    """Return scores in which each row moves those that resemble it, and the true separations.
+
+    A row's score is the sum of the members' pulls on it, as in a kernel regression.
+    """
+    place = rng.standard_t(4, size=(rows, 3))
+    near = np.exp(-((place[:, None] - place) ** 2).sum(axis=2) / 2)
+    pull = rng.choice([-1, 1], rows)[:, None] * near / near.sum(axis=0) ** 0.5
+    pull *= np.sign(np.diag(pull))
+    member = members(rng, rows, models)
+    score = member @ pull - 0.75 * pull.sum(axis=0) + 0.4 * scores(rng, member, 0)
+    others = (pull**2).sum(axis=0) - np.diag(pull) ** 2
+    true = np.diag(pull) / np.sqrt(3 / 16 * others + 0.4**2)
+    return score.astype(np.float32), member, np.log(near.sum(axis=0))[:, None], true
+
+
+@pytest.mark.parametrize(("models", "runs", "within"), [(12, 8, 0.25), (60, 8, 0.1), (400, 3, 0.1)])
+def test_similar_rows_leave_the_level_and_the_coverage_as_they_are(models, runs, within):
+    estimated, truth, covered = [], [], []
+    for seed in range(runs):
+        score, member, traits, true = similar_rows(np.random.default_rng(seed), models)
+        found = separations(score, member, traits, np.arange(len(true)))
+        top, exposed = np.argsort(-found.estimate)[:100], true > EXPOSED
+        low, high = found.interval(0.95)
+        count = found.chance_above(EXPOSED).sum()
+        estimated.append([found.estimate.mean(), found.estimate[top].mean(), count])
+        truth.append([true.mean(), true[top].mean(), exposed.sum()])
+        covered += list(((low <= true) & (true <= high))[exposed])
+    assert np.mean(estimated, axis=0) == pytest.approx(np.mean(truth, axis=0), rel=within)
+    assert np.mean(covered) >= 0.9
+
+
+def test_the_counts_interval_holds_the_truth_and_says_something():
+    held, widths = 0, []
+    for seed in range(10):
+        score, member, traits, true = similar_rows(np.random.default_rng(seed), 60, rows=300)
+        found = separations(score, member, traits, np.arange(len(true)))
+        factor = level_factor(score, member, found, EXPOSED, 0.95)
+        chances = np.array([found.chance_above(EXPOSED * each) for each in (factor, 1 / factor)])
+        low, high = count_interval(chances, np.ones(len(true), int), 0.95)
+        held += low <= (true > EXPOSED).sum() <= high
+        widths.append((high - low) / (true > EXPOSED).sum())
+    assert held >= 9
+    assert np.mean(widths) < 0.7
+
+
+def test_gains_are_counted_where_scores_are_not_bell_shaped():
+    rng = np.random.default_rng(8)
+    member = members(rng, 1000, 200)
+    score = (rng.exponential(size=member.shape) - 1.5 + 0.5 * member).astype(np.float32)
+    fitted = separations(score, member, np.zeros((1000, 1)), np.arange(1000))
+    true = np.exp(-1) - np.exp(-1.5)
+    assert Answers.of(fitted, score > 0, member).gain.mean() == pytest.approx(true, rel=0.05)
+    assert fitted.gain.mean() != pytest.approx(true, rel=0.15)
 
 
 def test_estimates_beat_the_plain_difference_and_their_intervals_cover():
@@ -126,5 +185,5 @@ def test_leverage_is_the_diagonal_of_the_ridge_hat_matrix():
         return np.diag(inputs @ np.linalg.solve(inputs.T @ inputs + np.eye(4), inputs.T))
 
     found = unusualness(features, labels)
-    assert found[:, 1] == pytest.approx(hat(labels >= 0))
-    assert found[labels == 1, 2] == pytest.approx(hat(labels == 1))
+    assert found[:, 1] == pytest.approx(np.log(hat(labels >= 0)))
+    assert found[labels == 1, 2] == pytest.approx(np.log(hat(labels == 1)))

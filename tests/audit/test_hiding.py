@@ -25,7 +25,7 @@ def test_the_risk_left_is_what_games_show_and_never_more_than_without(name):
     attacks = (ThresholdAttack(defense.score(play(games), LABELS), delta=1e-5) for _ in range(5))
     counted = np.mean([attack.risk(as_sides(games), 0.05) for attack in attacks], axis=0)
 
-    found = Separations(shift, np.zeros(ROWS), outside + 0.75 * shift, 100, spread)
+    found = Separations(shift, np.zeros(ROWS), np.zeros(ROWS), outside, spread, 100)
     screened = margin(play(rng.random((400, ROWS)) < 0.75), LABELS)
     nearest = after_top(found, screened) if name == "top1" else after_rounding(found, defense)
     risk = risk_at(separation_left(shift, nearest, 1e-5, 0.05), 1e-5, 0.05)

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
 
@@ -18,7 +19,8 @@ COMMAND = "census people.csv --label income --sigma 0.1 --epochs 1 --workers 1 -
 COLUMNS = """dataset learner level method defense user rank separation separation_low
 separation_high risk_estimate gain_estimate d risk_certified"""
 KEYS = """dataset learner level method defense people models train_size epsilon_upper leak_detected
-unfairness_estimate correlation bad_deals mean_risk mean_gain accuracy auc confirmed certified
+exposed_low exposed_high true_correlation unfairness_estimate correlation
+bad_deals mean_risk mean_gain accuracy auc confirmed certified
 exceeds_claim"""
 
 
@@ -128,10 +130,44 @@ def test_a_learner_that_ignores_its_data_gives_no_bad_deal_and_certifies_nobody(
     assert result.people["d"].isna().all()
 
 
-@pytest.mark.parametrize(("models", "warned"), [(12, True), (60, False)])
-def test_few_models_are_said_to_overcount(models, warned):
-    census(make_table(), learner=DecisionTreeClassifier(), models=models, confirm=0, out="c")
-    assert ("can be far too high" in Path("c/report.html").read_text()) == warned
+def test_the_count_has_its_interval_wherever_it_is_shown(monkeypatch, capsys):
+    planted()[0][:150].to_csv("people.csv", index=False)
+    options = "--sigma 0.05 --epochs 100 --confirm 0 --group income --defense label"
+    assert call(f"census people.csv --label income --workers 1 {options} --out o", monkeypatch) == 0
+    plain, labels = json.loads(Path("o/summary.json").read_text())["results"]
+    for counts in (plain, labels, *plain["groups"]):
+        assert counts["exposed_low"] <= counts["exposed"] <= counts["exposed_high"]
+    assert labels["exposed"] < plain["exposed"] < plain["exposed_high"]
+    interval = f"{plain['exposed_low']} to {plain['exposed_high']}"
+    assert interval in capsys.readouterr().out
+    assert interval in Path("o/report.html").read_text()
+    people = pd.read_csv("o/people.csv").query("defense == 'none'")
+    assert round(people["exposed_chance"].sum()) == plain["exposed"]
+    low, high = plain["true_correlation_interval"]
+    assert -1 <= low < plain["true_correlation"] < high <= 1
+    logged = [run.data.metrics for run in runs_of(mlflow_client(), "people/census")]
+    assert {each["exposed_high"] for each in logged} == {e["exposed_high"] for e in (plain, labels)}
+
+
+def test_the_confirmed_get_their_figures_from_their_games_too():
+    options = {"learner": RandomForestClassifier(3), "models": 12, "defense": "flip10"}
+    screened = census(make_table(150), confirm=0, **options).people
+    result = census(make_table(150), confirm=30, games=200, **options)
+    people = result.people.dropna(subset="risk_overall")
+    assert len(people) == 2 * 30
+    assert people["risk_overall"].equals(people["risk_certified"])
+    ends = people["gain_confirmed_low"], people["gain_confirmed_high"]
+    assert people["gain_estimate"].between(*ends).all()
+    before, after, games = (
+        each.query("defense == 'none'").set_index("user")
+        for each in (screened, people, result.confirmation.users)
+    )
+    before, played = before.loc[after.index], games["separation"].clip(0, 8)
+    assert (after["separation"] - played).abs().mean() < 0.1
+    assert (before["separation"] - played).abs().mean() > 0.2
+    games = games.loc[after.index]
+    assert not before["gain_estimate"].between(games["gain_low"], games["gain_high"]).all()
+    assert result.people.query("defense == 'none'")["separation"].is_monotonic_decreasing
 
 
 def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
@@ -236,7 +272,7 @@ def test_a_statement_has_one_persons_figures_and_says_what_each_is(monkeypatch, 
         text = capsys.readouterr().out
         assert text.count("person-") == 1
         assert f"Your risk (estimate): {own['risk_estimate']:.2f}" in text
-        assert f"Your gain (estimate): {100 * own['gain_estimate']:.1f} percentage" in text
+        assert f"Your gain (estimate): {100 * own['gain_estimate']:z.1f} percentage" in text
         assert f"Your risk (certified): {certified}" in text
         if certified == "At least ":
             shown = float(text.partition(certified)[2].split()[0].rstrip("."))
@@ -250,7 +286,8 @@ def test_one_person_can_be_confirmed_and_their_statement_says_what_was_left_out(
     monkeypatch, capsys
 ):
     frame = planted()[0].assign(who=lambda each: each.index // 2)
-    result = census(frame, learner=DecisionTreeClassifier(), user="who", confirm=1, out="o")
+    options = {"user": "who", "unit": "record", "confirm": 1, "out": "o"}
+    result = census(frame, learner=DecisionTreeClassifier(), **options)
     assert result.summary["results"][0]["confirmed"] == 1
     for folder, words in (("o", "count as exposed"), ("o/confirm", "20 games of guessing")):
         assert call(f"person {folder} {result.people['user'][0]}", monkeypatch) == 0
@@ -276,10 +313,12 @@ class Blind(BaseEstimator):
         return self.rng_.dirichlet([1, 1], len(features))
 
 
-def test_without_a_leak_a_high_estimate_exposes_nobody():
-    [entry] = census(make_table(600), learner=Blind(), models=12, confirm=0).summary["results"]
-    assert entry["max_risk_estimate"] > 1
-    assert (entry["leak_detected"], entry["exposed"], entry["bad_deals"]) == (False, 0, 0)
+def test_without_a_leak_even_few_models_expose_nobody():
+    result = census(make_table(600), learner=Blind(), models=12, confirm=0)
+    [entry] = result.summary["results"]
+    assert (entry["leak_detected"], entry["true_correlation"]) == (False, None)
+    assert (entry["exposed"], entry["exposed_low"], entry["bad_deals"]) == (0, 0, 0)
+    assert result.people["exposed_chance"].isna().all()
 
 
 def test_training_without_privacy_is_logged_without_noise_or_clipping(table):

@@ -131,7 +131,8 @@ def test_the_advice_prefers_noise_that_does_as_well(auc, verdict):
 def test_weights_fall_for_those_who_risk_without_gain_and_keep_their_limits():
     rng = np.random.default_rng(0)
     shift, outside = rng.exponential(0.3, 2000), rng.normal(0, 2, 2000)
-    found = Separations(shift, np.full(2000, 0.01), outside + 0.75 * shift, 10**6)
+    error = np.full(2000, 0.01)
+    found = Separations(shift, error, error, outside, np.ones(2000), 10**6)
     history, person = [(np.ones(2000), found)], np.arange(2000)
 
     def deals(w):

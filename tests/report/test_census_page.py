@@ -46,7 +46,7 @@ def find(page, user):
 def test_the_page_opens_with_the_exposed_and_finds_anyone(census, visit, width):
     people, folder = census
     page, last = visit(folder / "report.html", width), people.iloc[-1]
-    exposed = (people["risk_estimate"] > 1).sum()
+    exposed = round(people["exposed_chance"].sum())
     assert f"An estimated {exposed} of 300 people" in page.locator("h1").text_content()
     assert not page.evaluate("document.documentElement.scrollWidth > innerWidth")
     drawn = page.locator("#population .chart").evaluate("chart => chart.data[0].customdata.flat()")
@@ -57,7 +57,7 @@ def test_the_page_opens_with_the_exposed_and_finds_anyone(census, visit, width):
     found = page.locator("#found").text_content()
     assert found.startswith(HOSTILE)
     assert "rank 1 of 300" in found
-    assert f"Certified risk {people['risk_certified'][0]:.2f}" in found
+    assert f"Certified risk {people['risk_overall'][0]:.2f}" in found
     found = find(page, f" {last['user'].lower()}")
     assert f"rank 300 of 300. Estimated risk {last['risk_estimate']:.2f}" in found
     assert "Did not play" in found

@@ -48,7 +48,7 @@ def _in_census(folder: Path, summary: dict[str, Any], user: str) -> list[Standin
             entry,
             own.risk_estimate,
             own.gain_estimate,
-            own.risk_certified,
+            own.risk_overall,
             _share_below(people, own.risk_estimate),
         )
         for entry, people in zip(entries, by_entry(entries, read_people(folder)), strict=True)

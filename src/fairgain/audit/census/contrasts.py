@@ -20,21 +20,26 @@ BLOCK = 4
 _CERTAIN = 700
 """Log-odds beyond this stand for a probability of exactly 0 or 1."""
 _ROWS_AT_ONCE = 20_000
-_RIDGE, _RIDGE_ROWS = 0.3, 20
-"""A row's noise is partly its own, so the rows' common covariance is blended with the identity."""
+_HALF_REMOVED = 30
+"""With this many blocks, `without_tilts` removes half of what it could."""
 
 
 @dataclass(frozen=True)
 class Contrasts:
-    """Arrays of shape (rows,)."""
+    """Plain means and variances of shape (rows,), none of which has a bias."""
 
     shift: Floats
     """The mean score in, less that out."""
     shift_variance: Floats
+    variance: Floats
+    """That of a score over independent models: the mean of its variances in and out."""
+    block_variance: Floats
+    """That among the three models of one block that have the row."""
     centre: Floats
     """The mean score over all models."""
-    spread: Floats
-    """The deviation of a score over independent models: the root of both sides' mean variance."""
+
+    def __getitem__(self, rows: NDArray[np.bool_]) -> "Contrasts":
+        return Contrasts(*(each[rows] for each in vars(self).values()))
 
 
 def without_certainty(score: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -44,38 +49,50 @@ def without_certainty(score: NDArray[np.float32]) -> NDArray[np.float32]:
     return score.clip(low - 1, high + 1)
 
 
+def readings(values: NDArray[Any], member: NDArray[np.bool_]) -> Floats:
+    """Return each block's mean in, less its value out, in the shape (blocks, rows)."""
+    weights = np.where(member, 1 / (BLOCK - 1), -1)
+    return (weights * values).reshape(-1, BLOCK, values.shape[1]).sum(axis=1)
+
+
 def contrast(score: NDArray[np.float32], member: NDArray[np.bool_]) -> Contrasts:
-    """Generalised least squares for each row. A model that tilts one way moves many rows' scores
-    at once, so the covariance between models, read from all rows, says which noise to discount."""
-    models, rows = score.shape
-    covariance = (_RIDGE * rows + _RIDGE_ROWS) * np.eye(models)
-    for part in _parts(rows):
-        moves, _ = _standardised(_within_blocks(score[:, part]))
-        covariance += moves @ moves.T
-    precision = np.linalg.inv(covariance)
-    found = [_contrast(score[:, part], member[:, part], precision) for part in _parts(rows)]
+    """Measure each row by its own scores alone."""
+    found = [_contrast(score[:, part], member[:, part]) for part in parts(score.shape[1])]
     return Contrasts(*np.concatenate(found, axis=1))
 
 
-def _contrast(score: NDArray[np.float32], member: NDArray[np.bool_], precision: Floats) -> Floats:
-    (y, scale), x = _standardised(_within_blocks(score)), _within_blocks(member)
-    # Sherman-Morrison takes each row out of the covariance, which would else discount its shift.
-    wy = precision @ y
-    wy /= 1 - (y * wy).sum(axis=0)
-    wx = precision @ x + (precision @ y) * (x * wy).sum(axis=0)
-    information = (x * wx).sum(axis=0)
-    shift = (x * wy).sum(axis=0) / information
-    freedom = len(score) - len(score) // BLOCK - 1
-    variance = ((wy - shift * wx) ** 2).sum(axis=0) * (x**2).sum(axis=0) / freedom / information**2
+def _contrast(score: NDArray[np.float32], member: NDArray[np.bool_]) -> Floats:
+    blocks = score.astype(np.float64).reshape(-1, BLOCK, score.shape[1])
+    is_in = member.reshape(blocks.shape)
+    inside, outside = blocks.mean(axis=1, where=is_in), blocks.sum(axis=1, where=~is_in)
+    shifts = inside - outside
+    in_block = blocks.var(axis=1, where=is_in, ddof=1).mean(axis=0)
+    # The mean of a block's members has lost this share of their variance.
+    variance_in = inside.var(axis=0, ddof=1) + in_block * (BLOCK - 2) / (BLOCK - 1)
+    return np.stack(
+        [
+            shifts.mean(axis=0),
+            shifts.var(axis=0, ddof=1) / len(blocks),
+            (variance_in + outside.var(axis=0, ddof=1)) / 2,
+            in_block,
+            blocks.mean(axis=(0, 1)),
+        ]
+    )
 
-    rest = score - scale * shift * member
-    rest -= rest.mean(axis=0)
-    inside, outside = ((rest**2).mean(axis=0, where=side) for side in (member, ~member))
-    # The few models without the row weigh most in its shift, and may vary more than the others.
-    unequal = (inside + (BLOCK - 1) * outside) / ((BLOCK - 1) * inside + outside + 1e-300)
-    spread = np.sqrt((inside + outside) / 2 * len(score) / (len(score) - 3))
-    centre = score.mean(axis=0, dtype=np.float64)
-    return np.stack([scale * shift, scale**2 * variance * unequal, centre, spread])
+
+def without_tilts(score: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return the scores, less the ways in which single models tilt many rows at once.
+
+    That removes much noise. It also removes some signal, as a row moves the rows that resemble it,
+    so the caller must put that back. With more blocks the noise matters less, and less is removed.
+    """
+    blocks, rows = len(score) // BLOCK, list(parts(score.shape[1]))
+    moves = (_moves(score[:, part]) for part in rows)
+    sizes, tilts = np.linalg.eigh(sum(each @ each.T for each in moves))
+    usual = sizes.sum() / ((BLOCK - 1) * blocks) + 1e-12
+    excess = 1 - usual / np.maximum(sizes, usual)
+    removed = (tilts * excess) @ tilts.T * _HALF_REMOVED / (_HALF_REMOVED + blocks)
+    return np.hstack([(score[:, p] - removed @ score[:, p]).astype(np.float32) for p in rows])
 
 
 def leak_p_value(
@@ -86,11 +103,11 @@ def leak_p_value(
     over everyone, and half to the clearest single person. `person` numbers each row's owner."""
     people = person.max() + 1
     moves, inside = np.zeros((people, len(score)), np.float32), np.empty((people, len(score)), bool)
-    for part in _parts(len(person)):
-        np.add.at(moves, person[part], _standardised(_within_blocks(score[:, part]))[0].T)
+    for part in parts(len(person)):
+        np.add.at(moves, person[part], _moves(score[:, part]).T)
         inside[person[part]] = member[:, part].T
     total, variance, least = 0.0, 0.0, 0.0
-    for part in _parts(people):
+    for part in parts(people):
         drops = -moves[part].astype(np.float64)
         seen, own = drops.sum(axis=1, where=~inside[part]), (drops**2).sum(axis=1) / BLOCK
         total, variance = total + seen.sum(), variance + own.sum()
@@ -103,16 +120,14 @@ def leak_p_value(
     return float(min(2 * overall, 2 * people * np.exp(least), 1))
 
 
-def _parts(rows: int) -> Iterator[slice]:
+def parts(rows: int) -> Iterator[slice]:
+    """Yield the rows in parts that are small enough to work on at once."""
     return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE))
 
 
-def _within_blocks(values: NDArray[Any]) -> Floats:
-    blocks = values.astype(np.float64).reshape(-1, BLOCK, values.shape[1])
-    return (blocks - blocks.mean(axis=1, keepdims=True)).reshape(values.shape)
-
-
-def _standardised(moves: Floats) -> tuple[Floats, Floats]:
-    """And each row's scale. A row whose score never moves stays 0."""
+def _moves(score: NDArray[np.float32]) -> Floats:
+    """Return the scores less their block's mean, in each row's own deviations."""
+    blocks = score.astype(np.float64).reshape(-1, BLOCK, score.shape[1])
+    moves = (blocks - blocks.mean(axis=1, keepdims=True)).reshape(score.shape)
     scale = np.sqrt((moves**2).mean(axis=0) * BLOCK / (BLOCK - 1))
-    return moves / np.where(scale, scale, 1), scale
+    return moves / np.where(scale, scale, 1)

@@ -13,10 +13,11 @@ _VALUES_AT_ONCE = 2**22
 
 
 def unusualness(features: NDArray[Any], labels: NDArray[np.int64]) -> Floats:
-    """Of shape (rows, 3): the label, and the leverage among all rows and in the row's own class."""
+    """Of shape (rows, 3): the label, and the log-leverage among all rows and in its class."""
     found = np.column_stack([labels, _leverage(features, np.arange(len(labels))), labels * 0.0])
     for label in np.unique(labels):
         found[labels == label, 2] = _leverage(features, np.flatnonzero(labels == label))
+    found[:, 1:] = np.log(found[:, 1:])
     return found
 
 

@@ -1,58 +1,96 @@
-"""Borrowing strength from similar rows, by empirical Bayes."""
+"""Empirical Bayes: each row's own measurement, moved towards what similar rows show."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit, logsumexp, softmax
-from sklearn.ensemble import HistGradientBoostingRegressor
+from scipy.optimize import brentq, minimize
+from scipy.special import digamma, gammainc, polygamma
 
 from fairgain.arrays import Floats
+from fairgain.audit.census.contrasts import parts
 
-_FOLDS = 4
-_MOST_FITTED = 100_000
-_WIDE = 9
-"""A few rows stray from their prediction with this many times the variance of the others."""
-
-
-def predicted(traits: Floats, values: Floats, person: NDArray[np.int64]) -> Floats:
-    """Each row's value as boosted trees predict it from its traits (rows, traits). The trees never
-    saw that person's rows, so the prediction holds none of their noise."""
-    rng = np.random.default_rng(0)
-    fold, found = (rng.permutation(person.max() + 1) % _FOLDS)[person], np.empty(len(values))
-    for number in np.unique(fold):
-        others = rng.permutation(np.flatnonzero(fold != number))[:_MOST_FITTED]
-        trees = HistGradientBoostingRegressor(
-            learning_rate=0.08, max_iter=80, max_leaf_nodes=8, early_stopping=False, random_state=0
-        )
-        found[fold == number] = trees.fit(traits[others], values[others]).predict(
-            traits[fold == number]
-        )
-    # Where the traits say little, the trees' differences are mostly noise, and are scaled down.
-    moves = found - found.mean()
-    slope = moves @ values / (moves @ moves) if moves.any() else 0
-    return found.mean() + np.clip(slope, 0, 1) * moves
+LARGEST = 8.0
+"""Beyond this separation, 1,000 games tell the sides apart without an error."""
+_GRID = np.concatenate([np.linspace(0, 1, 40, endpoint=False), np.geomspace(1, LARGEST, 50)])
+_EDGES = np.concatenate([[0], (_GRID[1:] + _GRID[:-1]) / 2, [np.inf]])
+_MEANS = np.linspace(0.03, LARGEST**0.5, 200) ** 2
+"""The priors are tabulated at these means."""
+_STRAYS = -np.diff(np.exp(-_EDGES / 1.5))
+"""The prior of the few rows whose separation has nothing to do with their traits."""
+_MOST_FITTED = 20_000
+_LEAST_DIFFERENCE = 0.05
+"""The logarithms of similar rows' true variances differ with at least this variance."""
 
 
-def shrink(seen: Floats, variance: Floats, expected: Floats) -> tuple[Floats, Floats]:
-    """The posterior mean and variance of values that were `seen` with that much noise.
+def moderated(variance: Floats, freedom: float, predicted_log: Floats) -> tuple[Floats, float]:
+    """Return the posterior of variances that were measured with so many degrees of freedom, and
+    its own degrees of freedom (Smyth 2004)."""
+    beyond_noise = np.var(np.log(variance) - predicted_log) - polygamma(1, freedom / 2)
+    difference = max(beyond_noise, _LEAST_DIFFERENCE)
+    borrowed = 2 * brentq(lambda half: polygamma(1, half) - difference, 1e-3, 1e3)
+    usual = np.exp(predicted_log - _log_bias(freedom) + _log_bias(borrowed))
+    return (borrowed * usual + freedom * variance) / (borrowed + freedom), borrowed + freedom
 
-    Around `expected` the prior is a mix of two Gaussians, whose variances grow with its square.
-    Their size and the mix are fitted to all the rows.
+
+def _log_bias(freedom: float) -> float:
+    """Return the mean logarithm of a χ² variable that is scaled to a mean of 1."""
+    return float(digamma(freedom / 2) - np.log(freedom / 2))
+
+
+def at_level(expected: Floats, level: float) -> Floats:
+    """Return the nearest values that are not negative and have that mean.
+
+    Merely clipping at 0 would raise the mean, and so find a leak in noise.
     """
+    if level <= 0:
+        return np.zeros(len(expected))
+    ends = expected.min() - 2 * level, expected.max()
+    lower = brentq(lambda by: np.maximum(expected - by, 0).mean() - level, *ends)
+    return np.maximum(expected - lower, 0)
 
-    def components(at: Floats, rows: slice) -> tuple[Floats, Floats]:
-        prior = np.outer([1, _WIDE], np.exp(at[0]) + np.exp(at[1]) * expected[rows] ** 2)
-        total = prior + variance[rows]
-        fit = -((seen[rows] - expected[rows]) ** 2 / total + np.log(total)) / 2
-        return prior / total, fit + np.log(expit([[-at[2]], [at[2]]]))
+
+def posterior(
+    seen: Floats, noise: Floats, expected: Floats, freedoms: tuple[float, float]
+) -> tuple[Floats, Floats]:
+    """Return the posterior mean and deviation of separations that were `seen` with that `noise`.
+
+    The prior is a gamma distribution around `expected`, with a few strays. Its width and their
+    share are fitted to all the rows. `freedoms` are those of the noise's variance, and of the
+    spread by which `seen` was divided.
+    """
+    of_noise, of_spread = freedoms
+    place = np.interp(expected, _MEANS, np.arange(len(_MEANS)))
+    below = place.astype(int).clip(max=len(_MEANS) - 2)
+    share_above = (place - below)[:, None]
+
+    def likelihood(rows: slice) -> Floats:
+        variance = noise[rows, None] + _GRID**2 / (2 * of_spread) + np.gradient(_GRID) ** 2 / 12
+        distance = (seen[rows, None] - _GRID) ** 2 / variance
+        log_t = -(of_noise + 1) / 2 * np.log1p(distance / of_noise) - np.log(variance) / 2
+        return np.exp(log_t - log_t.max(axis=1, keepdims=True))
+
+    def prior(shape: Floats, rows: slice) -> Floats:
+        table, above = _priors(*np.exp(shape)), share_above[rows]
+        return (1 - above) * table[below[rows]] + above * table[below[rows] + 1]
 
     some = slice(None, None, len(seen) // _MOST_FITTED + 1)
-    best = minimize(
-        lambda at: -logsumexp(components(at, some)[1], axis=0).mean(),
-        x0=[-5, -3, -2],
-        bounds=[(-6, 3), (-3, 1), (-5, 0)],
+    fitted = likelihood(some)
+    shape = minimize(
+        lambda shape: -np.log((prior(shape, some) * fitted).sum(axis=1)).mean(),
+        x0=[-4, -3, -7],
+        bounds=[(-7, 0), (-4, 0), (-12, -3)],
+        options={"ftol": 1e-6},
     ).x
-    trust, fit = components(best, slice(None))
-    weight, means = softmax(fit, axis=0), expected + trust * (seen - expected)
-    mean = (weight * means).sum(axis=0)
-    return mean, (weight * (trust * variance + (means - mean) ** 2)).sum(axis=0)
+    mean, deviation = np.empty((2, len(seen)))
+    for part in parts(len(seen)):
+        chances = prior(shape, part) * likelihood(part)
+        chances /= chances.sum(axis=1, keepdims=True)
+        mean[part] = chances @ _GRID
+        deviation[part] = np.sqrt((chances * (_GRID - mean[part, None]) ** 2).sum(axis=1))
+    return mean, deviation
+
+
+def _priors(linear: float, quadratic: float, strays: float) -> Floats:
+    """Return the chances of the `_GRID` for each of the `_MEANS`, whose variance has two terms."""
+    means = _MEANS[:, None]
+    scale = linear + quadratic * means
+    usual = np.diff(gammainc(means / scale, _EDGES / scale), axis=1)
+    return (1 - strays) * usual + strays * _STRAYS

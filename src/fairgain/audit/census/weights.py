@@ -40,9 +40,7 @@ def choose_weights(
 
     def outcomes(rows: slice) -> tuple[Floats, Floats]:
         """Risk and gain, of shape (doubts, `WEIGHTS`, rows)."""
-        part = Separations(
-            latest.estimate[rows], latest.error[rows], latest.centre[rows], latest.blocks
-        )
+        part = latest[rows]
         full = np.array([(slope + times / evidence**0.5)[rows] for times in _DOUBTS])
         shift = full[:, None] * WEIGHTS[:, None]
         # At the default δ and confidence, so that changing them never trains anything.

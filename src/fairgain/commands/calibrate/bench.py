@@ -12,8 +12,9 @@ from fairgain.commands.audit.measure import utility
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.calibrate.config import CalibrateConfig
 from fairgain.commands.census.describe import model_figures
+from fairgain.commands.census.people import People
 from fairgain.commands.census.run import confirm
-from fairgain.commands.census.screen import People, Screening
+from fairgain.commands.census.screen import Screening
 from fairgain.commands.census.setup import Census, Subject
 from fairgain.game.designs import Blocks
 from fairgain.learners.protocol import Learner

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.calibrate.bench import Bench
-from fairgain.commands.census.screen import People
+from fairgain.commands.census.people import People
 from fairgain.learners.protocol import Learner
 from fairgain.shards.store import Store
 

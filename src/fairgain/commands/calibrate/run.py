@@ -112,7 +112,8 @@ def _refuse_saturated(config: CalibrateConfig) -> None:
     """Refuse a limit that any noise would meet, as the estimate of a risk never gets that high."""
     if config.max_risk is None:
         return
-    from fairgain.audit.census.estimates import LARGEST, risk_at
+    from fairgain.audit.census.estimates import risk_at
+    from fairgain.audit.census.shrinkage import LARGEST
 
     [highest] = risk_at(np.array([LARGEST]), config.delta, config.alpha)
     if config.max_risk >= highest:

@@ -16,8 +16,8 @@ from scipy.special import stdtrit
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import BLOCK
 from fairgain.audit.defenses import Defense
-from fairgain.commands.census.describe import fairness, population
-from fairgain.commands.census.screen import People, Screening
+from fairgain.commands.census.people import People, fairness, population
+from fairgain.commands.census.screen import Screening
 from fairgain.commands.census.setup import Census
 from fairgain.learners.tasks import tolerance_of
 from fairgain.report.census.remedies import FIGURES
@@ -44,7 +44,10 @@ class Screen:
 def compare(
     census: Census, screens: Sequence[Screen], entries: Sequence[dict[str, Any]], runner: Runner
 ) -> list[dict[str, Any]]:
-    """A row for each entry. Those of a learner are set against its plainest."""
+    """A row for each entry. Those of a learner are set against its plainest.
+
+    The figures come from the screening alone, as confirming games are not paired.
+    """
     blocks = np.arange(screens[0].job.models) // BLOCK
     folds = min(_FOLDS, blocks[-1] + 1)
     screening, replicates = Screening(census.prepared, census.data), []
@@ -56,9 +59,10 @@ def compare(
             ]
             replicates += list(np.stack(found, axis=1))
             advance(1)
+    screened = (_estimates(people) for screen in screens for people in screen.people)
     rows: list[dict[str, Any]] = [
-        {name: entry.get(name) for name in _KEPT} | {"replicates": own}
-        for entry, own in zip(entries, replicates, strict=True)
+        {name: (entry | estimates).get(name) for name in _KEPT} | {"replicates": own}
+        for entry, estimates, own in zip(entries, screened, replicates, strict=True)
     ]
     reach = stdtrit(folds - 1, 1 - census.study.audit.alpha / 2) * (folds - 1) ** 0.5
     for learner in {row["learner"] for row in rows}:
@@ -70,6 +74,10 @@ def compare(
     return [{key: value for key, value in row.items() if key != "replicates"} for row in rows]
 
 
+def _estimates(people: People) -> dict[str, Any]:
+    return population(people.table, people.fit.bounds.confidence) | fairness(people.table)
+
+
 def _without(
     screening: Screening, census: Census, screen: Screen, store: Store, kept: NDArray[np.bool_]
 ) -> Floats:
@@ -79,8 +87,7 @@ def _without(
 
     def figures(people: People) -> dict[str, Any]:
         accuracy = people.defense.chance_right(models["accuracy"], census.data.training.classes)
-        found = population(people.table, people.leak_detected) | fairness(people.table)
-        return dict(models) | found | {"accuracy": accuracy}
+        return dict(models) | _estimates(people) | {"accuracy": accuracy}
 
     tolerance = tolerance_of(screen.people[0].task, census.prepared.dataset.schema.target)
     found = screening.estimate(screen.job, store, defenses, audit, tolerance, kept)

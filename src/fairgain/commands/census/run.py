@@ -13,10 +13,11 @@ from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.census.compare import Screen, compare
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.describe import census_facts, describe, model_figures
+from fairgain.commands.census.people import People
 from fairgain.commands.census.plan import describe_census, sized_census
 from fairgain.commands.census.result import CensusResult
 from fairgain.commands.census.runs import CONFIRM, Screened
-from fairgain.commands.census.screen import People, Screening, screened_rows, shared_tolerance
+from fairgain.commands.census.screen import Screening, screened_rows, shared_tolerance
 from fairgain.commands.census.setup import Census, read_census
 from fairgain.commands.doubts import doubts
 from fairgain.commands.executor import Workspace, command
@@ -76,7 +77,7 @@ def take_census(
         confirmed = confirm(census, [each.people[0] for each in screens], confirming)
     subjects = (*census.subjects, *census.controls)
     parts = [
-        describe(census, subject, each.job, each.figures, people, confirmed)
+        describe(census, subject, each, people, confirmed)
         for subject, each in zip(subjects, with_controls, strict=True)
         for people in each.people
     ]

@@ -75,9 +75,11 @@ def read_people(folder: Path) -> pd.DataFrame:
         for name in pd.read_csv(folder / "people.csv", nrows=0)
         if name.startswith((GROUP, VALUE))
     ]
-    return read_csv(
+    people = read_csv(
         folder / "people.csv", ["dataset", "learner", "method", "defense", "user", *own]
     )
+    # Earlier releases stored the simultaneous bound only under its ambiguous name.
+    return people.assign(risk_overall=people["risk_certified"])
 
 
 def census_experiments(folder: Path, shards: Path | None = None) -> Experiments:

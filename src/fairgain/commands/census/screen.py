@@ -1,7 +1,6 @@
 """Screening: a few dozen models that vary every row, and each person's estimates from them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
@@ -9,34 +8,29 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import BLOCK, leak_p_value, without_certainty
 from fairgain.audit.census.leverage import unusualness
 from fairgain.audit.config import Bounds
 from fairgain.audit.defenses import Defense, log_odds, margin
-from fairgain.audit.fairness import mismatch
+from fairgain.commands.census.people import People, fitted_under
 from fairgain.commands.prepare import NO_ROWS, Prepared
 from fairgain.data.dataset import Rows
-from fairgain.errors import InputError
 from fairgain.game.designs import Blocks
 from fairgain.learners.protocol import Learner
 from fairgain.learners.tasks import Classification, Task, task_of, tolerance_of
+from fairgain.report.census.wording import EXPOSED_RISK
 from fairgain.shards.job import Job, JobData, Recipe
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 
 if TYPE_CHECKING:
     from fairgain.audit.census.estimates import Separations
-    from fairgain.audit.census.hiding import Nearest
 
 _MOST_PER_SHARD = {"cpu": 10, "cuda": 20}
 """A full stack would leave workers idle, as there are only a few dozen models."""
 _ALL = slice(None)
-_VISIBLE = 0.1
-"""A block's shared noise cancels, so its test can see what no attacker could. A leak counts only
-if somebody's estimated risk reaches this."""
 
 
 def screened_rows(prepared: Prepared) -> Rows:
@@ -81,20 +75,6 @@ def screening_job(
 
 
 @dataclass(frozen=True)
-class People:
-    """What the screening shows under one defense."""
-
-    defense: Defense
-    table: pd.DataFrame
-    """A row for each person, the most exposed first. `row` is their most exposed record."""
-    leak_p_value: float
-    leak_detected: bool
-    task: Task
-    separations: "Separations"
-    """Of the screened rows, in their order, and before any rounding or hiding."""
-
-
-@dataclass(frozen=True)
 class Screening:
     prepared: Prepared
     data: JobData
@@ -109,39 +89,47 @@ class Screening:
         models: NDArray[np.bool_] | slice = _ALL,
     ) -> Iterator[People]:
         """`models` are the whole blocks to go by."""
-        from fairgain.audit.census.estimates import separations
+        from fairgain.audit.census.estimates import separation_at, separations
+        from fairgain.audit.census.fit import Answers, Fit
         from fairgain.audit.census.hiding import after_rounding, after_top
+        from fairgain.audit.census.together import correlations, level_factor
 
         rows, classes = screened_rows(self.prepared), self.data.training.classes
         task = judged_task(job, store, tolerance)
         person = np.arange(len(rows)) if self.data.person is None else self.data.person
+        roll = pd.DataFrame({"row": rows, "user": self.prepared.dataset.users[rows]})
+        roll = roll.assign(cluster=person)[: len(self.prepared.split.base)]
+        threshold = separation_at(np.array([EXPOSED_RISK]), bounds.delta, bounds.alpha)[0]
 
         def scored(by: Callable[..., Floats]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
             score, member = self.scores(job, store, task, by)
             return without_certainty(score[models]), member[models]
 
         @cache
-        def separated(by: Callable[..., Floats]) -> "tuple[Separations, float]":
+        def separated(by: Callable[..., Floats]) -> "tuple[Separations, float, float]":
             score, member = scored(by)
             found = separations(score, member, self._traits, person)
-            return found, leak_p_value(score, member, person)
+            factor = level_factor(score, member, found, threshold, bounds.confidence)
+            return found, leak_p_value(score, member, person), factor
 
+        margins, member = scored(margin)
+        answers = Answers.of(separated(margin)[0], margins > 0, member)
+        rho = None
+        if models is _ALL:
+            rho = correlations(margins[:, : len(roll)], member[:, : len(roll)])
         for defense in defenses:
-            fitted, nearest = Defense() if defense.kind in ("round", "top") else defense, None
-            by_margin = fitted.answers or (classes <= 2 and fitted == Defense())
+            fitted, nearest = fitted_under(defense), None
+            by_margin = defense.answers or (classes <= 2 and fitted == Defense())
             own = log_odds if fitted == Defense() else fitted.score
-            found, p_value = separated(margin if by_margin else own)
-            if fitted != defense:
+            found, p_value, factor = separated(margin if by_margin else own)
+            if defense.kind in ("round", "top"):
                 p_value = leak_p_value(*scored(defense.score), person)
             if defense.kind == "round":
                 nearest = after_rounding(found, defense)
             elif defense.kind == "top":
                 nearest = after_top(found, scored(partial(margin, place=int(defense.amount)))[0])
-            columns = _estimates(found, separated(margin)[0], defense, nearest, classes, bounds)
-            leak = p_value <= bounds.alpha and bool(np.max(columns["risk_estimate"]) >= _VISIBLE)
-            table = pd.DataFrame({"row": rows, "user": self.prepared.dataset.users[rows]} | columns)
-            people = _by_person(table[: len(self.prepared.split.base)], leak, defense)
-            yield People(defense, people, p_value, leak, task, found)
+            fit = Fit(defense, classes, bounds, found, answers, nearest)
+            yield People(fit, roll, task, p_value, factor, rho if defense == Defense() else None)
 
     @cached_property
     def _traits(self) -> Floats:
@@ -168,43 +156,3 @@ class Screening:
                 inside,
             )
         return scores, member
-
-
-def _estimates(
-    found: "Separations",
-    margins: "Separations",
-    defense: Defense,
-    nearest: "Nearest | None",
-    classes: int,
-    bounds: Bounds,
-) -> dict[str, Floats]:
-    """Classes alone are far from bell-shaped, so all follows from the chances of a right one."""
-    from fairgain.audit.census.estimates import risk_at, risk_of_answers
-    from fairgain.audit.census.hiding import separation_left
-
-    def right(shift: Floats | float) -> Floats:
-        return defense.chance_right(margins.chance_right(shift), classes).clip(1e-4, 1 - 1e-4)
-
-    values, gain = (found.estimate, *found.interval(bounds.confidence)), margins.gain
-    if nearest:
-        left = [separation_left(each, nearest, bounds.delta, bounds.alpha) for each in values]
-        values = (left[0], np.min(left, axis=0), np.max(left, axis=0))
-    risk = risk_at(values[0], bounds.delta, bounds.alpha)
-    if defense.answers:
-        risk = risk_of_answers(right(found.estimate), right(0), bounds.delta, bounds.alpha)
-        gain = right(found.estimate) - right(0)
-        values = tuple(ndtri(right(each)) - ndtri(right(0)) for each in values)
-    names = ("separation", "separation_low", "separation_high", "risk_estimate", "gain_estimate")
-    return dict(zip(names, (*values, risk, gain), strict=True))
-
-
-def _by_person(rows: pd.DataFrame, leak: bool, defense: Defense) -> pd.DataFrame:
-    order = ["risk_estimate" if defense.answers else "separation", "separation_high"]
-    people = rows.sort_values(order, ascending=False, kind="stable")
-    people = people.drop_duplicates("user", ignore_index=True)
-    people.insert(2, "rank", people.index + 1)
-    people["d"] = np.nan
-    if leak:
-        with suppress(InputError):
-            people["d"] = mismatch(people["risk_estimate"], people["gain_estimate"])
-    return people

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from fairgain.audit.trained import attack_scores, describe_attack
 from fairgain.commands.census.config import CensusConfig
-from fairgain.commands.census.screen import People, Screening, screened_rows
+from fairgain.commands.census.people import People
+from fairgain.commands.census.screen import Screening, screened_rows
 from fairgain.commands.census.setup import Census
 from fairgain.commands.model.asking import ask
 from fairgain.commands.model.classes import match_classes

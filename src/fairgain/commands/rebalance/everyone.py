@@ -107,16 +107,16 @@ def _judged(
     census: Census, weighted: Subject, found: CensusResult
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     entries, audit = found.summary["results"], census.study.audit
+    rows = {each["key"]: each for each in found.summary["comparison"] if each["defense"] == "none"}
     (was, old), (now, new) = (
-        (entry | {"unfairness": entry["unfairness_estimate"]}, people)
+        (entry | {"unfairness": rows[entry["key"]]["unfairness_estimate"]}, people)
         for entry, people in zip(entries, by_entry(entries, found.people), strict=True)
         if (entry["learner"], entry["level"], entry["defense"])
         == (weighted.name, weighted.level, "none")
     )
-    rows = {(each["key"], each["defense"]): each for each in found.summary["comparison"]}
     paired = None
-    if rows[was["key"], "none"]["role"] == "plain":
-        paired = rows[now["key"], "none"]["unfairness_estimate_change_interval"]
+    if rows[was["key"]]["role"] == "plain":
+        paired = rows[now["key"]]["unfairness_estimate_change_interval"]
     names = {name: was[name] for name in SETTING}
     entry = (
         names

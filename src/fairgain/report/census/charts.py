@@ -15,7 +15,7 @@ def population(people: pd.DataFrame) -> Figure:
     """A density of risk against gain, with the people whose risk is certified on top."""
     risk, gain = people["risk_estimate"].to_numpy(), 100 * people["gain_estimate"].to_numpy()
     ends = [(0, max(risk.max(), 1.5 * EXPOSED_RISK)), (0, max(gain.max(), 20))]
-    counts, *edges = np.histogram2d(risk, gain, _CELLS, ends)
+    counts, *edges = np.histogram2d(risk, gain.clip(min=0), _CELLS, ends)
     x, y = (rounded((each[1:] + each[:-1]) / 2) for each in edges)
     decades = list(range(int(np.log10(counts.max())) + 1))
     density = {
@@ -37,14 +37,14 @@ def population(people: pd.DataFrame) -> Figure:
             "outlinewidth": 0,
         },
     }
-    sure = (people["risk_certified"] > 0).to_numpy()
+    sure = (people["risk_overall"] > 0).to_numpy()
     certified = {
         "mode": "markers",
         "name": f"has a certified risk above 0 ({sure.sum():,})",
         "x": rounded(risk[sure]),
         "y": rounded(gain[sure]),
         "text": [literal(user) for user in people["user"][sure]],
-        "customdata": rounded(people["risk_certified"][sure]),
+        "customdata": rounded(people["risk_overall"][sure]),
         "hovertemplate": _HOVER,
         "marker": {"color": VERMILION, "symbol": "circle-open", "size": 8},
     }

@@ -21,7 +21,7 @@ from fairgain.report.wording import Entry
 _LISTED, _MOST_GROUPS = 200, 200
 _whole = "{:,}".format
 _COUNTS = [
-    numbers("Exposed", "exposed", _whole),
+    Column("Exposed", census.exposed),
     numbers("Bad deals", "bad_deals", _whole),
     numbers("Certified", "certified", _whole),
     numbers("Mean risk", "mean_risk"),
@@ -77,6 +77,7 @@ def settings_table(entries: Sequence[Entry]) -> Grid:
         *_COUNTS,
         Column("Unfairness δ̂", census.unfairness),
         numbers("Risk with gain (r)", "correlation"),
+        numbers("Without noise (ρ)", "true_correlation"),
         numbers("Accuracy", "accuracy", three),
         numbers("AUC", "auc", three),
     ]
@@ -85,7 +86,7 @@ def settings_table(entries: Sequence[Entry]) -> Grid:
 
 def _people(people: pd.DataFrame) -> Grid:
     """The first by rank, and whoever else was confirmed."""
-    shown = people[(people["rank"] <= _LISTED) | people["risk_certified"].notna()]
+    shown = people[(people["rank"] <= _LISTED) | people["risk_overall"].notna()]
 
     def separation(person: Entry) -> str:
         ends = person["separation_low"], person["separation_high"]
@@ -95,7 +96,7 @@ def _people(people: pd.DataFrame) -> Grid:
         names("Person", "user"),
         numbers("Rank", "rank", _whole),
         numbers("Estimated risk", "risk_estimate"),
-        numbers("Certified risk", "risk_certified", wording.lower),
+        numbers("Certified risk", "risk_overall", wording.lower),
         numbers("Estimated gain (points)", "gain_estimate", wording.points),
         numbers("Deal d", "d"),
         Column("Separation", separation),
@@ -145,7 +146,7 @@ def _searchable(entries: Sequence[Entry], tables: list[pd.DataFrame]) -> dict[st
             "gain": packed(1000 * own["gain_estimate"], "<i2"),
             "certified": {
                 rank: wording.lower(risk)
-                for rank, risk in own[["rank", "risk_certified"]].dropna().itertuples(index=False)
+                for rank, risk in own[["rank", "risk_overall"]].dropna().itertuples(index=False)
             },
         }
         for entry, own in zip(entries, tables, strict=True)

@@ -36,7 +36,7 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
     first = entries[0]
     unit = next(filter(None, (entry["epsilon_unit"] for entry in entries)), None)
     lines += [
-        f"\nExposed means an estimated risk above {census.EXPOSED_RISK}; a bad deal also "
+        f"\nExposed means a risk above {census.EXPOSED_RISK}; a bad deal also "
         f"gains under {100 * census.LITTLE_GAIN:g} points. {census.ESTIMATES}",
         *[f"ε covers one model, per {unit}, at δ ≤ {first['delta']:g}; the report says more."]
         * bool(unit),

@@ -40,7 +40,25 @@ def focus(entries: Sequence[Entry]) -> Entry:
     )
 
 
+def exposed(counts: Entry) -> str:
+    """Return the count of the exposed with its interval, for a setting or a group."""
+    return f"{counts['exposed']:,} ({_range(counts)})"
+
+
+def _range(counts: Entry) -> str:
+    return f"{counts['exposed_low']:,} to {counts['exposed_high']:,}"
+
+
 def headline(entry: Entry) -> str:
+    if not entry.get("exposed_high"):  # Earlier releases stored no interval.
+        return _finding(entry)
+    level = wording.percent(entry["confidence"])
+    if entry["exposed"]:
+        return f"{_finding(entry)} ({level} interval: {_range(entry)})"
+    return f"{_finding(entry)} (up to {entry['exposed_high']:,} may be exposed)"
+
+
+def _finding(entry: Entry) -> str:
     people = f"{entry['people']:,} people"
     if entry["exposed"]:
         return f"An estimated {entry['exposed']:,} of {people} {_verb(entry['exposed'])} exposed"

@@ -1,13 +1,11 @@
-"""The estimate behind docs/findings.md's verdict on noise, against a simulated truth."""
-
-import runpy
+"""The correlation without noise, against a simulated truth."""
 
 import numpy as np
 import pytest
 from scipy.special import ndtr
-from support import ROOT
 
-SCRIPT = runpy.run_path(str(ROOT / "benchmarks/mismatch.py"))
+from fairgain.audit.census.contrasts import readings
+from fairgain.audit.census.together import correlations, with_interval
 
 
 @pytest.mark.parametrize(
@@ -24,8 +22,8 @@ def test_the_correlation_is_the_true_one_however_small_the_risks(size, blocks, r
         shared = rng.normal(size=(blocks, rows)).repeat(4, axis=0)
         noise = sharing**0.5 * shared + (1 - sharing) ** 0.5 * rng.normal(size=member.shape)
         margin = scale * (centre + separation * member + noise)
-        found.append(SCRIPT["with_interval"](SCRIPT["correlations"](margin, member)))
-        means = (SCRIPT["readings"](each, member).mean(0) for each in (margin / scale, margin > 0))
+        found.append(with_interval(correlations(margin, member), 0.95))
+        means = (readings(each, member).mean(0) for each in (margin / scale, margin > 0))
         plain.append(np.corrcoef(*means)[0, 1])
     assert np.mean([value for value, _ in found]) == pytest.approx(truth, abs=0.015)
     assert sum(low < truth < high for _, (low, high) in found) >= 17
