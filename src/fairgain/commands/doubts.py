@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairgain.data.copies import MOST_COPIES, record_numbers
 from fairgain.data.dataset import Dataset
 from fairgain.errors import CHECK
 from fairgain.report import wording
@@ -15,17 +16,28 @@ _BETTER = 0.005
 """By so much a model must beat the commonest class."""
 
 
-def with_copies(dataset: Dataset, rows: int) -> list[str]:
-    """Its notes, and one on the copies among its first rows. One person's own do not count."""
-    hashes = [hash(row.tobytes()) for row in dataset.features[:rows]]
-    table = pd.DataFrame({"x": hashes, "y": dataset.labels[:rows], "user": dataset.users[:rows]})
-    if not (copies := int(table.drop_duplicates().duplicated(["x", "y"]).sum())):
+def with_copies(dataset: Dataset, rows: int, *, joined: bool = False) -> list[str]:
+    """Return the data's notes, and one on the copies among its first `rows`.
+
+    Unless copies are `joined` in the games, those within one person's rows do not count.
+    """
+    table = pd.DataFrame({"record": record_numbers(dataset)[:rows], "user": dataset.users[:rows]})
+    if not joined:
+        table = table.drop_duplicates()
+    if not (copies := int(table["record"].duplicated().sum())):
         return list(dataset.notes)
-    note = (
-        f"{copies:,} row(s) repeat another's features and label. A copy stays in when its twin "
-        "leaves, so if both are one person's, that person is more exposed than shown; "
-        "--user and --unit person keep them together"
-    )
+    note = f"{copies:,} row(s) repeat another's features and label. "
+    if joined:
+        note += (
+            f"Up to {MOST_COPIES} equal rows enter and leave together, as one person's would, "
+            "and more are taken for a crowd of different people, whose rows go one by one. "
+            "--user says whose rows are whose, and --unit record lets every row go alone"
+        )
+    else:
+        note += (
+            "If such rows are one person's, that person is more exposed than a figure for one of "
+            "them says; give them one id, in a column that --user names"
+        )
     if copies < _MANY_COPIES * rows:
         return [*dataset.notes, note]
     return [f"{CHECK}the copies: {note}", *dataset.notes]
@@ -56,6 +68,27 @@ def no_better(facts: Mapping[str, Any], models: Sequence[str]) -> str:
         f"commonest class of {facts['label']!r} ({facts['majority_accuracy']:.1%}), so its "
         "figures say little about a useful model"
     )
+
+
+def about_clusters(entries: Sequence[Entry]) -> list[str]:
+    """Return notes on the users who stand for several copies, and on how they were judged."""
+    clustered = [entry for entry in entries if entry["copies"]]
+    if not clustered:
+        return []
+    most = max(entry["copies"]["most_rows"] for entry in clustered)
+    found = [f"Some audited users stand for up to {most} equal rows, which leave together"]
+    claimed = [entry for entry in clustered if entry["epsilon_upper"] is not None]
+    if claimed:
+        found[0] += (
+            ". The claimed ε is for one row, so their risk may rightly be above it; each is "
+            "judged against the ε for their own number of rows"
+        )
+    if unjudged := max((entry["copies"]["unjudged"] for entry in claimed), default=0):
+        found.append(
+            f"{unjudged:,} user(s) cannot contradict the claim, as it gives no bound for their "
+            f"rows together at δ = {claimed[0]['delta']:g}; --unit record tests them row by row"
+        )
+    return found
 
 
 def gaps_in(entries: Sequence[Entry], users: pd.DataFrame) -> list[str]:

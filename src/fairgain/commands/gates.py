@@ -26,14 +26,21 @@ def judge(entries: Sequence[Mapping[str, Any]], settings: Attacking) -> list[dic
         ceiling = largest_unfairness(max(entry["users"] for entry in entries))
         gates.append(_gate("unfairness", limit, worst, ceiling))
     # A declared ε is a gate of its own: the audit is its test.
-    declared = [
-        _gate("risk", each["epsilon_upper"], each["max_risk_overall"], each["certified_ceiling"])
-        for each in entries
-        if each.get("epsilon_declared")
-    ]
+    declared = [_declared_gate(each) for each in entries if each.get("epsilon_declared")]
     if declared:
         gates.append(max(declared, key=_concern))
     return gates
+
+
+def _declared_gate(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the gate of the user who comes nearest to the ε for their own number of rows."""
+    ceiling, copies = entry["certified_ceiling"], entry.get("copies")
+    if not copies:
+        return _gate("risk", entry["epsilon_upper"], entry["max_risk_overall"], ceiling)
+    if not (nearest := copies["nearest"]):
+        return _gate("risk", entry["epsilon_upper"], 0.0, ceiling=0.0)
+    gate = _gate("risk", nearest["epsilon"], nearest["risk_overall"], ceiling)
+    return gate | {"tested": gate["failed"] or copies["least_epsilon"] < ceiling}
 
 
 def _gate(name: str, limit: float, value: float | None, ceiling: float) -> dict[str, Any]:
@@ -58,7 +65,10 @@ def enforce_gates(*summaries: Mapping[str, Any]) -> None:
         raise GateFailed("; ".join(failures))
     for gate in gates:
         if gate.get("tested") is False:  # The results of earlier releases do not say.
+            way_out = "`fairgain stage prepare` says what it needs"
+            if any(e.get("copies") for each in summaries for e in each.get("results", ())):
+                way_out = "copies left together, so pass --unit record or add --canaries"
             raise InputError(
                 f"the {gate['gate']} gate at {gate['limit']:g} could not have failed in these "
-                "games; `fairgain stage prepare` says what it needs"
+                f"games; {way_out}"
             )

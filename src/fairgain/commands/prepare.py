@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from fairgain.audit.config import Accounting
 from fairgain.commands.doubts import with_copies
 from fairgain.commands.options import Command
 from fairgain.data.config import DataConfig
+from fairgain.data.copies import clusters_of, exact_numbers
 from fairgain.data.dataset import Dataset, Rows
 from fairgain.data.given import source_of
 from fairgain.data.schema import Target
@@ -57,6 +59,19 @@ class DataFacts(BaseModel, frozen=True):
     def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
         return learner.guarantee(self.train_size, terms.delta, self.rows_per_unit, terms.accountant)
 
+    def claim_for_rows(self, learner: Learner, terms: Accounting, rows: int) -> Guarantee | None:
+        """Return the claim that covers so many rows together, if one holds at the audit's δ."""
+        claim = self.claim(learner, terms)
+        if claim is None or rows <= self.rows_per_unit:
+            return claim
+        if learner.declares:  # Copies may be several people's, whatever unit is declared.
+            claim = claim.for_group(rows)
+            return claim if claim.delta <= terms.delta else None
+        try:
+            return learner.guarantee(self.train_size, terms.delta, rows, terms.accountant)
+        except InputError:  # Its own δ, grown for so many rows, is above the audit's.
+            return None
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -66,6 +81,8 @@ class Prepared:
     unit: str = "record"
     held_out: int = 0
     """So many of the last rows are another table's, which a trained model has not seen."""
+    joins_copies: bool = False
+    """Whether a record's exact copies enter and leave with it."""
 
     @cached_property
     def most_rows(self) -> int:
@@ -85,12 +102,44 @@ class Prepared:
 
     @property
     def rows_per_unit(self) -> int:
-        """The most rows that enter or leave together, which a claimed ε must cover."""
+        """The rows that a claimed ε covers together. A record's copies are not among them."""
         return 1 if self.unit == "record" else self.most_rows
+
+    @cached_property
+    def copies(self) -> Rows:
+        """For each row, the first row of the copies that it leaves with, or else its own number.
+
+        Held-out rows are matched like any others, or the attack on a trained model could tell
+        them from its members by how they vary.
+        """
+        if not self.joins_copies:
+            return np.arange(len(self.dataset))
+        return clusters_of(self._exact_numbers, alone=self.canaries)
+
+    @cached_property
+    def _exact_numbers(self) -> Rows:
+        return exact_numbers(self.dataset)
 
     def together(self, rows: Rows) -> Rows | None:
         """Number the rows that enter and leave together, or return None if each goes alone."""
-        return None if self.unit == "record" else pd.factorize(self.dataset.users[rows])[0]
+        if self.unit == "person":
+            return pd.factorize(self.dataset.users[rows])[0]
+        numbers, clusters = pd.factorize(self.copies[rows])
+        return numbers if len(clusters) < len(rows) else None
+
+    def without_repeats(self, rows: Rows) -> Rows:
+        """Return those rows in their order, with only the first of each cluster of copies."""
+        return rows[~pd.Index(self.copies[rows]).duplicated()]
+
+    def are_copies(self, rows: Rows, *, of: Rows) -> NDArray[np.bool_]:
+        """Return which `rows` are among the others, or leave with one of them as its copy."""
+        return np.isin(self.copies[rows], self.copies[of])
+
+    @property
+    def usual_copies(self) -> int:
+        """How many rows leave with the median row of the base set, itself included."""
+        clusters = self.copies[self.split.base]
+        return int(np.median(np.bincount(clusters)[clusters]))
 
     def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
         """Of one model on the base set."""
@@ -136,12 +185,20 @@ class Prepared:
 
     @cached_property
     def _notes(self) -> list[str]:
-        return with_copies(self.dataset, len(self.dataset) - self.dataset.canaries - self.held_out)
+        own = len(self.dataset) - self.dataset.canaries - self.held_out
+        joined = self.joins_copies and pd.Index(self._exact_numbers[:own]).has_duplicates
+        return with_copies(self.dataset, own, joined=joined)
 
     def job_data(self, *, users: Rows = NO_ROWS, reference: Rows = NO_ROWS, test: Rows) -> JobData:
-        """Users who are in the base set are taken out of it, and its size stays the planned one."""
-        records, base, ids = self.dataset.records, self.split.base, self.dataset.users
-        pool = np.append(self.split.candidates, base) if self.unit == "person" else NO_ROWS
+        """Return what a job needs, with the `users` and the rows that leave with them as varying.
+
+        Those rows are taken out of the base set, and its size stays the planned one.
+        """
+        records, base = self.dataset.records, self.split.base
+        if self.unit == "person":
+            ids, pool = self.dataset.users, np.append(self.split.candidates, base)
+        else:
+            ids, pool = self.copies, base
         further = np.setdiff1d(pool, users)
         owners = pd.Index(ids[users]).get_indexer(ids[further]) if len(further) else NO_ROWS
         varying = np.append(users, further[owners >= 0])
@@ -161,8 +218,17 @@ class Prepared:
         self.split.save(root / self.name / "split.npy")
 
     @classmethod
-    def load(cls, root: Path, name: str, unit: str) -> "Prepared":
-        return cls(name, Dataset.load(root / name), Split.load(root / name / "split.npy"), unit)
+    def of(
+        cls, name: str, dataset: Dataset, split: Split, units: UnitConfig, user_column: str | None
+    ) -> "Prepared":
+        """Return that data with the unit that the options mean for it."""
+        unit, joins_copies = units.unit_given(user_column), units.joins_copies(user_column)
+        return cls(name, dataset, split, unit, joins_copies=joins_copies)
+
+    @classmethod
+    def load(cls, root: Path, name: str, unit: str, *, joins_copies: bool = False) -> "Prepared":
+        dataset, split = Dataset.load(root / name), Split.load(root / name / "split.npy")
+        return cls(name, dataset, split, unit, joins_copies=joins_copies)
 
 
 def _about_ids(dataset: Dataset) -> str:
@@ -197,9 +263,8 @@ def prepare(
         named=users.ids if users else (),
         rng=generator(seed, "split"),
     )
-    unit = (users or UnitConfig()).unit_given(settings.user)
-    prepared = checked(Prepared(name, dataset, split, unit), settings)
-    return prepared.with_canaries(users.canaries if users else 0, seed)
+    prepared = Prepared.of(name, dataset, split, users or UnitConfig(), settings.user)
+    return checked(prepared, settings).with_canaries(users.canaries if users else 0, seed)
 
 
 def checked(prepared: Prepared, settings: DataConfig) -> Prepared:

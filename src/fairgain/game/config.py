@@ -34,6 +34,10 @@ class UnitConfig(Options):
         """Return the unit that applies. Whoever names a column of people means whole people."""
         return self.unit or ("record" if user_column is None else "person")
 
+    def joins_copies(self, user_column: str | None) -> bool:
+        """Return whether exact copies enter and leave together, as they do if no unit is named."""
+        return self.unit is None and user_column is None
+
 
 class CanaryConfig(UnitConfig):
     panel = "Game"

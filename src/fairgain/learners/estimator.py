@@ -154,7 +154,7 @@ class OwnTraining(Estimator):
         if self.unit == "record" and rows > 1 and self.delta:
             raise InputError(
                 "this Procedure's ε is declared for a record, and the audit is of whole people; "
-                "declare one for them, with unit='person'"
+                "declare one for them, with unit='person', or pass --unit record"
             )
         if self.delta > delta:
             raise InputError(f"to test a claim at δ = {self.delta:g}, pass that as --delta")

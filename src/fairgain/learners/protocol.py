@@ -66,6 +66,11 @@ class TrainingSet:
         own = slice(self.base_size, len(self.records) - len(self.owners))
         return self.records[own]
 
+    @property
+    def rows_per_user(self) -> NDArray[np.int64]:
+        """How many rows enter and leave with each user."""
+        return 1 + np.bincount(np.array(self.owners, dtype=np.int64), minlength=len(self.users))
+
     def included(self, members: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """From (models, users) to (models, records): which records each model may see."""
         base = np.ones((len(members), self.base_size), dtype=np.bool_)

@@ -250,14 +250,13 @@ class Pipeline:
         return Store(self.root / "shards" / stage)
 
     def _prepared(self) -> list[Prepared]:
-        for name in self.study.datasets:
-            self._require(f"data/{name}/split.npy", "prepare")
-        return [
-            Prepared.load(
-                self.root / "data", name, self.study.users.unit_given(self.study.data[name].user)
-            )
-            for name in self.study.datasets
-        ]
+        return [self._load(name) for name in self.study.datasets]
+
+    def _load(self, name: str) -> Prepared:
+        self._require(f"data/{name}/split.npy", "prepare")
+        users, column = self.study.users, self.study.data[name].user
+        unit, joins_copies = users.unit_given(column), users.joins_copies(column)
+        return Prepared.load(self.root / "data", name, unit, joins_copies=joins_copies)
 
     def _result(self) -> AuditResult:
         self._require("summary.json", "audit")

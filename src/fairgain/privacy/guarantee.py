@@ -68,6 +68,13 @@ class Guarantee:
             profile=partial(_shifted, self, epsilon, delta),
         )
 
+    def for_group(self, size: int) -> "Guarantee":
+        """Return what it implies for so many of its units together, by group privacy."""
+        with np.errstate(over="ignore"):
+            growth = float(np.exp(self.epsilon * np.arange(size)).sum())
+        delta = min(self.delta * growth, 1.0) if self.delta else 0.0
+        return Guarantee(size * self.epsilon, delta, self.method, size * self.rows)
+
     def scope(self, train_size: int) -> str:
         """For an audit."""
         return (

@@ -40,8 +40,9 @@ def findings(entry: Entry) -> list[str]:
         lines.append(f"{level} guarantees an advantage of at most {wording.percent(limit)}.")
     elif entry["epsilon_upper"] <= entry["max_risk"]:
         lines.append(
-            f"{level} guarantees a risk of at most {entry['max_risk']:g}. The census could not "
-            "vouch for less noise; more --models narrow its estimates."
+            f"{level} guarantees a risk of at most {entry['max_risk']:g} per "
+            f"{entry['epsilon_unit']}. The census could not vouch for less noise; more --models "
+            "narrow its estimates."
         )
     else:
         weakest = " That is the least noise that is tried." * (

@@ -58,11 +58,33 @@ def meaningful(entry: Entry) -> float | None:
     return entry["unfairness"] if entry["leak_detected"] else None
 
 
+def nearest_to_claim(entry: Entry) -> Entry:
+    """Return the user of a judged entry whose certified risk is furthest above their own ε.
+
+    Their `rows` are 1 unless copies leave with them.
+    """
+    if copies := entry.get("copies"):
+        return copies["nearest"]
+    return {
+        "user": entry["max_risk_overall_user"],
+        "rows": 1,
+        "risk_overall": entry["max_risk_overall"],
+        "epsilon": entry["epsilon_upper"],
+    }
+
+
+def out_of_reach(entry: Entry) -> bool:
+    """Return whether even a perfect attack could not have contradicted the entry's claim."""
+    copies = entry.get("copies")
+    least = copies["least_epsilon"] if copies else entry["epsilon_upper"]
+    return least is None or least >= entry["certified_ceiling"]
+
+
 def protection(entry: Entry) -> float:
     """Noise protects more as it grows, and a budget as it shrinks."""
     return (entry["level"] or 0) * (1 if entry["level_name"] == "sigma" else -1)
 
 
 def strongest(entries: Iterable[Entry]) -> Entry:
-    """The entry with the largest bound that holds over the whole audit."""
-    return max(entries, key=lambda entry: entry["max_risk_overall"])
+    """The entry with the largest bound that holds over the whole audit, or a contradiction."""
+    return max(entries, key=lambda entry: (entry["exceeds_claim"], entry["max_risk_overall"]))

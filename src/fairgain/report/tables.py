@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from fairgain.report import wording
-from fairgain.report.entries import Result
+from fairgain.report.entries import Result, out_of_reach
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
 from fairgain.report.wording import Entry
 
@@ -87,8 +87,10 @@ def _standing(entry: Entry) -> str:
         return wording.MISSING
     if entry["exceeds_claim"]:
         return "CONTRADICTED"
-    beyond = entry["epsilon_upper"] >= entry["certified_ceiling"]
-    return "out of reach" if beyond else "not contradicted"
+    standing = "out of reach" if out_of_reach(entry) else "not contradicted"
+    if entry["max_risk_overall"] > entry["epsilon_upper"]:
+        return f"{standing}: that risk is of several equal rows"
+    return standing
 
 
 def attacks(entries: Sequence[Entry]) -> Grid:
@@ -132,6 +134,7 @@ def users(result: Result) -> Grid:
         names("User", "user"),
         names("Finding", "finding"),
         numbers("Certified risk", "risk_overall", wording.lower),
+        *_about_rows(result),
         Column("Gain (points)", wording.gain),
         numbers("Deal d", "d"),
         numbers("Estimated risk", "risk"),
@@ -143,6 +146,16 @@ def users(result: Result) -> Grid:
     ]
     rows = result.users.astype(object).where(result.users.notna(), None)
     return tabulate(rows.to_dict("records"), columns)
+
+
+def _about_rows(result: Result) -> list[Column]:
+    """Return the columns for users who stand for several rows, if there are any."""
+    if "rows" not in result.users or not (result.users["rows"] > 1).any():
+        return []
+    columns = [numbers("Rows", "rows", partial(wording.number, decimals=0))]
+    if result.entry["copies"] and result.entry["epsilon_upper"] is not None:
+        columns.append(numbers("ε for these rows", "epsilon_for_rows", wording.upper))
+    return columns
 
 
 def personal_columns(users: pd.DataFrame) -> list[Column]:

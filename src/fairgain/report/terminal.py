@@ -10,6 +10,7 @@ from rich.table import Column, Table
 from fairgain.progress import plain_console
 from fairgain.report import trained, wording
 from fairgain.report.census.remedies import advice
+from fairgain.report.entries import nearest_to_claim
 from fairgain.report.verdict import with_doubts
 
 _HEADERS = ("ε claimed", "leak", "risk", "certified", "gain", "unfairness", "acc.", "AUC")
@@ -114,14 +115,19 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
     print_lines(folder, *lines, wording.NOT_PRIVATE)
 
 
+def _excess(entry: Mapping[str, Any]) -> float:
+    user = nearest_to_claim(entry)
+    return user["risk_overall"] - user["epsilon"]
+
+
 def _print_contradiction(entries: list[Mapping[str, Any]]) -> None:
     if broken := [entry for entry in entries if entry["exceeds_claim"]]:
-        worst = max(broken, key=lambda entry: entry["max_risk_overall"] - entry["epsilon_upper"])
+        worst = max(broken, key=_excess)
+        user = nearest_to_claim(worst)
         plain_console().print(
             f"\nTHE CLAIMED ε IS CONTRADICTED: {wording.pair(worst)}, {wording.level(worst)}, "
-            f"claims {wording.upper(worst['epsilon_upper'])}, but user "
-            f"{worst['max_risk_overall_user']!r} has a certified risk of "
-            f"{wording.lower(worst['max_risk_overall'])}. Do not rely on this training.",
+            f"claims {wording.claimed_for(user)}, but user {user['user']!r} has a certified risk "
+            f"of {wording.lower(user['risk_overall'])}. Do not rely on this training.",
             style="bold red",
             soft_wrap=True,
         )

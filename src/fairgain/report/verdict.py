@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from math import exp
 from typing import Any
 
-from fairgain.report.entries import NO_GAIN, NO_RISK, SETTING, Result, grouped, strongest
+from fairgain.report.entries import (
+    NO_GAIN,
+    NO_RISK,
+    SETTING,
+    Result,
+    grouped,
+    nearest_to_claim,
+    out_of_reach,
+    strongest,
+)
 from fairgain.report.wording import Entry
 
 
@@ -71,16 +80,18 @@ def judge(results: Sequence[Result]) -> Verdict:
     at_risk = users[users["finding"] != NO_RISK]
     return Verdict(
         focus=focus.entry,
-        contradictions=[entry for entry in settings if entry["exceeds_claim"]],
+        contradictions=[
+            {**entry, "nearest": nearest_to_claim(entry)}
+            for entry in settings
+            if entry["exceeds_claim"]
+        ],
         at_risk=at_risk.sort_values("risk_simultaneous", ascending=False).to_dict("records"),
         without_gain=users[users["finding"] == NO_GAIN].to_dict("records"),
         worst_deal=users.iloc[0].to_dict(),
         tests=len(entries),
         detections=sum(entry["leak_detected"] for entry in entries),
         claims=len(claims),
-        claims_out_of_reach=sum(
-            each["epsilon_upper"] >= each["certified_ceiling"] for each in claims
-        ),
+        claims_out_of_reach=sum(map(out_of_reach, claims)),
     )
 
 

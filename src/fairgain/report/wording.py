@@ -25,6 +25,13 @@ def about_rows(facts: Mapping[str, Any]) -> str:
     )
 
 
+def claimed_for(user: Entry) -> str:
+    """Return a user's own ε, with their rows if copies leave with them."""
+    if user["rows"] == 1:
+        return upper(user["epsilon"])
+    return f"{upper(user['epsilon'])} for {user['rows']} equal rows"
+
+
 def number(value: float | None, decimals: int = 2) -> str:
     return MISSING if value is None or isnan(value) else f"{value:z,.{decimals}f}"
 

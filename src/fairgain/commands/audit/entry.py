@@ -10,6 +10,8 @@ from fairgain.audit.gaussian import epsilon_gaussian, separation
 from fairgain.audit.one_run import epsilon_one_run, guess_one_game
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.roc import Roc
+from fairgain.commands.audit.claims import UserClaims
+from fairgain.data.dataset import Rows
 
 GROUP, VALUE = "group:", "value:"
 """The prefixes of the users' columns that come from the data."""
@@ -27,8 +29,13 @@ def describe(
     attacked: Outcomes,
     audit: Audit,
     undefended: Audit,
+    claims: UserClaims | None = None,
 ) -> Part:
-    """`seen` holds the log-odds that the attacker sees, and `attacked` the attack's scores."""
+    """`seen` holds the log-odds that the attacker sees, and `attacked` the attack's scores.
+
+    Without `claims`, the ε among the `facts` covers every user.
+    """
+    claims = claims or UserClaims.alike(len(users), facts["epsilon_upper"])
     mu = separation(seen)
     table = pd.DataFrame(
         names
@@ -36,9 +43,10 @@ def describe(
         | {column: getattr(audit, column) for column in _PER_USER}
         | {"separation": mu, "epsilon_gaussian": epsilon_gaussian(mu, facts["delta"])}
         | {"risk_overall": audit.risk_overall}
+        | {"rows": claims.rows, "epsilon_for_rows": claims.epsilon}
         | dict(about)
     )
-    worst, claim = float(audit.risk_overall.max()), facts["epsilon_upper"]
+    worst = float(audit.risk_overall.max())
     roc = Roc(attacked)
     return {
         **names,
@@ -48,10 +56,11 @@ def describe(
         "max_risk_overall": worst,
         "max_risk_overall_user": users[audit.risk_overall.argmax()] if worst else None,
         "certified_ceiling": audit.certified_ceiling,
-        "exceeds_claim": claim is not None and worst > claim,
+        "exceeds_claim": claims.exceeded_by(audit.risk_overall),
+        "copies": claims.about_copies(users, audit.risk_overall),
         "tpr_at_1pct": roc.true_positive_rate(0.01),
         "tpr_at_01pct": roc.true_positive_rate(0.001),
-        **_one_run(attacked, facts),
+        **_one_run(attacked, facts, claims.covered),
         "groups": _groups(table),
         "roc": roc.curve(),
     }, table
@@ -85,13 +94,16 @@ def _listed(interval: tuple[float, float] | None) -> list[float] | None:
     return None if interval is None else list(interval)
 
 
-def _one_run(attacked: Outcomes, facts: Mapping[str, Any]) -> dict[str, Any]:
-    """From the first game. Only the multi-sample game is known to toss a fair coin for each."""
+def _one_run(attacked: Outcomes, facts: Mapping[str, Any], users: Rows) -> dict[str, Any]:
+    """Return the bound from the first game, by guesses on the `users` whom the claim covers.
+
+    Only the multi-sample game is known to toss a fair coin for each.
+    """
     if facts["game"] != "multi-sample":
         return dict.fromkeys(("epsilon_one_run", "one_run_guesses", "one_run_correct"))
-    guesses, correct = guess_one_game(attacked.member[0], attacked.score[0])
+    guesses, correct = guess_one_game(attacked.member[0, users], attacked.score[0, users])
     bound = epsilon_one_run(
-        canaries=facts["users"],
+        canaries=len(users),
         guesses=guesses,
         correct=correct,
         delta=facts["delta"],

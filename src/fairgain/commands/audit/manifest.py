@@ -57,6 +57,8 @@ class Setting(BaseModel, frozen=True):
     """The users' groups and raw values, by their column in users.csv."""
     reference_labels: list[int | float]
     stored: Stored
+    rows: list[int] = []
+    """For each user, how many rows enter and leave together."""
     weights: list[float] = []
     """For each user, if the games were played with weights."""
     tolerance: float | None = None

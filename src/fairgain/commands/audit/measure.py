@@ -13,6 +13,7 @@ from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.defenses import Defense
+from fairgain.commands.audit.claims import UserClaims
 from fairgain.commands.audit.entry import Part, describe
 from fairgain.commands.audit.manifest import Setting
 from fairgain.commands.audit.result import AuditResult, collect_result
@@ -62,7 +63,7 @@ def _parts(
     analysed: Callable[..., Audit],
 ) -> Iterator[Part]:
     record = setting.record(store, audit.tolerance)
-    facts = _facts(setting, record, audit)
+    facts, claims = _facts(setting, record, audit), UserClaims.of(setting, audit)
     seed = int(setting.stored.key, 16)  # One seed for all of its defenses pairs their subsamples.
     names = {
         "dataset": setting.data.dataset,
@@ -81,7 +82,7 @@ def _parts(
             own = names | {"defense": defense.name, "attack": attack}
             served = facts | served_utility(facts, defense, len(setting.data.classes))
             yield describe(
-                own, served, setting.users, setting.about, seen, attacked, found, undefended
+                own, served, setting.users, setting.about, seen, attacked, found, undefended, claims
             )
 
 

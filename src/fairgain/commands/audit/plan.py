@@ -13,6 +13,7 @@ from fairgain.commands.audit.select import stand_ins
 from fairgain.commands.audit.study import Study, read_prepared
 from fairgain.commands.limits import Evidence, Limit, hardest_limit, refuse_unreachable_unfairness
 from fairgain.commands.prepare import NO_ROWS, Prepared
+from fairgain.errors import InputError
 from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import learner_type
@@ -69,8 +70,23 @@ def with_enough_games(study: Study, datasets: list[Prepared], *, fixed: bool) ->
 
 def limit_of(study: Study, settings: Iterable[tuple[Prepared, Learner]]) -> Limit | None:
     """Return the hardest of the study's gates and of the ε that its learners declare."""
-    claims = (data.claim(learner, study.audit) for data, learner in settings if learner.declares)
-    return hardest_limit(study.audit, [claim.epsilon for claim in claims if claim])
+    declared = [
+        _usual_epsilon(data, learner, study.audit)
+        for data, learner in settings
+        if learner.declares and data.claim(learner, study.audit)
+    ]
+    return hardest_limit(study.audit, declared)
+
+
+def _usual_epsilon(prepared: Prepared, learner: Learner, terms: Accounting) -> float:
+    """Return the declared ε that a usual user is held to. A canary has no copies."""
+    rows = 1 if len(prepared.canaries) else prepared.usual_copies
+    if claim := prepared.facts().claim_for_rows(learner, terms, rows):
+        return claim.epsilon
+    raise InputError(
+        f"most rows of {prepared.name} leave with their copies, and the declared ε gives no bound "
+        f"for {rows} rows together at δ = {terms.delta:g}; test it with --unit record or --canaries"
+    )
 
 
 def evidence_of(study: Study, users: int, settings: int, *, guessing: bool = False) -> Evidence:

@@ -10,6 +10,7 @@ from fairgain.commands.audit.manifest import Selection, Setting, Tuning
 from fairgain.commands.audit.study import Study
 from fairgain.commands.prepare import Prepared
 from fairgain.data.dataset import Rows
+from fairgain.errors import InputError
 from fairgain.game.config import GameConfig
 from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner
@@ -20,12 +21,16 @@ _REFERENCE_RECORDS = 500
 
 
 def game_data(prepared: Prepared, users: Rows) -> JobData:
+    if len(prepared.without_repeats(users)) < len(users):
+        raise InputError(
+            f"some users of {prepared.name} are copies of each other, which leave together; "
+            "select the users again, or choose the unit record"
+        )
     split = prepared.split
     reference = split.validation[:_REFERENCE_RECORDS]
     if not len(reference):  # Records that every model has can stand in: any attack gives a bound.
-        others = split.base[
-            ~np.isin(prepared.dataset.users[split.base], prepared.dataset.users[users])
-        ]
+        theirs = np.isin(prepared.dataset.users[split.base], prepared.dataset.users[users])
+        others = split.base[~theirs & ~prepared.are_copies(split.base, of=users)]
         reference = others[:: len(others) // _REFERENCE_RECORDS + 1]
     return prepared.job_data(users=users, reference=reference, test=split.test)
 
@@ -78,6 +83,7 @@ def settings_of(prepared: Prepared, rows: Rows, jobs: list[Job], study: Study) -
             about=about,
             reference_labels=job.data.reference.labels.tolist(),
             stored=job.stored,
+            rows=job.data.training.rows_per_user.tolist(),
         )
         for job in jobs
     ]

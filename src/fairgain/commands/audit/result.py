@@ -11,7 +11,7 @@ from fairgain.audit.config import Attacking
 from fairgain.commands.audit.entry import GROUP, VALUE, Part
 from fairgain.commands.audit.manifest import Selection, Setting
 from fairgain.commands.audit.runs import audit_runs, select_runs
-from fairgain.commands.doubts import doubts, gaps_in
+from fairgain.commands.doubts import about_clusters, doubts, gaps_in
 from fairgain.commands.gates import judge
 from fairgain.commands.result import FORMAT, Result, provenance
 from fairgain.files import read_csv, read_json, refuse_later_format
@@ -68,7 +68,12 @@ def collect_result(
         **provenance(command),
         "data": data,
         "learners": learners,
-        "notes": [*doubts(data, entries), *notes, *gaps_in(entries, users)],
+        "notes": [
+            *doubts(data, entries),
+            *notes,
+            *about_clusters(entries),
+            *gaps_in(entries, users),
+        ],
         "gates": judge(entries, settings),
         "results": list(entries),
     }

@@ -1,5 +1,7 @@
 """Ranking the candidates with a few shadow models, and choosing the audited users."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairgain.audit.config import Bounds
@@ -12,6 +14,7 @@ from fairgain.commands.census.screen import Screening, screening_data, screening
 from fairgain.commands.prepare import Prepared, generator
 from fairgain.data.dataset import Rows
 from fairgain.errors import InputError
+from fairgain.game.config import UserConfig
 from fairgain.game.designs import MultiSample
 from fairgain.game.select import choose_users
 from fairgain.shards.job import Job, Recipe
@@ -28,13 +31,57 @@ def ranking_job(
         name = study.learners_of(prepared.name, narrowed=False)[0]
         learner, *_ = tuned_levels(prepared, study, tunings, name)
         return screening_job(screening_data(prepared), learner, MODELS, study.seed, runner)
-    rows = prepared.split.candidates
+    rows = candidates_of(prepared, study.users)
     by_rank = study.users.select == "spread" and not study.users.ids
     if not by_rank and len(np.unique(prepared.dataset.users[rows])) == len(rows):
         return None
     learner = ranking_learner(prepared, study, tunings)
     recipe = Recipe(learner, MultiSample(), "select", study.seed, runner.device_type(learner))
-    return Job(prepared.job_data(reference=rows, test=prepared.split.test), recipe, _MODELS)
+    data = _blind_to(rows, prepared).job_data(reference=rows, test=prepared.split.test)
+    return Job(data, recipe, _MODELS)
+
+
+def candidates_of(prepared: Prepared, users: UserConfig) -> Rows:
+    """Return the rows that the users are chosen from, of which no two leave together as copies."""
+    ids, held_out = prepared.dataset.users, prepared.split.candidates
+    rows = prepared.without_repeats(held_out)
+    if len(rows) == len(held_out):
+        return rows
+    # The named come first among the candidates, so one of them gives way only to another.
+    if lost := sorted(set(users.ids) - set(ids[rows].tolist())):
+        row = held_out[ids[held_out] == lost[0]][:1]
+        [twin] = ids[rows[prepared.are_copies(rows, of=row)]].tolist()
+        raise InputError(
+            f"users {twin!r} and {lost[0]!r} are copies, which leave together; name one of them, "
+            "or pass --unit record"
+        )
+    if (lacking := users.count - len(np.unique(ids[rows]))) <= 0:
+        return rows
+    others = prepared.without_repeats(np.append(rows, prepared.split.base))[len(rows) :]
+    others = _one_each(prepared, others[~np.isin(ids[others], ids[rows])])
+    if lacking > (spare := len(others) // 2):
+        raise InputError(
+            f"cannot audit {users.count} users of {prepared.name}, as its copies count as one; "
+            f"pass --users {users.count - lacking + spare} or fewer, or --unit record"
+        )
+    return np.append(rows, others[:lacking])
+
+
+def _one_each(prepared: Prepared, rows: Rows) -> Rows:
+    """Return the first of each person's rows, in their order."""
+    return rows[np.sort(np.unique(prepared.dataset.users[rows], return_index=True)[1])]
+
+
+def _blind_to(rows: Rows, prepared: Prepared) -> Prepared:
+    """Return it without those rows' copies in the base set, unless they are most of it.
+
+    A model that has learnt an outlier's copy would rank that outlier as ordinary.
+    """
+    base = prepared.split.base
+    others = base[~prepared.are_copies(base, of=rows)]
+    if len(others) == len(base) or 2 * len(others) < len(base):
+        return prepared
+    return replace(prepared, split=replace(prepared.split, base=others))
 
 
 def select_users(
@@ -43,7 +90,7 @@ def select_users(
     """Every learner and level of a data set audits the same users."""
     if study.users.from_census:
         return _most_exposed(prepared, study, tunings, runner)
-    rows = prepared.split.candidates
+    rows = candidates_of(prepared, study.users)
     users, labels = prepared.dataset.users[rows], prepared.dataset.labels[rows]
     accuracy, stored = np.zeros(len(rows)), None
     if job := ranking_job(prepared, study, tunings, runner):
@@ -65,14 +112,16 @@ def select_users(
 
 def stand_ins(prepared: Prepared, study: Study) -> Rows:
     """As many users as will be chosen, for a plan that is made before they are."""
-    pool = prepared.split.base if study.users.from_census else prepared.split.candidates
-    firsts = np.sort(np.unique(prepared.dataset.users[pool], return_index=True)[1])
+    if study.users.from_census:
+        firsts = _one_each(prepared, prepared.without_repeats(prepared.split.base))
+    else:
+        firsts = _one_each(prepared, candidates_of(prepared, study.users))
     if study.users.from_census and study.users.count > len(firsts) // 2:
         raise InputError(
             f"cannot audit the {study.users.count} most exposed of {len(firsts):,} people who "
             f"train; pass --users {len(firsts) // 2} or fewer"
         )
-    return np.append(pool[firsts[: study.users.count]], prepared.canaries)
+    return np.append(firsts[: study.users.count], prepared.canaries)
 
 
 def _most_exposed(
@@ -84,5 +133,6 @@ def _most_exposed(
     assert job
     runner.complete([job], f"screen {prepared.name}")
     [people] = Screening(prepared, job.data).estimate(job, runner.store, [Defense()], Bounds())
-    rows = people.table["row"][:count].tolist() + prepared.canaries.tolist()
+    ranked = prepared.without_repeats(people.table["row"].to_numpy())
+    rows = ranked[:count].tolist() + prepared.canaries.tolist()
     return Selection(dataset=prepared.name, rows=rows, least_accurate=0, stored=job.stored)

@@ -16,7 +16,7 @@ from fairgain.commands.calibrate.tuning import tune
 from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.runs import CONFIRM
 from fairgain.commands.census.setup import read_census
-from fairgain.commands.doubts import doubts
+from fairgain.commands.doubts import about_clusters, doubts
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.prepare import refuse_regression
 from fairgain.commands.result import provenance
@@ -104,6 +104,8 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         }
     facts["majority_accuracy"] = entry["majority_accuracy"]
     notes = doubts([facts], [entry | {"defense": "none"}])
+    if games:
+        notes += about_clusters(games.summary["results"])
     found = {"data": [facts], "notes": notes, "results": [entry]}
     return CalibrationResult(provenance(config.name) | found, games)
 

@@ -67,7 +67,7 @@ def plan_of(census: Census, config: CensusConfig, progress: Progress) -> list[st
         jobs, study = census.screening_jobs(runner), census.study
         logged = _LOGGED_BYTES * len(census.prepared.split.base) * sum(job.models for job in jobs)
         if census.confirm:
-            rows = census.firsts[: census.confirm]
+            rows = census.prepared.without_repeats(census.firsts)[: census.confirm]
             jobs += [census.confirming_job(each, rows, runner) for each in census.subjects]
             logged += OUTCOME_BYTES * len(census.subjects) * study.game.games * census.confirm
         costs = describe_costs(config, runner.missing(jobs), runner, _other_seconds(census), logged)

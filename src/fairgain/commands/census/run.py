@@ -129,10 +129,14 @@ def worst_off(people: pd.DataFrame, count: int) -> Rows:
 
 
 def confirm(census: Census, screened: list[People], runner: Runner) -> AuditResult:
-    """Each setting confirms its own people. Other models chose them, which costs no validity."""
-    settings = []
+    """Play fresh games on each setting's worst off, of whom no two are copies of each other.
+
+    Other models chose them, which costs no validity.
+    """
+    settings, canaries = [], census.prepared.canaries
     for subject, people in zip(census.subjects, screened, strict=True):
-        own = people.table[~people.table["row"].isin(canaries := census.prepared.canaries)]
+        distinct = census.prepared.without_repeats(people.table["row"].to_numpy())
+        own = people.table[people.table["row"].isin(np.setdiff1d(distinct, canaries))]
         rows = np.union1d(worst_off(own, census.confirm), canaries)
         job = census.confirming_job(subject, rows, runner)
         [setting] = settings_of(census.prepared, rows, [job], census.study)

@@ -98,8 +98,7 @@ def read_census(config: CensusConfig, progress: Progress) -> Census:
     name, dataset, study = read_study(config, progress)
     study = study.model_copy(update={"users": UserConfig(select="exposed", unit=config.unit)})
     split = sample_people(dataset, study.data[name], generator(config.seed, "split"))
-    unit = config.unit_given(config.user)
-    prepared = checked(Prepared(name, dataset, split, unit), study.data[name])
+    prepared = checked(Prepared.of(name, dataset, split, config, config.user), study.data[name])
     prepared = prepared.with_canaries(config.canaries, config.seed)
     prepared = replace(
         prepared, split=replace(split, base=np.append(split.base, prepared.canaries))
@@ -120,7 +119,8 @@ def read_census(config: CensusConfig, progress: Progress) -> Census:
     plain = [Subject(*each) for each in learners]
     census = Census(prepared, study, subjects, screening_data(prepared), config.models, 0)
     controls = controls_for(plain, subjects) if config.compares else []
-    return replace(census, confirm=min(config.confirm, len(census.firsts) // 2), controls=controls)
+    confirm = min(config.confirm, len(prepared.without_repeats(census.firsts)) // 2)
+    return replace(census, confirm=confirm, controls=controls)
 
 
 def controls_for(plain: list[Subject], subjects: list[Subject]) -> list[Subject]:

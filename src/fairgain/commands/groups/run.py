@@ -40,7 +40,8 @@ def run_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
     [(learner, entry)] = config.networks(
         {default_learner(dataset): default_learner(dataset)}
     ).items()
-    users = UserConfig(select="exposed", unit=config.unit)  # This sets nobody aside.
+    # This sets nobody aside, and joins no copies, as no membership game is played.
+    users = UserConfig(select="exposed", unit=config.unit_given(config.user))
     prepared = prepare(name_of(data.source), dataset, data, config.seed, users)
     cells = intersect(dataset.groups)
     runner = workspace.runner(config)

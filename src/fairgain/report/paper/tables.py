@@ -55,7 +55,7 @@ def game_comparison(comparisons: Sequence[Entry]) -> Table:
     ]
     caption = (
         "One user's risk (lower bound on ε) in the one-sample and the multi-sample game. "
-        "The certified risk is in parentheses."
+        "In parentheses is a bound that holds for this user alone."
     )
     header = ["data set / learner", "level", "user", "games", "one-sample", "multi-sample"]
     return Table(caption, header, 3, [rows], records)
