@@ -6,6 +6,7 @@ from typing import Any
 
 from fairgain.config import as_tuple
 from fairgain.files import read_json
+from fairgain.learners.networks.settings import DPSGD
 from fairgain.release.model import opening
 
 _NO_SETTINGS = ("factory", "code", "state")
@@ -24,7 +25,8 @@ def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
     with opening(path):
         [entry] = read_json(path)["results"]
         name, level_name, saved = entry["learner"], entry["level_name"], dict(entry["settings"])
-        level = saved.pop(level_name)
+        level = _stated_level(saved, level_name)
+        del saved[level_name]
     if saved.get("factory", name) != name:  # It was an object, which the folder does not hold.
         return options
     learners = as_tuple(options.get("learner", ()))
@@ -41,3 +43,10 @@ def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
     if not has_level:
         recipe["sigma" if level_name == "sigma" else "budget"] = level
     return options | recipe
+
+
+def _stated_level(saved: dict[str, Any], level_name: str) -> float:
+    """Return the level as its flag states it. A network stores only its gradients' own noise."""
+    if "count_sigma" not in saved:
+        return saved[level_name]
+    return DPSGD.parse({key: saved[key] for key in saved if key in DPSGD.model_fields}).joint_sigma

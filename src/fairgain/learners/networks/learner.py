@@ -87,11 +87,9 @@ class Network(DPSGD, Learner):
         if not self.is_private:
             return None
         schedule = self.schedule(base_size)
-        releases = [self.count_sigma] * len(self.releases)
-        joint = joint_multiplier(self.sigma, *releases) if releases else self.sigma
-        claim = guarantee_dpsgd(schedule, joint, delta, rows, accountant)
+        claim = guarantee_dpsgd(schedule, self.joint_sigma, delta, rows, accountant)
         method = claim.method
-        if releases:
+        if self.releases:
             extra = "counts" if self.releases == ("counts",) else "the groups' sums"
             method = f"{self.method}'s gradients and {extra} as {method}"
         if self.precision != "float32":

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from fairgain.config import Config
-from fairgain.privacy.dpsgd import Schedule
+from fairgain.privacy.dpsgd import Schedule, joint_multiplier
 
 Method = Literal[
     "dpsgd",
@@ -87,6 +87,12 @@ class DPSGD(Config):
         for_gamma1 = ("gradients", "clipped") if self.gamma1 else ()
         for_gamma2 = ("uncertainty",) if self.gamma2 else ()
         return ("counts", *for_gamma1, *for_gamma2)
+
+    @property
+    def joint_sigma(self) -> float:
+        """The multiplier of the gradients and the `releases` together, which --sigma states."""
+        extra = [self.count_sigma] * len(self.releases)
+        return joint_multiplier(self.sigma, *extra) if extra else self.sigma
 
     @property
     def unused_settings(self) -> set[str]:
