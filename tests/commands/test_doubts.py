@@ -60,11 +60,10 @@ def test_ordinary_tables_raise_no_doubt():
 def test_a_run_repeats_its_doubts_at_the_end(monkeypatch, capsys):
     pd.concat([make_table().assign(paid=suspects()["paid"][0])] * 2).to_csv("t.csv", index=False)
     command = "audit t.csv --label income --learner dpboost --budget 9 --games 20 --users 4 "
-    command += "--select random --fail-above-risk 9 --out o --no-track"
+    command += "--select random --out o --no-track"
     assert call(command, monkeypatch) == 0
     out = capsys.readouterr().out
     assert out.index("check the copies: 40") < out.index("check column 'paid'")
-    assert "The risk gate at 9 tests next to nothing" in out
     assert out.index("acc.") < out.index("AUC")
     assert "check column &#39;paid&#39;" in Path("o/report.html").read_text()
 

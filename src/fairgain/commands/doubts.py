@@ -31,12 +31,18 @@ def with_copies(dataset: Dataset, rows: int, *, joined: bool = False) -> list[st
         note += (
             f"Up to {MOST_COPIES} equal rows enter and leave together, as one person's would, "
             "and more are taken for a crowd of different people, whose rows go one by one. "
-            "--user says whose rows are whose, and --unit record lets every row go alone"
         )
+        sizes = table["record"].value_counts()
+        if crowded := int(sizes[sizes > MOST_COPIES].sum()):
+            note += (
+                f"{crowded:,} rows are in such crowds, so anyone who has that many is more "
+                "exposed than shown. "
+            )
+        note += "--user says whose rows are whose, and --unit record lets every row go alone"
     else:
         note += (
             "If such rows are one person's, that person is more exposed than a figure for one of "
-            "them says; give them one id, in a column that --user names"
+            "them says; give them one id, and name the ids with --user"
         )
     if copies < _MANY_COPIES * rows:
         return [*dataset.notes, note]

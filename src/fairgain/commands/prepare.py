@@ -195,10 +195,9 @@ class Prepared:
         Those rows are taken out of the base set, and its size stays the planned one.
         """
         records, base = self.dataset.records, self.split.base
-        if self.unit == "person":
-            ids, pool = self.dataset.users, np.append(self.split.candidates, base)
-        else:
-            ids, pool = self.copies, base
+        of_people = self.unit == "person"
+        ids = self.dataset.users if of_people else self.copies
+        pool = np.append(self.split.candidates, base) if of_people else base
         further = np.setdiff1d(pool, users)
         owners = pd.Index(ids[users]).get_indexer(ids[further]) if len(further) else NO_ROWS
         varying = np.append(users, further[owners >= 0])

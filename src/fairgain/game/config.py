@@ -28,7 +28,7 @@ class UnitConfig(Options):
 
     unit: Unit | None = None
     """What is in or out of a game, and what ε covers: one record, or all of a person's rows. By
-    default it is the person with --user, and otherwise a record with its exact copies."""
+    default it is the person with --user, and otherwise a record, with up to four exact copies."""
 
     def unit_given(self, user_column: str | None) -> Unit:
         """Return the unit that applies. Whoever names a column of people means whole people."""

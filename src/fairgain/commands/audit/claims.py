@@ -35,7 +35,7 @@ class UserClaims:
         data = setting.data
         # Earlier releases stored no counts, and in their games a record left alone.
         unstated = 1 if data.rows_per_unit == 1 else np.nan
-        rows = np.array(setting.rows or [unstated] * len(setting.users))
+        rows = np.array(setting.rows) if setting.rows else np.full(len(setting.users), unstated)
         claimed_for = np.fmax(rows, data.rows_per_unit).astype(np.int64)
         epsilon = np.full(len(rows), np.nan)
         for count in np.unique(claimed_for).tolist():

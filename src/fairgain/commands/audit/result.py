@@ -71,8 +71,8 @@ def collect_result(
         "notes": [
             *doubts(data, entries),
             *notes,
-            *about_clusters(entries),
             *gaps_in(entries, users),
+            *about_clusters(entries),
         ],
         "gates": judge(entries, settings),
         "results": list(entries),
