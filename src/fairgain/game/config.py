@@ -28,11 +28,15 @@ class UnitConfig(Options):
 
     unit: Unit | None = None
     """What is in or out of a game, and what ε covers: one record, or all of a person's rows. By
-    default it is the person with --user, and otherwise a record with its exact copies."""
+    default it is the person with --user, and otherwise a record, with up to four exact copies."""
 
     def unit_given(self, user_column: str | None) -> Unit:
         """Return the unit that applies. Whoever names a column of people means whole people."""
         return self.unit or ("record" if user_column is None else "person")
+
+    def joins_copies(self, user_column: str | None) -> bool:
+        """Return whether exact copies enter and leave together, as they do if no unit is named."""
+        return self.unit is None and user_column is None
 
 
 class CanaryConfig(UnitConfig):
