@@ -79,6 +79,20 @@ def test_with_the_unit_record_a_copy_stays_in():
     assert found.summary["results"][0]["max_risk_overall"] == 0
 
 
+def test_a_table_that_is_repeated_many_times_is_no_crowd():
+    assert np.bincount(census_of(repeated(8)).data.person).min() == 8
+    assert census_of(repeated(40, ONCE[:20])).data.person is None
+
+
+def test_the_copies_of_a_confirmed_record_share_its_games():
+    options = {"models": 12, "confirm": 5, "games": 60}
+    result = fairgain.run_census(repeated(2), **NEAREST, **options)
+    confirmed = result.people.dropna(subset="risk_overall")
+    twins = confirmed.groupby(confirmed["user"].astype(int) % len(ONCE))
+    assert twins.size().tolist() == [2] * 5
+    assert (twins[["risk_overall", "gain_estimate", "separation"]].nunique() == 1).all(axis=None)
+
+
 def test_a_crowd_goes_one_by_one_and_a_canary_alone():
     table = pd.concat(
         [ONCE, repeated(4, ONCE[:1]), repeated(5, ONCE[1:2]), repeated(999, ONCE[2:3])]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairgain.data.copies import MOST_COPIES, record_numbers
+from fairgain.data.copies import most_copies, record_numbers
 from fairgain.data.dataset import Dataset
 from fairgain.errors import CHECK
 from fairgain.report import wording
@@ -28,12 +28,13 @@ def with_copies(dataset: Dataset, rows: int, *, joined: bool = False) -> list[st
         return list(dataset.notes)
     note = f"{copies:,} row(s) repeat another's features and label. "
     if joined:
+        sizes = table["record"].value_counts().to_numpy()
+        most = most_copies(sizes)
         note += (
-            f"Up to {MOST_COPIES} equal rows enter and leave together, as one person's would, "
+            f"Up to {most} equal rows enter and leave together, as one person's would, "
             "and more are taken for a crowd of different people, whose rows go one by one. "
         )
-        sizes = table["record"].value_counts()
-        if crowded := int(sizes[sizes > MOST_COPIES].sum()):
+        if crowded := int(sizes[sizes > most].sum()):
             note += (
                 f"{crowded:,} rows are in such crowds, so anyone who has that many is more "
                 "exposed than shown. "

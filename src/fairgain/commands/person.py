@@ -38,7 +38,8 @@ def statement_of(folder: Path, user: str) -> Statement:
         )
         raise InputError(f"nobody in {folder} has the id {user!r}. {hint}")
     by_record = any(each["unit"] == "record" and each["most_rows"] > 1 for each in summary["data"])
-    return statement(user, standings, by_record)
+    with_copies = any(each.get("with_copies") for each in summary["data"])
+    return statement(user, standings, by_record=by_record, with_copies=with_copies)
 
 
 def _in_census(folder: Path, summary: dict[str, Any], user: str) -> list[Standing]:

@@ -5,8 +5,10 @@ import pandas as pd
 
 from fairgain.data.dataset import Dataset, Rows
 
-MOST_COPIES = 5
+_MOST_COPIES = 5
 """More equal rows than this are a crowd: a common kind of person, and not one person again."""
+_FEWEST_KINDS = 50
+"""A table of fewer different rows is a few crowds, even if they are all of one size."""
 
 
 def record_numbers(dataset: Dataset) -> Rows:
@@ -24,8 +26,17 @@ def exact_numbers(dataset: Dataset) -> Rows:
     return _numbered(numbers, raw.to_numpy())
 
 
+def most_copies(sizes: Rows) -> int:
+    """Return how many equal rows are no crowd yet, from the sizes of all sets of equal rows.
+
+    If the whole table is repeated, the limit is as many times higher.
+    """
+    repeats = int(np.gcd.reduce(sizes)) if len(sizes) >= _FEWEST_KINDS else 1
+    return _MOST_COPIES * repeats
+
+
 def clusters_of(numbers: Rows, alone: Rows) -> Rows:
-    """Return for each row the first row of its cluster, which is up to `MOST_COPIES` equal rows.
+    """Return for each row the first row of its cluster, which is its equal rows.
 
     Equal rows share one of the `numbers`. Each row of a crowd is a cluster by itself, as is each
     of the rows `alone`.
@@ -35,7 +46,8 @@ def clusters_of(numbers: Rows, alone: Rows) -> Rows:
     _, first, kind, size = np.unique(
         numbers, return_index=True, return_inverse=True, return_counts=True
     )
-    return np.where(size[kind] > MOST_COPIES, np.arange(len(numbers)), first[kind])
+    most = most_copies(size[numbers[first] >= 0])
+    return np.where(size[kind] > most, np.arange(len(numbers)), first[kind])
 
 
 def _numbered(first: object, second: object) -> Rows:

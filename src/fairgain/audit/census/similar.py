@@ -27,7 +27,8 @@ def predicted(traits: Floats, values: Floats, person: NDArray[np.int64], weights
         return values
     trees = _calibrated(_by_trees(traits, values, person, weights), values, steepest=1)
     both = (smoothed(traits, values, person, weights) + trees) / 2
-    return _calibrated(both, values, steepest=1.2)
+    # Both fits flatten a steep rise. A fit on their mean alone has little noise, and restores it.
+    return _calibrated(smoothed(both[:, None], values, person, weights), values, steepest=1.2)
 
 
 def _calibrated(found: Floats, values: Floats, steepest: float) -> Floats:

@@ -17,6 +17,7 @@ from fairgain.commands.census.setup import Census, Subject
 from fairgain.commands.census.traits import common_traits
 from fairgain.learners.tasks import Task
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
+from fairgain.report.entries import nearest_to_claim
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
 
@@ -34,10 +35,11 @@ def census_facts(census: Census) -> dict[str, Any]:
     facts["mean_train_size"] = _screening_size(census)
     facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
     facts["majority_accuracy"] = prepared.majority_accuracy(prepared.split.base)
+    facts["with_copies"] = prepared.unit == "record" and census.data.person is not None
     if prepared.unit == "record" and prepared.most_rows > 1:
         facts["notes"].append(
             "each record leaves by itself while its person's others stay in, which understates "
-            "what the model reveals about a person; --unit person measures that"
+            "what the model reveals about a person; with --unit person, all their rows leave"
         )
     return facts
 
@@ -113,6 +115,7 @@ def describe(
         "max_risk_certified": max((each["max_risk_overall"] for each in games), default=None),
         "certified_ceiling": max((each["certified_ceiling"] for each in games), default=None),
         "exceeds_claim": any(each["exceeds_claim"] for each in games),
+        "contradicted_by": next((nearest_to_claim(e) for e in games if e["exceeds_claim"]), None),
         "groups": [
             {"column": name, "value": value, **population(own, audit.confidence)}
             for name in dataset.groups

@@ -132,7 +132,7 @@ def _judged(
         | {"user": users}
         | own_claims(weighted.weights, weighted.learner, census.prepared.facts(), audit)
     )
-    table = table.drop_duplicates(None if census.data.person is None else "user")
+    table = table.drop_duplicates("user" if census.prepared.unit == "person" else None)
     return entry | {"before": was, "after": now}, table.assign(success=entry["success"])
 
 

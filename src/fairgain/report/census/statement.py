@@ -20,6 +20,10 @@ _BY_RECORD = (
     " If you have several records, we left out one at a time and kept the others in. The risk to "
     "all of them together can be much higher than the figures here."
 )
+_WITH_COPIES = (
+    " If a few other records are exactly like yours, we left them out with it, and the figures "
+    "are for all of them together."
+)
 _MEANINGS = (
     "Risk is how well someone who already holds your record could tell from the model whether it "
     "was used. At 0 our test showed nothing. At 1 their odds can shift almost threefold, and at 3 "
@@ -66,13 +70,20 @@ class Statement:
             write_text(path, str(self))
 
 
-def statement(user: str, standings: list[Standing], by_record: bool) -> Statement:
+def statement(
+    user: str, standings: list[Standing], *, by_record: bool, with_copies: bool
+) -> Statement:
     """`by_record` says that people have several records, which left one at a time."""
     first = standings[0].entry
     terms = {"dataset": first["dataset"], "confidence": wording.percent(first["confidence"])}
+    opening = _OPENING.format(**terms)
+    if by_record:
+        opening += _BY_RECORD
+    if with_copies:
+        opening += _WITH_COPIES
     return Statement(
         f"Your privacy statement: id {user}",
-        _OPENING.format(**terms) + _BY_RECORD * by_record,
+        opening,
         {_training(each.entry): _findings(each) for each in standings},
         [each.format(**terms) for each in _MEANINGS],
     )

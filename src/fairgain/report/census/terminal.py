@@ -43,8 +43,8 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
         *census.gates(summary),
         *noted(summary),
         *(
-            f"THE CLAIMED ε IS CONTRADICTED: {census.setting(entry)} has a certified risk of "
-            f"{wording.lower(entry['max_risk_certified'])}. Do not rely on this training."
+            f"THE CLAIMED ε IS CONTRADICTED: {census.contradiction(entry)} "
+            "Do not rely on this training."
             for entry in entries
             if entry["exceeds_claim"]
         ),

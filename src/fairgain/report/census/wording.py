@@ -85,6 +85,14 @@ def certainty(entry: Entry) -> str:
     )
 
 
+def contradiction(entry: Entry) -> str:
+    user = entry["contradicted_by"]
+    return (
+        f"{setting(entry)} claims ε = {wording.claimed_for(user)}, but someone has a certified "
+        f"risk of {wording.lower(user['risk_overall'])}."
+    )
+
+
 def gates(summary: Mapping[str, Any]) -> list[str]:
     """Those that passed. Their values are not the census's estimates."""
     return [
