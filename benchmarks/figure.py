@@ -21,11 +21,11 @@ def census():
     axes = figure.subplots()
     for label, own, color, marker in (
         ("not exposed", ~exposed, GREY, "."),
-        ("exposed, but gain from it", exposed & ~little, BLUE, "o"),
-        ("exposed, and gain little", exposed & little, VERMILION, "D"),
+        ("exposed, but gains from it", exposed & ~little, BLUE, "o"),
+        ("exposed, and gains little", exposed & little, VERMILION, "D"),
     ):
         style = {"color": color, "marker": marker, "s": 10, "linewidth": 0}
-        axes.scatter(risk[own], 100 * gain[own], label=f"{own.sum():,} are {label}", **style)
+        axes.scatter(risk[own], 100 * gain[own], label=label, **style)
     axes.set(xlabel="estimated risk", ylabel="estimated gain, in points")
     axes.set_title(f"A census of {len(people):,} people in UCI Adult, under DP-SGD at σ = 0.1")
     axes.spines[["top", "right"]].set_visible(False)
