@@ -76,7 +76,7 @@ def judged(census, runner, true):
         "covered": covered[exposed].mean(),
         "r": people["separation"].corr(true["separation"]),
         "plain r": plain["separation"].corr(true["separation"]),
-        "gain": people["gain_estimate"].mean() / true["gain"].mean(),
+        "gain": 100 * (people["gain_estimate"].mean() - true["gain"].mean()),
         "gain r": people["gain_estimate"].corr(true["gain"]),
     }
 
@@ -109,7 +109,7 @@ def tables(arguments, folder):
 def truth(arguments):
     print(
         "| Data | Rows | Models | Mean | Top 100 | Exposed | Counted | Interval holds "
-        "| Exposed covered | r | Plain r | Mean gain | Gain, r |"
+        "| Exposed covered | r | Plain r | Mean gain, error in points | Gain, r |"
     )
     with TemporaryDirectory() as folder:
         for title, options in tables(arguments, folder):
@@ -129,7 +129,7 @@ def truth(arguments):
                         f"| {(true['separation'] > EXPOSED).sum():,} | {mean['count']:,.0f} "
                         f"| {runs['holds'].sum()}/{count} | {mean['covered']:.0%} "
                         f"| {mean['r']:.3f} | {mean['plain r']:.3f} "
-                        f"| {mean['gain']:.2f} | {mean['gain r']:.3f} |",
+                        f"| {mean['gain']:+.2f} | {mean['gain r']:.3f} |",
                         flush=True,
                     )
 

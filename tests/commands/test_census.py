@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
@@ -168,6 +169,35 @@ def test_the_confirmed_get_their_figures_from_their_games_too():
     games = games.loc[after.index]
     assert not before["gain_estimate"].between(games["gain_low"], games["gain_high"]).all()
     assert result.people.query("defense == 'none'")["separation"].is_monotonic_decreasing
+
+
+def test_serving_the_class_alone_hides_nothing_of_a_tree_before_or_after_the_games():
+    options = {"learner": DecisionTreeClassifier(random_state=0), "defense": "label"}
+    result = census(make_table(150), confirm=60, games=200, **options)
+    plain, labels = result.summary["results"]
+    shown = result.confirmation.users.query("defense == 'label'")["risk"] > 1
+    assert labels["exposed"] >= max(plain["exposed"], shown.sum())
+    people = result.people.query("defense == 'label'").dropna(subset="risk_overall")
+    assert (people["risk_estimate"] >= people["risk_overall"]).all()
+    assert (people["exposed_chance"][people["risk_overall"] > 1] > 0.9).all()
+    assert (people["separation_high"] > people["separation_low"])[people["separation"] > 0].all()
+
+
+def test_the_fewest_models_can_be_compared():
+    options = {"sigma": 0.1, "epochs": 1, "models": 12, "compare": True, "confirm": 0}
+    assert len(census(make_table(100), **options).summary["comparison"]) == 3
+
+
+def test_games_never_hide_a_persons_other_records():
+    frame = make_table(160).assign(who=lambda each: each.index // 4)
+    options = {"learner": RandomForestClassifier(5), "user": "who", "confirm": 20, "games": 100}
+    people = census(frame, **options).people
+    assert (people["risk_estimate"][people["exposed_chance"] > 0.98] > 1).all()
+
+
+def test_a_model_that_gives_nobody_a_gain_has_no_correlation():
+    [entry] = census(make_table(30), learner=DummyClassifier(), confirm=0).summary["results"]
+    assert entry["true_correlation"] is None
 
 
 def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():

@@ -1,5 +1,6 @@
 """One person's figures, from the folder of a census or an audit."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def _in_census(folder: Path, summary: dict[str, Any], user: str) -> list[Standin
             own.gain_estimate,
             own.risk_overall,
             _share_below(people, own.risk_estimate),
+            getattr(own, "exposed_chance", math.nan),  # Earlier releases stored none.
         )
         for entry, people in zip(entries, by_entry(entries, read_people(folder)), strict=True)
         for own in people[people["user"] == user].itertuples()

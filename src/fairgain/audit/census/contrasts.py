@@ -51,8 +51,8 @@ def without_certainty(score: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def readings(values: NDArray[Any], member: NDArray[np.bool_]) -> Floats:
     """Return each block's mean in, less its value out, in the shape (blocks, rows)."""
-    weights = np.where(member, 1 / (BLOCK - 1), -1)
-    return (weights * values).reshape(-1, BLOCK, values.shape[1]).sum(axis=1)
+    weights = np.where(member, 1, 1 - BLOCK)  # Whole numbers, so that equal values give exactly 0.
+    return (weights * values).reshape(-1, BLOCK, values.shape[1]).sum(axis=1) / (BLOCK - 1)
 
 
 def contrast(score: NDArray[np.float32], member: NDArray[np.bool_]) -> Contrasts:

@@ -61,8 +61,12 @@ class Separations:
 
     def chance_right(self, shift: Floats | float) -> Floats:
         """If a positive score means a right answer, and lies that far above `outside`."""
-        doubt = (1 + 1 / self.blocks) ** 0.5  # The mean outside is itself an estimate.
-        return ndtr((self.outside + shift) / doubt)
+        return ndtr((self.outside + shift) / self.outside_doubt)
+
+    @property
+    def outside_doubt(self) -> float:
+        """The deviation of a new score around `outside`, which is itself an estimate."""
+        return (1 + 1 / self.blocks) ** 0.5
 
     @property
     def gain(self) -> Floats:

@@ -42,6 +42,25 @@ class Answers:
         outside = (1 - weight) * margins.chance_right(0) + weight * right.mean(0, where=~member)
         return cls(margins, outside, (1 - weight) * fitted + weight * counted)
 
+    def counted(self, games: "Games") -> "Answers":
+        """Return them with the players' chances as their games counted them, and nothing else."""
+        rows, side = games.rows, games.count / 2
+        rates = np.array([games.outside, games.outside + games.gain])
+        rates = (rates * side + 0.5) / (side + 1)  # No count shows a chance of exactly 0 or 1.
+        probits = ndtri(rates)
+        variances = rates * (1 - rates) / side * 2 * np.pi * np.exp(probits**2)
+        scale = self.margins.outside_doubt
+        error = scale * np.sqrt(variances.sum(axis=0))
+        margins = replace(
+            self.margins,
+            estimate=_with(self.margins.estimate, rows, scale * (probits[1] - probits[0])),
+            outside=_with(self.margins.outside, rows, scale * probits[0]),
+            doubt=_with(self.margins.doubt, rows, error),
+            error=_with(self.margins.error, rows, error),
+        )
+        gain = _with(self.gain, rows, rates[1] - rates[0])
+        return Answers(margins, _with(self.outside, rows, rates[0]), gain)
+
     def gain_at(self, separation: Floats) -> Floats:
         """Return what the gain would be if the margins were that far apart."""
         right = self.margins.chance_right
@@ -56,6 +75,8 @@ class Games:
     count: int
     separation: Floats
     """NaN where the games were too few to tell."""
+    outside: Floats
+    """How often the model was right without the row."""
     gain: Floats
     gain_error: Floats
 
@@ -73,20 +94,24 @@ class Fit:
 
     def with_games(self, games: Games) -> "Fit":
         """Return the fit with what was measured in games that the screening has not seen."""
-        found, rows = self.found, games.rows
+        if self.defense.answers:
+            return replace(self, answers=self.answers.counted(games))
+        found, answers, rows = self.found, self.answers, games.rows
         measured = games.separation.clip(0, LARGEST)
-        error = np.sqrt((4 + measured**2 / 2) / games.count)
-        estimate, doubt, errors = found.estimate.copy(), found.doubt.copy(), found.error.copy()
-        estimate[rows], errors[rows] = _joined(estimate[rows], errors[rows], measured, error)
-        doubt[rows] = errors[rows]
-        found = replace(found, estimate=estimate, doubt=doubt, error=errors)
-
-        answers, gain = self.answers, self.answers.gain.copy()
+        measured_error = np.sqrt((4 + measured**2 / 2) / games.count)
+        estimate, error = _joined(found.estimate[rows], found.error[rows], measured, measured_error)
+        found = replace(
+            found,
+            estimate=_with(found.estimate, rows, estimate),
+            doubt=_with(found.doubt, rows, error),
+            error=_with(found.error, rows, error),
+        )
         margins = answers.margins
         ends = (answers.gain_at(margins.estimate + side * margins.error) for side in (1, -1))
-        gain_error = np.subtract(*ends) / 2
-        gain[rows], _ = _joined(gain[rows], gain_error[rows], games.gain, games.gain_error)
-        return replace(self, found=found, answers=replace(answers, gain=gain))
+        gain_error = np.subtract(*ends)[rows] / 2
+        gain, _ = _joined(answers.gain[rows], gain_error, games.gain, games.gain_error)
+        answers = replace(answers, gain=_with(answers.gain, rows, gain))
+        return replace(self, found=found, answers=answers)
 
     def figures(self) -> dict[str, Floats]:
         """Return each row's separation with its interval, its risk and its gain."""
@@ -94,7 +119,10 @@ class Fit:
         values = [found.estimate, *found.interval(bounds.confidence)]
         if self.defense.answers:
             risk = self._risk(found.estimate)
-            values = [ndtri(self._right(each)) - ndtri(self._right_outside) for each in values]
+            mid, low, high = (ndtri(self._right(v)) - ndtri(self._right_outside) for v in values)
+            # Where a chance is cut off near 0 or 1, its ends would claim to be exact.
+            reach = np.where(low == high, np.minimum(values[2] - values[0], np.abs(mid)), 0)
+            values = [mid, low - reach, high + reach]
         else:
             if self.nearest:
                 left = [self._left(each) for each in values]
@@ -150,6 +178,12 @@ class Fit:
 
     def _served_right(self, chance: Floats) -> Floats:
         return self.defense.chance_right(chance.clip(0, 1), self.classes).clip(1e-4, 1 - 1e-4)
+
+
+def _with(values: Floats, rows: NDArray[np.int64], new: Floats) -> Floats:
+    changed = values.copy()
+    changed[rows] = new
+    return changed
 
 
 def _joined(

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fairgain.audit.analysis import Audit
-from fairgain.audit.gaussian import epsilon_gaussian, separation
+from fairgain.audit.gaussian import epsilon_gaussian, moments, separation
 from fairgain.audit.one_run import epsilon_one_run, guess_one_game
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.roc import Roc
@@ -44,6 +44,7 @@ def describe(
         | {"separation": mu, "epsilon_gaussian": epsilon_gaussian(mu, facts["delta"])}
         | {"risk_overall": audit.risk_overall}
         | {"rows": claims.rows, "epsilon_for_rows": claims.epsilon}
+        | {"accuracy_outside": moments(seen.correct.astype(float), seen.outside)[0]}
         | dict(about)
     )
     worst = float(audit.risk_overall.max())

@@ -51,6 +51,7 @@ def with_confirmation(
             rows=player.index.to_numpy(),
             count=census.study.game.games,
             separation=fitted["separation"].to_numpy(),
+            outside=games["accuracy_outside"].to_numpy(),
             gain=games["gain"].to_numpy(),
             gain_error=(games["gain_high"] - games["gain_low"]).to_numpy() / (2 * reach),
         )
@@ -71,7 +72,8 @@ def _by_user(confirmed: AuditResult, subject: Subject, defense: Defense) -> pd.D
         & (users["level"].fillna(0) == (subject.learner.level or 0))
         & (users["defense"] == defense.name)
     )
-    return users[own].groupby("user")[[*set(_COLUMNS.values()), "separation"]].max()
+    wanted = {*_COLUMNS.values(), "separation", "accuracy_outside"}
+    return users[own].groupby("user")[list(wanted)].max()
 
 
 def _players(census: Census, plain: People, users: pd.Index) -> pd.Series:

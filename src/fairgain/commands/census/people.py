@@ -80,16 +80,16 @@ class People:
     def table(self) -> pd.DataFrame:
         """A row for each person, the most exposed first.
 
-        `row` is their record that played, or else their most exposed one. They are exposed if any
-        of their records is.
+        `row` is their most exposed record, and they are exposed if any of their records is. If one
+        of them played, the gain is that one's.
         """
         by = "risk_estimate" if self.defense.answers else "separation"
         records = self._records.assign(played=self._records.index.isin(self.played))
         order = [by, "played", "separation_high"]
         records = records.sort_values(order, ascending=False, kind="stable")
-        players = records["user"][records["played"]]
-        people = records[records["played"] | ~records["user"].isin(players)]
-        people = people.drop_duplicates("user", ignore_index=True)
+        people = records.drop_duplicates("user", ignore_index=True)
+        played = records[records["played"]].set_index("user")["gain_estimate"]
+        people["gain_estimate"] = people["user"].map(played).fillna(people["gain_estimate"])
         if len(people) < len(records):
             distinct = records.drop_duplicates(["user", "separation"]).set_index("user")
             safe = (1 - distinct[_CHANCES]).groupby("user").prod()

@@ -88,7 +88,7 @@ class Screening:
         tolerance: float | None = None,
         models: NDArray[np.bool_] | slice = _ALL,
     ) -> Iterator[People]:
-        """`models` are the whole blocks to go by."""
+        """`models` are the whole blocks to go by. With only some, there is no jackknife."""
         from fairgain.audit.census.estimates import separation_at, separations
         from fairgain.audit.census.fit import Answers, Fit
         from fairgain.audit.census.hiding import after_rounding, after_top
@@ -109,7 +109,9 @@ class Screening:
         def separated(by: Callable[..., Floats]) -> "tuple[Separations, float, float]":
             score, member = scored(by)
             found = separations(score, member, self._traits, person)
-            factor = level_factor(score, member, found, threshold, bounds.confidence)
+            factor = 1.0
+            if models is _ALL:
+                factor = level_factor(score, member, found, threshold, bounds.confidence)
             return found, leak_p_value(score, member, person), factor
 
         margins, member = scored(margin)

@@ -50,7 +50,8 @@ def write_census_page(summary: Mapping[str, Any], people: pd.DataFrame, path: Pa
         remedies=remedies,
         facts=summary["data"][0],
         focus=focus,
-        first=tables[entries.index(focus)]["user"][:3].tolist(),
+        first=tables[entries.index(focus)]["user"].iloc[0],
+        named=likely_exposed(tables[entries.index(focus)])[:3],
         sections=sections,
         options={"setting": {str(n): census.setting(entry) for n, entry in enumerate(entries)}},
         chosen={"setting": str(entries.index(focus))},
@@ -67,6 +68,11 @@ def write_remedies(summary: Mapping[str, Any], path: Path) -> None:
 def by_entry(entries: Sequence[Entry], people: pd.DataFrame) -> list[pd.DataFrame]:
     size = entries[0]["people"]
     return [people[start : start + size] for start in range(0, len(people), size)]
+
+
+def likely_exposed(people: pd.DataFrame) -> list[str]:
+    """Return those who are more likely exposed than not. The count includes small chances too."""
+    return people["user"][people["exposed_chance"] >= 0.5].tolist()
 
 
 def settings_table(entries: Sequence[Entry]) -> Grid:

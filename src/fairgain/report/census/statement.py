@@ -46,6 +46,8 @@ class Standing:
     """NaN if they played no games."""
     share_below: float | None
     """Of everyone, in a census."""
+    exposed_chance: float = math.nan
+    """NaN if it is not known."""
 
 
 @dataclass(frozen=True)
@@ -105,11 +107,7 @@ def _findings(standing: Standing) -> dict[str, str]:
             f"can show about {wording.number(entry['risk_ceiling'])} at most, so it may be too low."
         )
     else:
-        risk += (
-            ", which we count as exposed."
-            if standing.risk > EXPOSED_RISK
-            else ", which we do not count as exposed."
-        )
+        risk += _exposure(standing)
         if standing.share_below:
             below = math.floor(100 * standing.share_below)
             risk += f" It is higher than that of about {below}% of the people."
@@ -125,6 +123,17 @@ def _findings(standing: Standing) -> dict[str, str]:
     found["Your gain (estimate)"] = f"{wording.points(standing.gain)} percentage points."
     found["Guarantee"] = _guarantee(entry)
     return found
+
+
+def _exposure(standing: Standing) -> str:
+    if not math.isnan(standing.exposed_chance):
+        return (
+            f". The chance that it is truly above {EXPOSED_RISK}, which we count as exposed, is "
+            f"about {standing.exposed_chance:.0%}."
+        )
+    if standing.risk > EXPOSED_RISK:
+        return ", which we count as exposed."
+    return ", which we do not count as exposed."
 
 
 def _guarantee(entry: Mapping[str, Any]) -> str:

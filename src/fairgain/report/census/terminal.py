@@ -9,7 +9,7 @@ import pandas as pd
 from fairgain.report import trained, wording
 from fairgain.report.census import remedies
 from fairgain.report.census import wording as census
-from fairgain.report.census.page import by_entry
+from fairgain.report.census.page import by_entry, likely_exposed
 from fairgain.report.terminal import noted, print_lines
 
 _NAMED = 5
@@ -30,7 +30,7 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
             census.certainty(entry),
         ]
         lines += trained.findings(entry["model_attack"]) if "model_attack" in entry else []
-        if named := own["user"][: min(entry["exposed"], _NAMED)].tolist():
+        if named := likely_exposed(own)[:_NAMED]:
             lines.append(f"Most exposed: {', '.join(map(repr, named))}.")
     lines += [f"\n{line}" for line in remedies.advice(summary.get("comparison", []))]
     first = entries[0]
