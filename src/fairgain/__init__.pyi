@@ -25,9 +25,9 @@ from .commands.train.trees import train_trees as train_trees
 from .errors import InputError as InputError
 from .groups.discrimination import Discrimination as Discrimination
 from .groups.discrimination import discrimination as discrimination
-from .learners.fair.estimators import ExponentialFairClassifier as ExponentialFairClassifier
-from .learners.fair.estimators import NoRegretFairClassifier as NoRegretFairClassifier
 from .learners.procedure import Procedure as Procedure
+from .release.fair import ExponentialFairClassifier as ExponentialFairClassifier
+from .release.fair import NoRegretFairClassifier as NoRegretFairClassifier
 from .release.network import NetworkModel as NetworkModel
 from .release.trees import TreeModel as TreeModel
 

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from fairgain.commands.doubts import with_copies
 from fairgain.data.config import DataConfig
-from fairgain.data.schema_file import write_schema
-from fairgain.data.sources import load_dataset
+from fairgain.data.schema_draft import draft_schema
+from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
+from fairgain.files import write_text
 from fairgain.progress import Progress
 
 
@@ -20,10 +21,12 @@ def inspect_data(
     """`draft` is where to write a schema."""
     if draft and draft.exists():
         raise InputError(f"{draft} exists, and may hold your edits; delete it or name another file")
-    dataset = load_dataset(settings, progress, need_label=False)
+    dataset = load_with_table(settings, progress, need_label=False)
     if draft:
-        write_schema(dataset, draft)
-        progress.note(f"Wrote {draft}. Read and edit it: all that it holds will count as public.")
+        write_text(draft, draft_schema(dataset, settings))
+        progress.note(
+            f"Wrote {draft}. Enable the lines that you would publish; the rest stay private."
+        )
     return {
         "rows": len(dataset),
         "users": len(np.unique(dataset.users)),

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
@@ -59,6 +59,8 @@ class Layout(Options):
     """What overrides the guesses made in finding a table's cells."""
 
     panel = "Reading the table"
+    rows_alone: ClassVar[bool] = False
+    """Whether no row may have a say in how another is read, as a private model requires."""
 
     separator: Annotated[str, BeforeValidator(_mark), AfterValidator(_separator)] | None = None
     """Between fields: a mark, tab or space."""
@@ -129,6 +131,12 @@ class Sampling(Options):
 class DataConfig(TableConfig, Sampling):
     source: str
     """A file, a folder or a data set's name."""
+
+
+class PrivateReading(DataConfig):
+    """Nothing is guessed from the rows: the layout comes from the options and the header line."""
+
+    rows_alone = True
 
 
 class TextOptions(Layout):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairgain.data.config import DataConfig, TableOptions
 from fairgain.data.dataset import Dataset
+from fairgain.data.reading import RawTable
 from fairgain.data.schema import Declared
 from fairgain.data.tables.frames import read_frame
 from fairgain.data.tables.text_table import Table
@@ -41,16 +42,29 @@ def load_given(
 ) -> Dataset:
     """`declared` stands in for a schema file."""
     # A served model takes this module's types, and should not need every reader's libraries.
-    from fairgain.data.sources import load_with_table
+    from fairgain.data.sources import load_with_table, with_schema
     from fairgain.data.tables.encode import encode_table
 
     if declared:
         settings = settings.model_copy(update={"schema_file": declared})
     if isinstance(data, pd.DataFrame):
-        dataset = encode_table(read_frame(data), settings)
+        dataset = encode_table(read_frame(data), with_schema(settings))
     else:
         dataset = load_with_table(settings, progress)
     return dataset if keep_table else replace(dataset, table=None)
+
+
+def read_given(data: Given, settings: DataConfig, progress: Progress) -> RawTable | Dataset:
+    """Return the table or the images, before any schema is applied."""
+    from fairgain.data.sources import read_source, with_schema
+
+    if isinstance(data, pd.DataFrame):
+        found: RawTable | Dataset = RawTable(read_frame(data), with_schema(settings))
+    else:
+        found = read_source(settings, progress)
+    if isinstance(found, RawTable):
+        return replace(found, table=replace(found.table, alone=settings.rows_alone))
+    return found
 
 
 def given_table(data: Given, options: Mapping[str, Any]) -> Table:

@@ -9,11 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from fairgain.data.config import TableConfig
 from fairgain.errors import InputError
 from fairgain.progress import Progress
+
+if TYPE_CHECKING:
+    from fairgain.data.tables.text_table import Table
 
 # CelebA's images and NIST's scans: up to a million files, none of which tells a format.
 _BULK = ("img_align_celeba", "img_celeba", "by_class", "by_write", "__MACOSX")
@@ -21,6 +24,14 @@ _DAMAGE = (
     *(OSError, EOFError, ValueError, NotImplementedError),
     *(csv.Error, zlib.error, zipfile.BadZipFile),
 )
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """A table before it is encoded, with the options as its source completes them."""
+
+    table: "Table"
+    settings: TableConfig
 
 
 @dataclass(frozen=True)

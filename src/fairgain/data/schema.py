@@ -159,6 +159,20 @@ class Declared(BaseModel, frozen=True):
     classes: tuple[str, ...] = ()
     groups: dict[str, tuple[str, ...]] = {}
     """The values of group columns that are neither the label nor categorical features."""
+    open: dict[str, str | None] = {}
+    """Further columns, each perhaps with its type, whose ranges or values are not declared."""
+    layout: dict[str, Any] = {}
+    """Options for reading the file."""
+
+    def describes(self, label: str) -> bool:
+        """Return whether it has that label's classes or range."""
+        return bool(self.encoding.target or self.values_of(label))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it leaves nothing of the features or the label to the data."""
+        features = (self.encoding.columns or self.encoding.mean) and not self.open
+        return bool(features and (self.classes or self.encoding.target))
 
     def values_of(self, name: str) -> tuple[str, ...]:
         """That column's list of values, or else an empty one."""

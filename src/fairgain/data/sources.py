@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from fairgain.data.named.catalog import CATALOG, folder_of, how_to_get
 from fairgain.data.named.celeba import find_celeba, read_celeba
 from fairgain.data.named.femnist import find_femnist, read_femnist
 from fairgain.data.named.texas import find_texas, read_texas
-from fairgain.data.reading import Request, list_files
+from fairgain.data.reading import RawTable, Request, list_files
 from fairgain.data.schema import Declared
 from fairgain.data.schema_file import read_schema
 from fairgain.data.tables.encode import encode_table
@@ -24,8 +23,10 @@ from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 
+_Find = Callable[[list[Path]], list[Path]]
+_Read = Callable[[list[Path], Request], RawTable | Dataset]
 # For each reader, a function that picks its files among those of a source, and one that reads them.
-_READERS = {
+_READERS: dict[str, tuple[_Find, _Read]] = {
     "Adult": (find_adult, read_adult),
     "FEMNIST": (find_femnist, read_femnist),
     "CelebA": (find_celeba, read_celeba),
@@ -45,6 +46,17 @@ def load_dataset(
 def load_with_table(
     settings: DataConfig, progress: Progress | None = None, *, need_label: bool = True
 ) -> Dataset:
+    found = read_source(settings, progress)
+    if isinstance(found, RawTable):
+        return encode_table(found.table, found.settings, need_label=need_label)
+    if settings.schema_file is not None:
+        found = as_declared(found, read_schema(settings.schema_file))
+    groups = {"label": np.array(found.classes)[found.labels]} if settings.groups else {}
+    return replace(found, groups=groups)
+
+
+def read_source(settings: DataConfig, progress: Progress | None = None) -> RawTable | Dataset:
+    """Return the source's table, or its images. Neither is fitted to a schema yet."""
     path = locate(settings.source)
     files = list_files(path)
     found = {name: own for name, (find, _) in _READERS.items() if (own := find(files))}
@@ -52,16 +64,28 @@ def load_with_table(
         examples = " and ".join(f"{name} ({own[0]})" for name, own in found.items())
         raise InputError(f"the folder {path} holds {examples}; name one's folder or file")
     for name, own in found.items():
-        read = partial(_READERS[name][1], own, Request(settings, progress or Progress(quiet=True)))
-        return read() if name in _TABLES else _images(name, read, settings)
+        if name not in _TABLES:
+            _refuse_table_options(name, settings)
+        return _READERS[name][1](own, Request(settings, progress or Progress(quiet=True)))
     if path.is_dir():
         named = settings.source in CATALOG
         advice = how_to_get(settings.source) if named else "name the table's file"
         raise InputError(f"the folder {path} holds no known data set; {advice}")
-    return encode_table(read_table(path, settings), settings, need_label=need_label)
+    settings = with_schema(settings)
+    return RawTable(read_table(path, settings), settings)
 
 
-def _images(name: str, read: Callable[[], Dataset], settings: DataConfig) -> Dataset:
+def with_schema(settings: DataConfig) -> DataConfig:
+    """Return the options, with the label and the layout of their schema where they name none."""
+    if settings.schema_file is None:
+        return settings
+    declared = read_schema(settings.schema_file)
+    own = {"label": declared.label, **declared.layout}
+    unsaid = {name: value for name, value in own.items() if getattr(settings, name) is None}
+    return settings.model_copy(update=unsaid)
+
+
+def _refuse_table_options(name: str, settings: DataConfig) -> None:
     for option in (*TableOptions.model_fields, "encoder"):
         if getattr(settings, option):
             raise InputError(f"{name} holds images, not a table; leave out the option {option!r}")
@@ -70,21 +94,20 @@ def _images(name: str, read: Callable[[], Dataset], settings: DataConfig) -> Dat
     for group in settings.groups:
         if group.strip().lower() != "label":
             raise InputError(f"{name} holds images, whose only group is 'label', not {group!r}")
-    dataset = read()
-    if settings.schema_file is not None:
-        dataset = _as_declared(dataset, read_schema(settings.schema_file))
-    groups = {"label": np.array(dataset.classes)[dataset.labels]} if settings.groups else {}
-    return replace(dataset, groups=groups)
 
 
-def _as_declared(images: Dataset, declared: Declared) -> Dataset:
+def as_declared(images: Dataset, declared: Declared) -> Dataset:
+    """Return the images under the schema's constants and classes, or else under their own."""
     schema, channels = declared.encoding, images.features.shape[1]
+    if not (schema.mean or schema.deviation or schema.columns):
+        schema = images.schema
     if not len(schema.mean) == len(schema.deviation) == channels:
         raise InputError(f"the schema needs a mean and a deviation for {channels} channel(s)")
-    for name in set(images.classes) - set(declared.classes):
+    classes = declared.classes or images.classes
+    for name in set(images.classes) - set(classes):
         raise InputError(f"the schema's classes lack {name!r}")
-    numbers = np.array([declared.classes.index(name) for name in images.classes], np.int64)
-    return replace(images, labels=numbers[images.labels], classes=declared.classes, schema=schema)
+    numbers = np.array([classes.index(name) for name in images.classes], np.int64)
+    return replace(images, labels=numbers[images.labels], classes=classes, schema=schema)
 
 
 def locate(source: str) -> Path:

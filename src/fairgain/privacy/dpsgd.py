@@ -80,4 +80,5 @@ def guarantee_sampled(
     if losses is None:
         return Guarantee(epsilon, delta, f"{method}, Opacus's RDP accountant", rows)
     method += ", dp-accounting's privacy-loss distribution"
-    return Guarantee(epsilon, delta, method, rows, losses.get_delta_for_epsilon)
+    profile = losses.get_delta_for_epsilon
+    return Guarantee(epsilon, delta, method, rows, lambda at: profile(at) + _ROUNDING * steps)

@@ -10,7 +10,8 @@ from fairgain.errors import InputError
 from fairgain.privacy.gaussian import epsilon_gaussian
 from fairgain.privacy.guarantee import Guarantee, solve_level
 
-_COUNT_SHARE = 0.02
+COUNT_SHARE = 0.02
+"""Of an estimator's ε, for the number of its rows."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,6 @@ class Budget:
     def split(self, epsilon_share: float, delta_share: float = 0.5) -> tuple["Budget", "Budget"]:
         part = Budget(epsilon_share * self.epsilon, delta_share * self.delta)
         return part, Budget(self.epsilon - part.epsilon, self.delta - part.delta)
-
-
-def released_count(count: int, budget: Budget, rng: np.random.Generator) -> tuple[int, Budget]:
-    """A number of records that may serve as a constant, and what is left of the budget."""
-    spent, rest = budget.split(_COUNT_SHARE, delta_share=0)
-    return max(round(rng.laplace(count, 1 / spent.epsilon)), 1), rest
 
 
 def size_bound(size: int, budget: Budget, rng: np.random.Generator) -> float:

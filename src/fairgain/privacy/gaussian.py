@@ -26,6 +26,23 @@ def epsilon_gaussian(sigma: float, delta: float) -> float:
     return float(root * (1 + _PRECISION) + _PRECISION)
 
 
+def mu_at_epsilon(epsilon: float, delta: float) -> float:
+    """Return the largest μ, a Gaussian release's sensitivity over its noise, that keeps (ε, δ)."""
+    root = brentq(lambda log: delta_gaussian(epsilon, math.exp(-log)) - delta, -40, 20, xtol=1e-12)
+    return math.exp(root) * (1 - 1e-6)
+
+
+def mu_at_advantage(advantage: float) -> float:
+    """Return the μ at which the best attack has that advantage."""
+    return float(2 * ndtri((1 + advantage) / 2))
+
+
+def guarantee_gaussian(mu: float, delta: float, rows: int = 1) -> Guarantee:
+    profile = partial(delta_gaussian, sigma=1 / mu)
+    method = f"Gaussian noise, μ = {mu:.3g}"
+    return Guarantee(epsilon_gaussian(1 / mu, delta), delta, method, rows, profile)
+
+
 def minimiser_sensitivity(lipschitz: float, base_size: int, l2: float, tolerance: float) -> float:
     """How far one added or removed record moves the minimiser of Σ loss / n + (λ/2)‖θ‖².
 

@@ -82,7 +82,7 @@ class Guarantee:
             f"Not covered: {', '.join(_FROM_DATA + _ALWAYS)} and this audit's own outputs."
         )
 
-    def scope_of_release(self, outside: Sequence[str] = _FROM_DATA) -> str:
+    def scope_of_release(self, outside: Sequence[str]) -> str:
         """To publish with a model. `outside` is what was read from the data without noise."""
         *most, last = *outside, *_ALWAYS
         return f"This model, {self._terms}. Not covered: {', '.join(most)} and {last}."

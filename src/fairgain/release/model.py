@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
+from scipy.special import softmax
 
 from fairgain.audit.defenses import Defense
 from fairgain.data.config import TableOptions
@@ -25,19 +26,34 @@ from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format, replacing, write_json
 
-FORMAT = 2
-"""Only a model with a defense or words for gaps is saved as 2: an earlier release ignores them."""
+FORMAT = 3
 CLAIM = ("epsilon_upper", "epsilon_scope", "advantage_upper", "tpr_at_1pct_upper")
+_SAVED = (*CLAIM, "epsilon_given_weights", "quality")
 _MOST_NAMED = 5
 _DAMAGED = "is damaged, or is no file that fairgain saved"
 Place = str | os.PathLike[str]
 
 
+class Calibration(BaseModel, frozen=True):
+    """The logits are multiplied by `slope`, and `shift` is added to that of the last class."""
+
+    slope: float = Field(gt=0)
+    shift: float = 0
+
+    def chances(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
+        moved = self.slope * logits.astype(np.float64)
+        moved[:, -1] += self.shift
+        return softmax(moved, axis=1).astype(np.float32)
+
+
 class _About(BaseModel):
     weights: str
     classes: tuple[str, ...]
-    epsilon_upper: float
+    epsilon_upper: float | None
     epsilon_scope: str
+    epsilon_given_weights: float | None = None
+    quality: dict[str, Any] | None = None
+    calibration: Calibration | None = None
     advantage_upper: float | None = None
     tpr_at_1pct_upper: float | None = None
     draws: bool = False
@@ -50,8 +66,13 @@ class _About(BaseModel):
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
     classes: tuple[str, ...]
-    epsilon_upper: float
+    epsilon_upper: float | None
+    """None for a rebalanced model, whose weights one row can change for everyone."""
     epsilon_scope: str
+    epsilon_given_weights: float | None = None
+    """What a rebalanced model's ε would be if its weights were public."""
+    quality: dict[str, Any] | None = field(default=None, repr=False)
+    """What it measured of itself, under its ε: the figures of summary.json."""
     advantage_upper: float | None = None
     """Of the best membership attack. The first release stored neither this nor the next."""
     tpr_at_1pct_upper: float | None = None
@@ -63,9 +84,20 @@ class Model(ABC):
     _shape: tuple[int, ...] = field(repr=False)
     _schema: Schema = field(repr=False)
     _draws: bool = field(default=False, repr=False)
+    _calibration: Calibration | None = field(default=None, repr=False)
 
     @abstractmethod
-    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]: ...
+    def _own_chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        """Return the probabilities before calibration."""
+
+    @abstractmethod
+    def _logits(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        """Return their logarithms, up to a constant for each row."""
+
+    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        if self._calibration is None:
+            return self._own_chances(features)
+        return self._calibration.chances(self._logits(features))
 
     @abstractmethod
     def save(self, folder: Place) -> None: ...
@@ -160,10 +192,11 @@ class Model(ABC):
             yield path
             for old in ("model.json", "network.pt2", "booster.json"):
                 Path(folder, old).unlink(missing_ok=True)
-        claim = {key: getattr(self, key) for key in CLAIM}
+        claim = {key: getattr(self, key) for key in _SAVED}
+        claim["calibration"] = self._calibration and self._calibration.model_dump()
         inputs = {"shape": self._shape, "schema": self._schema.model_dump(), "draws": self._draws}
         about = {
-            "format": FORMAT if self.defense or self._schema.missing else 1,
+            "format": FORMAT,
             "weights": name,
             "written_by": written_by,
             "classes": self.classes,
@@ -198,11 +231,14 @@ def read_model(folder: Place, name: str) -> dict[str, Any]:
     answers = len(about.classes) > 1 or about.encoding.target
     if not answers or (len(about.shape) == 1 and about.shape != (width,)):
         raise InputError(f"{path} is damaged: its schema does not fit its shape")
-    claim = about.model_dump(include={"classes", "defense", *CLAIM})
+    claim = about.model_dump(include={"classes", "defense", *_SAVED})
+    if about.epsilon_upper is None and about.epsilon_given_weights is None:
+        raise InputError(f"{path} is damaged: it states no ε")
     with opening(path):
         claim["_key"] = bytes.fromhex(about.key)
         if about.defense and not (claim["_key"] and Defense.parse(about.defense).answers):
             raise ValueError
+    claim["_calibration"] = about.calibration
     return claim | {"_shape": about.shape, "_schema": about.encoding, "_draws": about.draws}
 
 

@@ -26,7 +26,7 @@ class NetworkModel(Model):
     """
 
     network: nn.Module
-    """Gives a logit for each class, from encoded rows or uint8 images (channels first)."""
+    """Gives each class's uncalibrated logit, from encoded rows or uint8 images (channels first)."""
 
     def predict(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
         """Each record's class, or in a regression its value."""
@@ -34,7 +34,10 @@ class NetworkModel(Model):
             return target.unscaled(self._outputs(self._features(data))[:, 0].numpy())
         return super().predict(data)
 
-    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
+    def _logits(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        return self._outputs(features).numpy()
+
+    def _own_chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
         return self._outputs(features).softmax(dim=1).numpy()
 
     def _features(self, data: "Given | NDArray[Any]") -> NDArray[Any]:

@@ -1,35 +1,29 @@
 """Training a model for use: the games' own training, with noise that nobody knows."""
 
 import secrets
-import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fairgain.data.dataset import Dataset
-from fairgain.errors import InputError, RawValuesWarning
+from fairgain.errors import InputError
 from fairgain.learners.protocol import Learner, Models, TrainingSet
-from fairgain.privacy.guarantee import Guarantee, figures_of
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, figures_of
+from fairgain.release.ledger import Ledger
 from fairgain.release.model import Model
 from fairgain.shards.compute import DeviceConfig, visible_gpus
 
-FROM_DATA = ("the ranges, category lists and classes that it holds",)
+FROM_DATA = "the layout, ranges, category lists and classes that it holds"
 
 
-def secret_generator() -> np.random.Generator:
-    return np.random.default_rng(secrets.randbits(256))
-
-
-def warn_of_raw_values(dataset: Dataset) -> None:
-    warnings.warn(
-        f"ε does not cover what this model holds of the raw data: {dataset.schema.raw_values}. "
-        "With `train`, declare public ones by --schema (inspect --write-schema drafts the file), "
-        "or have them chosen privately by --schema-epsilon.",
-        RawValuesWarning,
-        stacklevel=2,
-    )
+def claim_of(ledger: Ledger) -> dict[str, Any]:
+    """Return the fields in which a model states its claim."""
+    if GIVEN_WEIGHTS in ledger.condition:
+        own = figures_of(None) | {"epsilon_given_weights": ledger.claim.epsilon}
+    else:
+        own = figures_of(ledger.claim)
+    return own | {"epsilon_scope": ledger.scope}
 
 
 @dataclass(frozen=True)
@@ -39,14 +33,10 @@ class Trained:
     models: Any
     """The learner's own kind of `Models`, with one model."""
 
-    def for_use(
-        self, dataset: Dataset, claim: Guarantee, outside: Sequence[str], given: str = ""
-    ) -> Model:
-        """`outside` is what the claim does not cover, and `given` a sentence on its conditions."""
+    def for_use(self, dataset: Dataset, ledger: Ledger) -> Model:
         about: dict[str, Any] = {
             "classes": dataset.classes,
-            **figures_of(claim),
-            "epsilon_scope": f"{claim.scope_of_release(outside)} {given}".strip(),
+            **claim_of(ledger),
             "notes": dataset.notes,
             "_shape": self.data.shape,
             "_schema": self.data.schema,

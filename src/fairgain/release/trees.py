@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import xgboost
 
 _WEIGHTS = "booster.json"
+_LEAST_CHANCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,12 @@ class TreeModel(Model):
     """
 
     booster: "xgboost.Booster"
-    """Predicts, for encoded rows, the probability of `classes[1]`; it can leave [0, 1]."""
+    """Gives the uncalibrated probability of `classes[1]` for encoded rows; it can leave [0, 1]."""
 
-    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
+    def _logits(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        return np.log(self._own_chances(features).clip(_LEAST_CHANCE))
+
+    def _own_chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
         second = self.booster.inplace_predict(features).clip(0, 1)
         return np.column_stack([1 - second, second])
 

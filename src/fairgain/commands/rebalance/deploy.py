@@ -1,14 +1,17 @@
 """Training a rebalanced setting for use."""
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from fairgain.commands.audit.study import Study
 from fairgain.commands.prepare import Prepared
-from fairgain.errors import InputError
+from fairgain.data.schema_file import read_schema
+from fairgain.errors import InputError, RawValuesWarning
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS
-from fairgain.release.training import FROM_DATA, train_once, warn_of_raw_values
+from fairgain.release.ledger import Ledger
+from fairgain.release.training import FROM_DATA, train_once
 from fairgain.report.wording import Entry
 from fairgain.shards.compute import ComputeConfig
 
@@ -39,14 +42,23 @@ def train_weighted(
     learner: Learner, data: TrainingSet, prepared: Prepared, study: Study, outside: list[str]
 ) -> "NetworkModel":
     """`outside` is what the claim does not cover because of how the rows were chosen."""
-    claim = prepared.claim(learner, study.audit)
+    claim, schema = prepared.claim(learner, study.audit), study.data[prepared.name].schema_file
     assert claim is not None
-    declared = study.data[prepared.name].schema_file is not None
-    if not declared:
-        warn_of_raw_values(prepared.dataset)
-    machine = ComputeConfig(device="cpu") if study.compute.scheduler else study.compute
-    outside = [*(() if declared else FROM_DATA), *outside, "the number of rows"]
+    ledger = Ledger(study.audit.delta, claim.rows, GIVEN_WEIGHTS)
+    if schema is None or not read_schema(schema).is_complete:
+        ledger.uncovered(FROM_DATA)
+        warnings.warn(
+            f"ε does not cover what this model holds of the raw data: "
+            f"{prepared.dataset.schema.raw_values}. Declare public ones by a schema.",
+            RawValuesWarning,
+            stacklevel=3,
+        )
+    for what in (*outside, "the number of rows"):
+        ledger.uncovered(what)
     if prepared.unit == "person":
-        outside.append("the most rows that a person has")
-    trained = train_once(learner, data, machine)
-    return cast("NetworkModel", trained.for_use(prepared.dataset, claim, outside, GIVEN_WEIGHTS))
+        ledger.uncovered("the most rows that a person has")
+    ledger.train(claim)
+    machine = ComputeConfig(device="cpu") if study.compute.scheduler else study.compute
+    return cast(
+        "NetworkModel", train_once(learner, data, machine).for_use(prepared.dataset, ledger)
+    )

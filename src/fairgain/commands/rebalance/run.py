@@ -24,7 +24,7 @@ from fairgain.commands.rebalance.reweigh import reweigh
 from fairgain.data.dataset import Rows
 from fairgain.errors import InputError
 from fairgain.progress import Progress
-from fairgain.release.training import secret_generator
+from fairgain.release.ledger import secret_generator
 
 if TYPE_CHECKING:
     from fairgain.release.network import NetworkModel

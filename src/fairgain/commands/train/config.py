@@ -12,13 +12,14 @@ from fairgain.game.config import Unit, UnitConfig
 from fairgain.options import Flag
 from fairgain.shards.compute import DeviceConfig
 
+_MEASURING_SHARE = 0.1
 PrivateMethod = Literal[
     "dpsgd", "boundary", "dpsgd-f", "global-adapt", "regularised", "early-stopping"
 ]
 
 
 class TrainConfig(Tracked, Roles, Training, UnitConfig, Accounting, DeviceConfig):
-    """Train one private model for use, on all rows. Each run has fresh noise, and spends its ε."""
+    """Train one private model for use. Each run has fresh noise, and spends its ε."""
 
     name = "train"
     function = "fairgain.commands.train.run:run_train"
@@ -29,8 +30,18 @@ class TrainConfig(Tracked, Roles, Training, UnitConfig, Accounting, DeviceConfig
     """How to train; by default, dpsgd. All but dpsgd, boundary and global-adapt need --group."""
     defense: Annotated[str, Flag("NAME")] | None = None
     """Serve only the class (label), or also change it for P% of all records (flipP)."""
+    max_advantage: float | None = Field(default=None, gt=0, le=0.99)
+    """In place of an ε: guarantee that no attack's true-positive rate exceeds its false-positive
+    rate by more than this."""
+    public_values: bool = False
+    """Declare the table's ranges, categories, classes and layout public, and read them without
+    noise. The model then shows them."""
     schema_epsilon: PositiveFloat | None = None
-    """Without a schema, spend this ε on choosing ranges, categories and classes privately."""
+    """Spend at most this ε on the types, ranges, categories and classes that no schema declares. By
+    default it follows from ε and the number of rows."""
+    measure: Annotated[float, Flag("SHARE")] | None = Field(default=None, ge=0, le=0.5)
+    """The share of people who measure the model and do not train it; 0 trains on all. By default
+    it is 0.1, or 0 with --held-out."""
     rows: PositiveInt | None = None
     """The number of rows, if it is public. It sets the sampling rate, and is otherwise counted
     with noise."""
@@ -38,14 +49,28 @@ class TrainConfig(Tracked, Roles, Training, UnitConfig, Accounting, DeviceConfig
     """What ε covers: one record, or all the rows of a person. By default it is the person with
     --user, and otherwise a record."""
     rows_per_person: PositiveInt | None = None
-    """Keep at most this many rows of each person. By default it is the most that anyone has,
-    which ε does not cover."""
+    """Keep at most this many rows of each person. By default the cap is chosen privately, so that
+    about nine in ten people keep all."""
     held_out: Annotated[Given, Flag("DATA")] = None
-    """Other rows, on which to measure its accuracy."""
+    """Other people's rows, on which to measure the model. Its ε covers them too."""
     register_as: Annotated[str, Flag("NAME")] | None = Field(
         default=None, alias="register", pattern=r"^[\w][\w .\-]*$"
     )
     """Put it in MLflow's model registry under this name."""
+
+    @property
+    def measuring_share(self) -> float:
+        if self.measure is None:
+            return _MEASURING_SHARE if self.held_out is None else 0
+        return self.measure
+
+    @property
+    def measures(self) -> bool:
+        return bool(self.measuring_share) or self.held_out is not None
+
+    @property
+    def of_people(self) -> bool:
+        return self.unit_given(self.user) == "person"
 
     @field_validator("defense")
     @classmethod
@@ -58,23 +83,29 @@ class TrainConfig(Tracked, Roles, Training, UnitConfig, Accounting, DeviceConfig
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
-        levels = len(self.sigma + self.budget + self.epsilon)
+        levels = len(self.sigma + self.budget + self.epsilon) + bool(self.max_advantage)
         total, stops = (self.epsilon or [float("inf")])[0], self.method == "early-stopping"
         for wrong, message in (
-            (levels != 1, "state the privacy once, by --epsilon, --sigma or --budget"),
+            (
+                levels != 1,
+                "state the privacy once, by --epsilon, --max-advantage, --sigma or --budget",
+            ),
             (len(self.learner) > 1, "a model has one learner"),
             (self.learner and self.method in FAIR_METHODS, f"{self.method} takes no --learner"),
             (self.method and "method" in self.settings, "give the method once, with --method"),
-            (self.schema_file and self.schema_epsilon, "give --schema or --schema-epsilon"),
+            (
+                self.public_values and self.schema_epsilon,
+                "give --public-values or --schema-epsilon",
+            ),
             (
                 (self.schema_epsilon or 0) >= 0.95 * total,
                 "--schema-epsilon is a part of --epsilon; leave more for the training",
             ),
             (
-                self.rows_per_person and self.unit_given(self.user) != "person",
+                self.rows_per_person and not self.of_people,
                 "--rows-per-person is for an ε per person; give --user, without --unit record",
             ),
-            (stops and self.held_out is None, "early-stopping chooses on the rows of --held-out"),
+            (stops and not self.measures, "early-stopping needs rows of --measure or --held-out"),
             (self.register_as and not self.track, "--register needs MLflow; leave out --no-track"),
         ):
             if wrong:

@@ -16,6 +16,7 @@ from fairgain.files import digest, read_json
 from fairgain.progress import plain_console
 from fairgain.release.model import CLAIM, Model
 from fairgain.report import wording
+from fairgain.report.quality import quality_lines
 from fairgain.tracking.models import write_mlflow_model
 from fairgain.tracking.runs import MODEL, Content, Experiments, Run
 
@@ -57,13 +58,7 @@ class TrainResult(Result):
             f"ε = {wording.upper(entry['epsilon_upper'])}. {wording.meaning(entry)}",
             entry["epsilon_scope"],
         ]
-        if rows := entry["held_out_rows"]:
-            found = (
-                f"RMSE {wording.quantity(entry['rmse'])}"
-                if "rmse" in entry
-                else wording.utility(entry)
-            )
-            lines.append(f"On {rows:,} held-out rows: {found}. That is not private for those rows.")
+        lines += quality_lines(entry)
         lines += [
             *(f"Note: {note}." for note in self.checks),
             "If you publish several models of the same people, their ε add up.",

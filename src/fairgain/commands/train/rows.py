@@ -1,6 +1,5 @@
-"""The rows that a model for use trains on, and what is released about them on the way."""
+"""The rows of a model for use, as they are read, capped and encoded."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,119 +8,150 @@ from numpy.typing import NDArray
 
 from fairgain.commands.prepare import data_config
 from fairgain.commands.train.config import TrainConfig
-from fairgain.commands.train.private_schema import choose_schema, refuse_guessed_forms
+from fairgain.data.config import DataConfig, PrivateReading, TableConfig
 from fairgain.data.dataset import Dataset
-from fairgain.data.given import load_given
-from fairgain.data.schema import Declared
-from fairgain.data.schema_file import declared_by, read_schema
-from fairgain.data.tables.categories import places
-from fairgain.data.tables.encode import encode_table
-from fairgain.errors import InputError
-from fairgain.groups.cells import MOST_CELLS
-from fairgain.privacy.fair import Budget
+from fairgain.data.given import Given, read_given, source_of
+from fairgain.data.reading import RawTable
+from fairgain.data.schema import Declared, Schema
+from fairgain.data.sources import as_declared
+from fairgain.data.tables.categories import read_ids
+from fairgain.data.tables.encode import encode_table, given_kinds, label_and_user, open_columns
 from fairgain.progress import Progress
-from fairgain.release.training import FROM_DATA, secret_generator
+from fairgain.release.ledger import Ledger, secret_generator
+from fairgain.release.private_schema import Open, complete_schema, image_classes
 
-_COUNT_EPSILON = 0.02
-"""Or that share of an ε below 1."""
-_LEAST_SIZE = 50
+_PIXEL_MEAN, _PIXEL_DEVIATION = 127.5, 64.0
 
 
 @dataclass(frozen=True)
-class Rows:
-    dataset: Dataset
-    declared: Declared
-    per_unit: int
-    """The most rows that enter or leave together."""
-    spent: dict[str, Budget]
-    """By purpose."""
-    outside: tuple[str, ...]
-    """What was read from the data without noise."""
-    size: int = 0
-    """The number of rows, as it may be known."""
+class TableRows:
+    raw: RawTable
 
-    def counted(self, config: TrainConfig) -> "Rows":
-        if config.rows:
-            dataset, note = (
-                self.dataset,
-                f"the table has {len(self.dataset):,} rows, far from --rows",
-            )
-            if not 0.8 < len(dataset) / config.rows < 1.25:
-                dataset = replace(
-                    dataset,
-                    notes=(*dataset.notes, f"{note}; ε holds, but batches are of another size"),
-                )
-            return replace(
-                self,
-                dataset=dataset,
-                size=config.rows,
-                outside=(*self.outside, "the number of rows"),
-            )
-        epsilon = _COUNT_EPSILON * min([1, *config.epsilon])
-        size = round(secret_generator().laplace(len(self.dataset), self.per_unit / epsilon))
-        spent = self.spent | {"to count the rows": Budget(epsilon, 0)}
-        return replace(self, size=max(size, _LEAST_SIZE), spent=spent)
+    default_learner = "small-fc"
 
-    def cells(self) -> tuple[NDArray[np.int64], int]:
-        """Each row's intersection of groups, and how many the declared lists allow. A value that
-        is not listed counts as the first: a group of its own would be mostly noise."""
-        dataset, table = self.dataset, self.dataset.table
-        if not dataset.groups:
-            raise InputError("this method needs each row's group; name the column with --group")
-        if table is None:
-            return dataset.labels, len(dataset.classes)
-        lists = {name: self.declared.values_of(name) for name in dataset.groups}
-        for name in (name for name, values in lists.items() if not values):
-            raise InputError(f"the schema lists no values of {name!r}; draft it with --group")
-        if (count := math.prod(sizes := list(map(len, lists.values())))) > MOST_CELLS:
-            raise InputError(f"{' and '.join(lists)} make {count:,} groups; {MOST_CELLS} can train")
-        own = [places(table.cells(name), values).clip(0) for name, values in lists.items()]
-        return np.ravel_multi_index(own, sizes).astype(np.int64), count
+    def __len__(self) -> int:
+        return len(self.raw.table)
 
+    @property
+    def people(self) -> NDArray[np.str_]:
+        """Each row's person."""
+        table, settings = self.raw.table, self.raw.settings
+        _, user = label_and_user(table, settings)
+        if user is None:
+            return table.ids
+        return read_ids(table.cells(user), user in self._left(None).literal, []).by_row()
 
-def read_rows(config: TrainConfig, progress: Progress) -> Rows:
-    settings = data_config(config)
-    dataset = load_given(config.data, settings, progress, keep_table=True)
-    most = int(np.unique(dataset.users, return_counts=True)[1].max())
-    of_people = config.unit_given(config.user) == "person"
-    if of_people and config.user is None and most == 1:
-        raise InputError("to cover whole people, name their column with --user")
-    per_unit = (config.rows_per_person or most) if of_people else 1
-    unsaid = of_people and not config.rows_per_person
-    outside = ("the most rows that a person has",) if unsaid else ()
-    declared = read_schema(config.schema_file) if config.schema_file else declared_by(dataset)
-    if of_people and most > per_unit:
-        dataset = _at_most(dataset, per_unit)
-    if config.schema_file:
-        return Rows(dataset, declared, per_unit, {}, outside)
-    if not config.schema_epsilon:
-        return Rows(dataset, declared, per_unit, {}, (*FROM_DATA, *outside))
-    if dataset.table is None:
-        raise InputError("--schema-epsilon is for tables; declare a --schema of these images")
-    refuse_guessed_forms(declared, config)
-    budget = Budget(config.schema_epsilon, config.delta / 2)
-    declared = choose_schema(dataset.table, declared, budget, per_unit, secret_generator())
-    settings = settings.model_copy(update={"label": declared.label, "ignore": (), "numeric": ()})
-    return Rows(
-        encode_table(dataset.table, settings, declared=declared),
-        declared,
-        per_unit,
-        {"to choose the ranges, categories and classes": budget},
-        ("the names and types of the columns that were used", *outside),
-    )
+    @property
+    def contents(self) -> pd.DataFrame:
+        return pd.DataFrame(self.raw.table.columns).rename(columns=str.casefold)
+
+    def where(self, kept: NDArray[np.bool_], note: str) -> "TableRows":
+        return TableRows(replace(self.raw, table=self.raw.table.where(kept, note)))
+
+    def open_columns(self, declared: Declared | None) -> int | None:
+        """Return how many columns are still to be described, or None if nothing at all is."""
+        return len(left.columns) if (left := self._left(declared)) else None
+
+    def chosen_schema(self, declared: Declared | None, ledger: Ledger, mu: float) -> Declared:
+        """Return the schema, with whatever it leaves open chosen privately."""
+        table, settings, left = self.raw.table, self.raw.settings, self._left(declared)
+        declared = declared or Declared(encoding=Schema())
+        missing = tuple(dict.fromkeys(settings.missing + declared.encoding.missing))
+        table = table.without(missing, but=label_and_user(table, settings)[1])
+        return complete_schema(table, declared, left, settings, ledger, mu)
+
+    def encoded(self, declared: Declared | None) -> Dataset:
+        """Return the rows under that schema. Whatever it leaves open is read from them."""
+        return encode_table(self.raw.table, self.raw.settings, declared=declared)
+
+    def _left(self, declared: Declared | None) -> Open:
+        table, settings = self.raw.table, self.raw.settings
+        label, user = label_and_user(table, settings)
+        assert label
+        kinds = given_kinds(table, settings, label, user)
+        wanted = [n for n in table.columns if n not in (label, user) and kinds.get(n) != "ignore"]
+        groups = dict.fromkeys(table.find(name, "group column") for name in settings.groups)
+        return Open(
+            label=None if declared and declared.describes(label) else label,
+            columns=open_columns(table, wanted, kinds, declared),
+            groups=[n for n in groups if n != label and not (declared and declared.values_of(n))],
+            literal=frozenset(name for name, kind in kinds.items() if kind == "categorical"),
+        )
 
 
-def _at_most(dataset: Dataset, most: int) -> Dataset:
-    """Each person's own draw decides which of their rows stay."""
-    draws = pd.Series(secret_generator().random(len(dataset)))
-    kept = (draws.groupby(dataset.users).rank(method="first") <= most).to_numpy()
+@dataclass(frozen=True)
+class ImageRows:
+    images: Dataset
+    settings: TableConfig
+
+    default_learner = "convnet"
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    @property
+    def people(self) -> NDArray[np.str_]:
+        return self.images.users
+
+    @property
+    def contents(self) -> pd.DataFrame:
+        return pd.DataFrame({"image": [hash(each.tobytes()) for each in self.images.features]})
+
+    def where(self, kept: NDArray[np.bool_], note: str) -> "ImageRows":
+        images = self.images
+        own = vars(images.records(np.flatnonzero(kept)))
+        images = replace(images, **own, users=images.users[kept], notes=(*images.notes, note))
+        return replace(self, images=images)
+
+    def open_columns(self, declared: Declared | None) -> int | None:
+        return None if declared and declared.is_complete else 0
+
+    def chosen_schema(self, declared: Declared | None, ledger: Ledger, mu: float) -> Declared:
+        """Return the schema, with fixed constants and private classes where it has none."""
+        declared, channels = declared or Declared(encoding=Schema()), self.images.features.shape[1]
+        fixed = {"mean": (_PIXEL_MEAN,) * channels, "deviation": (_PIXEL_DEVIATION,) * channels}
+        stated = declared.encoding.model_dump(include=set(fixed), exclude_defaults=True)
+        return Declared(
+            encoding=declared.encoding.model_copy(update=fixed | stated),
+            classes=declared.classes or image_classes(self._names.tolist(), ledger, mu),
+        )
+
+    def encoded(self, declared: Declared | None) -> Dataset:
+        rows = self
+        if (
+            declared
+            and declared.classes
+            and not (kept := np.isin(self._names, declared.classes)).all()
+        ):
+            note = f"{(~kept).sum():,} of the images are left out: the schema lacks their class"
+            rows = self.where(kept, note)
+        images = rows.images
+        if declared and declared.classes:
+            present, labels = np.unique(rows._names, return_inverse=True)
+            images = replace(images, classes=tuple(present.tolist()), labels=labels)
+        images = as_declared(images, declared) if declared else images
+        return replace(images, groups={"label": rows._names} if self.settings.groups else {})
+
+    @property
+    def _names(self) -> NDArray[np.str_]:
+        return np.array(self.images.classes)[self.images.labels]
+
+
+Rows = TableRows | ImageRows
+
+
+def read_rows(data: Given, config: TrainConfig, progress: Progress, **changes: object) -> Rows:
+    """Read the table or the images. Unless their values are public, no row sways another."""
+    kind = DataConfig if config.public_values else PrivateReading
+    settings = data_config(config).part(kind, source=source_of(data), **changes)
+    found = read_given(data, settings, progress)
+    return TableRows(found) if isinstance(found, RawTable) else ImageRows(found, settings)
+
+
+def capped(rows: Rows, most: int) -> Rows:
+    """Return at most so many rows of each person. Each row's own draw decides which stay."""
+    draws = pd.Series(secret_generator().random(len(rows)))
+    if (kept := (draws.groupby(rows.people).rank(method="first") <= most).to_numpy()).all():
+        return rows
     note = f"{(~kept).sum():,} of the rows are left out, so that nobody has more than {most:,}"
-    rows = np.flatnonzero(kept)
-    return replace(
-        dataset,
-        **vars(dataset.records(rows)),
-        users=dataset.users[rows],
-        groups={name: values[rows] for name, values in dataset.groups.items()},
-        notes=(*dataset.notes, note),
-        table=dataset.table and dataset.table.where(kept, note),
-    )
+    return rows.where(kept, note)

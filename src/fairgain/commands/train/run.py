@@ -2,30 +2,50 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 import numpy as np
 
-from fairgain.commands.doubts import is_weak, no_better, with_copies
+from fairgain.commands.doubts import with_copies
 from fairgain.commands.executor import Workspace, command
 from fairgain.commands.groups.config import EARLY_STOPPING, FAIR_METHODS
-from fairgain.commands.learners import default_learner, learner_entries, learner_kinds
+from fairgain.commands.learners import learner_entries, learner_kinds
 from fairgain.commands.prepare import refuse_regression
 from fairgain.commands.result import provenance
+from fairgain.commands.train.budget import (
+    at_level,
+    known_size,
+    schema_mu,
+    training_size,
+    with_cap,
+    with_method,
+)
 from fairgain.commands.train.config import TrainConfig
-from fairgain.commands.train.held_out import HeldOut
+from fairgain.commands.train.measuring import (
+    cells_of,
+    groups_of,
+    joined,
+    read_held_out,
+    stop_early,
+    who_measures,
+)
 from fairgain.commands.train.result import TrainResult, replace_model
-from fairgain.commands.train.rows import Rows, read_rows
+from fairgain.commands.train.rows import Rows, TableRows, read_rows
+from fairgain.data.dataset import Dataset
 from fairgain.data.given import name_of, source_of
+from fairgain.data.schema import Declared
+from fairgain.data.schema_file import declared_by, read_schema
 from fairgain.errors import CHECK, InputError
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.protocol import Learner, TrainingSet
-from fairgain.privacy.guarantee import Guarantee
 from fairgain.progress import Progress
+from fairgain.release.ledger import Ledger
+from fairgain.release.measuring import Measuring, measured
 from fairgain.release.model import CLAIM, Model
-from fairgain.release.training import Trained, train_once, warn_of_raw_values
+from fairgain.release.training import FROM_DATA, Trained, train_once
+from fairgain.report.quality import verdict
 
 if TYPE_CHECKING:
     from torch import nn
@@ -35,10 +55,11 @@ Keywords = ParamSpec("Keywords")
 
 @command(TrainConfig)
 def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
-    """Train one private model for use, on all rows, with the training that the audits test.
+    """Train one private model for use, with the training that the audits test.
 
-    There is no seed: noise and batches come from the operating system's entropy. Without `schema`
-    or `schema_epsilon`, it warns of the raw values that the model holds.
+    Its ε covers all that the model holds, unless you declare values public. About a tenth of the
+    people measure it in place of training it. There is no seed: noise and batches come from the
+    operating system's entropy.
 
     Example:
         >>> import fairgain
@@ -47,40 +68,29 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     """
     if config.register_as and not config.out:
         raise InputError("register needs out, the folder for the model")
-    rows = read_rows(config, workspace.progress)
-    name, learner = _learner(config, rows)
-    rows = rows.counted(config) if learner.needs_size else rows
-    learner, claim = _at_level(learner, config, rows)
-    dataset = rows.dataset
-    learner.check_columns(dataset.schema, dataset.features)
-    records = dataset.records(np.arange(len(dataset)))
-    data = TrainingSet(
-        records, len(records), dataset.outputs, dataset.schema, planned_size=rows.size or None
-    )
-    if config.defense:
-        refuse_regression(dataset, f"--defense {config.defense}")
-    if config.method == EARLY_STOPPING:
-        refuse_regression(dataset, EARLY_STOPPING)
-    if learner.needs_groups or config.method == EARLY_STOPPING:
-        groups, count = rows.cells()
-        data = replace(data, groups=groups, group_count=count)
-    held_out = None if config.held_out is None else HeldOut.read(config, rows, workspace.progress)
+    progress, ledger = workspace.progress, Ledger(config.delta)
+    all_rows = read_rows(config.data, config, progress)
+    name, learner = _learner(config, all_rows)
+    rows = with_cap(all_rows, config, ledger)
+    dataset, declared, size = _encoded(rows, learner, config, ledger)
+    _check(name, learner, dataset, config)
+    data, parts = _divided(dataset, declared, size, learner, config)
+    if config.held_out is not None:
+        parts.append(_held_out(config, all_rows, declared, ledger.rows, progress))
+    learner = at_level(learner, data.planned_size or 0, config, ledger)
     if config.out and isinstance(learner, Custom):  # Better now than after the training.
         from fairgain.release.network import exported
 
         exported(learner.build_for(data.shape, data.classes, data.schema).eval(), data.shape)
     notes = with_copies(dataset, len(dataset))
+    if config.rows and not 0.8 < len(rows) / config.rows < 1.25:
+        notes.append(
+            f"the table has {len(rows):,} rows, far from --rows; ε holds, but batches are of "
+            "another size"
+        )
     workspace.begin(*(f"Note: {note}." for note in notes))
-    checks = [note for note in notes if note.startswith(CHECK)]
-    if not (config.schema_file or config.schema_epsilon):
-        warn_of_raw_values(dataset)
 
-    stops = config.method == EARLY_STOPPING
-    trained, epochs = _train(learner, data, config, workspace.progress, keep_epochs=stops)
-    stopped = {"stopped_after": held_out.stop_early(trained, epochs)} if held_out and stops else {}
-    outside = (*rows.outside, *["the held-out rows, which chose the epoch"] * stops)
-    model = trained.for_use(dataset, claim, outside)
-    model = model.with_defense(config.defense) if config.defense else model
+    model, stopped = _trained(learner, data, dataset, joined(parts), config, ledger, progress)
     if config.out:
         replace_model(model, workspace.folder)
     entry = {
@@ -90,19 +100,21 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
         "level": learner.level,
         "level_name": learner.level_name,
         **{key: getattr(model, key) for key in CLAIM},
-        "delta": claim.delta,
+        "delta": ledger.claim.delta,
         "epsilon_unit": config.unit_given(config.user),
-        "train_size": rows.size or None,
-        **dict.fromkeys(("held_out_rows", "accuracy", "auc")),
-        **(held_out.figures(model) if held_out else {}),
+        "train_size": data.planned_size,
+        **dict.fromkeys(("held_out_rows", "accuracy", "auc", "verdict")),
+        **(model.quality or {}),
         **stopped,
         "settings": learner.model_dump(),
+        "ledger": list(map(asdict, ledger.entries)),
     }
-    if is_weak(entry["accuracy"], entry.get("majority_accuracy")):
-        facts = entry | {"label": dataset.column_of("label") or "label"}
-        checks.append(no_better(facts, [name]))
-        workspace.progress.note(f"Note: {checks[-1]}.")
+    if config.held_out is not None:
+        entry["held_out_rows"] = entry["measured_rows"]
+    if entry["verdict"] != "better than guessing":
+        progress.note(verdict(entry))
     about = {"data": [{"dataset": name_of(source_of(config.data))}], "results": [entry]}
+    checks = [note for note in notes if note.startswith(CHECK)]
     return TrainResult(provenance(config.name) | about, model, config.register_as, checks)
 
 
@@ -122,43 +134,107 @@ train = _for_its_model(run_train)
 
 def _learner(config: TrainConfig, rows: Rows) -> tuple[str, Learner]:
     """At the stated level, or else its default one."""
-    dataset, fair = rows.dataset, config.method in FAIR_METHODS
-    kinds = config.kinds or learner_kinds([config.method if fair else default_learner(dataset)])
+    fair = config.method in FAIR_METHODS
+    kinds = config.kinds or learner_kinds([config.method if fair else rows.default_learner])
     levels = config.model_dump(include={"sigma", "budget", "epsilon"})
-    [(name, entry)] = learner_entries(
-        kinds, levels, config.stated, next(iter(dataset.groups), None)
-    ).items()
+    group = next(iter(config.groups), None)
+    [(name, entry)] = learner_entries(kinds, levels, config.stated, group).items()
     entry.check(name, {})
     learner = entry.build(name, {}, next(iter(entry.levels), None))
     if learner.released_as is None:
         raise InputError(f"{name} is not private, so it has no ε to be released under")
     if config.method and not fair and not learner.takes_steps:
         raise InputError(f"--method {config.method} is for networks, and {name} is none")
-    if obstacle := learner.obstacle(dataset.features.shape[1:], dataset.outputs):
-        raise InputError(f"{name} cannot learn this data: {obstacle}")
-    learner.check_columns(dataset.schema, dataset.features)
     return name, learner
 
 
-def _at_level(learner: Learner, config: TrainConfig, rows: Rows) -> tuple[Learner, Guarantee]:
-    """The training gets what the other releases leave of the budget."""
-    delta = config.delta - sum(each.delta for each in rows.spent.values())
-    terms = rows.size, delta, rows.per_unit, config.accountant
-    if config.sigma:
-        learner = learner.with_joint_level()
-    for epsilon in config.epsilon:
-        # The last factor keeps the rounding of the sums from exceeding the total.
-        rest = epsilon - sum(each.epsilon for each in rows.spent.values()) * (1 + 1e-9)
-        learner = learner.with_epsilon(rest, *terms)
-    if config.method not in (None, EARLY_STOPPING):
-        [learner] = learner.by_methods([config.method])
-    if (claim := learner.guarantee(*terms)) is None:
-        raise InputError(
-            f"{learner.method_name} is not private, so it has no ε to be released under"
+def _encoded(
+    rows: Rows, learner: Learner, config: TrainConfig, ledger: Ledger
+) -> tuple[Dataset, Declared, int | None]:
+    """Return the encoded rows, their whole schema, and their number if anything needs it."""
+    declared = read_schema(config.schema_file) if config.schema_file else None
+    columns = rows.open_columns(declared)
+    if columns is None and config.schema_epsilon:
+        raise InputError("the schema leaves nothing to choose; give --schema or --schema-epsilon")
+    is_private = columns is not None and not config.public_values
+    size = known_size(rows, config, ledger) if learner.needs_size or is_private else None
+    if config.public_values:
+        ledger.uncovered(FROM_DATA)
+    elif declared is None and isinstance(rows, TableRows):
+        ledger.uncovered("the names of the columns")
+    if is_private:
+        assert size
+        declared = rows.chosen_schema(
+            declared, ledger, schema_mu(learner, size, columns or 0, config, ledger)
         )
-    for purpose, budget in rows.spent.items():
-        claim = claim.plus(budget.epsilon, budget.delta, purpose)
-    return learner, claim
+    dataset = rows.encoded(declared)
+    if config.public_values:
+        own = declared_by(dataset)
+        declared = own.model_copy(
+            update={"groups": own.groups | (declared.groups if declared else {})}
+        )
+    assert declared
+    return dataset, declared, size
+
+
+def _check(name: str, learner: Learner, dataset: Dataset, config: TrainConfig) -> None:
+    if obstacle := learner.obstacle(dataset.features.shape[1:], dataset.outputs):
+        raise InputError(f"{name} cannot learn this data: {obstacle}")
+    with_method(learner, config).check_columns(dataset.schema, dataset.features)
+    if config.defense:
+        refuse_regression(dataset, f"--defense {config.defense}")
+    if config.method == EARLY_STOPPING:
+        refuse_regression(dataset, EARLY_STOPPING)
+
+
+def _divided(
+    dataset: Dataset, declared: Declared, size: int | None, learner: Learner, config: TrainConfig
+) -> tuple[TrainingSet, list[Measuring]]:
+    """Return the rows that train, and those that measure."""
+    measures, groups = who_measures(dataset, config), groups_of(dataset, declared)
+    records = dataset.records(np.flatnonzero(~measures))
+    if dataset.schema.target:  # A label beyond the range could make a gradient overflow.
+        records = replace(records, labels=records.labels.clip(-4, 4))
+    planned = training_size(size, config) if size and learner.needs_size else None
+    data = TrainingSet(records, len(records), dataset.outputs, dataset.schema, planned_size=planned)
+    if with_method(learner, config).needs_groups or config.method == EARLY_STOPPING:
+        cells, count = cells_of(groups, config.groups)
+        data = replace(data, groups=cells[~measures], group_count=count)
+    own = {name: replace(group, codes=group.codes[measures]) for name, group in groups.items()}
+    return data, [Measuring(dataset.records(np.flatnonzero(measures)), own)]
+
+
+def _held_out(
+    config: TrainConfig, own: Rows, declared: Declared, most: int, progress: Progress
+) -> Measuring:
+    try:
+        dataset = read_held_out(config, own, most, progress).encoded(declared)
+    except InputError as error:
+        raise InputError(f"--held-out: {error}") from None
+    return Measuring(dataset.records(np.arange(len(dataset))), groups_of(dataset, declared))
+
+
+def _trained(
+    learner: Learner,
+    data: TrainingSet,
+    dataset: Dataset,
+    part: Measuring,
+    config: TrainConfig,
+    ledger: Ledger,
+    progress: Progress,
+) -> tuple[Model, dict[str, int]]:
+    """Return the measured model, and the epoch at which it stopped if that was early."""
+    stops, stopped = config.method == EARLY_STOPPING, {}
+    trained, epochs = _train(learner, data, config, progress, keep_epochs=stops)
+    noise = ledger.measure() if config.measures else None
+    if noise and stops:
+        of_stopping, noise = noise.split([1, 1])
+        stopped["stopped_after"] = stop_early(trained, epochs, part, of_stopping)
+    model = trained.for_use(dataset, ledger)
+    model = model.with_defense(config.defense) if config.defense else model
+    if noise:  # A repair for groups rests on where the model draws its line.
+        model = measured(model, part, noise, may_shift=data.groups is None)
+    return model, stopped
 
 
 def _train(

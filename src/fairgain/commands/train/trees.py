@@ -9,7 +9,10 @@ from fairgain.errors import InputError
 from fairgain.learners.registry import make_learner
 from fairgain.release.trees import TreeModel
 
-_OF_TRAIN = (*TableOptions.model_fields, "schema", "user", "unit", "rows_per_person")
+_OF_TRAIN = (
+    *TableOptions.model_fields,
+    *("schema", "public_values", "measure", "user", "unit", "rows_per_person"),
+)
 
 
 def train_trees(
@@ -31,8 +34,8 @@ def train_trees(
         learner: "dpboost" or "dpxgboost".
         budget: The learner's level: its `total_budget` or `dp_epsilon_per_tree`.
         epsilon: The ε of the whole model.
-        **settings: The learner's settings, `schema`, options for reading the table, and `user`,
-            `unit` and `rows_per_person` as `train` takes them.
+        **settings: The learner's settings, options for reading the table, and `schema`,
+            `public_values`, `measure`, `user`, `unit` and `rows_per_person` as `train` takes them.
 
     Returns:
         The model, whose `epsilon_scope` says what its `epsilon_upper` covers.

@@ -5,10 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fairgain.data.dataset import Dataset
-from fairgain.data.reading import Request, open_unpacked
+from fairgain.data.reading import RawTable, Request, open_unpacked
 from fairgain.data.tables.cells import rewrite
-from fairgain.data.tables.encode import encode_table
 from fairgain.data.tables.table import read_table
 from fairgain.data.tables.text_table import Table, positions
 from fairgain.errors import InputError
@@ -29,11 +27,13 @@ def find_adult(files: list[Path]) -> list[Path]:
     return [found[name] for name in _SHA256 if name in found]
 
 
-def read_adult(files: list[Path], request: Request) -> Dataset:
+def read_adult(files: list[Path], request: Request) -> RawTable:
     """The files as one table. `?` stays a category, which gives both the usual 108 features."""
-    parts, notes = [], []
+    parts, notes, layout = [], [], request.settings
+    if layout.rows_alone:
+        layout = layout.model_copy(update={"header": layout.header or "none"})
     for path in files:
-        table = read_table(path, request.settings)
+        table = read_table(path, layout)
         if len(table.columns) != len(_COLUMNS):
             raise InputError(f"{path} has {len(table.columns)} columns, but UCI Adult has 15")
         with open_unpacked(path) as file:
@@ -45,9 +45,7 @@ def read_adult(files: list[Path], request: Request) -> Dataset:
     columns = dict(zip(_COLUMNS, map(pa.concat_arrays, zip(*parts, strict=True)), strict=True))
     columns["income"] = rewrite(columns["income"], r"\.\s*$", "")  # As in adult.test.
     table = Table(columns, positions(len(columns["income"])), tuple(notes))
-    return encode_table(
-        table, request.settings.model_copy(update={"label": request.label or "income"})
-    )
+    return RawTable(table, request.settings.model_copy(update={"label": request.label or "income"}))
 
 
 def _name(path: Path) -> str:

@@ -17,9 +17,7 @@ import numpy as np
 import pandas as pd
 
 from fairgain.data.config import COLUMN_KINDS
-from fairgain.data.dataset import Dataset
-from fairgain.data.reading import Request, open_unpacked, reading
-from fairgain.data.tables.encode import encode_table
+from fairgain.data.reading import RawTable, Request, open_unpacked, reading
 from fairgain.data.tables.frames import read_frame
 from fairgain.errors import InputError, not_found
 
@@ -47,7 +45,7 @@ def find_texas(files: list[Path]) -> list[Path]:
     return [path for path in files if _members(path)]
 
 
-def read_texas(files: list[Path], request: Request) -> Dataset:
+def read_texas(files: list[Path], request: Request) -> RawTable:
     """The label is whether the charges exceed 50,000 dollars, unless another column is named."""
     settings = request.settings
     label, user = (request.label or _CHARGES).strip().upper(), request.user
@@ -81,8 +79,8 @@ def read_texas(files: list[Path], request: Request) -> Dataset:
     given = (name for kind in COLUMN_KINDS for name in getattr(settings, kind))
     codes = _CODES.keys() - map(table.find, given)
     changes = {"label": label, "categorical": (*settings.categorical, *codes)}
-    dataset = encode_table(table, settings.model_copy(update=changes))
-    return replace(dataset, notes=(*notes, *dataset.notes))
+    table = replace(table, notes=(*notes, *table.notes))
+    return RawTable(table, settings.model_copy(update=changes))
 
 
 def _members(path: Path) -> list[str]:

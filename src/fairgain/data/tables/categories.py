@@ -17,7 +17,8 @@ def gaps(text: pa.Array, literal: bool) -> NDArray[np.bool_]:
     return among(text, ("", "?") if literal else GAPS)
 
 
-def _whole(text: pa.Array) -> pa.Array:
+def whole(text: pa.Array) -> pa.Array:
+    """Return the text with 1.0 and 1,00 written as 1."""
     return rewrite(text, r"^(-?\d+)[.,]00?$", r"\1")
 
 
@@ -40,7 +41,7 @@ def read_categories(cells: Cells, literal: bool, notes: list[str]) -> Cells:
             f"column {cells.name!r}: {cells.first(worded)} counts as missing; "
             "--categorical keeps it as a value"
         )
-    cells = cells.respelled(pc.if_else(missing, pa.scalar("", TEXT), _whole(cells.values)))
+    cells = cells.respelled(pc.if_else(missing, pa.scalar("", TEXT), whole(cells.values)))
     keys = fold(cells.values)
     # A literal NA keeps the place of a gap, so that the features do not depend on its spelling.
     return _merge(cells, pc.if_else(gaps(keys, False), rewrite(keys, "^(.)", r" \1"), keys), notes)
@@ -48,7 +49,7 @@ def read_categories(cells: Cells, literal: bool, notes: list[str]) -> Cells:
 
 def keys_of(text: pa.Array) -> list[str]:
     """Values with one key are one category."""
-    return fold(_whole(tidy(text))).to_pylist()
+    return fold(whole(tidy(text))).to_pylist()
 
 
 def places(cells: Cells, known: tuple[str, ...]) -> NDArray[np.int64]:
@@ -104,5 +105,5 @@ def read_ids(cells: Cells, literal: bool, notes: list[str]) -> Cells:
             )
     if literal:
         return cells
-    cells = cells.respelled(_whole(cells.values))
+    cells = cells.respelled(whole(cells.values))
     return _merge(cells, fold(cells.values), notes)

@@ -71,6 +71,8 @@ class Cells:
     """Whether the source stored numbers as numbers, so that a point is a decimal point."""
     rows: NDArray[np.int64] | None = None
     """Each row's place in the source, if some have been left out."""
+    alone: bool = False
+    """Whether each cell is read by itself. One of another type is then a gap."""
 
     @classmethod
     def of(cls, name: str, text: pa.Array) -> "Cells":
@@ -102,7 +104,8 @@ class Cells:
         return f"{value[:60]!r} in {self.place(chosen)}"
 
     def refuse_strays(self, parsed: NDArray[np.float64], kind: str) -> None:
-        if (stray := self.filled & ~np.isfinite(parsed)).any():
+        stray = self.filled & ~np.isfinite(parsed)
+        if self.counts[stray].sum() > (len(self.codes) / 2 if self.alone else 0):
             raise InputError(
                 f"column {self.name!r} holds {kind}, but also {self.first(stray)}; correct or "
                 "empty that cell, name its word with --missing, or name the column under "

@@ -22,7 +22,7 @@ from fairgain.errors import InputError
 _MOST_GUESSED_CATEGORIES = 1000
 _MOST_NAMED_IDS = 50
 _FEWEST_COUNTED_IDS = 20
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|ssn)$|^id[\W_]|^(index|unnamed: \d+)$|"
     r"(account|client|customer|employee|member|order|passenger|patient|person|record|row|student"
     r"|user)[\W_]?(id|no|nr|number)$)|[a-z](Id|ID)$"
@@ -46,10 +46,8 @@ class ColumnReader:
             return self._leave_out(name, "it is empty")
         if kind == "categorical":
             return self._categories(read_categories(cells, True, self.notes))
-        if kind == "text" and (encoder := self.options.encoder):
-            return Embedded(name=name, encoder=encoder, width=embed([""], encoder).shape[1]), cells
         if kind == "text":
-            return Words(name=name, buckets=BUCKETS), cells
+            return text_column(name, self.options.encoder), cells
         if kind == "date":
             return self._dates(cells, *read_dates(cells, self.options.date_order))
         return self._numbers(Digits(cells)) if kind == "numeric" else self._guess(cells)
@@ -80,7 +78,7 @@ class ColumnReader:
         name = cells.name
         notes: list[str] = []
         cells = read_categories(cells, False, notes)
-        most = _MOST_NAMED_IDS if _ID_NAME.search(name) else _MOST_GUESSED_CATEGORIES
+        most = _MOST_NAMED_IDS if ID_NAME.search(name) else _MOST_GUESSED_CATEGORIES
         if (count := len(cells.values)) > min(most, max(len(cells.codes) // 2, 2)):
             return self._leave_out(
                 name,
@@ -139,8 +137,15 @@ class ColumnReader:
         return None
 
 
+def text_column(name: str, encoder: str | None) -> Words | Embedded:
+    """Return the encoding of free text, which takes nothing from the rows."""
+    if encoder:
+        return Embedded(name=name, encoder=encoder, width=embed([""], encoder).shape[1])
+    return Words(name=name, buckets=BUCKETS)
+
+
 def _sign_of_codes(cells: Cells) -> str:
-    if _ID_NAME.search(cells.name):
+    if ID_NAME.search(cells.name):
         return "it is named like an id"
     # Two digits, as in 07, are more often a month or an hour.
     if (padded := matches(cells.values, r"^0\d\d+$")).any():

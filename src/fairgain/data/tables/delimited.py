@@ -4,18 +4,19 @@ import io
 import re
 from codecs import iterdecode
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
-from typing import IO
+from typing import IO, Literal
 
 from charset_normalizer import from_bytes
 
 from fairgain.data import limits
 from fairgain.data.config import TableOptions
 from fairgain.data.tables.fields import split
-from fairgain.data.tables.rows import HEAD, is_blank, read_rows
+from fairgain.data.tables.header import line_that_names
+from fairgain.data.tables.rows import HEAD, Line, is_blank, read_rows, read_rows_alone
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 
@@ -33,7 +34,7 @@ _ENCODINGS = [
 def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Table:
     notes: list[str] = []
     _check_lines(file, where)
-    encoding = options.encoding or find_encoding(file, where, notes)
+    encoding = encoding_of(file, options, where, notes)
     file.seek(0)
     with io.TextIOWrapper(file, encoding, newline=None) as text:
         try:
@@ -43,17 +44,56 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             if head and (declared := re.fullmatch(r'"?sep=(.)"?\1*\n', head[0], re.IGNORECASE)):
                 head[0], separator = "\n", separator or declared[1]
             rest: Iterable[str] = text
-            if _is_wrapped(head):
+            if _is_wrapped(_above_the_rows(head, options) if options.rows_alone else head):
                 head, rest = list(map(_unwrapped, head)), map(_unwrapped, text)
                 notes.append("each line is one quoted field, and is split into columns")
-            separator = separator or _separator(head)
-            lines = split(chain(head, rest), separator, where, notes)
-            table = read_rows(lines, options.header, where)
+            if options.rows_alone:
+                separator, header = _layout_of_header(head, separator, options)
+                lines = split(chain(head, rest), separator, where, notes, strict=True)
+                table = read_rows_alone(lines, header, where)
+            else:
+                separator = separator or _separator(head)
+                lines = split(chain(head, rest), separator, where, notes)
+                table = read_rows(lines, options.header, where)
         except UnicodeError:
             raise InputError(
                 f"{where} is not {encoding} throughout; name its encoding with --encoding"
             ) from None
-    return replace(table, notes=(*notes, *table.notes), separator=separator)
+    return replace(table, notes=(*notes, *table.notes), separator=separator, encoding=encoding)
+
+
+def _above_the_rows(head: list[str], options: TableOptions) -> list[str]:
+    """Return the first line that is not blank, unless it may be a row."""
+    return [] if options.header == "none" else [line for line in head if line.strip()][:1]
+
+
+def _layout_of_header(
+    head: list[str], separator: str | None, options: TableOptions
+) -> tuple[str, int | Literal["none"] | None]:
+    """Return the separator and the header's line, from the line that names the label."""
+    if options.header == "none":
+        return separator or ",", "none"
+    if options.header:
+        names = _above_the_rows(head[options.header - 1 :], options)
+        return separator or _commonest(names), options.header
+    label = getattr(options, "label", None)
+    for candidates in (separator or _SEPARATORS, separator or " "):
+        found = {mark: line_that_names(label, _lines(head, mark)) for mark in candidates}
+        if named := {mark: number for mark, number in found.items() if number}:
+            best = min(named, key=named.__getitem__)
+            return best, named[best]
+    return separator or _commonest(_above_the_rows(head, options)), None
+
+
+def _commonest(lines: list[str]) -> str:
+    names = "".join(lines)
+    best = max(_SEPARATORS, key=names.count)
+    return best if best in names else " "
+
+
+def _lines(head: list[str], separator: str) -> Iterator[Line]:
+    with suppress(InputError):  # The head may end inside quotes.
+        yield from split(head, separator, "the head", [])
 
 
 def _is_wrapped(head: list[str]) -> bool:
@@ -78,9 +118,23 @@ def _check_lines(file: IO[bytes], where: object) -> None:
         limits.check_shape(lines - HEAD, 1, where)
 
 
-def find_encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
-    if _is_utf8(file):
-        return "utf-8"
+def encoding_of(file: IO[bytes], options: TableOptions, where: object, notes: list[str]) -> str:
+    if options.encoding or _is_utf8(file):
+        return options.encoding or "utf-8"
+    guess = _guessed_encoding(file, where, notes)
+    if options.rows_alone:
+        file.seek(0)
+        text = file.read().decode(errors="replace")
+        line = text.count("\n", 0, max(text.find("\ufffd"), 0)) + 1
+        raise InputError(
+            f"line {line:,} of {where} is not UTF-8, and a private model guesses no encoding, as "
+            f"one row could decide it; correct that line or, if the whole file is {guess}, add "
+            f"--encoding {guess}"
+        )
+    return guess
+
+
+def _guessed_encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
     file.seek(0)
     if not (matches := from_bytes(file.read(), cp_isolation=_ENCODINGS)):
         raise InputError(
@@ -112,9 +166,8 @@ def _separator(head: list[str]) -> str:
 
     def agreeing(separator: str) -> int:
         widths: Counter[int] = Counter()
-        with suppress(InputError):  # The head may end inside quotes.
-            for _, cells in split(head, separator, "the head", []):
-                widths[len(cells)] += len(cells) > 1 and not is_blank(cells)
+        for _, cells in _lines(head, separator):
+            widths[len(cells)] += len(cells) > 1 and not is_blank(cells)
         return max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=agreeing)

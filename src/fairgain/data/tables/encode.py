@@ -38,16 +38,8 @@ def encode_table(
         declared = read_schema(settings.schema_file)
     if declared and settings.label is None:
         settings = settings.model_copy(update={"label": declared.label})
-    if len(table) == 0:
-        raise InputError("the table has no rows")
-    if need_label and settings.label is None:
-        names = ", ".join(list(table.columns)[:30])
-        raise InputError(f"say which column to predict with --label; the columns are {names}")
-    label, user = (
-        None if name is None else table.find(name, f"{role} column")
-        for role, name in (("label", settings.label), ("user", settings.user))
-    )
-    kinds = _given_kinds(table, settings, label, user)
+    label, user = label_and_user(table, settings, need_label=need_label)
+    kinds = given_kinds(table, settings, label, user)
     if settings.encoder and not declared and "text" not in kinds.values():
         raise InputError("--encoder embeds the columns that --text names; name one")
     literal = {name for name, kind in kinds.items() if kind == "categorical"}
@@ -59,7 +51,8 @@ def encode_table(
     found = Labelled(table, np.zeros(len(table), np.int64))
     if label:
         with problems.gathering():
-            found = read_labels(table, label, settings, declared, literal=label in literal)
+            known = declared if declared and declared.describes(label) else None
+            found = read_labels(table, label, settings, known, literal=label in literal)
     table, target = found.table, found.cells
     notes, users = [*table.notes, *found.notes], table.ids
     if missing and not table.blanked:
@@ -70,13 +63,14 @@ def encode_table(
     others = {name: role for name, role in ((label, "label"), (user, "user")) if name}
     wanted = [name for name in table.columns if name not in others and kinds.get(name) != "ignore"]
     columns, reader = list[Column](), ColumnReader(table, settings, notes)
+    guessed = open_columns(table, wanted, kinds, declared)
     if declared:
         with problems.gathering():
-            listed = {name: kinds.get(name) for name in wanted}
+            listed = {name: kinds.get(name) for name in wanted if name not in guessed}
             columns = listed_columns(table, declared.encoding, listed, notes)
-    for name in () if declared else wanted:
+    for name, kind in guessed.items():
         with problems.gathering():
-            columns += filter(None, [reader.read(name, kinds.get(name))])
+            columns += filter(None, [reader.read(name, kind)])
     problems.report()
     if not columns:
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
@@ -110,7 +104,33 @@ def encode_table(
     )
 
 
-def _given_kinds(
+def label_and_user(
+    table: Table, settings: TableConfig, *, need_label: bool = True
+) -> tuple[str | None, str | None]:
+    """Return the names of those two columns, as the table spells them."""
+    if len(table) == 0:
+        raise InputError("the table has no rows")
+    if need_label and settings.label is None:
+        names = ", ".join(list(table.columns)[:30])
+        raise InputError(f"say which column to predict with --label; the columns are {names}")
+    label, user = (
+        None if name is None else table.find(name, f"{role} column")
+        for role, name in (("label", settings.label), ("user", settings.user))
+    )
+    return label, user
+
+
+def open_columns(
+    table: Table, wanted: list[str], kinds: dict[str, str], declared: Declared | None
+) -> dict[str, str | None]:
+    """Return the `wanted` columns that are not declared but may be used, and their stated types."""
+    if declared is None:
+        return {name: kinds.get(name) for name in wanted}
+    listed = {table.find(name, "the schema's column"): kind for name, kind in declared.open.items()}
+    return {name: kinds.get(name, kind) for name, kind in listed.items() if name in wanted}
+
+
+def given_kinds(
     table: Table, settings: TableConfig, label: str | None, user: str | None
 ) -> dict[str, str]:
     if label and label == user:

@@ -34,13 +34,23 @@ def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> l
 
 
 def read_numbers(cells: Cells, column: Numbers, *, row_by_row: bool) -> NDArray[np.float64]:
+    numbers = _parsed(cells, column, row_by_row=row_by_row)
+    cells.refuse_strays(numbers, "dates" if column.date_order else "numbers")
+    return numbers[cells.codes]
+
+
+def numbers_alone(cells: Cells, column: Numbers) -> NDArray[np.float64]:
+    """Return each row's number, or NaN for whatever else it holds."""
+    return _parsed(cells, column, row_by_row=True)[cells.codes]
+
+
+def _parsed(cells: Cells, column: Numbers, *, row_by_row: bool) -> NDArray[np.float64]:
     if column.date_order:
         numbers, _ = read_dates(cells, column.date_order)
     else:
         digits, fixed = Digits(cells), column.decimal if row_by_row else None
         numbers = digits.parse(digits.decimal(fixed, lambda: {column.decimal}, point=True))
-    cells.refuse_strays(numbers, "dates" if column.date_order else "numbers")
-    return numbers[cells.codes]
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def unknown_rows(column: Column) -> NDArray[np.bool_]:

@@ -10,13 +10,19 @@ from fairgain.errors import InputError
 _END = "\uffff"
 
 
-def split(lines: Iterable[str], separator: str, where: object, notes: list[str]) -> Iterator[Line]:
-    """Line breaks inside quotes do not count as lines, as in a spreadsheet."""
+def split(
+    lines: Iterable[str], separator: str, where: object, notes: list[str], *, strict: bool = False
+) -> Iterator[Line]:
+    """Line breaks inside quotes do not count as lines, as in a spreadsheet.
+
+    With `strict`, a field must end at its closing quote, so a stray one cannot swallow other rows.
+    """
     lines = (line.replace("\0", "") for line in lines)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # A quote that never closes would swallow the rest in silence, and this last line too.
-    reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
+    ended = chain(lines, [_END])
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
     number, noted = 0, False
     try:
         for number, cells in enumerate(reader, 1):

@@ -1,12 +1,22 @@
 """Finding where a table starts among the first rows of a file, and whether names come first."""
 
 import re
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import islice, pairwise
 
-from fairgain.data.tables.cells import NO_NUMBER
+from fairgain.data.tables.cells import NO_NUMBER, tidy_names
 
 _NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,:/ '\s+-]*([eT][\d:.+Z-]+)?[%€) ]*")
 _MOST_TITLES = 50
+
+
+def line_that_names(label: str | None, lines: Iterable[tuple[int, list[str]]]) -> int | None:
+    """Return the number of the first line with that column among its names. No row is read."""
+    [wanted] = tidy_names([label or ""])
+    for number, cells in islice(lines, _MOST_TITLES) if label else ():
+        if len(cells) > 1 and wanted.casefold() in map(str.casefold, tidy_names(cells)):
+            return number
+    return None
 
 
 def find_start(rows: list[list[str]]) -> tuple[int, int]:

@@ -18,10 +18,7 @@ from fairgain.errors import InputError
 def of_listed_classes(table: Table, label: str, declared: Declared) -> tuple[Table, Cells]:
     """The rows that have one of the classes, and their labels."""
     if len(classes := declared.values_of(label)) < 2:
-        raise InputError(
-            f"the schema lists no classes of {label!r}; draft it with --label, or add `label` and "
-            "`classes` to it"
-        )
+        raise InputError(f"the schema lists only one class of {label!r}")
     cells, listed = table.cells(label), pa.array(classes, TEXT)
     codes = places(cells, classes)
     known = (codes >= 0) & ~gaps(cells.values, literal=any(gaps(listed, False)))[cells.codes]

@@ -45,10 +45,14 @@ class Digits:
     def _strip_signs(self) -> None:
         marked = self.text.filter(matches(self.text, _UNIT))
         units = pc.extract_regex(marked, f"(?P<unit>{_UNIT})").field("unit").unique().to_pylist()
-        if len(units) == 1:
+        if len(units) == 1 or (units and self.cells.alone):
             self.unit = units[0]
             self.text = rewrite(self.text, f" ?{_UNIT} ?", "")
         self.text = rewrite(rewrite(self.text, r"^\((.*)\)$", r"-\1"), "^[−–]", "-")
+
+    def readable(self, decimal: str) -> NDArray[np.bool_]:
+        """Return which values are numbers under that decimal mark."""
+        return self._point if decimal == "." else self._comma
 
     @property
     def proven(self) -> set[str]:
@@ -93,7 +97,7 @@ class Digits:
 
     def parse(self, decimal: str) -> NDArray[np.float64]:
         """A number for each value; NaN where it is none."""
-        valid = self._point if decimal == "." else self._comma
+        valid = self.readable(decimal)
         text = self.text.filter(valid)
         if holds(text, apart := f"[{_OTHER[decimal]}]|{_SPACER}"):
             text = rewrite(text, apart, "")

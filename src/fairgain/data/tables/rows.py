@@ -73,7 +73,36 @@ def read_rows(
         for name, given, column in zip(column_names(names, notes), names, columns, strict=True)
         if given.strip() or pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py()
     }
-    return Table(kept, positions(len(columns[0])), (*notes, *body.notes))
+    notes += body.notes
+    return Table(kept, positions(len(columns[0])), tuple(notes), header=number if named else "none")
+
+
+def read_rows_alone(
+    lines: Iterator[Line],
+    header: int | Literal["none"] | None,
+    where: object,
+    *,
+    ragged: bool = False,
+) -> Table:
+    """Read as `read_rows` does, but keep or drop each line by its own content alone.
+
+    Without a `header`, the first line has the names. A total or a footer stays as a row, and later
+    falls away if it has no label.
+    """
+    start = header if isinstance(header, int) else 1
+    lines = (line for line in lines if line[0] >= start and len(line[1]) > 1)
+    lines = (line for line in lines if not is_blank(line[1]))
+    if (first := next(lines, None)) is None:
+        raise InputError(f"{where} has no line of two columns or more; name its --separator")
+    notes = []
+    if header is None:
+        notes.append(f"line {first[0]} is read as the names; if it holds data, add --header none")
+    names = [""] * len(first[1]) if header == "none" else first[1]
+    limits.check_shape(0, len(names), where)
+    body = _Body(names, where, ragged, first[0], most_footers=0)
+    columns = body.read(chain([first], lines) if header == "none" else lines)
+    named = dict(zip(column_names(names, notes), columns, strict=True))
+    return Table(named, positions(len(columns[0])), tuple(notes))
 
 
 @dataclass
@@ -85,6 +114,7 @@ class _Body:
     ragged: bool
     above: int
     """The number of the line above the first row."""
+    most_footers: int = _MOST_FOOTERS
     notes: list[str] = field(default_factory=list)
     lone: list[Line] = field(default_factory=list)
     """Lines of one field. Only a footer may be one."""
@@ -107,7 +137,7 @@ class _Body:
                 del waiting[:_BATCH]
         if repeats:
             self.notes.append(f"{repeats:,} row(s) that repeat the header are left out")
-        for _ in range(min(_MOST_FOOTERS, len(waiting) - 1)):
+        for _ in range(min(self.most_footers, len(waiting) - 1)):
             if not self._is_footer([row.split(_JOINT) for _, row in waiting[-_FOOTER_WINDOW:]]):
                 break
             rows -= 1

@@ -8,7 +8,7 @@ from typing import IO
 import pandas as pd
 
 from fairgain.data.config import TableOptions
-from fairgain.data.tables.delimited import find_encoding
+from fairgain.data.tables.delimited import encoding_of
 from fairgain.data.tables.frames import read_frame
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
@@ -24,7 +24,7 @@ def read_arff(file: IO[bytes], options: TableOptions, where: Path) -> Table:
     import arff
 
     notes: list[str] = []
-    encoding = options.encoding or find_encoding(file, where, notes)
+    encoding = encoding_of(file, options, where, notes)
     file.seek(0)
     try:
         text = file.read().decode(encoding).removeprefix("\ufeff")

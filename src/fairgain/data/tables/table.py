@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -35,6 +36,10 @@ _OTHER_FORMATS = {
 
 
 def read_table(path: Path, options: TableOptions) -> Table:
+    return replace(_read(path, options), alone=options.rows_alone)
+
+
+def _read(path: Path, options: TableOptions) -> Table:
     with reading(path), open_unpacked(path) as file:
         _check_size(file, path)
         start = file.read(2**20)

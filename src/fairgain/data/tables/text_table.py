@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -35,12 +36,18 @@ class Table:
     """The columns that the source declares to be categories."""
     blanked: frozenset[str] = frozenset()
     """The columns in which `without` emptied cells."""
+    alone: bool = False
+    """Whether no row may have a say in how another is read."""
+    encoding: str | None = None
+    header: int | Literal["none"] | None = None
+    """With `separator` and `encoding`, the layout that a file was read with."""
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def cells(self, name: str) -> Cells:
-        return replace(Cells.of(name, self.columns[name]), typed=name in self.typed, rows=self.rows)
+        cells = Cells.of(name, self.columns[name])
+        return replace(cells, typed=name in self.typed, rows=self.rows, alone=self.alone)
 
     def find(self, name: str, what: str = "column") -> str:
         """The column that a name means, whatever its case or padding."""

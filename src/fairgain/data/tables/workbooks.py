@@ -15,7 +15,8 @@ from typing import IO, Any
 from fairgain.data import limits
 from fairgain.data.config import TableOptions
 from fairgain.data.tables.frames import cell_text
-from fairgain.data.tables.rows import HEAD, Line, read_rows
+from fairgain.data.tables.header import line_that_names
+from fairgain.data.tables.rows import HEAD, Line, read_rows, read_rows_alone
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError, not_found
 
@@ -71,9 +72,26 @@ def read_xls(file: IO[bytes], options: TableOptions, where: object) -> Table:
 
 def _read(sheets: list[_Sheet], options: TableOptions, where: object) -> Table:
     notes: list[str] = []
+    if options.rows_alone:
+        return _read_alone(sheets, options, where)
     sheet = _choose(sheets, options.sheet, where, notes)
     table = read_rows(sheet.lines(), options.header, where, ragged=True)
     return replace(table, notes=(*notes, *table.notes))
+
+
+def _read_alone(sheets: list[_Sheet], options: TableOptions, where: object) -> Table:
+    """Read the sheet that is named, or else the one whose header names the label."""
+    if options.sheet is not None:
+        sheets = [_choose(sheets, options.sheet, where, [])]
+    label = getattr(options, "label", None) if options.header is None else None
+    sheets = [sheet for sheet in sheets if sheet.visible] or sheets
+    headers = {sheet: line_that_names(label, sheet.lines()) for sheet in sheets}
+    sheets = [sheet for sheet in sheets if headers[sheet]] or sheets
+    if len(sheets) > 1:
+        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+        raise InputError(f"{where} has the sheets {titles}; name one with --sheet")
+    header = options.header or headers[sheets[0]]
+    return read_rows_alone(sheets[0].lines(), header, where, ragged=True)
 
 
 def _choose(sheets: list[_Sheet], wanted: str | None, where: object, notes: list[str]) -> _Sheet:

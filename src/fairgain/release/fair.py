@@ -22,9 +22,11 @@ from fairgain.learners.fair.training import (
     NoRegret,
     Score,
 )
-from fairgain.privacy.fair import guarantee_fair, released_count
+from fairgain.privacy.fair import COUNT_SHARE, guarantee_fair
+from fairgain.release.ledger import Ledger
 
 PublicScore = Callable[[NDArray[np.float32]], ArrayLike]
+_GIVEN_SCORE = "It holds if public_score was made without these records, and keeps none."
 _ROUTED = {"sensitive_features": True}
 
 
@@ -51,10 +53,16 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(features := self._features(X, reset=True)) != len(labels):
             raise InputError(f"X has {len(features):,} rows, but y has {len(labels):,}")
         noise, self._draws = np.random.default_rng(seed), np.random.default_rng(_apart(seed))
-        divisor, rest = released_count(len(labels), training.budget, noise)
+        ledger = Ledger(training.delta)
+        divisor = max(ledger.count(len(labels), COUNT_SHARE * training.epsilon, noise), 1)
+        training = training.model_copy(update={"epsilon": training.epsilon - ledger.sizing_epsilon})
+        ledger.train(guarantee_fair(training.budget, training.title, training.delta))
+        ledger.uncovered("any scaling of X, the names of the two classes and the two groups")
+        if self.public_score:
+            ledger.condition = _GIVEN_SCORE
         score = self.public_score and partial(_scored, self.public_score)
         scores = _one_by_one(score, features, groups) if score else None
-        self._mixture = training.model_copy(update={"epsilon": rest.epsilon}).train(
+        self._mixture = training.train(
             Sample(features, labels, groups, divisor, scores), score, noise
         )
         self.classes_, self.groups_ = classes, names
@@ -63,15 +71,7 @@ class _FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.epsilon_upper_: float | None = None
         self.epsilon_scope_ = "No ε is claimed: random_state makes the noise known."
         if self.random_state is None:
-            claim = guarantee_fair(
-                training.budget, f"{training.title}, and a row count", training.delta
-            )
-            given = (
-                " It holds if public_score was made without these records, and keeps none."
-                * bool(score)
-            )
-            self.epsilon_upper_ = claim.epsilon
-            self.epsilon_scope_ = claim.scope_of_release() + given
+            self.epsilon_upper_, self.epsilon_scope_ = ledger.claim.epsilon, ledger.scope
         return self
 
     def predict_proba(self, X: ArrayLike, *, sensitive_features: ArrayLike) -> Floats:
