@@ -59,7 +59,7 @@ def test_a_fair_model_for_use_keeps_its_delta_for_whole_people():
 
 
 @pytest.mark.parametrize(("unit", "covered"), [(None, "person"), ("record", "record")])
-def test_the_command_that_calibrate_prints_has_its_unit_and_epsilon(unit, covered, monkeypatch):
+def test_the_command_that_calibrate_prints_has_its_unit_and_advantage(unit, covered, monkeypatch):
     people().to_csv("people.csv", index=False)
     options = {"user": "who", "unit": unit, "max_advantage": 0.5, "trials": 0, "workers": 1}
     options |= {"learner": "output-perturbation"}
@@ -69,7 +69,7 @@ def test_the_command_that_calibrate_prints_has_its_unit_and_epsilon(unit, covere
     )
     [trained] = read_json(Path("model/summary.json"))["results"]
     assert found["epsilon_unit"] == trained["epsilon_unit"] == covered
-    assert trained["epsilon_upper"] == pytest.approx(found["epsilon_upper"])
+    assert 0.45 < trained["advantage_upper"] <= 0.5
 
 
 def test_the_pipeline_does_not_keep_a_model_per_record_for_whole_people():

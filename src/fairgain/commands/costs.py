@@ -44,7 +44,10 @@ def describe_costs(
     runner: Runner,
     analysis_seconds: float,
     logged_bytes: int,
+    *,
+    included: str = "those that choose the users",
 ) -> list[str]:
+    """Return the lines on costs. `included` names models in the count that a reader may forget."""
     seconds = time.time() - psutil.Process().create_time() + analysis_seconds
     training = rehearse_training(orders, runner)
     seconds += training.seconds + training.start_seconds
@@ -53,7 +56,7 @@ def describe_costs(
         seconds, disk = seconds + opening_seconds(), disk + logged_bytes
     memory = f"{training.worker_bytes / 1e9:.1f} GB in each of {training.workers} worker(s)"
     return [
-        f"Models to train: {count_models(orders):,}, with those that choose the users",
+        f"Models to train: {count_models(orders):,}, with {included}",
         f"Time: about {timedelta(seconds=round(seconds))}",
         *([f"Memory: about {memory}"] if orders else []),
         f"Disk: about {disk / 1e6:,.1f} MB, and 5 MB for the report",

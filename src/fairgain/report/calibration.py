@@ -72,18 +72,33 @@ def findings(entry: Entry) -> list[str]:
 
 
 def cautions(entry: Entry) -> list[str]:
+    """Return how the command's model will differ from these figures, and what ε does not cover."""
     keywords = entry["train_keywords"]
-    return [
-        *["The settings were chosen on the raw data, which ε does not cover."]
-        * bool(entry["trials"] or entry["max_risk"]),
-        *[f"The command declares {entry['train_size']:,} rows to be public."]
-        * ("rows" in keywords),
-        *["These figures describe a sample, but the command trains on the whole table."]
-        * (entry["train_size"] < entry["rows"]),
-        *["Without --schema, the model will hold raw ranges and categories."]
-        * ("schema" not in keywords),
-        wording.NOT_PRIVATE,
+    lines = [
+        "`train` solves its own noise, as its advantage also pays for what else it reads, and it "
+        "sets some people aside to measure the model. Its level, ε and accuracy will differ from "
+        "these: expect somewhat more noise."
     ]
+    if entry["max_risk"]:
+        lines.append(
+            f"The command's --max-advantage {keywords['max_advantage']:g} is this level's, rounded "
+            "down. The level was chosen on the raw rows, and no ε covers that choice. `train` "
+            "guarantees that advantage, and not the risk."
+        )
+    if entry["trials"]:
+        tuned = ", ".join(entry["trials"][0]["settings"])
+        lines.append(
+            f"The command's settings of {tuned} were tuned on the raw rows, and no ε covers them. "
+            "Leave out --trials for a command without them."
+        )
+    if entry["train_size"] < entry["rows"]:
+        lines.append("These figures describe a sample, but the command reads the whole table.")
+    if "schema" not in keywords:
+        lines.append(
+            "These figures rest on the table's raw ranges and categories. Without --schema, "
+            "`train` chooses them privately, which costs accuracy."
+        )
+    return [*lines, wording.NOT_PRIVATE]
 
 
 def _utility(found: Entry) -> str:
@@ -91,9 +106,9 @@ def _utility(found: Entry) -> str:
 
 
 def _tuning(entry: Entry) -> str:
-    level = " The level was chosen on the raw data too, with the same effect." * bool(
-        entry["max_risk"]
-    )
+    level = ""
+    if entry["max_risk"]:
+        level = " The level was chosen on the raw data, which no ε covers."
     if not (count := len(entry["trials"])):
         return f"No other setting was tuned.{level}"
     return (
@@ -101,7 +116,7 @@ def _tuning(entry: Entry) -> str:
         "gives it the same guarantee, as more epochs or larger batches need more. The ε above is "
         "that of one training with the winner. It does not cover the choice itself, which was made "
         f"on the raw data: to someone who knows the candidates, it reveals up to "
-        f"{math.log2(count):.1f} bits about the table. To avoid that, pass --trials 0, or "
+        f"{math.log2(count):.1f} bits about the table. To avoid that, leave out --trials, or "
         f"calibrate on public data of the same kind.{level}"
     )
 

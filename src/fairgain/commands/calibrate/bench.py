@@ -43,6 +43,11 @@ class Bench:
 
     def utilities(self, learners: list[Learner], purpose: str) -> list[dict[str, Any]]:
         """By four-fold cross-validation, which is one block of a census."""
+        jobs = self.utility_jobs(learners, purpose)
+        self.runner.complete(jobs, purpose)
+        return list(map(self._utility, jobs))
+
+    def utility_jobs(self, learners: list[Learner], purpose: str) -> list[Job]:
         jobs = []
         for learner in map(self._trained, learners):
             device = self.runner.device_type(learner)
@@ -50,21 +55,20 @@ class Bench:
                 learner, Blocks("census"), purpose, self.config.seed, device, BLOCK // 2
             )
             jobs.append(Job(self.census.data, recipe, BLOCK))
-        self.runner.complete(jobs, purpose)
-        return list(map(self._utility, jobs))
+        return jobs
 
     def screen(self, learner: Learner) -> tuple[People, float]:
         """Everyone's estimates, and the risk at the highest end of anybody's interval."""
         from fairgain.audit.census.estimates import risk_at
 
-        [job], audit = self._of(learner).screening_jobs(self.runner), self.census.study.audit
+        [job], audit = self.census_of(learner).screening_jobs(self.runner), self.census.study.audit
         self.runner.complete([job], f"census at {learner.level_name} {learner.level:g}")
         [people] = self._screening.estimate(job, self.runner.store, [Defense()], audit)
         highest = np.array([people.table["separation_high"].max()])
         return people, float(risk_at(highest, audit.delta, audit.alpha)[0])
 
     def confirm(self, learner: Learner, people: People, store: Store) -> AuditResult:
-        return confirm(self._of(learner), [people], replace(self.runner, store=store))
+        return confirm(self.census_of(learner), [people], replace(self.runner, store=store))
 
     @cached_property
     def _screening(self) -> Screening:
@@ -78,7 +82,7 @@ class Bench:
             else learner
         )
 
-    def _of(self, learner: Learner) -> Census:
+    def census_of(self, learner: Learner) -> Census:
         return replace(self.census, subjects=[Subject(self.name, self._trained(learner))])
 
     def _utility(self, job: Job) -> dict[str, Any]:

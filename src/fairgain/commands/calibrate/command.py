@@ -2,21 +2,24 @@
 
 import os
 import shlex
+from decimal import ROUND_DOWN, Context
 from typing import Any
 
-from fairgain.commands.calibrate.config import CalibrateConfig
-from fairgain.commands.prepare import Prepared
+from fairgain.commands.calibrate.config import LARGEST_ADVANTAGE, CalibrateConfig
 from fairgain.config import as_tuple
 from fairgain.data.config import Roles
-from fairgain.learners.protocol import Learner
 
 _PASSED_ON = {*Roles.model_fields, "method", "unit", "delta", "accountant"}
 
 
 def train_keywords(
-    config: CalibrateConfig, prepared: Prepared, name: str, learner: Learner, tuned: dict[str, Any]
+    config: CalibrateConfig, name: str, advantage: float, tuned: dict[str, Any]
 ) -> dict[str, Any]:
-    """The number of rows is declared: counted with noise, it would give another guarantee."""
+    """Return the keywords of `train` for the level whose guarantee is `advantage`.
+
+    They hold no level and no number of rows. A level is solved from the exact count, and either
+    would tell two neighbouring tables apart.
+    """
     own = {
         each.keyword: getattr(config, each.name)
         for each in config.options()
@@ -26,13 +29,14 @@ def train_keywords(
         key: os.fspath(value) if isinstance(value, os.PathLike) else value
         for key, value in own.items()
     }
-    keywords |= {
-        "learner": name,
-        "sigma" if learner.level_name == "sigma" else "budget": learner.level,
-    }
-    if learner.needs_size:
-        keywords["rows"] = len(prepared.split.base)
-    return keywords | {"settings": config.stated | tuned}
+    target = config.max_advantage or rounded_advantage(advantage)
+    return keywords | {"learner": name, "max_advantage": target, "settings": config.stated | tuned}
+
+
+def rounded_advantage(advantage: float) -> float:
+    """Round down to two significant digits, as further ones would encode the number of rows."""
+    rounded = Context(prec=2, rounding=ROUND_DOWN).create_decimal(str(advantage))
+    return min(float(rounded), LARGEST_ADVANTAGE)
 
 
 def train_command(source: str, keywords: dict[str, Any]) -> str:

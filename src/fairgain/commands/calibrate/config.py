@@ -12,21 +12,25 @@ from fairgain.game.config import MOST_GAMES, UnitConfig
 from fairgain.options import Seeded
 from fairgain.shards.compute import ComputeConfig
 
+LARGEST_ADVANTAGE = 0.99
+
 
 class CalibrateConfig(Tracked, Seeded, Roles, Choosing, UnitConfig, Accounting, ComputeConfig):
     """Find the least noise that meets a privacy target, and the command that trains with it."""
 
     name = "calibrate"
     function = "fairgain.commands.calibrate.run:run_calibrate"
+    estimator = "fairgain.commands.calibrate.plan:plan_calibration"
     panel = "Target"
 
-    max_advantage: float | None = Field(default=None, gt=0, le=0.99)
+    max_advantage: float | None = Field(default=None, gt=0, le=LARGEST_ADVANTAGE)
     """Guarantee that no attack's true-positive rate exceeds its false-positive rate by more than
     this."""
     max_risk: PositiveFloat | None = None
     """Keep the upper estimate of everyone's risk below this. That is evidence, not a guarantee."""
-    trials: int = Field(default=8, ge=0, le=1000)
-    """Tuning trials, of 4 models each, for the settings not given; 0 keeps the defaults."""
+    trials: int = Field(default=0, ge=0, le=1000)
+    """Tune the settings not given in this many trials, of 4 models each. That reads the raw rows,
+    and no ε covers it."""
     method: Literal["dpsgd", "boundary", "global-adapt"] | None = None
     """Train the network this way; by default, by dpsgd."""
     models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)

@@ -1,10 +1,7 @@
 """From a privacy target to a level of noise, in one call."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from fairgain.commands.audit.result import AuditResult
 from fairgain.commands.calibrate.bench import Bench
@@ -12,43 +9,30 @@ from fairgain.commands.calibrate.command import train_command, train_keywords
 from fairgain.commands.calibrate.config import CalibrateConfig
 from fairgain.commands.calibrate.result import CalibrationResult
 from fairgain.commands.calibrate.risk import Ladder
+from fairgain.commands.calibrate.setup import levels_around, read_calibration
 from fairgain.commands.calibrate.tuning import tune
-from fairgain.commands.census.config import CensusConfig
 from fairgain.commands.census.runs import CONFIRM
-from fairgain.commands.census.setup import read_census
 from fairgain.commands.doubts import about_clusters, doubts
 from fairgain.commands.executor import Workspace, command
-from fairgain.commands.prepare import refuse_regression
 from fairgain.commands.result import provenance
 from fairgain.data.given import source_of
-from fairgain.errors import InputError
 from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import figures_of
-from fairgain.report.wording import lower
 from fairgain.shards.store import Store
-
-_AROUND = (0.25, 0.5, 2, 4)
-"""The multiples of the chosen level at which accuracy is measured too."""
 
 
 @command(CalibrateConfig)
 def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationResult:
     """Find the least noise that guarantees `max_advantage`, or at which a census shows nobody's
-    risk above `max_risk`. The other settings are tuned on the way, which ε does not cover.
+    risk above `max_risk`. With `trials`, the other settings are tuned too, which no ε covers.
 
     Example:
         >>> import fairgain
         >>> result = fairgain.run_calibrate("table.csv", label="income", max_advantage=0.2)
         >>> keywords = result.summary["results"][0]["train_keywords"]
     """
-    _refuse_saturated(config)
-    census = read_census(config.part(CensusConfig, method=()), workspace.progress)
+    census = read_calibration(config, workspace.progress)
     prepared, subject = census.prepared, census.subjects[0]
-    refuse_regression(prepared.dataset, "calibrate")
-    if not subject.learner.released_as:
-        raise InputError(f"{subject.name} is not private, so it has no noise to calibrate")
-    if config.method and not subject.learner.takes_steps:
-        raise InputError(f"--method is for networks, and {subject.name} is none")
     bench, facts = Bench(census, config, workspace.runner(config)), prepared.facts().model_dump()
     workspace.begin(*(f"Note: {note}." for note in facts["notes"]))
     games: AuditResult | None = None
@@ -56,7 +40,8 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         learner, trials = tune(
             bench, subject.learner, lambda each: each.within("advantage", limit, bench.claim)
         )
-        tried = {each.level: dict[str, Any]() for each in (learner, *_around(learner, bench))}
+        around = levels_around(learner, bench)
+        tried = {each.level: dict[str, Any]() for each in (learner, *around)}
     else:
         ladder, trials = _tuned_ladder(bench, subject.learner)
         rung, games = ladder.confirmed(Store(workspace.folder / CONFIRM / "shards"))
@@ -77,7 +62,7 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         for each, found in zip(learners, utilities, strict=False)
     ]
     tuned: dict[str, Any] = next((each["settings"] for each in trials if each["chosen"]), {})
-    keywords = train_keywords(config, prepared, subject.name, learner, tuned)
+    keywords = train_keywords(config, subject.name, bench.claim(learner).advantage, tuned)
     size = len(prepared.split.base)
     entry = {
         "dataset": prepared.name,
@@ -108,33 +93,6 @@ def run_calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationR
         notes += about_clusters(games.summary["results"])
     found = {"data": [facts], "notes": notes, "results": [entry]}
     return CalibrationResult(provenance(config.name) | found, games)
-
-
-def _refuse_saturated(config: CalibrateConfig) -> None:
-    """Refuse a limit that any noise would meet, as the estimate of a risk never gets that high."""
-    if config.max_risk is None:
-        return
-    from fairgain.audit.census.estimates import risk_at
-    from fairgain.audit.census.shrinkage import LARGEST
-
-    [highest] = risk_at(np.array([LARGEST]), config.delta, config.alpha)
-    if config.max_risk >= highest:
-        raise InputError(
-            f"--max-risk {config.max_risk:g} would be met with any noise: a census estimates no "
-            f"risk above {lower(highest)}; choose a lower limit, or --max-advantage"
-        )
-
-
-def _around(learner: Learner, bench: Bench) -> list[Learner]:
-    found = []
-    for multiple in _AROUND:
-        with suppress(InputError):  # Beyond the levels that it takes.
-            level = float(f"{multiple * (learner.level or 0):.3g}")
-            bench.claim(
-                other := learner.parse(learner.model_dump() | {str(learner.level_name): level})
-            )
-            found.append(other)
-    return found
 
 
 def _tuned_ladder(bench: Bench, start: Learner) -> tuple[Ladder, list[dict[str, Any]]]:

@@ -6,10 +6,23 @@ from typing import Any
 import optuna
 
 from fairgain.commands.calibrate.bench import Bench
+from fairgain.commands.calibrate.config import CalibrateConfig
 from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import figures_of
 
 _RANDOM_TRIALS = 4
+
+
+def search_space(start: Learner, config: CalibrateConfig) -> dict[str, list[Any]]:
+    """Return the values to try for each setting. It is empty if nothing is to be tuned."""
+    if config.trials < 2:
+        return {}
+    own = start.model_dump()
+    return {
+        name: sorted({*values, own[name]})
+        for name, values in start.tunable.items()
+        if name not in config.stated
+    }
 
 
 def tune(
@@ -18,12 +31,7 @@ def tune(
     """The best learner, and the trials. `solved` gives each its own level, as epochs and batches
     change what a level guarantees. The sampler is seeded, so a resumed search finds its models."""
     own, config = start.model_dump(), bench.config
-    space = {
-        name: sorted({*values, own[name]})
-        for name, values in start.tunable.items()
-        if name not in config.stated
-    }
-    if not space or config.trials < 2:
+    if not (space := search_space(start, config)):
         return solved(start), []
     metric = "auc" if bench.census.data.training.classes == 2 else "accuracy"
     tried: dict[tuple[Any, ...], tuple[Learner, dict[str, Any]]] = {}

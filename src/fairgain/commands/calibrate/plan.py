@@ -1,0 +1,100 @@
+"""The plan of a calibration, with its costs."""
+
+import math
+
+from fairgain.audit.census.contrasts import BLOCK
+from fairgain.commands.audit.estimate import analysis_seconds
+from fairgain.commands.calibrate.bench import Bench
+from fairgain.commands.calibrate.config import CalibrateConfig
+from fairgain.commands.calibrate.risk import Ladder
+from fairgain.commands.calibrate.setup import levels_around, read_calibration
+from fairgain.commands.calibrate.tuning import search_space
+from fairgain.commands.census.config import CensusConfig
+from fairgain.commands.census.describe import census_facts
+from fairgain.commands.costs import describe_costs, rehearsing
+from fairgain.learners.protocol import Learner
+from fairgain.progress import Progress
+from fairgain.report.census.wording import about_census
+from fairgain.report.wording import counted, percent
+from fairgain.shards.job import Job
+
+Stage = tuple[list[str], list[Job]]
+"""What the plan says about a part of the work, and the jobs that cost as much as it."""
+
+
+def plan_calibration(config: CalibrateConfig, progress: Progress) -> list[str]:
+    """Return the plan, with its costs. Nothing is written.
+
+    The levels and settings that a search will visit are not known yet, so others stand in.
+    """
+    census, shared = read_calibration(config, progress), config.part(CensusConfig, method=())
+    facts = census_facts(census)
+    lines = [about_census(facts), *(f"Note: {note}." for note in facts["notes"])]
+    with rehearsing(shared, progress) as runner:
+        bench, start = Bench(census, config, runner), census.subjects[0].learner
+        if config.max_advantage:
+            stages, analysis = _for_advantage(bench, start, config.max_advantage), 0.0
+        else:
+            stages = _for_risk(bench, start, config.max_risk or 0)
+            analysis = analysis_seconds(census.study, census.confirm, 1)
+        lines += [line for said, _ in stages for line in said]
+        orders = runner.missing([job for _, jobs in stages for job in jobs])
+        included = "those that measure accuracy"
+        return lines + describe_costs(shared, orders, runner, analysis, 0, included=included)
+
+
+def _for_advantage(bench: Bench, start: Learner, limit: float) -> list[Stage]:
+    learner = start.within("advantage", limit, bench.claim)
+    solved = f"The noise for an advantage of at most {percent(limit)} is solved without training."
+    levels = [learner, *levels_around(learner, bench)]
+    return [([solved], []), _tuning(bench, learner), _accuracy(bench, levels)]
+
+
+def _for_risk(bench: Bench, start: Learner, limit: float) -> list[Stage]:
+    """A bisection screens about log₂ of the rungs, and tuning can make it run a second time."""
+    rungs, census, runner = Ladder(bench, start, limit).rungs, bench.census, bench.runner
+    visited = rungs[-max(math.ceil(math.log2(len(rungs))), 1) :]
+    screened = list(visited)
+    if search_space(start, bench.config):
+        screened += _stand_ins(visited[0], len(visited))
+    jobs = [job for each in screened for job in bench.census_of(each).screening_jobs(runner)]
+    searching = (
+        f"Searching: about {len(screened)} census(es) of {jobs[0].models:,} models each find the "
+        f"least noise for a risk below {limit:g}, among {counted(len(rungs), 'level')}."
+    )
+    chosen = bench.census_of(visited[0])
+    rows = census.prepared.without_repeats(census.firsts)[: census.confirm]
+    confirming = (
+        f"Confirming: the {census.confirm:,} worst off then play {census.study.game.games:,} "
+        "games, and as many again for each level that they refute."
+    )
+    return [
+        ([searching], jobs),
+        _tuning(bench, visited[0]),
+        ([confirming], [chosen.confirming_job(chosen.subjects[0], rows, runner)]),
+        _accuracy(bench, visited),
+    ]
+
+
+def _tuning(bench: Bench, learner: Learner) -> Stage:
+    if not (space := search_space(learner, bench.config)):
+        return [], []
+    trials = min(bench.config.trials, math.prod(map(len, space.values())))
+    said = (
+        f"Tuning: up to {trials:,} trials of {BLOCK} models choose {', '.join(space)} on the raw "
+        "rows. No ε covers that choice, and it can change the time."
+    )
+    return [said], bench.utility_jobs(_stand_ins(learner, trials), "tune")
+
+
+def _accuracy(bench: Bench, levels: list[Learner]) -> Stage:
+    said = f"Accuracy: {BLOCK} models for each of {counted(len(levels), 'level')}"
+    if baseline := levels[0].without_privacy():
+        said, levels = f"{said}, and {BLOCK} without privacy", [*levels, baseline]
+    return [f"{said}."], bench.utility_jobs(levels, "accuracy")
+
+
+def _stand_ins(learner: Learner, count: int) -> list[Learner]:
+    """Return learners that cost the same. Their levels differ, or they would count as one."""
+    level = learner.level or 1
+    return [learner.at_level(level * (1 + 1e-6 * number)) for number in range(1, count + 1)]
