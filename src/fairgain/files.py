@@ -1,11 +1,15 @@
-"""Writing files so that a kill never leaves half of one, and hashing what goes in them."""
+"""Writing files so that a kill never leaves half of one, and hashing what goes in them.
+
+A private file can be read by its owner alone, from the moment that it exists. Tables and text are
+private unless the caller says otherwise, as most of them name people.
+"""
 
 import errno
 import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,11 +30,14 @@ Folder = str | os.PathLike[str] | None
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.tmp")
     try:
+        temporary.unlink(missing_ok=True)  # One that a kill left behind would pass on its mode.
+        if private:
+            temporary.touch(0o600, exist_ok=False)
         yield temporary
         temporary.replace(path)
     except OSError as error:
@@ -42,6 +49,14 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create a folder that only its owner can enter, or close an existing one to others."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    # Only the owner may change a mode, and a container's user may not own what is mounted.
+    with suppress(OSError):
+        folder.chmod(folder.stat().st_mode & ~0o077)
 
 
 @contextmanager
@@ -66,14 +81,15 @@ def refuse_later_format(path: object, found: int, known: int) -> None:
         raise InputError(f"{path} has format {found}; upgrade fairgain to read it")
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
+def write_text(path: Path, text: str, *, private: bool = True) -> None:
+    with replacing(path, private=private) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: Any, *, private: bool = False) -> None:
     """Write strict JSON: a NaN is an error."""
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
+    write_text(path, text + "\n", private=private)
 
 
 def read_json(path: Path) -> Any:
@@ -103,12 +119,12 @@ def reading_yaml(path: Path) -> Iterator[None]:
         raise InputError(f"{place} is not valid YAML: {problem}") from None
 
 
-def write_csv(path: Path, frame: "pd.DataFrame") -> None:
+def write_csv(path: Path, frame: "pd.DataFrame", *, private: bool = True) -> None:
     """Write a table whose text a spreadsheet will not run as a formula."""
     frame = frame.copy()
     for name in frame.select_dtypes(include=["object", "string"]):
         frame[name] = frame[name].astype(object).replace(_FORMULA, "'", regex=True)
-    with replacing(path) as temporary:
+    with replacing(path, private=private) as temporary:
         packed = {"method": "gzip", "compresslevel": 1} if path.suffix == ".gz" else None
         frame.to_csv(temporary, index=False, lineterminator="\n", compression=packed)
 

@@ -72,7 +72,8 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
     refuse_other_results(config.out, config.name, *config.takes_over)
     progress = Progress(quiet=not config.progress)
     config = resumed(config, progress)
-    if tracked := config.out and isinstance(config, Tracked) and config.track:
+    tracked = config if config.out and isinstance(config, Tracked) and config.track else None
+    if tracked:
         check_store()
     with ExitStack() as held:
         workspace = Workspace(config, held, progress)
@@ -83,10 +84,16 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
             save_result(result, workspace.folder)
             result._render(workspace.folder)
         if tracked:
-            dataset = result.summary["data"][0]["dataset"]
-            runs = result._runs(workspace.folder)
-            log_experiments(dataset, with_origin(runs, result.summary, config, workspace.folder))
+            _track(result, tracked, workspace)
     return result
+
+
+def _track(result: Result, config: Tracked, workspace: Workspace) -> None:
+    dataset, folder = result.summary["data"][0]["dataset"], workspace.folder
+    runs = with_origin(result._runs(folder), result.summary, config, folder)
+    logged = log_experiments(dataset, runs, track_people=config.track_people)
+    if logged.held_back:
+        workspace.progress.note(logged.note_of_held_back("--track-people"))
 
 
 def command(

@@ -70,6 +70,8 @@ class Command(Options):
 class Tracked(Command):
     track: bool = True
     """Log the results to MLflow, by default in ./mlruns."""
+    track_people: bool = False
+    """Also send ids, outcomes and reports to the store that MLFLOW_TRACKING_URI names."""
 
     @property
     def choices(self) -> dict[str, Any]:

@@ -19,6 +19,8 @@ from fairgain.tracking.runs import Experiments, Origin
 from fairgain.tracking.store import origin_tags
 
 FORMAT = 1
+_PUBLISHABLE = "train"
+"""The one command whose folder may be published."""
 _OF_A_RESULT = (
     *("report.html", "users.csv", "people.csv", "attack.csv", "screened.npz", "screened.json"),
     *("confirm", "summary.json"),
@@ -56,12 +58,14 @@ class Result(ABC):
 
 
 def save_result(result: Result, folder: Path) -> None:
+    """Write the tables and the summary, for their owner alone unless they may be published."""
+    private = result.summary["command"] != _PUBLISHABLE
     for name, table in result._tables().items():
         if table.empty:
             (folder / name).unlink(missing_ok=True)
         else:
-            write_csv(folder / name, table)
-    write_json(folder / "summary.json", result.summary)
+            write_csv(folder / name, table, private=private)
+    write_json(folder / "summary.json", result.summary, private=private)
 
 
 def provenance(command: str) -> dict[str, Any]:

@@ -34,14 +34,7 @@ def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
         metrics = each.model_dump(exclude={"stored"})
         params = {name: metrics.pop(name) for name in (*NAMES[:3], "level_name", "user", "games")}
         name = f"{each.dataset} {each.learner}"
-        runs.append(
-            models_run(
-                name,
-                "One user's risk in both of the paper's games.",
-                params,
-                metrics_of(metrics),
-                each.stored,
-                store,
-            )
-        )
+        about = "One user's risk in both of the paper's games."
+        run = models_run(name, about, params, metrics_of(metrics), each.stored, store)
+        runs.append(replace(run, about_one_person=True))
     return runs

@@ -20,6 +20,8 @@ from fairgain.pipeline.train import train_if_changed
 
 
 class Profile(Study):
+    track_people: bool = False
+    """Also send ids, outcomes and reports to the store that MLFLOW_TRACKING_URI names."""
     census: dict[str, CensusConfig] = Field(default={})
     train: dict[str, TrainConfig] = Field(default={})
     groups: dict[str, GroupsConfig] = Field(default={})
@@ -47,6 +49,8 @@ class Profile(Study):
                 raise InputError(f"{name} should hold the options of a call, but is {options!r}")
             for key in options.keys() & {"out", "track"}:
                 raise InputError(f"{name}: the pipeline sets {key}; leave it out")
+            if "track_people" in options:
+                raise InputError(f"{name}: track_people is a key of the profile; move it there")
         return {name: shared | dict(options) for name, options in calls.items()}
 
     def run(self, section: str, folder: Path) -> dict[str, Any]:

@@ -29,7 +29,7 @@ from fairgain.commands.result import save_result, with_origin
 from fairgain.commands.train.result import train_runs
 from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
-from fairgain.files import read_json, write_json
+from fairgain.files import make_private_folder, read_json, write_json
 from fairgain.pipeline.compare import compare_games
 from fairgain.pipeline.gate import enforce_stored_gates
 from fairgain.pipeline.layout import SECTIONS, manifest, root_of
@@ -78,6 +78,9 @@ class Pipeline:
             prepared = prepare(name, dataset, data, seed, self.study.users)
             for each in self.study.learners_of(name):
                 fitting(prepared, each, self.study.learner(each, {}))
+            # DVC gives the files that it caches the ordinary mode again, but not their folders.
+            make_private_folder(self.root)
+            make_private_folder(self.root / "data")
             prepared.save(self.root / "data")
         # This can only refuse, as the later stages read their number of games from params.yaml.
         with_enough_games(self.study, self._prepared(), fixed=True)
@@ -215,8 +218,10 @@ class Pipeline:
                 own = with_origin(self._runs(section, name), summary, options, folder)
                 for experiment, runs in own.items():
                     experiments.setdefault(experiment, []).extend(runs)
-        new = log_experiments(self.profile, experiments)
-        self.progress.note(f"MLflow: {new} new run(s). `fairgain ui` shows them.")
+        logged = log_experiments(self.profile, experiments, track_people=self.study.track_people)
+        self.progress.note(f"MLflow: {logged.new_runs} new run(s). `fairgain ui` shows them.")
+        if logged.held_back:
+            self.progress.note(logged.note_of_held_back("`track_people: true` in the profile"))
 
     def gate(self) -> None:
         self._require("summary.json", "audit")
@@ -233,7 +238,7 @@ class Pipeline:
     def _run_section(self, section: str) -> None:
         with linking_back("../../report.html", "The whole study"):
             summaries = self.study.run(section, self.root / section)
-        write_json(self.root / manifest(section), summaries)
+        write_json(self.root / manifest(section), summaries, private=True)
 
     def _beside(self) -> dict[str, dict[str, Any]]:
         return {
@@ -263,7 +268,8 @@ class Pipeline:
         return load_result(self.root)
 
     def _write(self, stage: str, items: list[Item]) -> None:
-        write_json(self.root / manifest(stage), [item.model_dump() for item in items])
+        content = [item.model_dump() for item in items]
+        write_json(self.root / manifest(stage), content, private=True)
 
     def _read(self, stage: str, kind: type[Item]) -> list[Item]:
         path = self._require(manifest(stage), stage)

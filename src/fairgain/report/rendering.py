@@ -26,8 +26,11 @@ def linking_back(address: str, title: str) -> Iterator[None]:
         _home.reset(before)
 
 
-def render(template: str, path: Path, **context: Any) -> None:
-    """`template` names a file in templates/ that extends base.html."""
+def render(template: str, path: Path, *, private: bool = True, **context: Any) -> None:
+    """Write a page, which only its owner can read if it is `private`.
+
+    `template` names a file in templates/ that extends base.html.
+    """
     environment = Environment(
         loader=PackageLoader("fairgain.report"),
         autoescape=True,
@@ -43,4 +46,5 @@ def render(template: str, path: Path, **context: Any) -> None:
         "CHECK": CHECK,
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    write_text(path, environment.get_template(template).render(plotly=get_plotlyjs(), **context))
+    page = environment.get_template(template).render(plotly=get_plotlyjs(), **context)
+    write_text(path, page, private=private)

@@ -29,11 +29,11 @@ class Store:
     def write(self, job: Job, number: int, shard: Shard) -> None:
         path = self.path(job.key, number)
         if not (about := path.with_name("job.json")).exists():
-            write_json(about, job.description)
+            write_json(about, job.description, private=True)
         arrays = shard.arrays()
         checksum = digest(job.key, number, *arrays.values())
         version = 1 if len(shard.seed) == job.shard_size else FORMAT
-        with replacing(path) as temporary, temporary.open("wb") as file:
+        with replacing(path, private=True) as temporary, temporary.open("wb") as file:
             np.savez(file, allow_pickle=False, format=version, checksum=checksum, **arrays)
 
     def read(self, key: str, number: int) -> Shard:

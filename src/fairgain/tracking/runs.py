@@ -1,4 +1,4 @@
-"""Logging runs, each only once."""
+"""Logging runs, each only once, and holding people's results back from a shared store."""
 
 import shutil
 import tempfile
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.files import write_csv
+from fairgain.files import replacing, write_csv
 from fairgain.tracking.view import comparison_address, comparison_tag
 
 if TYPE_CHECKING:
@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 _IDENTITY = "fairgain.identity"
 MODEL = "model"
 """The folder, among a run's files, of its MLflow model."""
+_SHAREABLE = frozenset({MODEL, "remedies.html"})
+"""The files that name nobody. Any other is taken to hold people's results."""
+_HELD_BACK = "fairgain.held_back"
+"""The tag that lists the files which a run lacks."""
+_ONE_PERSON = "runs about one person"
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,8 @@ class Run:
     games_of: str | None = None
     """The identity of an earlier run that holds its games."""
     origin: Origin = Origin()
+    about_one_person: bool = False
+    """Whether its parameters or metrics are one person's. The whole run is then held back."""
 
 
 Experiments = dict[str, list[Run]]
@@ -66,11 +73,23 @@ Experiments = dict[str, list[Run]]
 
 
 class Tracker:
-    def __init__(self, client: "MlflowClient", artifacts: Path | None) -> None:
-        self._client, self._artifacts = client, artifacts
+    """Writes to one store, which gets people's results only if `takes_people` is true."""
+
+    def __init__(
+        self, client: "MlflowClient", artifacts: Path | None, *, takes_people: bool
+    ) -> None:
+        self._client, self._artifacts, self._takes_people = client, artifacts, takes_people
+        self.held_back: set[str] = set()
+        """What the store lacks of the runs that `log` was given."""
 
     def log(self, experiment: str, runs: Sequence[Run]) -> int:
-        """Log the runs that are absent or were cut short, and return how many those were."""
+        """Log the runs that are absent or were cut short, and return how many those were.
+
+        A store that takes people's results also gets the files that were held back before.
+        """
+        if not self._takes_people and any(run.about_one_person for run in runs):
+            self.held_back.add(_ONE_PERSON)
+            runs = [run for run in runs if not run.about_one_person]
         if not runs:
             return 0
         place = self._experiment(experiment)
@@ -85,15 +104,16 @@ class Tracker:
                 found = self._client.create_run(place, tags=tags, run_name=run.name)
                 known[run.identity] = found
             own = found.info.run_id
-            if found.info.status != "FINISHED":
-                links = {}
-                if report := run.origin.report:  # It takes 5 MB, so one run holds it.
-                    links["report"] = reports.setdefault(report, own)
-                if run.games_of:
-                    links["games"] = known[run.games_of].info.run_id
+            unfinished, lacking = found.info.status != "FINISHED", found.data.tags.get(_HELD_BACK)
+            if unfinished or (lacking and self._takes_people):
+                links = self._links(run, own, known, reports)
                 self._describe(found.info, run, links)
-                self._fill(own, found.info.start_time, run, links.get("report") == own)
-                logged += 1
+                self._fill(found, run, holds_report=links.get("report") == own)
+                known[run.identity] = self._client.get_run(own)
+                if unfinished:
+                    logged += 1
+            elif lacking:
+                self.held_back.update(lacking.split())
             for name, value in run.overall.items():
                 if found.data.metrics.get(name) != value:
                     self._client.log_metric(own, name, value, synchronous=True)
@@ -106,6 +126,19 @@ class Tracker:
         found = self._client.search_experiments(order_by=["name"])
         key, _ = comparison_tag()
         return {e.name: comparison_address(e.experiment_id) for e in found if key in e.tags}
+
+    def _links(
+        self, run: Run, own: str, known: Mapping[str, Any], reports: dict[Path, str]
+    ) -> dict[str, str]:
+        """Return the ids of the runs that hold this run's report and its games."""
+        if not self._takes_people:
+            return {}
+        links = {}
+        if report := run.origin.report:  # It takes 5 MB, so one run holds it.
+            links["report"] = reports.setdefault(report, own)
+        if run.games_of:
+            links["games"] = known[run.games_of].info.run_id
+        return links
 
     def _describe(self, info: Any, run: Run, links: Mapping[str, str]) -> None:
         from mlflow.entities import Dataset, DatasetInput, RunTag
@@ -162,10 +195,25 @@ class Tracker:
             page = self._client.search_runs([experiment], page_token=page.token)
             yield from page
 
-    def _fill(self, run_id: str, started: int, run: Run, holds_report: bool) -> None:
+    def _fill(self, found: Any, run: Run, *, holds_report: bool) -> None:
+        """Give the stored run what it lacks. A finished one can lack only files."""
+        run_id, started, content = found.info.run_id, found.info.start_time, run.content()
+        unfinished = found.info.status != "FINISHED"
+        if unfinished:
+            self._log_figures(run_id, started, run, content)
+        if held_back := self._log_files(run_id, run, content, holds_report=holds_report):
+            self._client.set_tag(run_id, _HELD_BACK, " ".join(held_back), synchronous=True)
+            self.held_back.update(held_back)
+        elif _HELD_BACK in found.data.tags:
+            self._client.delete_tag(run_id, _HELD_BACK)
+        if unfinished:
+            # Its duration is its models' training time.
+            seconds = np.sum(content.steps.get("model/seconds", 0))
+            self._client.set_terminated(run_id, end_time=started + int(1000 * seconds))
+
+    def _log_figures(self, run_id: str, started: int, run: Run, content: Content) -> None:
         from mlflow.entities import Metric, Param
 
-        content = run.content()
         series: dict[str, Any] = {
             **{name: [value] for name, value in run.metrics.items()},
             **content.steps,
@@ -179,14 +227,30 @@ class Tracker:
         ]
         params = [Param(name, str(value)) for name, value in run.params.items()]
         self._client.log_batch(run_id, metrics, params, synchronous=True)
+
+    def _log_files(
+        self, run_id: str, run: Run, content: Content, *, holds_report: bool
+    ) -> list[str]:
+        """Send the files that the store may have, and return the names of the others."""
+        names, report = {*content.tables, *content.files}, run.origin.report
+        if report:
+            names.add(report.name)
+        sent = names if self._takes_people else names & _SHAREABLE
         with tempfile.TemporaryDirectory() as folder:
-            for name, table in content.tables.items():
-                write_csv(Path(folder, name), table)
-            for name, write in content.files.items():
-                write(Path(folder, name))
-            if holds_report and run.origin.report:
-                shutil.copy(run.origin.report, folder)
+            for name in sent & content.tables.keys():
+                write_csv(Path(folder, name), content.tables[name])
+            for name in sent & content.files.keys():
+                content.files[name](Path(folder, name))
+            if report and holds_report:
+                shutil.copy(report, folder)
+            _give_ordinary_mode(Path(folder))
             self._client.log_artifacts(run_id, folder)
-        # Its duration is its models' training time.
-        seconds = np.sum(content.steps.get("model/seconds", 0))
-        self._client.set_terminated(run_id, end_time=started + int(1000 * seconds))
+        return sorted(names - sent)
+
+
+def _give_ordinary_mode(folder: Path) -> None:
+    """A store on disk copies each file's mode, but the store's folder should decide who reads."""
+    for path in list(folder.iterdir()):
+        if path.is_file():
+            with replacing(path) as copy:
+                shutil.copyfile(path, copy)

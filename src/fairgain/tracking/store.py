@@ -12,13 +12,14 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock
 
 from fairgain.errors import InputError, RunError
-from fairgain.files import write_text
+from fairgain.files import make_private_folder, write_text
 from fairgain.tracking.database import create, follow_move, sqlite_uri, upgrade
 from fairgain.tracking.runs import Experiments, Tracker
 
@@ -31,6 +32,21 @@ _ENVIRONMENT = {
 }
 
 
+@dataclass(frozen=True)
+class Logged:
+    """What a store got, and what it did not."""
+
+    new_runs: int
+    held_back: list[str]
+
+    def note_of_held_back(self, switch: str) -> str:
+        """Return the line for the user. `switch` is what would send the rest."""
+        return (
+            f"MLflow: held back {', '.join(self.held_back)}, which may single people out. "
+            f"To send them to the store in MLFLOW_TRACKING_URI, run again with {switch}."
+        )
+
+
 def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or _local_uri()
 
@@ -38,22 +54,32 @@ def tracking_uri() -> str:
 @contextmanager
 def open_tracker(
     failure: str = "the results are saved, but logging to MLflow failed",
+    *,
+    track_people: bool = False,
 ) -> Iterator[Tracker]:
-    """The store that MLFLOW_TRACKING_URI names, or else the one in ./mlruns."""
+    """Open the store that MLFLOW_TRACKING_URI names, or else the one in ./mlruns.
+
+    Only ./mlruns takes people's results without `track_people`.
+    """
     import_mlflow()
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
     database = _database()
+    is_default = database == _local_database()
+    takes_people = track_people or is_default
     try:
         if database is None:
             _await_server()
-            yield Tracker(MlflowClient(tracking_uri()), None)
+            yield Tracker(MlflowClient(tracking_uri()), None, takes_people=takes_people)
             return
-        database.parent.mkdir(parents=True, exist_ok=True)
+        if is_default:
+            make_private_folder(database.parent)
+        else:
+            database.parent.mkdir(parents=True, exist_ok=True)
         if tracking_uri() == _local_uri() and not (_FOLDER / ".gitignore").exists():
-            write_text(_FOLDER / ".gitignore", _IGNORE)
+            write_text(_FOLDER / ".gitignore", _IGNORE, private=False)
         # Two processes that create the tables at once break them.
         with FileLock(f"{database}.lock"):
             if not database.exists():
@@ -61,7 +87,8 @@ def open_tracker(
             elif tracking_uri() == _local_uri():  # Others may read a named store with their MLflow.
                 upgrade(database)
             follow_move(database)
-            yield Tracker(MlflowClient(tracking_uri()), database.parent / "artifacts")
+            artifacts = database.parent / "artifacts"
+            yield Tracker(MlflowClient(tracking_uri()), artifacts, takes_people=takes_people)
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError, ImportError) as error:
         cause = str(error).partition("\n")[0]
         if isinstance(error, ImportError):
@@ -105,13 +132,14 @@ def origin_tags() -> dict[str, str]:
     return {"mlflow.source.git.commit": commit.stdout.decode().strip()}
 
 
-def log_experiments(study: str, experiments: Experiments) -> int:
-    """Returns how many of the runs were new."""
-    with open_tracker() as tracker:
-        return sum(
+def log_experiments(study: str, experiments: Experiments, *, track_people: bool = False) -> Logged:
+    """Log the runs that the store lacks."""
+    with open_tracker(track_people=track_people) as tracker:
+        new_runs = sum(
             tracker.log(f"{study}/{name}" if name else study, runs)
             for name, runs in experiments.items()
         )
+        return Logged(new_runs, sorted(tracker.held_back))
 
 
 def opening_seconds() -> float:
@@ -150,12 +178,16 @@ def import_mlflow() -> None:
 
 
 def _local_uri() -> str:
-    return sqlite_uri((_FOLDER / "mlflow.db").resolve())
+    return sqlite_uri(_local_database())
+
+
+def _local_database() -> Path:
+    return (_FOLDER / "mlflow.db").resolve()
 
 
 def _database() -> Path | None:
     """The store's file, if it is SQLite."""
     if tracking_uri() == _local_uri():
-        return (_FOLDER / "mlflow.db").resolve()
+        return _local_database()
     scheme, _, path = tracking_uri().partition(":///")
     return Path(path.partition("?")[0]).resolve() if scheme == "sqlite" else None

@@ -72,6 +72,7 @@ def audit_runs(
                 description=_about(entry),
                 overall=overall_of(entry),
                 games_of=None if holds_games else holder,
+                about_one_person=entry["users"] == 1,
             )
         )
         holder = runs[-1].identity if holds_games else holder

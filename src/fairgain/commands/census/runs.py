@@ -58,7 +58,7 @@ class Screened:
             for s, own in zip(self.stored, self.figures, strict=True)
             for name, each in own.items()
         }
-        with replacing(folder / "screened.npz") as path, path.open("wb") as file:
+        with replacing(folder / "screened.npz", private=True) as path, path.open("wb") as file:
             np.savez_compressed(
                 file, allow_pickle=False, users=self.users, labels=self.labels, **figures
             )
@@ -66,6 +66,7 @@ class Screened:
         write_json(
             folder / "screened.json",
             {"stored": list(map(asdict, self.stored)), "confirmed": confirmed},
+            private=True,
         )
 
 

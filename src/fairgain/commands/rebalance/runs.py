@@ -49,9 +49,8 @@ def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:
                 fit.stored,
                 store,
             )
-            runs.append(
-                replace(run, content=partial(audit_content, fit, store, True, _weights(fit)))
-            )
+            content = partial(audit_content, fit, store, True, _weights(fit))
+            runs.append(replace(run, content=content, about_one_person=len(fit.users) == 1))
     return runs
 
 

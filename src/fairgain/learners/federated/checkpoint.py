@@ -22,7 +22,7 @@ class Checkpoint:
     """(finished rounds, HISTORY)."""
 
     def save(self, path: Path) -> None:
-        with replacing(path) as temporary, temporary.open("wb") as file:
+        with replacing(path, private=True) as temporary, temporary.open("wb") as file:
             np.savez(file, format=FORMAT, weights=self.weights, history=self.history)
 
 

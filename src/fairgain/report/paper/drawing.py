@@ -91,8 +91,8 @@ def histograms(
 
 
 def save_figure(figure: Figure, stem: Path) -> None:
-    with replacing(stem.with_suffix(".png")) as temporary:
+    with replacing(stem.with_suffix(".png"), private=True) as temporary:
         figure.savefig(temporary, format="png", dpi=150)
     figure.set_layout_engine(None)  # The layout is the slow part, and it is done.
-    with replacing(stem.with_suffix(".pdf")) as temporary:
+    with replacing(stem.with_suffix(".pdf"), private=True) as temporary:
         figure.savefig(temporary, format="pdf", metadata={"CreationDate": None})
