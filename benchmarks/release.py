@@ -1,25 +1,27 @@
-"""The accuracy of models for use on Adult at ε = 3, and the cost of stating an ε.
+"""How good a model for use is, whether it knows that, and the cost of stating an ε.
 
-The schema is drafted from the test file, which stands in for public knowledge.
+python benchmarks/release.py quality [--bank FILE] [--models 20]
+python benchmarks/release.py accounting
 """
 
+import argparse
 import resource
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import warnings
 
-from fairgain.commands.inspect import inspect_data
-from fairgain.commands.train.run import run_train
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+import fairgain
 from fairgain.data.config import DataConfig
+from fairgain.data.sources import read_source
 from fairgain.privacy import pld  # noqa: F401 (so that its import is not timed)
 from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
 from fairgain.privacy.guarantee import figures_of
-from fairgain.progress import Progress
-
-ADULT = Path(__file__).parents[1] / "data" / "adult"
 
 
-def accounting():
+def accounting(_):
     slowest = 0
     for size in (200, 5000, 50_000, 1_000_000):
         for sigma in (0.1, 0.3, 0.6, 1, 3, 100):
@@ -31,20 +33,39 @@ def accounting():
     print(f"The slowest ε took {slowest:.1f} s. The process peaked at {peak:.1f} GB.")
 
 
-def accuracy():
-    [train], [test] = ADULT.glob("adult.data*"), ADULT.glob("adult.test*")
-    with TemporaryDirectory() as folder:
-        schema = Path(folder, "schema.yaml")
-        inspect_data(DataConfig(source=str(test)), Progress(quiet=True), schema)
-        for options in ({"schema": schema}, {"schema_epsilon": 0.5}):
-            runs = [
-                run_train(train, epsilon=3, held_out=test, progress=False, **options).results
-                for _ in range(5)
-            ]
-            found = sorted(each["accuracy"][0] for each in runs)
-            print(f"{next(iter(options))}: accuracy {found[0]:.4f} to {found[-1]:.4f}")
+def judged(table, label, seed, **options):
+    """Train on four fifths of the rows, and compare its own figures with those on the rest."""
+    fresh = np.random.default_rng(seed).random(len(table)) < 0.2
+    model = fairgain.train(table[~fresh], label=label, epsilon=1, progress=False, **options)
+    with warnings.catch_warnings(action="ignore"):  # It does not know the rare categories.
+        chances = model.predict_proba(table[fresh])[:, 1]
+    positive = table[label][fresh].str.strip() == model.classes[1]
+    auc, (low, high) = roc_auc_score(positive, chances), model.quality["auc_interval"]
+    return {
+        "AUC": auc,
+        "accuracy": ((chances > 0.5) == positive).mean(),
+        "stated AUC": model.quality["auc"],
+        "its interval's width": high - low,
+        "share held": low <= auc <= high,
+        "error of the mean probability": abs(chances.mean() - positive.mean()),
+    }
+
+
+def quality(arguments):
+    sources = {"adult": "income"} | ({arguments.bank: "y"} if arguments.bank else {})
+    for source, label in sources.items():
+        table = pd.DataFrame(read_source(DataConfig(source=source)).table.columns)
+        for options, models in (({}, arguments.models), ({"public_values": True}, 5)):
+            runs = pd.DataFrame(judged(table, label, seed, **options) for seed in range(models))
+            print(source, options, models, runs.mean().round(3).to_dict(), flush=True)
 
 
 if __name__ == "__main__":
-    accounting()
-    accuracy()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parts = parser.add_subparsers(required=True)
+    parts.add_parser("accounting").set_defaults(run=accounting)
+    (part := parts.add_parser("quality")).set_defaults(run=quality)
+    part.add_argument("--bank")
+    part.add_argument("--models", type=int, default=20)
+    arguments = parser.parse_args()
+    arguments.run(arguments)

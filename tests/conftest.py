@@ -8,7 +8,7 @@ import torch
 from support import make_table
 from threadpoolctl import threadpool_limits
 
-from fairgain.release import model, training
+from fairgain.release import ledger, model, training
 from fairgain.startup import collect_less_often
 
 _SECRETS = random.Random()
@@ -21,7 +21,7 @@ def pytest_configure():
     collect_less_often()
     # A model for use draws noise that nobody can repeat. Here it is seeded, or any check of such a
     # model would fail now and then. Each draw still differs from the last.
-    model.secrets = training.secrets = SimpleNamespace(
+    ledger.secrets = model.secrets = training.secrets = SimpleNamespace(
         randbits=_SECRETS.getrandbits, token_bytes=_SECRETS.randbytes
     )
 

@@ -16,9 +16,9 @@ from fairgain.files import read_json, write_json
 from fairgain.pipeline.train import train_if_changed
 from fairgain.privacy.gaussian import epsilon_gaussian
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*raw values")
 QUIET = {"label": "income", "progress": False, "track": False}
 NETWORK = QUIET | {"epochs": 2, "batch_size": 80, "accountant": "rdp"}
+ONLY_TRAINING = {"public_values": True, "measure": 0}
 GROUPS = NETWORK | {"group": "sex", "runs": 1, "train_size": 240, "workers": 1}
 
 
@@ -43,6 +43,7 @@ def by_method(result):
     ("options", "rows"), [({}, 4), ({"rows_per_person": 2}, 2), ({"unit": "record"}, 1)]
 )
 def test_a_model_for_use_covers_the_people_that_are_named(options, rows):
+    options = options | ONLY_TRAINING
     model = fairgain.train(people(), user="who", sigma=6, rows=240, **NETWORK | options)
     assert model.epsilon_upper == pytest.approx(opacus_epsilon(6, rows))
     trees = fairgain.train_trees(
@@ -53,8 +54,8 @@ def test_a_model_for_use_covers_the_people_that_are_named(options, rows):
 
 def test_a_fair_model_for_use_keeps_its_delta_for_whole_people():
     options = {"user": "who", "group": "sex", "method": "fair-exponential", "epsilon": 8}
-    model = fairgain.train(people(), rows=400, **QUIET | options)
-    assert model.epsilon_upper == pytest.approx(8)
+    model = fairgain.train(people(), rows=400, **QUIET | ONLY_TRAINING | options)
+    assert 7.999 < model.epsilon_upper <= 8
     assert "per person (up to 4 rows) added or removed, at δ = 1e-05" in model.epsilon_scope
 
 
@@ -127,7 +128,8 @@ def test_one_sigma_and_method_give_one_epsilon_in_every_command():
     groups = by_method(fairgain.run_groups(table, method=methods, sigma=2, **GROUPS))
     found = [groups[method]["epsilon_upper"] for method in methods]
     for way in (*({"method": each} for each in methods), {"settings": {"method": "regularised"}}):
-        found.append(fairgain.train(table, group="sex", rows=240, **options | way).epsilon_upper)
+        model = fairgain.train(table, group="sex", rows=240, **options | ONLY_TRAINING | way)
+        found.append(model.epsilon_upper)
     options |= {"train_size": 240, "workers": 1}
     adapting = {"settings": {"method": "global-adapt"}}
     for way in (*({"method": each} for each in methods[:3]), adapting):
@@ -139,7 +141,7 @@ def test_one_sigma_and_method_give_one_epsilon_in_every_command():
 
 
 def test_a_stated_count_sigma_shares_the_same_sigma():
-    options = NETWORK | {"sigma": 2, "rows": 240}
+    options = NETWORK | ONLY_TRAINING | {"sigma": 2, "rows": 240}
     method = {"method": "global-adapt"}
     model = fairgain.train(make_table(), settings=method | {"count_sigma": 3}, **options)
     assert model.epsilon_upper == pytest.approx(opacus_epsilon(2))

@@ -128,7 +128,8 @@ def test_saved_models_have_fresh_noise_and_run_without_fairgain(engine):
     np.testing.assert_allclose(loaded.predict_proba(frame), first.predict_proba(frame))
     predicted = np.array(loaded.classes)[loaded.predict_proba(frame).argmax(axis=1)]
     assert (predicted == frame["income"]).mean() > 0.7
-    assert loaded.epsilon_upper == result.results["after.epsilon_upper"][0]
+    assert (loaded.epsilon_upper, loaded.advantage_upper) == (None, None)
+    assert loaded.epsilon_given_weights == result.results["after.epsilon_upper"][0]
     assert "given the weights" in loaded.epsilon_scope
     assert sorted(path.name for path in Path("model").iterdir()) == ["model.json", "network.pt2"]
     script = "import sys, torch; m = torch.export.load('model/network.pt2').module(); "

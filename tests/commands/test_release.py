@@ -29,7 +29,8 @@ def test_a_booster_predicts_the_same_and_holds_only_splits_and_noisy_leaves(kind
 
 def test_a_model_for_use_has_fresh_noise_and_serves_new_rows():
     table, new = make_table(4000), make_table(seed=1)
-    first, second = (fairgain.train_trees(table, label="income", budget=20) for _ in range(2))
+    options = {"label": "income", "budget": 20, "public_values": True}
+    first, second = (fairgain.train_trees(table, **options) for _ in range(2))
     assert first.booster.save_raw() != second.booster.save_raw()
     assert first.epsilon_upper == 20
     assert "per record" in first.epsilon_scope
@@ -41,7 +42,9 @@ def test_a_model_for_use_has_fresh_noise_and_serves_new_rows():
 def test_a_file_encodes_the_same_once_pandas_has_retyped_it():
     table = make_table().replace({"job": {"cook": "NA"}}).assign(owns=["true", "false"] * 200)
     table.to_csv("t.csv", index=False)
-    model = fairgain.train_trees("t.csv", label="income", learner="dpxgboost", epsilon=2)
+    model = fairgain.train_trees(
+        "t.csv", label="income", learner="dpxgboost", epsilon=2, public_values=True
+    )
     assert 1.99 < model.epsilon_upper <= 2
     np.testing.assert_array_equal(model.encode(pd.read_csv("t.csv")), model.encode("t.csv"))
 
@@ -65,14 +68,16 @@ def test_what_cannot_be_private_is_refused(options, message):
 def test_new_rows_are_read_as_the_training_rows_were():
     table = make_table().assign(day=["31/01/2024", "01/03/2024"] * 200)
     table.to_csv("t.csv", index=False, sep=";", decimal=",")
-    model = fairgain.train_trees("t.csv", label="income", budget=1, ignore="age")
+    model = fairgain.train_trees(
+        "t.csv", label="income", budget=1, ignore="age", public_values=True
+    )
     new = pd.DataFrame({"JOB": [" Cook"], "hours": ["1.000"], "day": ["01/02/2024"]})
     assert model.encode(new)[0] == pytest.approx([0, 1, 0, 1, 1 / 30])
 
 
 def test_saved_trees_serve_new_rows_and_hold_no_notes_on_the_data():
     table = make_table(4000).assign(empty=None)
-    model = fairgain.train_trees(table, label="income", budget=20)
+    model = fairgain.train_trees(table, label="income", budget=20, public_values=True, measure=0)
     model.save("model")
     loaded, new = fairgain.TreeModel.load("model"), make_table(seed=1)
     stock = xgboost.Booster(model_file="model/booster.json").inplace_predict(model.encode(new))

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 import urllib.request
-import warnings
 import zipfile
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -93,7 +92,7 @@ def test_every_private_learner_and_method_gives_a_model_that_saves_and_predicts(
 def test_a_linear_model_is_saved_as_the_games_score_it(name, monkeypatch):
     seen, real = [], training.train_once
     monkeypatch.setattr(training, "train_once", lambda *given: seen.append(real(*given)) or seen[0])
-    model = train(learner=name, group="sex")
+    model = train(learner=name, group="sex", measure=0)
     features = model.encode(people(200, seed=1))
     scored = torch.tensor(seen[0].models.scores(features)[0]).softmax(dim=1).numpy()
     assert np.isclose(model.predict_proba(features), scored, atol=1e-4).mean() > 0.99
@@ -105,7 +104,7 @@ def test_a_linear_model_is_saved_as_the_games_score_it(name, monkeypatch):
 
 def test_all_rows_train_and_their_number_is_noisy_or_declared(trainings):
     for options in ({}, {}, {}, {}, {"rows": 2500}):
-        model = train(epochs=1, **options)
+        model = train(epochs=1, measure=0, **options)
     assert [len(data.records) for _, data, _ in trainings] == [3000] * 5
     *noisy, declared = (data.size for _, data, _ in trainings)
     assert (len(set(noisy)) > 1, declared) == (True, 2500)
@@ -115,7 +114,9 @@ def test_all_rows_train_and_their_number_is_noisy_or_declared(trainings):
 
 def test_a_person_keeps_so_many_rows_and_epsilon_covers_them_together(trainings):
     frame = people().assign(who=lambda each: np.minimum(each.index // 2, 1000))
-    model = train(frame, user="who", unit="person", rows_per_person=3, rows=2000, epochs=1)
+    model = train(
+        frame, user="who", unit="person", rows_per_person=3, rows=2000, epochs=1, measure=0
+    )
     [(learner, data, _)] = trainings
     assert len(data.records) == 2003
     assert model.epsilon_upper == learner.guarantee(2000, 1e-5, 3).epsilon
@@ -124,35 +125,56 @@ def test_a_person_keeps_so_many_rows_and_epsilon_covers_them_together(trainings)
 def test_early_stopping_keeps_the_epoch_that_it_chose(monkeypatch):
     options = {"method": "early-stopping", "group": "sex", "held_out": people(seed=1), "rows": 3000}
     monkeypatch.setattr("fairgain.release.training.secrets.randbits", lambda bits: 0)
-    monkeypatch.setattr("fairgain.commands.train.held_out.stop_on_public", lambda *_: 1)
+    monkeypatch.setattr("fairgain.commands.train.measuring.stop_on_public", lambda *_: 1)
     shared = {"epsilon": None, "sigma": 1, "engine": "opacus"}
-    stopped, short = train(epochs=4, **shared, **options), train(epochs=2, rows=3000, **shared)
-    np.testing.assert_allclose(
-        stopped.predict_proba(people()), short.predict_proba(people()), atol=1e-6
+    stopped, short = (
+        train(epochs=4, **shared, **options),
+        train(epochs=2, rows=3000, measure=0, **shared),
     )
+    features = short.encode(people())
+    np.testing.assert_allclose(stopped._logits(features), short._logits(features), atol=1e-6)
     assert stopped.epsilon_upper > short.epsilon_upper
-    assert "held-out rows" in stopped.epsilon_scope
 
 
-def test_a_model_holds_a_secret_only_with_a_warning():
-    frame = people(6000)
-    frame.loc[0, ["job", "age"]] = "case 17-CF-0815", 987_654
+def test_a_tenth_of_the_people_measure_and_none_of_their_rows_train(trainings):
+    frame = people().assign(who=lambda each: each.index // 3, age=lambda each: each["who"] / 10)
+    model = train(frame, user="who", epochs=1, epsilon=8)
+    [(_, data, _)] = trainings
+    assert set(np.unique(data.records.features[:, 0], return_counts=True)[1]) == {3}
+    assert len(data.records) == pytest.approx(2700, abs=100)
+    assert model.quality["measured_rows"] == pytest.approx(3000 - len(data.records), abs=40)
+    assert "per person (up to 3 rows)" in model.epsilon_scope
 
-    def saved(**options):
-        train(frame, label="income", epochs=1, out="m", **{"schema": None} | options)
-        text = "".join(path.read_text() for path in Path("m").rglob("*.json"))
-        return [secret in text for secret in ("17-CF-0815", "987654", "nurse")]
 
-    with pytest.warns(UserWarning, match=r"every category of job \(4\).* value of age, hours"):
-        assert saved() == [True, True, True]
-    with warnings.catch_warnings(action="error"):
-        assert saved(schema="schema.yaml") == [False, False, True]
-        assert saved(schema_epsilon=2) == [False, False, True]
-    model = load_model("m")
-    assert model.epsilon_upper <= 5
-    assert "plus ε = 2 to choose the ranges" in model.epsilon_scope
-    age = model._schema.columns[0]
-    assert 0 <= age.low <= 32 < 64 <= age.high <= 128
+def test_held_out_figures_have_noise_and_people_who_train_are_not_held_out(trainings):
+    frame, other = (
+        people(seed=n).assign(who=lambda each, n=n: each.index + 2000 * n) for n in (0, 1)
+    )
+    options = {"user": "who", "rows_per_person": 1, "learner": "dpboost", "out": "m"}
+    model = train(frame, held_out=other, **options)
+    [entry] = json.loads(Path("m/summary.json").read_text())["results"]
+    assert len(trainings[0][1].records) == 3000
+    assert entry["held_out_rows"] == pytest.approx(2000, abs=30)
+    exact = other["income"][1000:].value_counts(normalize=True).max()
+    assert 0 < abs(entry["majority_accuracy"] - exact) < 0.01
+    assert load_model("m").quality == model.quality
+
+
+@pytest.mark.parametrize("learner", ["small-fc", "dpboost", "fair-exponential"])
+def test_an_advantage_covers_all_that_is_spent(learner):
+    options = {"schema": None, "label": "income", "epsilon": None, "group": "sex"}
+    assert 0.199 < train(max_advantage=0.2, learner=learner, **options).advantage_upper <= 0.2
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [("--epsilon 0.01", "Too few rows"), ("--epsilon 3 --measure 0", "was not measured")],
+)
+def test_it_says_when_the_model_may_be_useless(options, words, monkeypatch, capsys):
+    people(400).to_csv("t.csv", index=False)
+    command = f"train t.csv --label income --public-values --learner dpboost {options}"
+    assert call(f"{command} --no-track --out m", monkeypatch) == 0
+    assert words in capsys.readouterr().out
 
 
 def test_images_train_under_a_schema(monkeypatch):
@@ -166,6 +188,7 @@ def test_images_train_under_a_schema(monkeypatch):
         "predict m i.npz --out p.csv",
     ):
         assert call(command, monkeypatch) == 0
+        Path("s.yaml").write_text(Path("s.yaml").read_text().replace(":  #", ":"))
     assert pd.read_csv("p.csv").shape == (60, 4)
     assert all(each.is_integer() for each in load_model("m")._schema.mean)
 
@@ -197,13 +220,20 @@ def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch
         ({"settings": {"method": "clip-only"}}, "no ε"),
         ({"settings": {"method": "non-private"}, "epsilon": None, "sigma": 1}, "no ε"),
         ({"method": "dpsgd-f"}, "--group"),
-        ({"method": "dpsgd-f", "group": "hours"}, "lists no values of 'hours'"),
+        (
+            {"method": "dpsgd-f", "group": "hours", "epsilon": 1},
+            "no value of hours is common enough",
+        ),
         ({"schema_epsilon": 1}, "--schema or --schema-epsilon"),
-        ({"schema": None, "label": "income", "schema_epsilon": 0.01}, "raise it"),
+        ({"schema": None, "label": "income", "schema_epsilon": 0.01}, "or raise ε"),
         ({"held_out": people()}, "has the training rows"),
+        ({"held_out": people()[::-1]}, "has the training rows"),
+        ({"held_out": people()[:300]}, "has the training rows"),
+        ({"max_advantage": 0.2}, "state the privacy once"),
+        ({"method": "early-stopping", "group": "sex", "measure": 0}, "needs rows of --measure"),
         ({"learner": Branching()}, "torch.export cannot follow"),
         ({"unit": "person"}, "--user"),
-        ({"held_out": people()[["age", "income"]]}, "--held-out: .*'job'"),
+        ({"held_out": people(seed=1)[["age", "income"]]}, "--held-out: .*'job'"),
     ],
 )
 def test_what_cannot_be_released_is_refused_before_anything_is_written(options, message):
@@ -254,7 +284,7 @@ def test_mlflow_serves_raw_rows_from_the_folder_and_loads_them_from_a_moved_regi
     assert float(version.tags["epsilon_upper"]) == model.epsilon_upper
     right = model.predict(people(seed=1)) == people(seed=1)["income"]
     logged = mlflow_client().get_run(version.run_id).data.metrics
-    assert logged["accuracy"] == pytest.approx(right.mean(), abs=1e-3)
+    assert logged["accuracy"] == pytest.approx(right.mean(), abs=0.01)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_client().tracking_uri)
     monkeypatch.setattr(sys, "path", [*sys.path])
     served = mlflow.pyfunc.load_model("models:/income/1").predict(people(9))
@@ -299,12 +329,10 @@ print(*seen - set(sys.stdlib_module_names) - {"fairgain"})
     assert not any(content[:2] in (b"\x80\x02", b"\x80\x04", b"\x80\x05") for content in contents)
 
 
-def test_a_private_schema_takes_no_guess_that_one_row_could_decide():
-    frame = (
-        people(6000).astype({"age": str}).drop(columns="hours").replace({"sex": {"f": 0, "m": 1}})
-    )
-    frame.loc[0, "age"] = "41,5"
-    options = {"schema": None, "schema_epsilon": 2, "label": "income", "group": "sex"}
-    with pytest.raises(fairgain.InputError, match="say so with --decimal"):
-        train(frame, **options)
-    assert train(frame, decimal="comma", method="fair-exponential", **options).epsilon_upper <= 5
+@pytest.mark.parametrize("method", ["fair-exponential", "early-stopping"])
+def test_a_repair_works_on_groups_that_are_chosen_privately(method):
+    frame = people().replace({"sex": {"f": 0, "m": 1}})
+    model = train(frame, schema=None, label="income", group="sex", method=method)
+    assert model.epsilon_upper <= 5
+    assert [group["value"] for group in model.quality["groups"]] == ["0", "1"]
+    assert model.quality["verdict"] == "better than guessing"

@@ -52,12 +52,18 @@ def test_a_draft_reads_back_with_round_ends_and_is_not_overwritten(monkeypatch, 
     frame.assign(band=frame["age"] // 40).to_csv("t.csv", index=False)
     command = "inspect t.csv --label income --group band --write-schema s.yaml"
     assert call(command, monkeypatch) == 0
+    frame = pd.read_csv("t.csv", dtype=str)
+    unedited = encode(frame, Path("s.yaml").read_text())
+    assert unedited.digest == load_given(frame, DataConfig(source="t", label="income")).digest
+    assert not read_schema("s.yaml").encoding.columns
+    Path("s.yaml").write_text(Path("s.yaml").read_text().replace(":  #", ":"))
     declared = read_schema("s.yaml")
+    assert declared.layout == {"encoding": "utf-8", "separator": ",", "header": 1}
     age, job, _, code, day, _ = declared.encoding.columns
     assert (age.low, age.high, day.summary) == (10, 80, "2021-01-01 to 2023-12-31")
     assert (job.values, set(code.values)) == (("clerk", "cook", "nurse"), set(odd))
     assert (declared.classes, declared.groups) == (("high", "low"), {"band": ("0", "1")})
-    assert not encode(pd.read_csv("t.csv", dtype=str), Path("s.yaml").read_text()).notes
+    assert not encode(frame, Path("s.yaml").read_text()).notes
     assert call(command, monkeypatch) == 2
     assert "may hold your edits" in capsys.readouterr().err
 

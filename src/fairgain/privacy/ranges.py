@@ -34,7 +34,7 @@ def _narrowed(numbers: Floats, low: float, high: float, noise: Noise) -> tuple[f
     edges = np.linspace(low, high, _PARTS + 1)
     parts = np.searchsorted(edges[1:-1], numbers, side="right")
     counts = noise.added_to(np.bincount(parts, minlength=_PARTS))
-    least = min(noise.deviation / 2, abs(counts.sum()) / _PARTS / 4)
+    least = min(noise.deviation, abs(counts.sum()) / _PARTS / 4)
     sums = np.append(0, np.cumsum(counts - least))
     starts, stops = np.triu_indices(_PARTS + 1, 1)
     best = (sums[stops] - sums[starts]).argmax()

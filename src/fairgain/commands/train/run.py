@@ -168,6 +168,8 @@ def _encoded(
             declared, ledger, schema_mu(learner, size, columns or 0, config, ledger)
         )
     dataset = rows.encoded(declared)
+    if is_private:
+        dataset = replace(dataset, notes=(_chosen_note(dataset), *dataset.notes))
     if config.public_values:
         own = declared_by(dataset)
         declared = own.model_copy(
@@ -175,6 +177,13 @@ def _encoded(
         )
     assert declared
     return dataset, declared, size
+
+
+def _chosen_note(dataset: Dataset) -> str:
+    note = "the schema is chosen privately, so it keeps only what many rows share"
+    if target := dataset.schema.target:
+        note += f". {target.name!r} is read as a quantity; --task classification reads classes"
+    return note
 
 
 def _check(name: str, learner: Learner, dataset: Dataset, config: TrainConfig) -> None:

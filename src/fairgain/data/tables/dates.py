@@ -47,10 +47,11 @@ def read_dates(cells: Cells, order: str | None) -> tuple[NDArray[np.float64], st
 
 def _days(spelled: pd.Series, order: str) -> NDArray[np.float64]:
     days = np.full(len(spelled), np.nan)
+    filled, has_year = (spelled != "").to_numpy(bool), spelled.str.contains(r"\d{4}").to_numpy(bool)
     for form in (*_CERTAIN, *_ORDERS[order]):
-        left = np.isnan(days) & (spelled.str.contains(r"\d{4}").to_numpy(bool) == ("%Y" in form))
-        dates = pd.to_datetime(spelled[left], format=form, errors="coerce").to_numpy("M8[D]")
-        days[left] = np.where(np.isnat(dates), np.nan, dates.astype(np.int64))
+        if (left := filled & np.isnan(days) & (has_year == ("%Y" in form))).any():
+            dates = pd.to_datetime(spelled[left], format=form, errors="coerce").to_numpy("M8[D]")
+            days[left] = np.where(np.isnat(dates), np.nan, dates.astype(np.int64))
     return days
 
 
