@@ -35,7 +35,7 @@ profiles:
     census:
       adult: {data: adult, train_size: 4000, sigma: 0.1, group: [sex, race]}
     train:
-      adult: {data: adult, epsilon: 3, schema_epsilon: 0.5, register: adult}
+      adult: {data: adult, epsilon: 3, register: adult}
     groups:
       adult:
         data: adult
