@@ -81,5 +81,7 @@ if __name__ == "__main__":
     parser.add_argument("--games", type=int, default=200)
     games = parser.parse_args().games
     print(f"Certified risks in {games} games, against a claimed ε of {EPSILON}")
-    for name, options in (("By default", {}), ("--public-values", {"public_values": True})):
-        print(f"{name}: {certified(games, **options).round(2).to_dict()}", flush=True)
+    print(f"By default: {certified(games).round(2).to_dict()}", flush=True)
+    # No noise gives a network that ε for a person with 1,000 rows.
+    found = certified(games, public_values=True, learner="dpboost")
+    print(f"--public-values --learner dpboost: {found.round(2).to_dict()}")

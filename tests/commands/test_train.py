@@ -158,6 +158,9 @@ def test_held_out_figures_have_noise_and_people_who_train_are_not_held_out(train
     exact = other["income"][1000:].value_counts(normalize=True).max()
     assert 0 < abs(entry["majority_accuracy"] - exact) < 0.01
     assert load_model("m").quality == model.quality
+    assert "not in both the table and the held-out rows" in model.epsilon_scope
+    with pytest.raises(fairgain.InputError, match="--held-out: user column 'who' not found"):
+        train(frame, held_out=other.drop(columns="who"), **options)
 
 
 @pytest.mark.parametrize("learner", ["small-fc", "dpboost", "fair-exponential"])
@@ -228,6 +231,7 @@ def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch
         ({"schema": None, "label": "income", "schema_epsilon": 0.01}, "or raise ε"),
         ({"held_out": people()}, "has the training rows"),
         ({"held_out": people()[::-1]}, "has the training rows"),
+        ({"held_out": people().astype({"age": float}).astype(str)}, "has the training rows"),
         ({"held_out": people()[:300]}, "has the training rows"),
         ({"max_advantage": 0.2}, "state the privacy once"),
         ({"method": "early-stopping", "group": "sex", "measure": 0}, "needs rows of --measure"),

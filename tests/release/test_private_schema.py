@@ -1,16 +1,19 @@
 """What `train` chooses where no schema says, and how it reads a file."""
 
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support import call, make_table
 
 import fairgain
 from fairgain.commands.train.config import TrainConfig
 from fairgain.commands.train.rows import read_rows
+from fairgain.data.schema_file import read_schema
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger
 
@@ -21,6 +24,10 @@ TREES = QUIET | {"learner": "dpboost", "settings": {"my_n_trees": 2}, "epsilon":
 def rows_of(data, **options):
     config = TrainConfig.parse({"data": data, "label": "income", "epsilon": 3} | options)
     return read_rows(data, config, Progress(quiet=True))
+
+
+def cells_of(data, **options):
+    return pd.DataFrame(rows_of(data, **options).raw.table.columns)
 
 
 def chosen(data, mu=0.45, **options):
@@ -133,14 +140,14 @@ LINES = CLEAN.to_csv(index=False)
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(text, options):
     Path("t.csv").write_text(text, newline="")
-    assert np.array_equal(rows_of("t.csv", **options).contents, CLEAN.astype(str))
+    assert np.array_equal(cells_of("t.csv", **options), CLEAN.astype(str))
 
 
 def test_a_workbook_is_read_from_the_sheet_and_line_that_name_the_label():
     with pd.ExcelWriter("t.xlsx") as book:
         make_table(300).drop(columns="income").to_excel(book, sheet_name="other")
         CLEAN.to_excel(book, sheet_name="own", index=False, startrow=3)
-    assert rows_of("t.xlsx").contents["income"].tolist() == CLEAN["income"].tolist()
+    assert cells_of("t.xlsx")["income"].tolist() == CLEAN["income"].tolist()
 
 
 @pytest.mark.parametrize("odd", ["Total,1,2,", "a;b;c;d;e,f,g,h", "kg,,h,", "income,job,x,y"])
@@ -148,7 +155,7 @@ def test_a_workbook_is_read_from_the_sheet_and_line_that_name_the_label():
 def test_no_line_changes_how_another_is_read(odd, place):
     lines = [*LINES.splitlines(), "Sum,cook,1,low"]
     Path("t.csv").write_text("\n".join([*lines[:place], odd, *lines[place:]]))
-    found = rows_of("t.csv").contents.drop(index=place - 1)
+    found = cells_of("t.csv").drop(index=place - 1)
     assert list(map(",".join, found.to_numpy())) == lines[1:]
 
 
@@ -159,6 +166,7 @@ def test_no_line_changes_how_another_is_read(odd, place):
         (LINES.encode("utf-16"), "add --encoding utf_16"),
         (LINES.encode() + b"61,m\xe9decin,1,low\n", "line 32 of t.csv is not UTF-8"),
         (LINES.encode() + b'61,"a,1,low\n1,"b",1,low\n', "is a quote left open"),
+        (LINES.encode() + b'61,27",1,low\n', "line 32 of t.csv has a stray quote"),
         (LINES.partition("\n")[2].encode(), "add --header none"),
     ],
 )
@@ -172,5 +180,42 @@ def test_a_schema_records_the_layout():
     Path("t.csv").write_bytes(LINES.partition("\n")[2].replace(",", "|").encode("cp1252"))
     layout = 'encoding: cp1252\nseparator: "|"\nheader: none\n'
     Path("s.yaml").write_text(f"{layout}label: column4\ncolumns:\n  column2:\n")
-    found = rows_of("t.csv", label=None, schema="s.yaml").contents
+    found = cells_of("t.csv", label=None, schema="s.yaml")
     assert np.array_equal(found, CLEAN.astype(str))
+
+
+@pytest.mark.parametrize(
+    ("values", "odd", "dtype"),
+    [
+        ([-0.0, 1.0, 1e18], 0.5, float),
+        ([Decimal(0), Decimal(1)], Decimal("0.5"), pd.ArrowDtype(pa.decimal128(10, 3))),
+        ([True, False, None], "unknown", object),
+        ([1.125, 2.0], "unknown", object),
+        ([1.0, 2.5], "refused", "category"),
+    ],
+)
+def test_one_cell_of_a_frame_does_not_respell_the_others(values, odd, dtype):
+    before, after = (
+        cells_of(pd.DataFrame({"x": pd.Series(each, dtype=dtype), "income": 1}))["x"].tolist()
+        for each in (values, [*values, odd])
+    )
+    assert after[:-1] == before
+
+
+def test_a_row_never_passes_for_the_names():
+    Path("t.csv").write_text(LINES.partition("\n")[2] + "4,cook,1,low\n")
+    with pytest.raises(fairgain.InputError, match="add --header none"):
+        rows_of("t.csv", label="4")
+
+
+def test_one_row_does_not_add_a_column_to_a_draft(monkeypatch):
+    for name, odd in (("a", ""), ("b", "40,cook,1,low,remark\n")):
+        Path("t.csv").write_text(LINES.replace("\n", ",\n") + odd)
+        assert call(f"inspect t.csv --label income --write-schema {name}.yaml", monkeypatch) == 0
+        assert call(f"inspect t.csv --schema {name}.yaml", monkeypatch) == 0
+    assert read_schema("a.yaml") == read_schema("b.yaml")
+
+
+def test_a_group_stays_a_number_among_the_features():
+    declared, columns = chosen(make_table(2000).assign(kids=np.arange(2000) % 4), group="kids")
+    assert (columns["kids"].kind, declared.values_of("kids")) == ("numeric", ("0", "1", "2", "3"))

@@ -100,7 +100,8 @@ class Roles(TableOptions):
     label: Column | None = None
     """The column to predict."""
     task: Literal["classification", "regression"] | None = None
-    """By default, a label with over 100 different numbers is a regression."""
+    """By default, a label with over 100 different numbers is a regression. `train` takes one whose
+    common values hold under nine tenths of the rows for a regression too."""
     encoder: Annotated[str, Flag("MODEL")] | None = None
     """Embed the --text columns with this Hugging Face model, or the one in this folder."""
     user: Column | None = None

@@ -61,8 +61,8 @@ def _columns(dataset: Dataset, table: Table, settings: Roles) -> Iterator[str]:
     for column in dataset.schema.columns:
         encoded[column.name] = column, start
         start += len(column.is_indicator)
-    for name, role in dataset.roles.items():
-        if role in ("label", "user") or kinds.get(name) == "ignore":
+    for name in table.all_names or table.columns:
+        if dataset.roles.get(name) in ("label", "user") or kinds.get(name) == "ignore":
             continue
         if name not in encoded:
             yield f"{_text(name)}:  # # It seems to hold nothing to learn from."

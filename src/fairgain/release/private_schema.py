@@ -75,42 +75,43 @@ def complete_schema(
     """
     forms = _forms(table, left, options, ledger, mu * _TYPES**0.5)
     classes, target = declared.classes, declared.encoding.target
-    not_text = (name for name, kind in left.columns.items() if kind != "text")
-    weights = dict.fromkeys([*left.groups, *not_text], 1)
-    weights |= {name: _NUMBERS_WEIGHT for name in left.columns if name in forms}
+    of_words = (n for n, kind in left.columns.items() if kind != "text" and n not in forms)
+    listed = list(dict.fromkeys([*left.groups, *of_words]))
+    ranged = {name: _NUMBERS_WEIGHT for name in left.columns if name in forms}
     if left.label and options.task != "regression":
         noise = ledger.read("the classes", mu * _CLASSES**0.5, _FAILURE * ledger.delta)
         may_regress = left.label in forms
         classes = _classes(table.cells(left.label), left.label in left.literal, may_regress, noise)
     if left.label and not classes:
-        weights[left.label] = _TARGET_WEIGHT
-    noises = {}
+        ranged[left.label] = _TARGET_WEIGHT
+    noises = []
     # The label's type was chosen privately, so it must not decide whether this is spent.
-    if weights or (left.label and options.task != "classification"):
+    if listed or ranged or (left.label and options.task != "classification"):
         noise = ledger.read("the ranges and categories", mu * _VALUES**0.5, _FAILURE * ledger.delta)
-        noises = dict(zip(weights, noise.split(list(weights.values())), strict=True))
-
-    if left.label and not classes:
-        if not (found := _ranged(table, forms[left.label], noises[left.label])):
-            raise _too_little(f"no range of {left.label!r}", noises[left.label])
-        target = Target(**found.model_dump(exclude={"marks_missing"}))
+        noises = noise.split([*ranged.values(), *[1] * len(listed)])
+    of_ranges = dict(zip(ranged, noises, strict=False))
+    ranges = {name: _ranged(table, forms[name], noise) for name, noise in of_ranges.items()}
     lists = {
         name: _values(table.cells(name), name in left.literal, noise)
-        for name, noise in noises.items()
-        if name not in forms
+        for name, noise in zip(listed, noises[len(ranged) :], strict=True)
     }
+
+    if left.label and not classes:
+        if not (found := ranges[left.label]):
+            raise _too_little(f"no range of {left.label!r}", of_ranges[left.label])
+        target = Target(**found.model_dump(exclude={"marks_missing"}))
     chosen: list[Encoded | None] = []
     for name, kind in left.columns.items():
         if kind == "text":
             chosen.append(text_column(name, options.encoder))
         elif name in forms:
-            chosen.append(_ranged(table, forms[name], noises[name]))
+            chosen.append(ranges[name])
         elif any(lists[name]):
             chosen.append(Categories(name=name, values=lists[name]))
     if not (columns := (*declared.encoding.columns, *filter(None, chosen))):
         if not left.columns:
             raise InputError("the table has no column to learn from")
-        raise _too_little("no column", min(noises.values(), key=lambda each: each.mu))
+        raise _too_little("no column", min(noises, key=lambda each: each.mu))
     return Declared(
         encoding=declared.encoding.model_copy(update={"columns": columns, "target": target}),
         label=left.label or declared.label,
@@ -134,8 +135,7 @@ def _forms(
     stated = {
         name: kind
         for name, kind in left.columns.items()
-        if name not in left.groups
-        and (kind in ("numeric", "date") or not (kind or _is_named_as_codes(table, name)))
+        if kind in ("numeric", "date") or not (kind or _is_named_as_codes(table, name))
     }
     if left.label and options.task == "regression":
         stated[left.label] = "numeric"
@@ -202,7 +202,8 @@ def _classes(cells: Cells, literal: bool, may_regress: bool, noise: Noise) -> tu
     if len(counts) > MAX_CLASSES:
         raise InputError(f"label column {cells.name!r} has over {MAX_CLASSES} classes")
     if len(counts) < 2:
-        raise _too_little(f"no two classes of {cells.name!r}", noise)
+        other = "; for a quantity, add --task regression" if may_regress else ""
+        raise _too_little(f"no two classes of {cells.name!r}", noise, other)
     return tuple(counts)
 
 
@@ -232,8 +233,8 @@ def _ranged(table: Table, form: Numbers, noise: Noise) -> Numbers | None:
     return ends and form.model_copy(update={"low": ends[0], "high": ends[1]})
 
 
-def _too_little(what: str, noise: Noise) -> InputError:
+def _too_little(what: str, noise: Noise, other: str = "") -> InputError:
     return InputError(
         f"{what} can be chosen privately: at this ε a value needs about {noise.threshold:,.0f} "
-        f"rows. {_DECLARE}; or raise ε"
+        f"rows. {_DECLARE}; or raise ε{other}"
     )

@@ -14,7 +14,7 @@ from fairgain.release.ledger import Ledger
 from fairgain.release.model import Model
 from fairgain.shards.compute import DeviceConfig, visible_gpus
 
-FROM_DATA = "the layout, ranges, category lists and classes that it holds"
+FROM_DATA = "the ranges, category lists and classes that it holds"
 
 
 def claim_of(ledger: Ledger) -> dict[str, Any]:

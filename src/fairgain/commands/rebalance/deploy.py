@@ -53,7 +53,7 @@ def train_weighted(
             RawValuesWarning,
             stacklevel=3,
         )
-    for what in (*outside, "the number of rows"):
+    for what in (*outside, "the file's layout", "the number of rows"):
         ledger.uncovered(what)
     if prepared.unit == "person":
         ledger.uncovered("the most rows that a person has")

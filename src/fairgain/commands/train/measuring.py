@@ -1,18 +1,20 @@
 """Who trains a model and who measures it, and the epoch that those choose."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairgain.commands.train.config import TrainConfig
-from fairgain.commands.train.rows import Rows, TableRows, capped, read_rows
+from fairgain.commands.train.rows import Rows, capped, read_rows
 from fairgain.data.dataset import Dataset, Records
 from fairgain.data.schema import Declared
-from fairgain.data.tables.categories import places
+from fairgain.data.tables.categories import keys_of, places
+from fairgain.data.tables.cells import TEXT
+from fairgain.data.tables.columns import ID_NAME
 from fairgain.errors import InputError
 from fairgain.groups.cells import MOST_CELLS, intersect
 from fairgain.groups.stopping import stop_on_public
@@ -23,7 +25,7 @@ from fairgain.release.measuring import Group, Measuring
 from fairgain.release.training import Trained
 
 _TOLERANCE = 0.01
-_OVERLAP = 0.05
+_OVERLAP = 0.005
 """So much more often than training rows repeat each other, held-out rows may repeat them."""
 
 
@@ -62,16 +64,12 @@ def who_measures(dataset: Dataset, config: TrainConfig) -> NDArray[np.bool_]:
 
 def read_held_out(config: TrainConfig, own: Rows, most: int, progress: Progress) -> Rows:
     """Return the held-out rows, with at most so many of a person, and none of anyone who trains."""
-    other = read_rows(config.held_out, config, progress, ignore=())
+    changes = {} if config.of_people else {"user": None}
+    other = read_rows(config.held_out, config, progress, ignore=(), **changes)
     _refuse_training_rows(own.contents, other.contents)
-    has_people = config.of_people
-    if isinstance(other, TableRows) and config.user:
-        has_people &= config.user.strip().casefold() in other.contents
-        if not has_people:  # Each of its rows then counts as a person.
-            settings = other.raw.settings.model_copy(update={"user": None})
-            other = TableRows(replace(other.raw, settings=settings))
-    if has_people:
-        if (trains := np.isin(other.people, own.people)).all():
+    if config.of_people:
+        ids, own_ids = (keys_of(pa.array(each.people, TEXT)) for each in (other, own))
+        if (trains := pd.Index(ids).isin(own_ids)).all():
             raise InputError("all of its people are in the training table; hold out others")
         if trains.any():
             note = f"{trains.sum():,} held-out rows are left out: their people train"
@@ -81,12 +79,16 @@ def read_held_out(config: TrainConfig, own: Rows, most: int, progress: Progress)
 
 
 def _refuse_training_rows(own: pd.DataFrame, other: pd.DataFrame) -> None:
-    shared = own.columns.intersection(other.columns)
-    if not len(shared):
+    shared = list(own.columns.intersection(other.columns))
+    # A copy of the table may have been numbered anew.
+    shared = [n for n in shared if not (n == "column1" or ID_NAME.search(n))] or shared
+    if not shared:
         return
     keys, held = (pd.util.hash_pandas_object(each[shared], index=False) for each in (own, other))
     seen, usual = held.isin(keys).mean(), keys.duplicated(keep=False).mean()
-    by_chance = usual + _OVERLAP + 3 * np.sqrt(usual * (1 - usual) / len(held))
+    by_chance = (
+        usual + _OVERLAP + 4 * np.sqrt(usual * (1 - usual) * (1 / len(held) + 2 / len(keys)))
+    )
     if seen > by_chance or np.array_equal(np.sort(keys), np.sort(held)):
         raise InputError(
             f"it has the training rows: {seen:.0%} of its own are among them; hold out only rows "

@@ -14,7 +14,7 @@ from fairgain.data.given import Given, read_given, source_of
 from fairgain.data.reading import RawTable
 from fairgain.data.schema import Declared, Schema
 from fairgain.data.sources import as_declared
-from fairgain.data.tables.categories import read_ids
+from fairgain.data.tables.categories import keys_of, read_ids
 from fairgain.data.tables.encode import encode_table, given_kinds, label_and_user, open_columns
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger, secret_generator
@@ -43,10 +43,21 @@ class TableRows:
 
     @property
     def contents(self) -> pd.DataFrame:
-        return pd.DataFrame(self.raw.table.columns).rename(columns=str.casefold)
+        """Its cells, without the case and spelling that a copy of the table may have lost."""
+        cells = map(self.raw.table.cells, self.raw.table.columns)
+        return pd.DataFrame(
+            {each.name.casefold(): pd.Index(keys_of(each.values))[each.codes] for each in cells}
+        )
 
     def where(self, kept: NDArray[np.bool_], note: str) -> "TableRows":
         return TableRows(replace(self.raw, table=self.raw.table.where(kept, note)))
+
+    def with_two_groups(self, declared: Declared | None, name: str) -> "TableRows":
+        """Return them with that column read as categories, if nothing else says how to read it."""
+        table = self.raw.table
+        if (found := table.find(name)) not in self._left(declared).columns:
+            return self
+        return TableRows(replace(self.raw, table=replace(table, nominal=table.nominal | {found})))
 
     def open_columns(self, declared: Declared | None) -> int | None:
         """Return how many columns are still to be described, or None if nothing at all is."""

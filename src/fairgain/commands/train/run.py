@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 Keywords = ParamSpec("Keywords")
+_OTHER_PEOPLE = "It holds for anyone who is not in both the table and the held-out rows."
 
 
 @command(TrainConfig)
@@ -76,6 +77,7 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     _check(name, learner, dataset, config)
     data, parts = _divided(dataset, declared, size, learner, config)
     if config.held_out is not None:
+        ledger.condition = _OTHER_PEOPLE
         parts.append(_held_out(config, all_rows, declared, ledger.rows, progress))
     learner = at_level(learner, data.planned_size or 0, config, ledger)
     if config.out and isinstance(learner, Custom):  # Better now than after the training.
@@ -153,14 +155,16 @@ def _encoded(
 ) -> tuple[Dataset, Declared, int | None]:
     """Return the encoded rows, their whole schema, and their number if anything needs it."""
     declared = read_schema(config.schema_file) if config.schema_file else None
+    if learner.draws and config.groups and isinstance(rows, TableRows):  # A fair classifier.
+        rows = rows.with_two_groups(declared, config.groups[0])
     columns = rows.open_columns(declared)
     if columns is None and config.schema_epsilon:
         raise InputError("the schema leaves nothing to choose; give --schema or --schema-epsilon")
     is_private = columns is not None and not config.public_values
     size = known_size(rows, config, ledger) if learner.needs_size or is_private else None
     if config.public_values:
-        ledger.uncovered(FROM_DATA)
-    elif declared is None and isinstance(rows, TableRows):
+        ledger.uncovered(f"the file's layout, {FROM_DATA}")
+    elif columns:
         ledger.uncovered("the names of the columns")
     if is_private:
         assert size

@@ -126,7 +126,12 @@ def open_columns(
     """Return the `wanted` columns that are not declared but may be used, and their stated types."""
     if declared is None:
         return {name: kinds.get(name) for name in wanted}
-    listed = {table.find(name, "the schema's column"): kind for name, kind in declared.open.items()}
+    dropped = set(table.all_names) - set(table.columns)
+    listed = {
+        table.find(name, "the schema's column"): kind
+        for name, kind in declared.open.items()
+        if name not in dropped
+    }
     return {name: kinds.get(name, kind) for name, kind in listed.items() if name in wanted}
 
 

@@ -15,9 +15,17 @@ def split(
 ) -> Iterator[Line]:
     """Line breaks inside quotes do not count as lines, as in a spreadsheet.
 
-    With `strict`, a field must end at its closing quote, so a stray one cannot swallow other rows.
+    With `strict`, each row's quotes must pair up. A row with a stray one could otherwise close
+    another's, and the two would swallow all rows between them.
     """
-    lines = (line.replace("\0", "") for line in lines)
+    quotes = 0
+
+    def counted(line: str) -> str:
+        nonlocal quotes
+        quotes += line.count('"')
+        return line
+
+    lines = (line.replace("\0", "") for line in (map(counted, lines) if strict else lines))
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # A quote that never closes would swallow the rest in silence, and this last line too.
@@ -30,6 +38,11 @@ def split(
                 return
             if cells and _END in cells[-1]:
                 raise InputError(f"line {number} of {where} opens a quote that never closes")
+            if quotes % 2:
+                raise InputError(
+                    f"line {number} of {where} has a stray quote; remove it, or write that cell "
+                    'as CSV asks: 27" becomes "27"""'
+                )
             if reader.line_num > number and not noted:
                 notes.append(f"line {number} is the first row with a line break inside quotes")
                 noted = True

@@ -66,24 +66,31 @@ def _joined(name: Any) -> str:
 
 
 def _as_text(cells: pd.Series) -> tuple[pa.Array, bool]:
-    """The text, and whether it came from numbers."""
-    try:
+    """Return the text, and whether it came from numbers. No cell affects another's spelling."""
+    own_type = cells.cat.categories.dtype if cells.dtype == "category" else cells.dtype
+    with suppress(pa.ArrowException, OverflowError, TypeError):
         array = pa.array(cells, from_pandas=True)
         if isinstance(array, pa.ChunkedArray):
             array = array.combine_chunks()
         if pa.types.is_dictionary(array.type):
             array = array.dictionary_decode()
-        typed = pa.types.is_floating(array.type) or pa.types.is_decimal(array.type)
-        if typed:
-            with suppress(pa.ArrowInvalid):  # Long ids would otherwise get an exponent.
-                array = array.cast(pa.int64())
-        text = array.cast(TEXT).fill_null("")
-        if pa.types.is_floating(array.type) and (pc.max(pc.abs(array)).as_py() or 0) >= 1e10:
-            # A whole number is written in one way, whether or not the others are whole too.
-            whole = pc.and_(pc.equal(array, pc.floor(array)), pc.less(pc.abs(array), 2.0**53))
-            digits = pc.if_else(whole, array, None).cast(pa.int64()).cast(TEXT)
-            text = pc.coalesce(digits, text)
-        return text, typed
-    except (pa.ArrowException, OverflowError, TypeError):
-        pairs = zip(cells, cells.isna(), strict=True)
-        return pa.array(["" if gap else cell_text(cell) for cell, gap in pairs], TEXT), False
+        # Arrow infers a type for objects from all of them, so only their text is left to it.
+        if not pd.api.types.is_object_dtype(own_type) or pa.types.is_string(array.type):
+            typed = pa.types.is_floating(array.type) or pa.types.is_decimal(array.type)
+            return (_numbers_text(array) if typed else array.cast(TEXT)).fill_null(""), typed
+    pairs = zip(cells, cells.isna(), strict=True)
+    return pa.array(["" if gap else _object_text(cell) for cell, gap in pairs], TEXT), False
+
+
+def _numbers_text(array: pa.Array) -> pa.Array:
+    """Write whole numbers as integers, or long ids would get an exponent."""
+    if pa.types.is_decimal(array.type):
+        return pc.replace_substring_regex(array.cast(TEXT), r"\.0+$", "")
+    whole = pc.and_(pc.equal(array, pc.floor(array)), pc.less(pc.abs(array), 2.0**63))
+    digits = pc.if_else(whole, array, None).cast(pa.int64()).cast(TEXT)
+    return pc.coalesce(digits, array.cast(TEXT))
+
+
+def _object_text(value: Any) -> str:
+    """Booleans are spelled as in a column of their own type."""
+    return str(value).lower() if isinstance(value, bool | np.bool_) else cell_text(value)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice, pairwise
 
 from fairgain.data.tables.cells import NO_NUMBER, tidy_names
+from fairgain.errors import InputError
 
 _NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,:/ '\s+-]*([eT][\d:.+Z-]+)?[%€) ]*")
 _MOST_TITLES = 50
@@ -13,6 +14,11 @@ _MOST_TITLES = 50
 def line_that_names(label: str | None, lines: Iterable[tuple[int, list[str]]]) -> int | None:
     """Return the number of the first line with that column among its names. No row is read."""
     [wanted] = tidy_names([label or ""])
+    if re.fullmatch(r"(?i)(column)?\d+", wanted):  # A row could hold that, and pass for the names.
+        raise InputError(
+            f"the label {wanted!r} may be a position, so say which line has the names: add "
+            "--header none, or --header 1"
+        )
     for number, cells in islice(lines, _MOST_TITLES) if label else ():
         if len(cells) > 1 and wanted.casefold() in map(str.casefold, tidy_names(cells)):
             return number

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Literal
 
@@ -68,13 +68,15 @@ def read_rows(
     body = _Body(names, where, ragged, head[start + named - 1][0] if named else number - 1)
     columns = body.read(chain(head[start + named :], lines))
     # Separators at the ends of lines, and a sheet's margins, make columns that hold nothing.
+    all_names = tuple(column_names(names, notes))
     kept = {
         name: column
-        for name, given, column in zip(column_names(names, notes), names, columns, strict=True)
+        for name, given, column in zip(all_names, names, columns, strict=True)
         if given.strip() or pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py()
     }
     notes += body.notes
-    return Table(kept, positions(len(columns[0])), tuple(notes), header=number if named else "none")
+    table = Table(kept, positions(len(columns[0])), tuple(notes), all_names=all_names)
+    return replace(table, header=number if named else "none")
 
 
 def read_rows_alone(

@@ -41,6 +41,8 @@ class Table:
     encoding: str | None = None
     header: int | Literal["none"] | None = None
     """With `separator` and `encoding`, the layout that a file was read with."""
+    all_names: tuple[str, ...] = ()
+    """Of a file's columns, with those that were dropped for having neither a name nor a value."""
 
     def __len__(self) -> int:
         return len(self.ids)
