@@ -77,7 +77,9 @@ def test_a_study_resumes_and_keeps_every_key_and_column():
     run_stages("census", "train", "groups", "federated", "decide")
     if Path("census").exists():
         whole_table()
-    assert trained() == games
+    # A better estimate may choose other people to confirm, who then need games of their own.
+    assert games.items() <= trained().items()
+    assert all("confirm" in path.parts for path in trained().keys() - games)
     after = layout()
     for path, names in before.items():
         assert names <= after[path], path
