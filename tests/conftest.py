@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from fairgain.release import ledger, model, training
 from fairgain.startup import collect_less_often
+from fairgain.tracking import store
 
 _SECRETS = random.Random()
 
@@ -35,6 +37,19 @@ def pytest_runtest_setup():
 
 # Again, as a shared fixture draws only before the first test that uses it.
 pytest_runtest_call = pytest_runtest_setup
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _stores_are_copies(tmp_path_factory):
+    """MLflow takes seconds to make its tables, so it makes them once in each process."""
+    empty, create = tmp_path_factory.mktemp("store") / "mlflow.db", store.create
+
+    def copy(database):
+        if not empty.exists():
+            create(empty)
+        shutil.copy(empty, database)
+
+    store.create = copy
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import parts
 
 _FOLDS, _FEATURES = 10, 150
-_TREE_FOLDS, _MOST_FOR_TREES = 4, 100_000
+_TREE_FOLDS, _MOST_FOR_TREES, _BINS = 4, 100_000, 255
 _PENALTIES = np.geomspace(1e-6, 10, 15)
 """The ridge's strengths that are tried, as shares of the features' largest eigenvalue."""
 _FARTHEST = 6
@@ -52,10 +52,18 @@ def _by_trees(traits: Floats, values: Floats, person: NDArray[np.int64], weights
         trees = HistGradientBoostingRegressor(
             max_iter=60, max_leaf_nodes=8, early_stopping=False, random_state=0
         )
+        bins = _binned(traits, others, weights)
         with threadpool_limits(1):
-            trees.fit(traits[others], values[others], weights[others] / weights.mean())
-            found[rows] = trees.predict(traits[rows])
+            trees.fit(bins[others], values[others], weights[others] / weights.mean())
+            found[rows] = trees.predict(bins[rows])
     return found
+
+
+def _binned(traits: Floats, rows: NDArray[np.int64], weights: Floats) -> NDArray[np.int64]:
+    """Return the bins that the trees would find from those rows, which takes them seconds."""
+    shares = np.linspace(0, 1, _BINS + 1)[1:-1]
+    edges = np.quantile(traits[rows], shares, 0, weights=weights[rows], method="inverted_cdf")
+    return np.column_stack(list(map(np.searchsorted, edges.T, traits.T)))
 
 
 def smoothed(
