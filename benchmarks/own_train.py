@@ -51,7 +51,7 @@ def play(folder, inside, options):
     ]
     (table := folder / "table.csv").write_text(base_table() + "".join(lines))
     given = {"label": "income", "user": "who", "epsilon": EPSILON, "progress": False}
-    fairgain.train(table, **given | options).save(folder / "model")
+    fairgain.train(table, **given | options).save(folder / "model", replace=True)
     about, model = (
         json.loads((folder / "model/model.json").read_text()),
         load_model(folder / "model"),

@@ -35,14 +35,14 @@ profiles:
     users: {count: 5}
     game: {games: 20}
     compare: [small-fc]
-    audit: {defenses: [round1], fail_above_risk: 9}
+    audit: {defenses: [round1]}
     rebalance: {learners: [small-fc], passes: 1, reward_budget: 1}
     census:
       All: {data: people.csv, label: income, sigma: 0.1, epochs: 2, models: 12, confirm: 4,
             games: 4, defense: label, settings: {units: 4}}
     train:
       Use: {data: people.csv, label: income, learner: dpboost, budget: 9, register: use,
-            settings: {my_n_trees: 3}}
+            public_values: true, settings: {my_n_trees: 3}}
     groups:
       Jobs:
         {data: people.csv, label: income, group: job, method: [dpsgd, early-stopping], runs: 2,
@@ -94,6 +94,7 @@ def _make_project():
     flipping = fairgain.train(
         "people.csv",
         schema="schema.yaml",
+        public_values=True,
         sigma=1,
         epochs=2,
         defense="flip20",
@@ -104,7 +105,9 @@ def _make_project():
     rebalanced = fairgain.run_rebalance("people.csv", passes=0, **OPTIONS)
     models = {
         "network": rebalanced.train_model(even_if_failed=True),
-        "trees": fairgain.train_trees("people.csv", label="income", budget=9, my_n_trees=3),
+        "trees": fairgain.train_trees(
+            "people.csv", label="income", budget=9, my_n_trees=3, public_values=True
+        ),
     }
     for name, model in models.items():
         model.save(name)

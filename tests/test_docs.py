@@ -81,6 +81,7 @@ def _readers_folder(monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.filterwarnings("ignore:column .* which the model does not know")
 @pytest.mark.usefixtures("_readers_folder")
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.name)
 def test_the_examples_run(page, monkeypatch, capsys):

@@ -32,7 +32,7 @@ COMMANDS = {
     "allot": "decide allot people.csv --id email --count age --epsilon 1 --draws 20",
     "threshold": "decide threshold people.csv --id email --rule 'age > 50' --epsilon 1",
 }
-NAME_NOBODY = {".lock", "accountant.json"}
+NAME_NOBODY = {".lock", "accountant.json", "fairgain.json"}
 
 
 @pytest.fixture(autouse=True)
@@ -195,7 +195,7 @@ def test_a_statement_is_private(monkeypatch):
 
 
 def test_a_private_file_is_never_wider_whatever_an_earlier_run_left():
-    for name in ("users.csv", ".users.csv.tmp"):
+    for name in ("users.csv", "users.csv.fairgain-unfinished"):
         Path(name).write_text("old")
     with replacing(Path("users.csv"), private=True) as temporary:
         assert (mode(temporary), temporary.read_text()) == (0o600, "")

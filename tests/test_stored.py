@@ -17,11 +17,13 @@ import fairgain
 from fairgain.commands import result as summary
 from fairgain.learners.federated import checkpoint
 from fairgain.progress import Progress
-from fairgain.release import model
+from fairgain.release import saved
 from fairgain.shards import store
 from fairgain.tracking.store import import_mlflow, open_tracker
 
-LATEST = max(each.FORMAT for each in (checkpoint, model, store, summary))
+LATEST = max(each.FORMAT for each in (checkpoint, saved, store, summary))
+LEAKED = {"/results/train_keywords/sigma", "/results/train_keywords/rows"}
+"""A new calibration leaves these out, as they told the number of rows."""
 
 
 @pytest.fixture(params=range(1, LATEST + 1), autouse=True)
@@ -82,7 +84,7 @@ def test_a_study_resumes_and_keeps_every_key_and_column():
     assert all("confirm" in path.parts for path in trained().keys() - games)
     after = layout()
     for path, names in before.items():
-        assert names <= after[path], path
+        assert names - LEAKED <= after[path], path
 
 
 def test_a_deleted_store_refills_from_the_stored_results():
@@ -135,6 +137,7 @@ def test_a_saved_model_predicts_what_it_did(name, kind):
     assert loaded.epsilon_upper == read(f"{name}/model.json")["epsilon_upper"]
 
 
+@pytest.mark.parametrize("_project", [1, 2], indirect=True)
 def test_weights_that_do_not_open_name_the_library_that_saved_them():
     about = read("network/model.json") | {"written_by": "torch 99.0"}
     Path("network/model.json").write_text(json.dumps(about))
@@ -158,7 +161,7 @@ def test_a_census_and_models_for_use_still_answer(monkeypatch):
 
 
 def test_what_a_later_release_stored_is_left_alone(monkeypatch):
-    for each in (checkpoint, model, summary):
+    for each in (checkpoint, saved, summary):
         monkeypatch.setattr(each, "FORMAT", 0)
     weights = next(Path().rglob("checkpoints/*.npz"))
     for attempt in (

@@ -32,23 +32,31 @@ Folder = str | os.PathLike[str] | None
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` once the block has succeeded."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.tmp")
+    temporary = path.with_name(f"{path.name}.fairgain-unfinished")
+    with needing_room(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            temporary.unlink(missing_ok=True)  # One that a kill left would pass on its mode.
+            if private:
+                temporary.touch(0o600, exist_ok=False)
+            yield temporary
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def needing_room(path: Path) -> Iterator[None]:
+    """Turn a full disk into one message."""
     try:
-        temporary.unlink(missing_ok=True)  # One that a kill left behind would pass on its mode.
-        if private:
-            temporary.touch(0o600, exist_ok=False)
-        yield temporary
-        temporary.replace(path)
+        yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise RunError(
-            f"cannot write {path}: the disk is full; finished work is kept, so make room and "
-            "run the same command again"
+            f"cannot write {path}: the disk is full; earlier results and finished games are kept, "
+            "so make room and run the same command again"
         ) from None
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -120,13 +128,21 @@ def reading_yaml(path: Path) -> Iterator[None]:
 
 
 def write_csv(path: Path, frame: "pd.DataFrame", *, private: bool = True) -> None:
-    """Write a table whose text a spreadsheet will not run as a formula."""
+    with replacing(path, private=private) as temporary:
+        packed = {"method": "gzip", "compresslevel": 1} if path.suffix == ".gz" else None
+        _as_text(frame).to_csv(temporary, index=False, lineterminator="\n", compression=packed)
+
+
+def csv_text(frame: "pd.DataFrame", *, header: bool) -> str:
+    return _as_text(frame).to_csv(index=False, header=header, lineterminator="\n")
+
+
+def _as_text(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """Return the table with text that a spreadsheet will not run as a formula."""
     frame = frame.copy()
     for name in frame.select_dtypes(include=["object", "string"]):
         frame[name] = frame[name].astype(object).replace(_FORMULA, "'", regex=True)
-    with replacing(path, private=private) as temporary:
-        packed = {"method": "gzip", "compresslevel": 1} if path.suffix == ".gz" else None
-        frame.to_csv(temporary, index=False, lineterminator="\n", compression=packed)
+    return frame
 
 
 def read_csv(path: Path, text: list[str]) -> "pd.DataFrame":

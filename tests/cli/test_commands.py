@@ -45,7 +45,7 @@ def test_an_audit_prints_its_table(table, monkeypatch, capsys):
                 ("--games 1", "games: should be greater"),
                 ("--users 300", "--users 200 or fewer"),
                 ("--user-id 3 --user-id 3", "each user once"),
-                ("--users 161 --select exposed", "--users 160 or fewer"),
+                ("--users 160 --select exposed", "--users 159 or fewer"),
                 ("--learner smallfc", "did you mean 'small-fc'?"),
                 ("--defense top1", "more than 2 classes"),
                 ("--attack lyra", "'loss', 'lira' or 'rmia'"),

@@ -70,7 +70,10 @@ def test_the_files_resume_extend_and_reach_mlflow(table):
     assert not any(entry["traits"] and entry["traits"][0]["values"] for entry in summary["results"])
     confirmed = json.loads(Path("out/confirm/summary.json").read_text())["results"][0]
     assert confirmed["epsilon_upper"] == summary["results"][0]["epsilon_upper"]
-    assert (summary["results"][0]["train_size"], confirmed["mean_train_size"]) == (300, 398)
+    varying = pd.read_csv("out/confirm/users.csv").drop_duplicates(["level", "user"])
+    varying = varying.loc[varying["level"] == confirmed["level"], "rows"].sum()
+    assert summary["results"][0]["train_size"] == 300
+    assert confirmed["mean_train_size"] == round(400 - varying / 2)
 
     client = mlflow_client()
     runs = [run for run in runs_of(client, "people/census") if run.data.params["stage"] == "screen"]

@@ -57,7 +57,7 @@ def test_a_census_confirms_one_row_of_each_cluster():
     assert (users["user"].astype(int) % len(ONCE)).nunique() == 10
     assert (users["rows"] == 2).all()
     assert users["risk_overall"].max() > 0
-    assert "Up to 5 equal rows enter and leave together" in found.summary["notes"][0]
+    assert "Up to 10 equal rows enter and leave together" in found.summary["notes"][0]
 
 
 @pytest.mark.parametrize("select", ["spread", "random", "exposed"])

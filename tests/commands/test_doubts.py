@@ -146,7 +146,7 @@ def test_words_for_gaps_read_like_empty_cells_in_training_and_in_use():
     assert inspect(worded, missing=missing)["digest"] == inspect(clean)["digest"]
     assert "no cell holds 'x'" in inspect(clean, missing="x")["notes"][0]
     options = {"label": "income", "learner": "dpboost", "budget": 9, "track": False}
-    fairgain.train(worded, missing=missing, out="m", **options)
+    fairgain.train(worded, missing=missing, out="m", public_values=True, **options)
     model = fairgain.TreeModel.load("m")
     assert np.array_equal(model.encode(worded), model.encode(clean))
 

@@ -28,8 +28,8 @@ def frame():
 
 def test_accuracy_is_what_the_text_allows_and_noise_takes_it(frame, monkeypatch):
     runs = []
-    tracker = SimpleNamespace(log=lambda _, logged: runs.extend(logged) or len(logged))
-    monkeypatch.setattr("fairgain.tracking.store.open_tracker", lambda: nullcontext(tracker))
+    tracker = SimpleNamespace(log=lambda _, new: runs.extend(new) or len(new), held_back=[])
+    monkeypatch.setattr("fairgain.tracking.store.open_tracker", lambda **_: nullcontext(tracker))
     options = SMALL | {"rounds": 10, "learning_rate": 1, "sigma": 50, "progress": False}
     result = fairgain.run_federated(frame, out="out", word_list=Path("words.txt"), **options)
 

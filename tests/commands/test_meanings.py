@@ -80,6 +80,7 @@ def test_the_pipeline_does_not_keep_a_model_per_record_for_whole_people():
     summary = train_if_changed(config, Path("model"))
     summary["results"][0]["epsilon_unit"] = "record"  # As an earlier release left it.
     write_json(Path("model/summary.json"), summary)
+    Path("model/fairgain.json").unlink()
     assert train_if_changed(config, Path("model"))["results"][0]["epsilon_unit"] == "person"
 
 

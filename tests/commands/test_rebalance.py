@@ -131,7 +131,12 @@ def test_saved_models_have_fresh_noise_and_run_without_fairgain(engine):
     assert (loaded.epsilon_upper, loaded.advantage_upper) == (None, None)
     assert loaded.epsilon_given_weights == result.results["after.epsilon_upper"][0]
     assert "given the weights" in loaded.epsilon_scope
-    assert sorted(path.name for path in Path("model").iterdir()) == ["model.json", "network.pt2"]
+    assert sorted(path.name for path in Path("model").iterdir()) == [
+        ".lock",
+        "fairgain.json",
+        "model.json",
+        "network.pt2",
+    ]
     script = "import sys, torch; m = torch.export.load('model/network.pt2').module(); "
     script += "print(tuple(m(torch.zeros(1, 5)).shape), 'fairgain' in sys.modules)"
     assert run(sys.executable, "-c", script).stdout.strip() == "(1, 2) False"

@@ -84,7 +84,7 @@ def test_saved_trees_serve_new_rows_and_hold_no_notes_on_the_data():
     assert loaded.predict_proba(new)[:, 1] == pytest.approx(stock.clip(0, 1))
     assert (loaded.epsilon_upper, loaded.epsilon_scope) == (20, model.epsilon_scope)
     assert (bool(model.notes), loaded.notes) == (True, ())
-    with pytest.raises(fairgain.InputError, match=r"network\.pt2 is missing"):
+    with pytest.raises(fairgain.InputError, match=r"describes booster\.json, not network"):
         fairgain.NetworkModel.load("model")
 
 

@@ -74,7 +74,7 @@ def test_a_saved_model_flips_the_same_rows_every_time(learner, monkeypatch):
     plain = model.with_defense("label").predict(rows)
     assert (plain != written["prediction"]).mean() == pytest.approx(0.2, abs=0.05)
     assert (model.with_defense("flip20").predict(rows) != written["prediction"]).any()
-    assert json.loads(Path("m/model.json").read_text())["format"] == 2
+    assert json.loads(Path("m/model.json").read_text())["format"] == 3
     with pytest.raises(fairgain.InputError, match="has no probabilities"):
         model.predict_proba(rows)
 

@@ -160,7 +160,7 @@ def test_held_out_figures_have_noise_and_people_who_train_are_not_held_out(train
     assert load_model("m").quality == model.quality
     assert "not in both the table and the held-out rows" in model.epsilon_scope
     with pytest.raises(fairgain.InputError, match="--held-out: user column 'who' not found"):
-        train(frame, held_out=other.drop(columns="who"), **options)
+        train(frame, held_out=other.drop(columns="who"), replace=True, **options)
 
 
 @pytest.mark.parametrize("learner", ["small-fc", "dpboost", "fair-exponential"])
@@ -197,10 +197,7 @@ def test_images_train_under_a_schema(monkeypatch):
 
 
 def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch):
-    Path("m").mkdir()
-    Path("m/network.pt2").write_text("an earlier model, under another ε")
     model, new = train(learner="dpboost", out="m"), people(30).drop(columns="income")
-    assert not Path("m/network.pt2").exists()
     new.loc[3, "job"] = "pilot"
     new.to_csv("new.csv", index=False)
     with pytest.warns(UserWarning, match="'job' has 'pilot' in 1 row"):
@@ -237,6 +234,7 @@ def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch
         ({"method": "early-stopping", "group": "sex", "measure": 0}, "needs rows of --measure"),
         ({"learner": Branching()}, "torch.export cannot follow"),
         ({"unit": "person"}, "--user"),
+        ({"rows": 10**12}, "rows"),
         ({"held_out": people(seed=1)[["age", "income"]]}, "--held-out: .*'job'"),
     ],
 )

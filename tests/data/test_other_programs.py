@@ -2,19 +2,26 @@
 
 import csv
 import gzip
+import io
+import re
+import zipfile
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import xlwt
 from support import make_table
 
 from fairgain import InputError
-from fairgain.data.config import DataConfig
+from fairgain.data.config import DataConfig, PrivateReading
 from fairgain.data.sources import load_dataset
+from fairgain.data.tables.table import read_table
 
 FRAME = make_table(60).replace({"cook": "Köchin"})
 FRAME.loc[3, "hours"] = np.nan
@@ -111,3 +118,120 @@ def test_arff_may_have_dates():
     rows = "".join(f"2020-01-{n + 1:02},{n % 2}\n" for n in range(20))
     Path("t").write_text(f"{header}@data\n{rows}")
     assert load("t").schema.columns[0].summary == "2020-01-01 to 2020-01-20"
+
+
+def json_lines(path):
+    FRAME.to_json(path, orient="records", lines=True)
+
+
+def qualtrics(path, *, ids=True):
+    below = [[f"Your {name}?" for name in FRAME], [f'{{"ImportId":"{name}"}}' for name in FRAME]]
+    heading = pd.DataFrame(below[: 2 if ids else 1], columns=FRAME.columns)
+    pd.concat([heading, FRAME]).to_csv(path, index=False)
+
+
+def weka(path):
+    header = "@relation\tpeople\n@attribute\tage\tinteger % in years\n@attribute job string\n"
+    header += "@attribute hours INTEGER\n@attribute income\t{low,\thigh}\n@data\n"
+    rows = FRAME.to_csv(index=False, header=False, na_rep="?", sep="\t")
+    path.write_text(header + rows.replace("\n", ", {2} % it's twice\n"), "utf-8")
+
+
+def strict_excel(path):
+    FRAME.to_excel(usual := io.BytesIO(), index=False)
+    with zipfile.ZipFile(usual) as source, zipfile.ZipFile(path, "w") as copy:
+        for name in source.namelist():
+            old = rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+            copy.writestr(name, re.sub(old, rb"purl.oclc.org/ooxml/\1", source.read(name)))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        json_lines,
+        lambda path: FRAME.to_json(path, orient="records", indent=2),
+        lambda path: pyreadstat.write_xport(FRAME, path),
+        qualtrics,
+        lambda path: qualtrics(path, ids=False),
+        weka,
+        strict_excel,
+    ],
+)
+def test_an_export_reads_like_the_csv(write):
+    test_it_reads_like_the_csv(write)
+
+
+def test_options_below_a_question_keep_both_names():
+    rows = "".join(f"{n},{20 + n},{'Tea' * (n % 2)},Milk,{'ab'[n % 2]}\n" for n in range(30))
+    Path("t").write_text(f"Respondent ID,Age,Drinks,,income\n,Response,Tea,Milk,Response\n{rows}")
+    found = load("t")
+    assert (len(found), list(found.roles)[1:4]) == (30, ["Age", "Drinks - Tea", "Drinks - Milk"])
+
+
+@pytest.mark.parametrize("kind", [DataConfig, PrivateReading])
+@pytest.mark.parametrize("order", [["income", "text"], ["text", "income"]])
+def test_a_tsv_keeps_its_quote_marks_whether_it_is_quoted_or_not(kind, order):
+    texts = ['"Hi, he said', "plain", 'a 27" screen', '"Hi" he said', 'he said"', '"open']
+    frame = pd.DataFrame({"income": "a", "text": texts})[order]
+    Path("bare").write_text("".join("\t".join(row) + "\n" for row in [order, *frame.to_numpy()]))
+    quoted = frame.replace("plain", "two\n\nlines")
+    quoted.to_csv("quoted", sep="\t", index=False)
+    for name, expected in (("bare", frame), ("quoted", quoted)):
+        table = read_table(Path(name), kind(source=name, label="income"))
+        assert table.columns["text"].to_pylist() == expected["text"].tolist()
+
+
+def test_a_long_text_is_read():
+    FRAME.assign(text=["word " * 30_000, *["short"] * 59]).to_csv("t", index=False)
+    assert len(load("t", text="text")) == 60
+
+
+def test_spss_takes_an_encoding_and_a_code_with_a_blank_label_is_no_gap():
+    coded = FRAME.replace("Köchin", "Kxchin").assign(kind=np.arange(60) % 2 + 1.0)
+    pyreadstat.write_sav(coded, "t", variable_value_labels={"kind": {1: "first", 2: " "}})
+    Path("t").write_bytes(Path("t").read_bytes().replace(b"Kxchin", b"K\xf6chin"))
+    with pytest.raises(InputError, match="--encoding"):
+        load("t")
+    values = {each.name: each.summary for each in load("t", encoding="cp1252").schema.columns}
+    assert (values["job"], values["kind"]) == ("3: clerk, Köchin, nurse", "2: 2, first")
+
+
+def test_parquet_keeps_far_dates_opens_records_and_names_its_lists():
+    content = {
+        "until": pa.array([datetime(2020, 1, 1), datetime(2999, 12, 31)] * 5),
+        "home": [{"town": "a", "rooms": 1}, {"town": "b", "rooms": 3}] * 5,
+        "tags": [["x"], ["x", "y"]] * 5,
+        "income": ["low", "high"] * 5,
+    }
+    pq.write_table(pa.table(content), "t", use_deprecated_int96_timestamps=True)
+    found = load("t")
+    assert found.schema.columns[0].summary == "2020-01-01 to 2999-12-31"
+    assert [found.roles[name] for name in ("home.town", "home.rooms", "tags")] == [
+        "categorical",
+        "numeric",
+        "ignored",
+    ]
+    assert any("'tags' holds lists" in note for note in found.notes)
+
+
+def test_a_number_that_excel_formats_as_a_date_is_no_crash_and_no_gap():
+    book, new = xlwt.Workbook(), openpyxl.Workbook()
+    sheet = book.add_sheet("s")
+    for row, cells in enumerate([("day", "income"), (20240131, "a"), (20240229, "b")]):
+        new.active.append(cells)
+        new.active.cell(row + 1, 1).number_format = "yyyy-mm-dd"
+        sheet.write(row, 0, cells[0], xlwt.easyxf("", "D-MMM-YY"))
+        sheet.write(row, 1, cells[1])
+    book.save("t.xls")
+    new.save("t.xlsx")
+    assert load("t.xls", date="day").schema.columns[0].summary == "2024-01-31 to 2024-02-29"
+    with pytest.raises(InputError, match=r"Cell A2 .* format that column as numbers"):
+        load("t.xlsx")
+
+
+def test_a_private_model_takes_no_column_from_one_json_record():
+    json_lines(path := Path("t"))
+    path.write_text(path.read_text() + '{"income": "low", "my secret": 1}\n')
+    assert "my secret" in load("t").roles
+    with pytest.raises(InputError, match="record 1 of t lacks 'my secret'"):
+        read_table(path, PrivateReading(source="t", label="income"))

@@ -89,6 +89,7 @@ def test_a_model_from_train_passes_the_worst_case_record_test(noise, monkeypatch
     settings = {"layers": 1, "optimizer": "sgd", "boundary_start": 0, "boundary_width": 100}
     options = {"label": "y", "method": "boundary", "rows": 4, "epochs": 1, "clip": 0.01}
     options |= {"learning_rate": 1e4, "settings": settings, "progress": False}
+    options |= {"public_values": True, "measure": 0}
     trainings, train_once = [], fairgain.commands.train.run.train_once
     monkeypatch.setattr(
         "fairgain.commands.train.run.train_once",

@@ -27,12 +27,7 @@ class Given(Model):
     def _own_chances(self, features):
         return softmax(features, axis=1)
 
-    def predict(self, data):
-        target = self._schema.target
-        return target.unscaled(data[:, 0]) if target else super().predict(data)
-
-    def save(self, folder):
-        raise NotImplementedError
+    _library = _weights = _open_weights = None
 
 
 def measure(records, seed, mu=0.24, groups=None, target=None, rows=1, **more):

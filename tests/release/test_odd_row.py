@@ -126,12 +126,13 @@ def published(out, monkeypatch, options):
     secrets = SimpleNamespace(randbits=random.Random(0).getrandbits)
     monkeypatch.setattr(ledger, "secrets", secrets)
     given = {"label": "income", "epsilon": 6, "encoding": "cp1252", "track": False} | options
-    fairgain.train("t.csv", out=out, progress=False, **given)
+    fairgain.train("t.csv", out=out, progress=False, replace=True, **given)
     files = {path: path.read_bytes() for path in Path(out).rglob("*") if path.is_file()}
     return {
         path.relative_to(out): re.sub(rb"(model_uuid|utc_time_created): .*", b"", content)
         for path, content in files.items()
-        if path.suffix != ".pt2"  # These have a random id. Their weights are the replayed ones.
+        # A network has a random id, and the replayed weights. The record hashes the other files.
+        if path.suffix != ".pt2" and path.name != "fairgain.json"
     }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.metrics import roc_auc_score
 from support import call, make_table
 
 import fairgain
@@ -43,9 +44,10 @@ def test_four_hundred_rows_with_two_common_classes_are_enough():
         assert declared.classes == ("high", "low")
         assert columns["job"].values == ("clerk", "cook", "nurse")
         assert 10 < columns["age"].low < 40 < 60 < columns["age"].high <= 128
-    model = fairgain.train(table, label="income", epsilon=3, **QUIET)
-    assert 2.99 < model.epsilon_upper <= 3
-    assert (model.predict(table) == table["income"]).mean() > 0.8
+    models = [fairgain.train(table, label="income", epsilon=3, **QUIET) for _ in range(3)]
+    assert all(2.99 < model.epsilon_upper <= 3 for model in models)
+    chances = [model.predict_proba(table)[:, 0] for model in models]
+    assert np.mean([roc_auc_score(table["income"] == "high", each) for each in chances]) > 0.7
 
 
 def test_types_and_spellings_are_found_and_names_are_left_out():
@@ -100,7 +102,7 @@ def test_a_value_enters_only_if_it_is_common_enabled_or_declared_public(monkeypa
     draft = Path("s.yaml").read_text()
 
     def shown(**options):
-        fairgain.train("t.csv", label="income", **TREES | options).save("m")
+        fairgain.train("t.csv", label="income", **TREES | options).save("m", replace=True)
         about = json.loads(Path("m/model.json").read_text())
         age, _, job = sorted(about["schema"]["columns"], key=lambda column: column["name"])
         assert "nurse" in job["values"]

@@ -136,7 +136,7 @@ def test_a_full_disk_ends_in_one_message_and_keeps_the_finished_shards(table, mo
         assert call(command, monkeypatch) == 1
     assert "the disk is full" in capsys.readouterr().err.splitlines()[-1]
     kept = shard_times("o")
-    assert (len(kept), list(Path("o").rglob("*.tmp"))) == (2, [])
+    assert (len(kept), list(Path("o").rglob("*-unfinished"))) == (2, [])
     assert call(command, monkeypatch) == 0
     assert kept.items() < shard_times("o").items()
 

@@ -1,11 +1,12 @@
 """`fairgain person`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fairgain.errors import InputError
+from fairgain.outputs import is_stream
 
 
 def person(
@@ -25,15 +26,15 @@ def person(
             help="Write it here, as a page if it ends in .html, and do not print it.",
         ),
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace that file, even if it holds something else.")
+    ] = False,
 ) -> None:
     """Write one person's statement, which names nobody else and can be sent to them."""
-    from fairgain.commands.person import statement_of
+    from fairgain.commands.person import statement_of, write_statement
 
-    statement = statement_of(folder, user)
     if out is None:
-        print(statement, end="")
-    elif out.is_dir():
-        raise InputError(f"{out} is a folder; name a file, such as {out / 'statement.html'}")
+        print(statement_of(folder, user), end="")
     else:
-        statement.write(out)
-        print(f"Statement: {out}")
+        write_statement(folder, user, out, replace=replace)
+        print(f"Statement: {out}", file=sys.stderr if is_stream(out) else sys.stdout)

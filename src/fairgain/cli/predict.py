@@ -1,5 +1,6 @@
 """`fairgain predict`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,19 +8,23 @@ import typer
 
 from fairgain.cli.flags import read_flags, with_flags
 from fairgain.commands.options import Command
-from fairgain.data.config import DataConfig, Layout
-from fairgain.progress import Progress
+from fairgain.data.config import CellOptions
+from fairgain.outputs import is_stream
 
 
-@with_flags(Layout.options())
+@with_flags(CellOptions.options())
 def predict(
     model: Annotated[Path, typer.Argument(help="The folder that `fairgain train` wrote.")],
     data: Annotated[str, typer.Argument(help=Command.data_help)],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace that file, even if it holds something else.")
+    ] = False,
     **typed: Any,
 ) -> None:
     """Write a model's prediction and each class's probability, for each row."""
     from fairgain.commands import predict as command
 
-    settings = DataConfig.parse(read_flags(Layout.options(), typed) | {"source": data})
-    print(f"{command.predict(model, settings, out, Progress()):,} predictions: {out}")
+    layout = read_flags(CellOptions.options(), typed)
+    count = command.predict(model, data, layout, out, replace=replace)
+    print(f"{count:,} predictions: {out}", file=sys.stderr if is_stream(out) else sys.stdout)

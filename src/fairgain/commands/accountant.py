@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from fairgain.audit.config import Accounting
-from fairgain.files import read_json, write_json
+from fairgain.files import write_json
+from fairgain.outputs import read_own_json
 from fairgain.progress import Progress
 
 Terms = TypeVar("Terms", bound=Accounting)
@@ -27,14 +28,13 @@ def as_kept(terms: Terms, folder: Path, progress: Progress) -> Terms:
 
 
 def keep(terms: Accounting, folder: Path, *, solves_levels: bool) -> None:
-    write_json(
-        folder / _RECORD, {"accountant": terms.accountant if solves_levels else _kept(folder)}
-    )
+    kept = _kept(folder)
+    write_json(folder / _RECORD, {"accountant": terms.accountant if solves_levels else kept})
 
 
 def _kept(folder: Path) -> str:
     """Games without a record are those of a release that had only RDP."""
     if (record := folder / _RECORD).is_file():
-        return read_json(record)["accountant"]
+        return read_own_json(record, "accountant")["accountant"]
     stored = (folder.glob(f"{name}/**/*.npz") for name in ("shards", "checkpoints"))
     return "rdp" if any(map(any, stored)) else "pld"

@@ -1,5 +1,6 @@
 """What every command does around its own computation."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,15 +13,9 @@ from fairgain.audit.config import Accounting
 from fairgain.commands.accountant import as_kept, keep
 from fairgain.commands.keywords import describe, read_keywords
 from fairgain.commands.options import Command, Tracked
-from fairgain.commands.result import (
-    Result,
-    kept_beside,
-    refuse_other_results,
-    save_result,
-    set_aside,
-    with_origin,
-)
+from fairgain.commands.result import Result, refuse_later_results, save_result, with_origin
 from fairgain.files import exclusive
+from fairgain.outputs import Output
 from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
 from fairgain.shards.runner import Runner, open_workers
@@ -69,7 +64,10 @@ def resumed(config: Own, progress: Progress) -> Own:
 
 
 def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
-    refuse_other_results(config.out, config.name, *config.takes_over)
+    output = _output(config)
+    if output:
+        refuse_later_results(output.folder)
+        output.check()
     progress = Progress(quiet=not config.progress)
     config = resumed(config, progress)
     tracked = config if config.out and isinstance(config, Tracked) and config.track else None
@@ -78,14 +76,27 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
     with ExitStack() as held:
         workspace = Workspace(config, held, progress)
         result = compute(config, workspace)
-        if config.out:
-            set_aside(workspace.folder, config.takes_over)
-            result.summary.update(kept_beside(workspace.folder, config.takes_over))
-            save_result(result, workspace.folder)
-            result._render(workspace.folder)
+        if output:
+            workspace.begin()
+            if kept := output.set_aside():
+                result.summary["kept"] = kept
+            with output.writing() as draft:
+                save_result(result, draft)
+                result._render(draft)
         if tracked:
             _track(result, tracked, workspace)
     return result
+
+
+def _output(config: Command) -> Output | None:
+    if not config.out:
+        return None
+    stated = (value for name, value in config if name != "out")
+    # Any option may name a file, and os.path takes a text that is no path at all.
+    texts = (os.path.expanduser(each) for each in stated if isinstance(each, str | os.PathLike))  # noqa: PTH111
+    inputs = [Path(each) for each in texts if os.path.isfile(each)]  # noqa: PTH113
+    replaces = getattr(config, "replace", False)
+    return Output(Path(config.out), config.name, inputs, config.takes_over, replaces)
 
 
 def _track(result: Result, config: Tracked, workspace: Workspace) -> None:

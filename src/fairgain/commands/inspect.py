@@ -11,7 +11,7 @@ from fairgain.data.config import DataConfig
 from fairgain.data.schema_draft import draft_schema
 from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
-from fairgain.files import write_text
+from fairgain.outputs import is_stream, writing_named
 from fairgain.progress import Progress
 
 
@@ -19,11 +19,12 @@ def inspect_data(
     settings: DataConfig, progress: Progress, draft: Path | None = None
 ) -> dict[str, Any]:
     """`draft` is where to write a schema."""
-    if draft and draft.exists():
+    if draft and draft.resolve().exists() and not is_stream(draft):
         raise InputError(f"{draft} exists, and may hold your edits; delete it or name another file")
     dataset = load_with_table(settings, progress, need_label=False)
     if draft:
-        write_text(draft, draft_schema(dataset, settings))
+        with writing_named(draft) as file:
+            file.write(draft_schema(dataset, settings).encode())
         progress.note(
             f"Wrote {draft}. Enable the lines that you would publish; the rest stay private."
         )

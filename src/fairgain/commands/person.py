@@ -11,13 +11,15 @@ from fairgain.commands.census.runs import read_people
 from fairgain.commands.result import FORMAT
 from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format
+from fairgain.outputs import check_named, finish_swap, writing_named, written_in
 from fairgain.report.census.page import by_entry
-from fairgain.report.census.statement import Standing, Statement, statement
+from fairgain.report.census.statement import TITLE, Standing, Statement, statement
 from fairgain.report.entries import of_first_attack, with_users
 
 
 def statement_of(folder: Path, user: str) -> Statement:
     """Under each training as it is: a defense is only a what-if."""
+    finish_swap(folder)
     try:
         summary = read_json(folder / "summary.json")
         written_as, command = summary["format"], summary["command"]
@@ -41,6 +43,22 @@ def statement_of(folder: Path, user: str) -> Statement:
     by_record = any(each["unit"] == "record" and each["most_rows"] > 1 for each in summary["data"])
     with_copies = any(each.get("with_copies") for each in summary["data"])
     return statement(user, standings, by_record=by_record, with_copies=with_copies)
+
+
+def write_statement(folder: Path, user: str, out: Path, *, replace: bool) -> None:
+    """Write it as a page if the name ends in .html, and otherwise as text."""
+    found = statement_of(folder, user)
+    results = [folder / path for path in written_in(folder).files]
+    check_named(out, results, _holds_a_statement, replace=replace)
+    text = found.page() if out.suffix.lower() in (".html", ".htm") else str(found)
+    with writing_named(out) as file:
+        file.write(text.encode())
+
+
+def _holds_a_statement(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(300)
+    return start.startswith(TITLE.encode()) or f"<title>{TITLE}".encode() in start
 
 
 def _in_census(folder: Path, summary: dict[str, Any], user: str) -> list[Standing]:

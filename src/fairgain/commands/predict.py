@@ -1,32 +1,46 @@
 """A saved model's answers for new records."""
 
+import gzip
+import re
+from contextlib import ExitStack
 from pathlib import Path
+from typing import IO, Any, cast
 
 from fairgain.data.config import DataConfig
-from fairgain.data.named.catalog import CATALOG
-from fairgain.data.sources import load_dataset, load_with_table, locate
-from fairgain.data.tables.table import read_table
-from fairgain.errors import InputError
-from fairgain.files import write_csv
+from fairgain.data.reading import list_files, open_unpacked
+from fairgain.data.sources import load_dataset, locate
+from fairgain.files import csv_text
+from fairgain.outputs import check_named, writing_named
 from fairgain.progress import Progress
 from fairgain.release.served import load_model
 
+_OWN_HEADER = re.compile(rb'prediction(,("probability:([^"]|"")*"|probability:[^,\n]*))*\n')
 
-def predict(folder: Path, settings: DataConfig, out: Path, progress: Progress) -> int:
-    """Write them as CSV, and return how many they are."""
-    source = locate(settings.source)
-    if out.is_dir() or (out.exists() and out.samefile(source)):
-        raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the data'}; name a new file")
-    model = load_model(folder)
-    if not model._schema.columns:
-        records = load_dataset(settings, progress).features
+
+def predict(
+    folder: Path, data: str, layout: dict[str, Any], out: Path, *, replace: bool = False
+) -> int:
+    """Write the answers as CSV, and return how many they are."""
+    model, progress = load_model(folder), Progress()
+    of_model = ("model.json", "summary.json", "fairgain.json", "network.pt2", "booster.json")
+    inputs = [*list_files(locate(data)), *(folder / name for name in of_model)]
+    check_named(out, [*inputs, *folder.glob("mlflow/**/*")], _holds_predictions, replace=replace)
+    if model._schema.columns:
+        batches = model._batches(data, layout, progress)
     else:
-        named = settings.source in CATALOG or source.is_dir()
-        table = load_with_table(settings, progress).table if named else read_table(source, settings)
-        if table is None:
-            raise InputError(f"the model takes a table, but {source} holds images")
-        for note in table.notes:
-            progress.note(f"Note: {note}.")
-        records = model._encoded(table)
-    write_csv(out, model._answers(records))
-    return len(records)
+        images = load_dataset(DataConfig.parse(layout | {"source": data}), progress)
+        batches = model._batches(images.features, {})
+    count = 0
+    with ExitStack() as held:
+        file = held.enter_context(writing_named(out))
+        if out.suffix == ".gz":
+            file = cast(IO[bytes], held.enter_context(gzip.GzipFile("", "wb", fileobj=file)))
+        for features in batches:
+            file.write(csv_text(model._answers(features), header=not count).encode())
+            count += len(features)
+    return count
+
+
+def _holds_predictions(path: Path) -> bool:
+    with open_unpacked(path) as file:
+        return bool(_OWN_HEADER.match(file.read(2**16)))

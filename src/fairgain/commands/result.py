@@ -1,9 +1,8 @@
 """What the results of all commands share."""
 
 import platform
-import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
@@ -13,18 +12,13 @@ from typing import Any
 import pandas as pd
 
 from fairgain import __version__
-from fairgain.errors import InputError
-from fairgain.files import Folder, read_json, refuse_later_format, write_csv, write_json
+from fairgain.files import read_json, refuse_later_format, write_csv, write_json
 from fairgain.tracking.runs import Experiments, Origin
 from fairgain.tracking.store import origin_tags
 
 FORMAT = 1
 _PUBLISHABLE = "train"
 """The one command whose folder may be published."""
-_OF_A_RESULT = (
-    *("report.html", "users.csv", "people.csv", "attack.csv", "screened.npz", "screened.json"),
-    *("confirm", "summary.json"),
-)
 _LIBRARIES = ("numpy", "scipy", "torch", "opacus", "pytorch-lightning", "scikit-learn")
 
 
@@ -61,9 +55,7 @@ def save_result(result: Result, folder: Path) -> None:
     """Write the tables and the summary, for their owner alone unless they may be published."""
     private = result.summary["command"] != _PUBLISHABLE
     for name, table in result._tables().items():
-        if table.empty:
-            (folder / name).unlink(missing_ok=True)
-        else:
+        if not table.empty:
             write_csv(folder / name, table, private=private)
     write_json(folder / "summary.json", result.summary, private=private)
 
@@ -91,33 +83,11 @@ def with_origin(
     return {k: [replace(run, origin=origin) for run in runs] for k, runs in experiments.items()}
 
 
-def refuse_other_results(out: Folder, *own: str) -> None:
-    """Keep a command from writing over the results of another, or of a later release."""
-    if not out:
-        return
+def refuse_later_results(folder: Path) -> None:
+    """Keep a command from writing over the results of a later release."""
     try:
-        found = read_json(Path(out, "summary.json"))
-        written_as, command = int(found["format"]), found["command"]
+        found = read_json(folder / "summary.json")
+        written_as, _ = int(found["format"]), found["command"]
     except (OSError, ValueError, LookupError, TypeError):
         return
-    refuse_later_format(out, written_as, FORMAT)
-    if command not in own:
-        raise InputError(f"{out} holds the results of `fairgain {command}`; use another folder")
-
-
-def set_aside(folder: Path, commands: Sequence[str]) -> None:
-    """If the folder holds the results of one of those commands, move them into a folder of its
-    name. The shards stay, to be reused. summary.json goes last, so a second try finishes it."""
-    if not commands or not (folder / "summary.json").exists():
-        return
-    if (command := read_json(folder / "summary.json")["command"]) in commands:
-        (folder / command).mkdir(exist_ok=True)
-        for name in _OF_A_RESULT:
-            if (folder / name).exists():
-                shutil.rmtree(folder / command / name, ignore_errors=True)
-                (folder / name).replace(folder / command / name)
-
-
-def kept_beside(folder: Path, commands: Sequence[str]) -> dict[str, list[str]]:
-    kept = [each for each in commands if (folder / each / "summary.json").exists()]
-    return {"kept": kept} if kept else {}
+    refuse_later_format(folder, written_as, FORMAT)

@@ -77,7 +77,14 @@ class NumberLayout(Layout):
     """The decimal mark: point or comma."""
 
 
-class TableOptions(NumberLayout):
+class CellOptions(NumberLayout):
+    missing: Several[Annotated[str, BeforeValidator(str), Flag("WORD")]] = EMPTY
+    """A word or code that stands for a missing value, such as unknown or -999."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order of day, month and year in 01/02/03."""
+
+
+class TableOptions(CellOptions):
     ignore: Several[Column] = EMPTY
     """Leave this column out."""
     numeric: Several[Column] = EMPTY
@@ -88,10 +95,15 @@ class TableOptions(NumberLayout):
     """Read it as dates."""
     text: Several[Column] = EMPTY
     """Read it as hashed words."""
-    missing: Several[Annotated[str, BeforeValidator(str), Flag("WORD")]] = EMPTY
-    """A word or code that stands for a missing value, such as unknown or -999."""
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    """The order of day, month and year in 01/02/03."""
+
+    @property
+    def model_columns(self) -> tuple[str, ...]:
+        """The columns of the model that is asked about these rows, if one is."""
+        return ()
+
+    @property
+    def keeps_every_row(self) -> bool:
+        return bool(self.model_columns)
 
 
 class Roles(TableOptions):
@@ -138,6 +150,16 @@ class PrivateReading(DataConfig):
     """Nothing is guessed from the rows: the layout comes from the options and the header line."""
 
     rows_alone = True
+
+
+class NewRows(DataConfig):
+    """Rows that a model is asked about. Each needs its answer in its place, so none is left out."""
+
+    columns: tuple[str, ...]
+
+    @property
+    def model_columns(self) -> tuple[str, ...]:
+        return self.columns
 
 
 class TextOptions(Layout):

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from fairgain.data.config import DataConfig, TableOptions
+from fairgain.data.config import CellOptions, DataConfig, NewRows, TableOptions
 from fairgain.data.dataset import Dataset
 from fairgain.data.reading import RawTable
-from fairgain.data.schema import Declared
+from fairgain.data.schema import Declared, Schema
 from fairgain.data.tables.frames import read_frame
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
@@ -67,10 +67,19 @@ def read_given(data: Given, settings: DataConfig, progress: Progress) -> RawTabl
     return found
 
 
-def given_table(data: Given, options: Mapping[str, Any]) -> Table:
-    """`options` say how a file is read."""
+def new_table(data: Given, options: Mapping[str, Any], schema: Schema) -> tuple[Table, NewRows]:
+    """Return every row that a model of that schema is asked about, and how they are read."""
+    stated = TableOptions.parse(options).model_dump(include=set(CellOptions.model_fields))
+    settings = NewRows(
+        source=source_of(data),
+        columns=tuple(column.name for column in schema.columns),
+        numeric=tuple(column.name for column in schema.columns if column.kind == "numeric"),
+        **stated,
+    )
     if isinstance(data, pd.DataFrame):
-        return read_frame(data)
-    from fairgain.data.tables.table import read_table
+        return read_frame(data, keep_empty=True), settings
+    from fairgain.data.sources import read_source
 
-    return read_table(Path(source_of(data)).expanduser(), TableOptions.parse(options))
+    found = read_source(settings)
+    assert isinstance(found, RawTable)
+    return found.table, settings

@@ -30,6 +30,14 @@ def check_unpacked(size: int, where: object) -> None:
         )
 
 
+def check_batch(rows: int, features: int) -> None:
+    if 4 * rows * features > MAX_ENCODED_BYTES:
+        raise InputError(
+            f"these rows of {features:,} features take over {MAX_ENCODED_BYTES / 2**30:g} GiB; "
+            "encode fewer at a time"
+        )
+
+
 def check_encoded(rows: int, widths: dict[str, int]) -> None:
     """`widths` has each column's number of features."""
     if (size := 4 * rows * sum(widths.values())) > MAX_ENCODED_BYTES:

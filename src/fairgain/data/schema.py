@@ -19,6 +19,8 @@ class Numbers(BaseModel, frozen=True):
     decimal: str = "."
     date_order: str | None = None
     """Set if the numbers are dates, as days since 1970."""
+    order_assumed: bool = False
+    """Whether neither the user nor a date showed that order, so that new rows must show theirs."""
 
     @property
     def kind(self) -> str:

@@ -95,7 +95,8 @@ def _rounded(column: Numbers) -> dict[str, Any]:
     if column.date_order:
         first, last = (EPOCH + timedelta(end // 1) for end in (column.low, column.high))
         ends = {"low": f"{first.year:04}-01-01", "high": f"{last.year:04}-12-31"}
-        return ends | {"missing": column.marks_missing, "order": column.date_order}
+        order = {} if column.order_assumed else {"order": column.date_order}
+        return ends | {"missing": column.marks_missing} | order
     span = column.high / 2 - column.low / 2 or abs(column.high) or 1
     step = 10.0 ** math.floor(math.log10(span / 2))
     low, high = math.floor(column.low / step + 1e-9), math.ceil(column.high / step - 1e-9)

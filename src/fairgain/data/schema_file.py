@@ -89,12 +89,17 @@ class _Numeric(_Range):
 class _Date(_Range):
     low: Annotated[date, BeforeValidator(date.fromisoformat)]
     high: Annotated[date, BeforeValidator(date.fromisoformat)]
-    order: Literal["dmy", "mdy", "ymd"] = "dmy"
+    order: Literal["dmy", "mdy", "ymd"] | None = None
 
     def column(self, name: str) -> Numbers:
         low, high = ((end - EPOCH).days for end in (self.low, self.high))
         return Numbers(
-            name=name, low=low, high=high, marks_missing=self.missing, date_order=self.order
+            name=name,
+            low=low,
+            high=high,
+            marks_missing=self.missing,
+            date_order=self.order or "dmy",
+            order_assumed=self.order is None,
         )
 
 

@@ -29,7 +29,8 @@ from fairgain.commands.result import save_result, with_origin
 from fairgain.commands.train.result import train_runs
 from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
-from fairgain.files import make_private_folder, read_json, write_json
+from fairgain.files import exclusive, make_private_folder, read_json, write_json
+from fairgain.outputs import Output, finish_swap, swapping
 from fairgain.pipeline.compare import compare_games
 from fairgain.pipeline.gate import enforce_stored_gates
 from fairgain.pipeline.layout import SECTIONS, manifest, root_of
@@ -123,7 +124,8 @@ class Pipeline:
     def audit(self) -> None:
         settings = self._read("play", Setting)
         result = measure(settings, self._store("play"), self.study.audit, self.progress)
-        save_result(result, self.root)
+        with swapping(self.root, ["summary.json", "users.csv"]) as draft:
+            save_result(result, draft)
 
     def compare(self) -> None:
         study, played = self.study, self._store("play")
@@ -159,9 +161,11 @@ class Pipeline:
             self.progress.note("Nothing to rebalance: `rebalance` names no setting that was played")
             return None
         result = assess(found, played, runner.store, study, self.progress)
-        save_result(result, self.root / "rebalance")
-        with linking_back("../report.html", "The whole study"):
-            result._render(self.root / "rebalance")
+        output = Output(self.root / "rebalance", "rebalance")
+        with exclusive(output.folder), output.writing() as draft:
+            save_result(result, draft)
+            with linking_back("../report.html", "The whole study"):
+                result._render(draft)
         return result
 
     def census(self) -> None:
@@ -276,6 +280,7 @@ class Pipeline:
         return [kind.model_validate(item) for item in read_json(path)]
 
     def _require(self, name: str, stage: str) -> Path:
+        finish_swap(self.root)
         if not (path := self.root / name).exists():
             raise InputError(f"{path} is missing; run the {stage} stage first, or `dvc repro`")
         return path

@@ -7,19 +7,28 @@ from fairgain.commands.prepare import data_config
 from fairgain.commands.train.config import TrainConfig
 from fairgain.data.given import load_given
 from fairgain.files import digest, read_json, write_json
+from fairgain.outputs import finish_swap
+
+_NO_INPUTS = ("register", "replace")
+_NOT_IN_EARLIER_RECORDS: Any = {
+    "columns": {"__all__": {"order_assumed"}},
+    "target": {"order_assumed"},
+}
 
 
 def train_if_changed(config: TrainConfig, folder: Path) -> dict[str, Any]:
     """The model's summary. The hash of its inputs lies outside its folder, which may be shared."""
+    finish_swap(folder)
     dataset = load_given(config.data, data_config(config))
     # The stage `track` registers it.
-    keywords = {key: each for key, each in config.keywords.items() if key != "register"}
-    inputs = digest(repr(sorted(keywords.items())), dataset.digest, dataset.schema.model_dump())
+    keywords = {key: each for key, each in config.keywords.items() if key not in _NO_INPUTS}
+    schema = dataset.schema.model_dump(exclude=_NOT_IN_EARLIER_RECORDS)
+    inputs = digest(repr(sorted(keywords.items())), dataset.digest, schema)
     record = folder.with_name(f".{folder.name}.inputs.json")
     unchanged = record.exists() and read_json(record) == inputs and (folder / "mlflow").exists()
     if not unchanged or _stored_unit(folder) != config.unit_given(config.user):
         record.unlink(missing_ok=True)
-        config.call(**keywords, out=folder, track=False)
+        config.call(**keywords, out=folder, track=False, replace=True)
         write_json(record, inputs)
     return read_json(folder / "summary.json")
 

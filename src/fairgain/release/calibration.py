@@ -10,7 +10,7 @@ from scipy.special import expit, ndtr, softmax
 from fairgain.arrays import Floats
 from fairgain.privacy.figures import NoisyTable
 from fairgain.privacy.histograms import Noise
-from fairgain.release.model import Calibration
+from fairgain.release.saved import Calibration
 
 _GRID = np.sinh(np.linspace(-4.2, 4.2, 57))
 """Log-odds from −33 to 33, finest near 0."""

@@ -1,66 +1,35 @@
-"""What the models for use share: their claim, their encoding, and model.json."""
+"""What the models for use share: their claim, their answers, and saving and loading."""
 
 import os
 import secrets
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
-from scipy.special import softmax
 
 from fairgain.audit.defenses import Defense
-from fairgain.data.config import TableOptions
-from fairgain.data.given import Given, given_table
+from fairgain.data import limits
+from fairgain.data.given import Given, new_table
 from fairgain.data.schema import Schema
-from fairgain.data.tables.features import as_features, read_columns, unknown_rows
-from fairgain.data.tables.text_table import Table
+from fairgain.data.tables.features import as_features
+from fairgain.data.tables.new_rows import read_new_rows, rows_of
 from fairgain.errors import InputError
-from fairgain.files import read_json, refuse_later_format, replacing, write_json
+from fairgain.files import exclusive
+from fairgain.outputs import Output
+from fairgain.progress import Progress
+from fairgain.release.saved import About, Calibration, opening_weights, read_saved, write_saved
 
-FORMAT = 3
 CLAIM = ("epsilon_upper", "epsilon_scope", "advantage_upper", "tpr_at_1pct_upper")
-_SAVED = (*CLAIM, "epsilon_given_weights", "quality")
-_MOST_NAMED = 5
-_DAMAGED = "is damaged, or is no file that fairgain saved"
+_SAVED = ("classes", "defense", *CLAIM, "epsilon_given_weights", "quality")
+_VALUES_AT_ONCE = 2**22
 Place = str | os.PathLike[str]
-
-
-class Calibration(BaseModel, frozen=True):
-    """The logits are multiplied by `slope`, and `shift` is added to that of the last class."""
-
-    slope: float = Field(gt=0)
-    shift: float = 0
-
-    def chances(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
-        moved = self.slope * logits.astype(np.float64)
-        moved[:, -1] += self.shift
-        return softmax(moved, axis=1).astype(np.float32)
-
-
-class _About(BaseModel):
-    weights: str
-    classes: tuple[str, ...]
-    epsilon_upper: float | None
-    epsilon_scope: str
-    epsilon_given_weights: float | None = None
-    quality: dict[str, Any] | None = None
-    calibration: Calibration | None = None
-    advantage_upper: float | None = None
-    tpr_at_1pct_upper: float | None = None
-    draws: bool = False
-    defense: str | None = None
-    key: str = ""
-    shape: tuple[int, ...]
-    encoding: Schema = Field(alias="schema")
+Asked: TypeAlias = "Given | NDArray[Any]"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,36 +55,56 @@ class Model(ABC):
     _draws: bool = field(default=False, repr=False)
     _calibration: Calibration | None = field(default=None, repr=False)
 
+    _weights_file: ClassVar[str]
+
+    @staticmethod
+    @abstractmethod
+    def _library() -> str:
+        """Return the name and the version of the library that holds the weights."""
+
+    @abstractmethod
+    def _weights(self) -> bytes:
+        """Return the content of the file of weights."""
+
+    @staticmethod
+    @abstractmethod
+    def _open_weights(path: Path) -> Any:
+        """Return the library's own model."""
+
     @abstractmethod
     def _own_chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
         """Return the probabilities before calibration."""
 
     @abstractmethod
     def _logits(self, features: NDArray[Any]) -> NDArray[np.float32]:
-        """Return their logarithms, up to a constant for each row."""
+        """Return their logarithms, up to a constant for each row; or a regression's output."""
 
-    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
-        if self._calibration is None:
-            return self._own_chances(features)
-        return self._calibration.chances(self._logits(features))
+    def predict(self, data: Asked, **options: Any) -> NDArray[Any]:
+        """Return each record's likeliest class, or in a regression its value.
 
-    @abstractmethod
-    def save(self, folder: Place) -> None: ...
-
-    def predict(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
-        """Each record's likeliest class. A fair classifier draws it, as only the draws are fair."""
-        features = self._features(data)
-        return self._chosen(features, self._chances(features))
-
-    def predict_proba(self, data: "Given | NDArray[Any]") -> NDArray[np.float32]:
-        """Each class's probability, of shape (records, classes) and in the order of `classes`.
-
-        `data` is a table's file, a DataFrame, encoded rows, or an array of images.
+        A fair classifier draws the class, as only the draws are fair. `data` is a table's file, a
+        DataFrame, encoded rows or an array of images. `options` are those of `fairgain predict`.
         """
+        return np.concatenate([self._predicted(each) for each in self._batches(data, options)])
+
+    def predict_proba(self, data: Asked, **options: Any) -> NDArray[np.float32]:
+        """Return each class's probability, of shape (records, classes), ordered as `classes` is."""
         if self._schema.target or self.defense:
             what = f"a model that serves by {self.defense}" if self.defense else "a regression"
             raise InputError(f"{what} has no probabilities; call predict")
-        return self._chances(self._features(data))
+        return np.concatenate([self._chances(each) for each in self._batches(data, options)])
+
+    def encode(self, table: Given, **options: Any) -> NDArray[np.float32]:
+        """Return the model's input, with a row for each of the table's.
+
+        It warns of a category that the model does not know, and of numbers beyond their range.
+        """
+        parts, rows = [], 0
+        for features in self._batches(table, options):
+            rows += len(features)
+            limits.check_batch(rows, features.shape[1])
+            parts.append(features)
+        return np.concatenate(parts)
 
     def with_defense(self, name: str) -> Self:
         """The same model, serving the class alone: `label`, or `flipP` to change it for P% of all
@@ -127,20 +116,85 @@ class Model(ABC):
             raise InputError(obstacle)
         return replace(self, defense=defense.name, _key=secrets.token_bytes(32))
 
-    def encode(self, table: Given, **options: Any) -> NDArray[np.float32]:
-        """The model's input. It warns of a category that the model does not know.
+    def save(self, folder: Place, *, replace: bool = False) -> None:
+        """Write the weights and model.json. A model that is there stays, except with `replace`."""
+        output = Output(Path(folder), "train", replaces_model=replace)
+        with exclusive(output.folder), output.writing() as draft:
+            self._write(draft)
 
-        `options` say how a file is read, such as `sheet`. Empty rows are left out.
+    @classmethod
+    def load(cls, folder: Place) -> Self:
+        """Open a folder that `save` or `fairgain train` wrote, and check that it is whole.
+
+        Load only a network that you trust: as with any torch file, it can run code.
         """
-        return self._encoded(given_table(table, options), TableOptions.parse(options).missing)
+        about = read_saved(Path(folder))
+        if about.weights != cls._weights_file:
+            raise InputError(
+                f"{Path(folder, 'model.json')} describes {about.weights}, not {cls._weights_file}"
+            )
+        fields: dict[str, Any] = about.model_dump(include=set(_SAVED)) | {
+            "_key": bytes.fromhex(about.key),
+            "_calibration": about.calibration,
+            "_shape": about.shape,
+            "_schema": about.encoding,
+            "_draws": about.draws,
+        }
+        path = Path(folder, about.weights)
+        with opening_weights(path, about.written_by, cls._library()):
+            model = cls(cls._open_weights(path), **fields)  # type: ignore[call-arg]
+            probe = model._logits(np.zeros((2, *about.shape), np.float32))
+        if probe.shape[1] != (len(about.classes) or 1) or not np.isfinite(probe).all():
+            raise InputError(f"{path} is damaged, or does not belong to its model.json")
+        return model
 
-    def _encoded(self, table: Table, missing: Sequence[str] = ()) -> NDArray[np.float32]:
-        table = table.without([*self._schema.missing, *missing])
-        columns = read_columns(table, self._schema)
-        for column in columns:
-            if (rows := unknown_rows(column)).any():
-                warnings.warn(_unknown(table, column[0].name, rows), UserWarning, stacklevel=3)
-        return as_features(columns, len(table), alone=bool(self._key))
+    def _write(self, folder: Path) -> None:
+        about = About(
+            weights=self._weights_file,
+            written_by=self._library(),
+            calibration=self._calibration,
+            draws=self._draws,
+            key=self._key.hex(),
+            shape=self._shape,
+            schema=self._schema,
+            **{name: getattr(self, name) for name in _SAVED},
+        )
+        write_saved(folder, about, self._weights())
+
+    def _batches(
+        self, data: Asked, options: Mapping[str, Any], progress: Progress | None = None
+    ) -> Iterator[NDArray[Any]]:
+        """Yield the model's input, a part of the rows at a time. There is always one part."""
+        size = max(_VALUES_AT_ONCE // int(np.prod(self._shape)), 1)
+        if isinstance(data, np.ndarray) or not self._schema.columns:
+            records = self._records(data)
+            for start in range(0, len(records) or 1, size):
+                yield np.ascontiguousarray(records[start : start + size])
+            return
+        table, settings = new_table(data, options, self._schema)
+        if progress:
+            for note in table.notes:
+                progress.note(f"Note: {note}.")
+        columns = read_new_rows(table, self._schema, settings)
+        for start in range(0, len(table) or 1, size):
+            part = rows_of(columns, slice(start, start + size))
+            yield as_features(part, min(size, len(table) - start), alone=bool(self._key))
+
+    def _records(self, data: Any) -> NDArray[Any]:
+        """Return an array of records as the weights take it."""
+        if data.shape[1:] != self._shape:
+            raise InputError(f"records must have the shape {self._shape}, not {data.shape[1:]}")
+        return data
+
+    def _chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        if self._calibration is None:
+            return self._own_chances(features)
+        return self._calibration.chances(self._logits(features))
+
+    def _predicted(self, features: NDArray[Any]) -> NDArray[Any]:
+        if target := self._schema.target:
+            return target.unscaled(self._logits(features)[:, 0]).clip(target.low, target.high)
+        return self._chosen(features, self._chances(features))
 
     def _chosen(self, features: NDArray[Any], chances: NDArray[np.float32]) -> NDArray[np.str_]:
         chosen = chances.argmax(axis=1)
@@ -160,101 +214,18 @@ class Model(ABC):
         )
         return np.frombuffer(b"".join(each.digest() for each in hashes), "<u4") / 2**32
 
-    def _answers(self, records: NDArray[Any]) -> pd.DataFrame:
-        """As `fairgain predict` writes them, and as MLflow serves them."""
+    def _answers(self, features: NDArray[Any]) -> pd.DataFrame:
+        """Return the answers as `fairgain predict` writes them, and as MLflow serves them."""
         if self._schema.target:
-            return pd.DataFrame({"prediction": self.predict(records)})
-        chances = self._chances(features := self._features(records))
-        columns = [
-            self._chosen(features, chances).astype(object),
-            *chances.T[: 0 if self.defense else None],
-        ]
+            return pd.DataFrame({"prediction": self._predicted(features)})
+        chances = self._chances(features)
+        columns = [self._chosen(features, chances).astype(object)]
+        if not self.defense:
+            columns.extend(chances.T)
         return pd.DataFrame(dict(zip(self._answer_columns, columns, strict=True)))
 
     @property
     def _answer_columns(self) -> dict[str, str]:
-        """With their types in MLflow."""
+        """The answer's columns, with their types in MLflow."""
         chances = {f"probability:{each}": "float" for each in self.classes if not self.defense}
         return {"prediction": "string" if self.classes else "double", **chances}
-
-    def _features(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
-        features = np.ascontiguousarray(data) if isinstance(data, np.ndarray) else self.encode(data)
-        if features.shape[1:] != self._shape:
-            raise InputError(f"records must have the shape {self._shape}, not {features.shape[1:]}")
-        return features
-
-    @contextmanager
-    def _saving(self, folder: Place, name: str, written_by: str) -> Iterator[Path]:
-        """Yield where to write the weights. They never lie beside another model's claim."""
-        if Path(folder).is_file():
-            raise InputError(f"cannot write to the folder {folder}: it is a file")
-        with replacing(Path(folder, name)) as path:
-            yield path
-            for old in ("model.json", "network.pt2", "booster.json"):
-                Path(folder, old).unlink(missing_ok=True)
-        claim = {key: getattr(self, key) for key in _SAVED}
-        claim["calibration"] = self._calibration and self._calibration.model_dump()
-        inputs = {"shape": self._shape, "schema": self._schema.model_dump(), "draws": self._draws}
-        about = {
-            "format": FORMAT,
-            "weights": name,
-            "written_by": written_by,
-            "classes": self.classes,
-        }
-        about |= {"defense": self.defense, "key": self._key.hex()} if self.defense else {}
-        write_json(Path(folder, "model.json"), about | claim | inputs)
-
-
-def _unknown(table: Table, name: str, rows: NDArray[np.bool_]) -> str:
-    cells = table.cells(table.find(name))
-    values = cells.values.take(pd.unique(cells.codes[rows])).to_pylist()
-    named = [repr(value[:60]) if value else "a gap" for value in values[:_MOST_NAMED]]
-    more = f" and {len(values) - len(named):,} more" * (len(values) > len(named))
-    return (
-        f"column {name!r} has {', '.join(named)}{more} in {rows.sum():,} row(s), which the model "
-        "does not know; it reads that as none of its categories, or as its lowest number"
-    )
-
-
-def read_model(folder: Place, name: str) -> dict[str, Any]:
-    """The fields of a Model whose weights are in the file of that name."""
-    for each in ("model.json", name):
-        if not Path(folder, each).is_file():
-            raise InputError(f"{folder} holds no saved model: {each} is missing")
-    with opening(path := Path(folder, "model.json")):
-        found = read_json(path)
-        refuse_later_format(folder, found["format"], FORMAT)
-        about = _About.model_validate(found)
-    if about.weights != name:
-        raise InputError(f"{path} describes {about.weights}, not {name}")
-    width = sum(len(column.is_indicator) for column in about.encoding.columns)
-    answers = len(about.classes) > 1 or about.encoding.target
-    if not answers or (len(about.shape) == 1 and about.shape != (width,)):
-        raise InputError(f"{path} is damaged: its schema does not fit its shape")
-    claim = about.model_dump(include={"classes", "defense", *_SAVED})
-    if about.epsilon_upper is None and about.epsilon_given_weights is None:
-        raise InputError(f"{path} is damaged: it states no ε")
-    with opening(path):
-        claim["_key"] = bytes.fromhex(about.key)
-        if about.defense and not (claim["_key"] and Defense.parse(about.defense).answers):
-            raise ValueError
-    claim["_calibration"] = about.calibration
-    return claim | {"_shape": about.shape, "_schema": about.encoding, "_draws": about.draws}
-
-
-@contextmanager
-def opening(path: Path, cause: str = _DAMAGED) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # Damage can surface as nearly any error of a library.
-        raise InputError(f"{path} {cause}") from error
-
-
-def opening_weights(path: Path, library: str) -> AbstractContextManager[None]:
-    """`library` is the name and version of what reads them."""
-    writer = read_json(path.with_name("model.json")).get("written_by", library)
-    if writer == library:
-        return opening(path)
-    return opening(path, f"is damaged, or needs {writer}, which saved it; this is {library}")

@@ -1,5 +1,7 @@
 """A network for use, and its files."""
 
+import io
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fairgain.data.given import Given
 from fairgain.errors import InputError
-from fairgain.release.model import Model, Place, opening_weights, read_model
+from fairgain.release.model import Model
 
-_WEIGHTS = "network.pt2"
-_LIBRARY = f"torch {torch.__version__}"
 _ROWS_AT_ONCE = 1024
 
 
@@ -28,11 +27,22 @@ class NetworkModel(Model):
     network: nn.Module
     """Gives each class's uncalibrated logit, from encoded rows or uint8 images (channels first)."""
 
-    def predict(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
-        """Each record's class, or in a regression its value."""
-        if target := self._schema.target:
-            return target.unscaled(self._outputs(self._features(data))[:, 0].numpy())
-        return super().predict(data)
+    _weights_file = "network.pt2"
+
+    @staticmethod
+    def _library() -> str:
+        return f"torch {torch.__version__}"
+
+    def _weights(self) -> bytes:
+        torch.export.save(exported(self.network, self._shape), content := io.BytesIO())
+        return content.getvalue()
+
+    @staticmethod
+    def _open_weights(path: Path) -> nn.Module:
+        with zipfile.ZipFile(path) as archive:  # torch skips these checks.
+            if archive.testzip():
+                raise InputError(f"{path} is damaged: it fails its own CRC")
+        return torch.export.load(path).module()
 
     def _logits(self, features: NDArray[Any]) -> NDArray[np.float32]:
         return self._outputs(features).numpy()
@@ -40,29 +50,13 @@ class NetworkModel(Model):
     def _own_chances(self, features: NDArray[Any]) -> NDArray[np.float32]:
         return self._outputs(features).softmax(dim=1).numpy()
 
-    def _features(self, data: "Given | NDArray[Any]") -> NDArray[Any]:
-        return super()._features(_channels_first(data, self._shape) if self._shape[1:] else data)
+    def _records(self, data: Any) -> NDArray[Any]:
+        return super()._records(_channels_first(data, self._shape) if self._shape[1:] else data)
 
     def _outputs(self, features: NDArray[Any]) -> torch.Tensor:
         with torch.no_grad():
             parts = torch.tensor(features, dtype=_dtype(self._shape)).split(_ROWS_AT_ONCE)
             return torch.cat([self.network(part) for part in parts])
-
-    def save(self, folder: Place) -> None:
-        """Write network.pt2, which `torch.export.load` opens, and model.json."""
-        program = exported(self.network, self._shape)
-        with self._saving(folder, _WEIGHTS, _LIBRARY) as path, path.open("wb") as file:
-            torch.export.save(program, file)
-
-    @classmethod
-    def load(cls, folder: Place) -> "NetworkModel":
-        """Open a folder that `save` or `fairgain train` wrote.
-
-        Load only what you trust: as with any torch file, it can run code.
-        """
-        about = read_model(folder, _WEIGHTS)
-        with opening_weights(path := Path(folder, _WEIGHTS), _LIBRARY):
-            return cls(torch.export.load(path).module(), **about)
 
 
 def exported(network: nn.Module, shape: tuple[int, ...]) -> torch.export.ExportedProgram:

@@ -184,7 +184,10 @@ def _form(
             "which with --date-order dmy or --date-order mdy"
         )
     order = "mdy" if is_shown and counts[Kind.MDY] > counts[Kind.DMY] else "dmy"
-    return form.model_copy(update={"date_order": options.date_order or order})
+    is_assumed = not (options.date_order or is_shown)
+    return form.model_copy(
+        update={"date_order": options.date_order or order, "order_assumed": is_assumed}
+    )
 
 
 def _classes(cells: Cells, literal: bool, may_regress: bool, noise: Noise) -> tuple[str, ...]:

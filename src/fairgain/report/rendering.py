@@ -27,10 +27,12 @@ def linking_back(address: str, title: str) -> Iterator[None]:
 
 
 def render(template: str, path: Path, *, private: bool = True, **context: Any) -> None:
-    """Write a page, which only its owner can read if it is `private`.
+    """Write a page, which only its owner can read if it is `private`."""
+    write_text(path, page_of(template, **context), private=private)
 
-    `template` names a file in templates/ that extends base.html.
-    """
+
+def page_of(template: str, **context: Any) -> str:
+    """Return a page. `template` names a file in templates/ that extends base.html."""
     environment = Environment(
         loader=PackageLoader("fairgain.report"),
         autoescape=True,
@@ -46,5 +48,4 @@ def render(template: str, path: Path, *, private: bool = True, **context: Any) -
         "CHECK": CHECK,
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    page = environment.get_template(template).render(plotly=get_plotlyjs(), **context)
-    write_text(path, page, private=private)
+    return environment.get_template(template).render(plotly=get_plotlyjs(), **context)

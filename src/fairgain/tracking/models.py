@@ -36,7 +36,7 @@ _CODE = ("*.py", "*.pyi", "data/**/*.py", "release/*.py", "audit/__init__.py", "
 def write_mlflow_model(
     folder: Path,
     saved: Sequence[Path],
-    inputs: Sequence[str] | tuple[int, ...],
+    inputs: list[str] | tuple[int, ...],
     outputs: Mapping[str, str],
     libraries: Sequence[str],
     tags: Mapping[str, Any],
@@ -47,28 +47,30 @@ def write_mlflow_model(
     from mlflow import pyfunc
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, Schema, TensorSpec
-    from mlflow.types.schema import AnyType
 
-    # MLflow would refuse an integer for a double, and a number for a category such as 1.
-    columns: list[Any] = [ColSpec(AnyType(), each) for each in inputs if isinstance(each, str)]
-    given = Schema(columns or [TensorSpec(np.dtype(np.uint8), (-1, *map(int, inputs)))])
+    # A table's columns get no types. MLflow would refuse an integer for a double and a number for a
+    # category, and with untyped columns it refuses CSV and drops a name in another case.
+    given, metadata = None, dict(tags)
+    if isinstance(inputs, tuple):
+        given = Schema([TensorSpec(np.dtype(np.uint8), (-1, *inputs))])
+    else:
+        metadata["columns"] = list(inputs)
     answers: list[Any] = [ColSpec(kind, name) for name, kind in outputs.items()]
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in (*libraries, *SERVING_NEEDS)]
-    with TemporaryDirectory(dir=folder.parent, prefix=".") as draft, warnings.catch_warnings():
+    with TemporaryDirectory() as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*input example")  # One would be somebody's record.
         (data := Path(draft, "model")).mkdir()
         for path in saved:
             shutil.copy(path, data)
         pyfunc.save_model(
-            str(written := Path(draft, "mlflow")),
+            str(folder),
             loader_module="fairgain.release.served",
             data_path=str(data),
             code_paths=[str(_copy_code(Path(draft, "fairgain")))],
             signature=ModelSignature(given, Schema(answers)),
             pip_requirements=[f"mlflow=={version('mlflow')}", *pins],
-            metadata=dict(tags),
+            metadata=metadata,
         )
-        written.replace(folder)
 
 
 def _copy_code(target: Path) -> Path:

@@ -18,7 +18,8 @@ from fairgain.commands.census.setup import Census, read_census
 from fairgain.commands.costs import describe_costs, rehearse_training, rehearsing
 from fairgain.commands.limits import Evidence, Limit, refuse_unreachable_unfairness
 from fairgain.errors import InputError
-from fairgain.files import digest, read_json, write_json
+from fairgain.files import digest, write_json
+from fairgain.outputs import read_own_json
 from fairgain.progress import Progress
 from fairgain.report.census.wording import about_census
 from fairgain.shards.runner import Runner
@@ -102,7 +103,7 @@ def _within_minutes(census: Census, config: CensusConfig, runner: Runner, *, sav
     jobs = census.sized(MODELS, 2).screening_jobs(runner)
     given = config.model_dump(include={"minutes", "models", "games", "confirm"}, exclude_unset=True)
     key, path = digest(given, [job.key for job in jobs]), Path(config.out or "", "budget.json")
-    known = read_json(path) if config.out and path.exists() else {}
+    known = read_own_json(path, "[0-9a-f]{64}") if config.out and path.exists() else {}
     if key not in known:
         orders = [(job, number) for job in jobs for number in range(job.fits)]
         training = rehearse_training(orders, runner)

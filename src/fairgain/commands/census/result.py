@@ -51,6 +51,3 @@ def save_confirmation(audit: AuditResult | None, folder: Path) -> None:
         save_result(audit, folder / CONFIRM)
         with linking_back("../report.html", "What it confirms"):
             audit._render(folder / CONFIRM)
-    else:  # An earlier run's findings go, and its games stay.
-        for name in ("summary.json", "users.csv", "report.html"):
-            (folder / CONFIRM / name).unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from typing import Any
 from fairgain.config import as_tuple
 from fairgain.files import read_json
 from fairgain.learners.networks.settings import DPSGD
-from fairgain.release.model import opening
+from fairgain.release.saved import opening
 
 _NO_SETTINGS = ("factory", "code", "state")
 _OF_THE_METHOD = ("method", "count_sigma")

@@ -57,7 +57,7 @@ class EveryoneResult(Result):
         return train_weighted(subject.learner, data, census.prepared, census.study, outside)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        return {"weights.csv": self.weights, "users.csv": pd.DataFrame()}
+        return {"weights.csv": self.weights}
 
     def _render(self, folder: Path) -> None:
         save_result(self.census, folder / VERIFY)

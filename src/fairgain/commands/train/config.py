@@ -8,6 +8,7 @@ from fairgain.audit.config import Accounting
 from fairgain.commands.groups.config import FAIR_METHODS, FairMethod
 from fairgain.commands.options import Given, Tracked, Training
 from fairgain.data.config import Roles
+from fairgain.data.limits import MAX_ROWS
 from fairgain.game.config import Unit, UnitConfig
 from fairgain.options import Flag
 from fairgain.shards.compute import DeviceConfig
@@ -42,7 +43,7 @@ class TrainConfig(Tracked, Roles, Training, UnitConfig, Accounting, DeviceConfig
     measure: Annotated[float, Flag("SHARE")] | None = Field(default=None, ge=0, le=0.5)
     """The share of people who measure the model and do not train it; 0 trains on all. By default
     it is 0.1, or 0 with --held-out."""
-    rows: PositiveInt | None = None
+    rows: int | None = Field(default=None, gt=0, le=MAX_ROWS)
     """The number of rows, if it is public. It sets the sampling rate, and is otherwise counted
     with noise."""
     unit: Unit | None = None
@@ -57,6 +58,8 @@ class TrainConfig(Tracked, Roles, Training, UnitConfig, Accounting, DeviceConfig
         default=None, alias="register", pattern=r"^[\w][\w .\-]*$"
     )
     """Put it in MLflow's model registry under this name."""
+    replace: bool = False
+    """Replace the model that --out holds. It has spent its ε, and cannot be made again."""
 
     @property
     def measuring_share(self) -> float:

@@ -36,12 +36,12 @@ class TrainResult(Result):
 
     def _render(self, folder: Path) -> None:
         model = self.model
-        about = read_json(folder / "model.json")
-        library = about["written_by"].split()[0]
+        model._write(folder)
+        library = model._library().split()[0]
         embeds = any(isinstance(column, Embedded) for column in model._schema.columns)
         write_mlflow_model(
             folder / _MLFLOW,
-            [folder / "model.json", folder / about["weights"]],
+            [folder / "model.json", folder / model._weights_file],
             [column.name for column in model._schema.columns] or model._shape,
             model._answer_columns,
             [packages_distributions()[library][0], *["sentence-transformers"] * embeds],
@@ -66,13 +66,6 @@ class TrainResult(Result):
             + f", registered as {self.registered_as}" * bool(self.registered_as),
         ]
         plain_console().print("\n".join(lines), soft_wrap=True)
-
-
-def replace_model(model: Model, folder: Path) -> None:
-    """No file of an earlier model stays beside it."""
-    shutil.rmtree(folder / _MLFLOW, ignore_errors=True)
-    (folder / "summary.json").unlink(missing_ok=True)
-    model.save(folder)
 
 
 def train_runs(folder: Path, registered_as: str | None) -> list[Run]:

@@ -31,7 +31,7 @@ from fairgain.commands.train.measuring import (
     stop_early,
     who_measures,
 )
-from fairgain.commands.train.result import TrainResult, replace_model
+from fairgain.commands.train.result import TrainResult
 from fairgain.commands.train.rows import Rows, TableRows, read_rows
 from fairgain.data.dataset import Dataset
 from fairgain.data.given import name_of, source_of
@@ -93,8 +93,6 @@ def run_train(config: TrainConfig, workspace: Workspace) -> TrainResult:
     workspace.begin(*(f"Note: {note}." for note in notes))
 
     model, stopped = _trained(learner, data, dataset, joined(parts), config, ledger, progress)
-    if config.out:
-        replace_model(model, workspace.folder)
     entry = {
         "learner": name,
         "method": config.method or learner.method_name,

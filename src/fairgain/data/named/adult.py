@@ -32,6 +32,8 @@ def read_adult(files: list[Path], request: Request) -> RawTable:
     parts, notes, layout = [], [], request.settings
     if layout.rows_alone:
         layout = layout.model_copy(update={"header": layout.header or "none"})
+    if layout.keeps_every_row:  # UCI's files have no names to look for, and no empty rows.
+        layout = layout.model_copy(update={"columns": ()})
     for path in files:
         table = read_table(path, layout)
         if len(table.columns) != len(_COLUMNS):

@@ -114,9 +114,11 @@ class ColumnReader:
     def _dates(self, cells: Cells, days: NDArray[np.float64], order: str) -> Column | None:
         cells.refuse_strays(days, "dates")
         # Only dates that do not start with the year have an order to speak of.
-        told = f" in the order {order}" * bool(matches(cells.values, r"^\d\d?\D\d").any())
+        has_order = bool(matches(cells.values, r"^\d\d?\D\d").any())
+        told = f" in the order {order}" if has_order else ""
         self.notes.append(f"column {cells.name!r} is read as dates{told}")
-        return self._scaled(cells, days, date_order=order)
+        is_assumed = not (has_order or self.options.date_order)
+        return self._scaled(cells, days, date_order=order, order_assumed=is_assumed)
 
     def _scaled(self, cells: Cells, numbers: NDArray[np.float64], **form: Any) -> Scaled | None:
         if (gap := np.isnan(numbers)).all():

@@ -14,8 +14,9 @@ from charset_normalizer import from_bytes
 
 from fairgain.data import limits
 from fairgain.data.config import TableOptions
+from fairgain.data.tables.every_row import read_every_row
 from fairgain.data.tables.fields import split
-from fairgain.data.tables.header import line_that_names
+from fairgain.data.tables.header import line_that_names, names_among
 from fairgain.data.tables.rows import HEAD, Line, is_blank, read_rows, read_rows_alone
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
@@ -47,7 +48,11 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             if _is_wrapped(_above_the_rows(head, options) if options.rows_alone else head):
                 head, rest = list(map(_unwrapped, head)), map(_unwrapped, text)
                 notes.append("each line is one quoted field, and is split into columns")
-            if options.rows_alone:
+            if options.keeps_every_row:
+                separator = separator or _separator_of_names(head, options.model_columns)
+                lines = split(chain(head, rest), separator, where, notes)
+                table = read_every_row(lines, options, where)
+            elif options.rows_alone:
                 separator, header = _layout_of_header(head, separator, options)
                 lines = split(chain(head, rest), separator, where, notes, strict=True)
                 table = read_rows_alone(lines, header, where)
@@ -83,6 +88,16 @@ def _layout_of_header(
             best = min(named, key=named.__getitem__)
             return best, named[best]
     return separator or _commonest(_above_the_rows(head, options)), None
+
+
+def _separator_of_names(head: list[str], names: tuple[str, ...]) -> str:
+    """Return the separator under which one line has most of those names."""
+
+    def most_named(separator: str) -> int:
+        return max((names_among(names, cells) for _, cells in _lines(head, separator)), default=0)
+
+    counts = {separator: most_named(separator) for separator in f"{_SEPARATORS} "}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else _separator(head)
 
 
 def _commonest(lines: list[str]) -> str:
@@ -138,8 +153,8 @@ def _guessed_encoding(file: IO[bytes], where: object, notes: list[str]) -> str:
     file.seek(0)
     if not (matches := from_bytes(file.read(), cp_isolation=_ENCODINGS)):
         raise InputError(
-            f"{where} is neither text, Parquet, Excel, Stata nor SPSS; if it is text, name its "
-            "--encoding"
+            f"{where} is neither text, Parquet, Excel, SAS, Stata nor SPSS; if it is text, name "
+            "its --encoding"
         )
     # Equally likely code pages come in the order of the alphabet, but cp1252 is the commonest.
     equals = (each for each in matches if not matches[0] < each)

@@ -16,9 +16,8 @@ from fairgain.data.tables.words import hashed
 from fairgain.errors import InputError, Problems
 
 
-def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> list[Column]:
-    """With `row_by_row`, no row has a say in how another is read, as ε requires of training rows.
-    Without it, a column may show that it has another decimal mark than the schema."""
+def read_columns(table: Table, schema: Schema) -> list[Column]:
+    """Return the schema's columns. No row has a say in how another is read, as ε requires."""
     columns, problems = list[Column](), Problems()
     for column in schema.columns:
         with problems.gathering():
@@ -28,28 +27,27 @@ def read_columns(table: Table, schema: Schema, *, row_by_row: bool = False) -> l
             elif isinstance(column, Words | Embedded):
                 columns.append((column, cells))
             else:
-                columns.append((column, read_numbers(cells, column, row_by_row=row_by_row)))
+                columns.append((column, read_numbers(cells, column)))
     problems.report()
     return columns
 
 
-def read_numbers(cells: Cells, column: Numbers, *, row_by_row: bool) -> NDArray[np.float64]:
-    numbers = _parsed(cells, column, row_by_row=row_by_row)
+def read_numbers(cells: Cells, column: Numbers) -> NDArray[np.float64]:
+    numbers = _parsed(cells, column)
     cells.refuse_strays(numbers, "dates" if column.date_order else "numbers")
     return numbers[cells.codes]
 
 
 def numbers_alone(cells: Cells, column: Numbers) -> NDArray[np.float64]:
     """Return each row's number, or NaN for whatever else it holds."""
-    return _parsed(cells, column, row_by_row=True)[cells.codes]
+    return _parsed(cells, column)[cells.codes]
 
 
-def _parsed(cells: Cells, column: Numbers, *, row_by_row: bool) -> NDArray[np.float64]:
+def _parsed(cells: Cells, column: Numbers) -> NDArray[np.float64]:
     if column.date_order:
         numbers, _ = read_dates(cells, column.date_order)
     else:
-        digits, fixed = Digits(cells), column.decimal if row_by_row else None
-        numbers = digits.parse(digits.decimal(fixed, lambda: {column.decimal}, point=True))
+        numbers = Digits(cells).parse("." if cells.typed else column.decimal)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 

@@ -9,21 +9,27 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from fairgain.data import limits
+from fairgain.data.config import TableOptions
 from fairgain.data.tables.cells import TEXT
 from fairgain.data.tables.text_table import Table, column_names, positions
 
 
-def read_parquet(file: IO[bytes], where: object) -> Table:
-    with pq.ParquetFile(file) as parquet:
+def read_parquet(file: IO[bytes], options: TableOptions, where: object) -> Table:
+    # In nanoseconds, Spark's timestamps would wrap around after the year 2262.
+    with pq.ParquetFile(file, coerce_int96_timestamp_unit="us") as parquet:
         about = parquet.metadata
         limits.check_shape(about.num_rows, about.num_columns, where)
         groups = (about.row_group(group) for group in range(about.num_row_groups))
         limits.check_unpacked(sum(group.total_byte_size for group in groups), where)
         content = parquet.read()
     content.validate(full=True)
-    table = read_frame(content.to_pandas(types_mapper=pd.ArrowDtype))
+    while any(pa.types.is_struct(kind) for kind in content.schema.types):
+        content = content.flatten()
+    frame = content.to_pandas(types_mapper=pd.ArrowDtype)
+    table = read_frame(frame, keep_empty=options.keeps_every_row)
     return replace(table, original=content.to_pandas)
 
 
@@ -35,6 +41,12 @@ def read_frame(frame: pd.DataFrame, *, keep_empty: bool = False) -> Table:
     columns, typed = {}, set()
     empty = np.ones(len(frame), dtype=bool)
     for name, (_, cells) in zip(names, frame.items(), strict=True):
+        if (is_nested := _nested(cells)).any():
+            cells = pd.Series(np.where(is_nested, None, cells.to_numpy(object)), dtype=object)
+            notes.append(
+                f"column {name!r} holds lists or records in {is_nested.sum():,} of the rows, which "
+                "are read as gaps; give each of their values a column"
+            )
         columns[name], has_type = _as_text(cells)
         typed |= {name} if has_type else set()
         empty &= np.asarray(pc.equal(columns[name], ""))
@@ -59,6 +71,15 @@ def cell_text(value: Any) -> str:
     # With a fourth decimal, 1.234 is no thousand, whichever mark the text cells use.
     text = str(value)
     return f"{text}0" if text[-4:-3] == "." else text
+
+
+def _nested(cells: pd.Series) -> NDArray[np.bool_]:
+    """Return which cells hold several values."""
+    if isinstance(cells.dtype, pd.ArrowDtype) and pa.types.is_nested(cells.dtype.pyarrow_dtype):
+        return cells.notna().to_numpy(np.bool_)
+    if cells.dtype != object or not pd.api.types.infer_dtype(cells).startswith("mixed"):
+        return np.zeros(len(cells), np.bool_)
+    return np.array([isinstance(each, list | dict | np.ndarray) for each in cells], np.bool_)
 
 
 def _joined(name: Any) -> str:

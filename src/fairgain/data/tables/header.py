@@ -2,19 +2,52 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile, zip_longest
 
 from fairgain.data.tables.cells import NO_NUMBER, tidy_names
 from fairgain.errors import InputError
 
 _NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,:/ '\s+-]*([eT][\d:.+Z-]+)?[%€) ]*")
 _MOST_TITLES = 50
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+_WHOLE_ANSWER = ("Response", "Open-Ended Response")
+
+
+def is_position(name: str) -> bool:
+    return bool(re.fullmatch(r"(?i)(column)?\d+", name))
+
+
+def names_among(wanted: Iterable[str], cells: list[str]) -> int:
+    """Return how many of the wanted names a line has."""
+    return len({name.casefold() for name in wanted} & set(map(str.casefold, tidy_names(cells))))
+
+
+def survey_heading(rows: list[list[str]]) -> tuple[list[str], int] | None:
+    """Return the names and the number of header rows, if the rows start as a survey's export does.
+
+    Qualtrics writes names, questions and import ids. SurveyMonkey writes each question once, and
+    below it the options that have a column each.
+    """
+    for place, row in enumerate(rows[1:3], 1):
+        if any(row) and all(_IMPORT_ID.match(cell) for cell in row if cell):
+            return rows[0], place + 1
+    if len(rows) < 3 or sum(map(bool, rows[0])) < 2:
+        return None
+    pairs = list(zip_longest(rows[0], rows[1], fillvalue=""))
+    has_options = any(option in _WHOLE_ANSWER or (option and not ask) for ask, option in pairs)
+    if not (has_options and pairs[0][0]) or pairs[0][1] or any(map(_NUMBER.fullmatch, rows[1])):
+        return None
+    names, question = [], ""
+    for ask, option in pairs:
+        question = ask or question
+        names.append(f"{question} - {option}" if option not in ("", *_WHOLE_ANSWER) else ask)
+    return names, 2
 
 
 def line_that_names(label: str | None, lines: Iterable[tuple[int, list[str]]]) -> int | None:
     """Return the number of the first line with that column among its names. No row is read."""
     [wanted] = tidy_names([label or ""])
-    if re.fullmatch(r"(?i)(column)?\d+", wanted):  # A row could hold that, and pass for the names.
+    if is_position(wanted):  # A row could hold that, and pass for the names.
         raise InputError(
             f"the label {wanted!r} may be a position, so say which line has the names: add "
             "--header none, or --header 1"
@@ -26,7 +59,7 @@ def line_that_names(label: str | None, lines: Iterable[tuple[int, list[str]]]) -
 
 
 def find_start(rows: list[list[str]]) -> tuple[int, int]:
-    """The place of the table's first row, and how many rows head it: none, names, or units too."""
+    """The place of the table's first row, and how many rows head it."""
     rows = [[cell.strip() for cell in row] for row in rows]
     body = rows[len(rows) // 2 :]
     width = sorted(map(len, body))[(len(body) - 1) // 2]
@@ -39,8 +72,9 @@ def find_start(rows: list[list[str]]) -> tuple[int, int]:
     if worded := [at for at in wide if _names_numbers(top[at], numeric)]:
         best = max(worded, key=fill.__getitem__)
         if all(fill[at] < fill[best] for at in range(best)):
-            units = any(_gives_units(row, numeric) for row in rows[best + 1 : best + 2])
-            return best, 1 + units
+            below = rows[best + 1 : best + 3]
+            further = takewhile(lambda row: _is_heading(row, body, numeric), below)
+            return best, 1 + len(list(further))
     start = next((at for at in wide if len(top[at]) >= width - 1), wide[0])
     return start, 0 if _is_data(rows[start], rows[start + 1 :], used, numeric) else 1
 
@@ -63,9 +97,14 @@ def _names_numbers(row: list[str], numeric: list[int]) -> bool:
     return bool(cells) and not any(_NUMBER.fullmatch(cell) for cell in cells)
 
 
-def _gives_units(row: list[str], numeric: list[int]) -> bool:
-    others = (cell for place, cell in enumerate(row) if place not in numeric)
-    return not any(others) and not any(map(_NUMBER.fullmatch, row))
+def _is_heading(row: list[str], body: list[list[str]], numeric: list[int]) -> bool:
+    """Return whether a row below the names gives units, or a question for every column."""
+    if any(map(_NUMBER.fullmatch, row)):
+        return False
+    if not any(cell for place, cell in enumerate(row) if place not in numeric):
+        return True
+    recurs = any(_cell(other, place) == cell for place, cell in enumerate(row) for other in body)
+    return len(_filled(row)) == len(row) and not recurs
 
 
 def _is_data(row: list[str], below: list[list[str]], used: list[int], numeric: list[int]) -> bool:

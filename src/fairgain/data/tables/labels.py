@@ -70,7 +70,7 @@ def _as_declared(table: Table, label: str, settings: Roles, declared: Declared) 
 
 
 def _values(table: Table, label: str, target: Target) -> Labelled:
-    numbers = read_numbers(table.cells(label), target, row_by_row=True)
+    numbers = read_numbers(table.cells(label), target)
     if (missing := np.isnan(numbers)).any():
         note = f"{missing.sum():,} of the rows are left out: they have no {label!r}"
         table, numbers = table.where(~missing, note), numbers[~missing]

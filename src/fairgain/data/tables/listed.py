@@ -46,7 +46,7 @@ def listed_columns(
                 f"column {column.name!r} is under --{kind}, but the schema says {column.kind}"
             )
     notes += [f"column {n!r} is left out: the schema lacks it" for n in kinds if n not in named]
-    columns = read_columns(table, Schema(columns=tuple(own)), row_by_row=True)
+    columns = read_columns(table, Schema(columns=tuple(own)))
     for read in columns:
         (column, cells), counts = read, {"a value that the schema lacks": unknown_rows(read)}
         if isinstance(column, Categories) and unknown_rows(read).all():

@@ -42,7 +42,7 @@ def with_frame(dataset: Dataset, settings: Roles) -> Dataset:
 def _typed(table: Table, name: str, column: object, literal: bool) -> pd.Series:
     cells = table.cells(name)
     if isinstance(column, Numbers):
-        numbers = read_numbers(cells, column, row_by_row=True)
+        numbers = read_numbers(cells, column)
         whole = (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
         return pd.Series(numbers.astype(np.int64) if whole else numbers)
     values = pd.Series(cells.values.to_pylist())

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from fairgain.data import limits
 from fairgain.data.tables.cells import TEXT
-from fairgain.data.tables.header import find_start
+from fairgain.data.tables.header import find_start, survey_heading
 from fairgain.data.tables.text_table import Table, column_names, positions
 from fairgain.errors import InputError
 
@@ -48,8 +48,12 @@ def read_rows(
     limits.check_shape(0, longest := max(len(cells) for _, cells in head), where)
     if ragged:
         head = [(number, cells + [""] * (longest - len(cells))) for number, cells in head]
-    start, named = (0, 1) if isinstance(header, int) else find_start([c for _, c in head])
-    number, first = head[start]
+    cells_of_head = [cells for _, cells in head]
+    start, named = (0, 1) if isinstance(header, int) else find_start(cells_of_head)
+    first = cells_of_head[start]
+    if header != "none" and (survey := survey_heading(cells_of_head)):
+        start, (first, named) = 0, survey
+    number = head[start][0]
     notes = []
     if start:
         notes.append(
@@ -62,10 +66,12 @@ def read_rows(
             f"--header {number} reads it as names"
         )
     named = 0 if header == "none" else named
-    if named == 2:
-        notes.append(f"line {head[start + 1][0]} is left out: it gives units")
+    notes += [
+        f"line {line} is left out: it gives units or questions, and is a part of the header"
+        for line, _ in head[start + 1 : start + named]
+    ]
     names = first if named else [""] * len(first)
-    body = _Body(names, where, ragged, head[start + named - 1][0] if named else number - 1)
+    body = Body(names, where, ragged, head[start + named - 1][0] if named else number - 1)
     columns = body.read(chain(head[start + named :], lines))
     # Separators at the ends of lines, and a sheet's margins, make columns that hold nothing.
     all_names = tuple(column_names(names, notes))
@@ -101,14 +107,14 @@ def read_rows_alone(
         notes.append(f"line {first[0]} is read as the names; if it holds data, add --header none")
     names = [""] * len(first[1]) if header == "none" else first[1]
     limits.check_shape(0, len(names), where)
-    body = _Body(names, where, ragged, first[0], most_footers=0)
+    body = Body(names, where, ragged, first[0], most_footers=0)
     columns = body.read(chain([first], lines) if header == "none" else lines)
     named = dict(zip(column_names(names, notes), columns, strict=True))
     return Table(named, positions(len(columns[0])), tuple(notes))
 
 
 @dataclass
-class _Body:
+class Body:
     """The rows below the header."""
 
     names: list[str]
@@ -117,6 +123,8 @@ class _Body:
     above: int
     """The number of the line above the first row."""
     most_footers: int = _MOST_FOOTERS
+    keeps_all: bool = False
+    """Whether a footer, and a row that repeats the header, are rows too."""
     notes: list[str] = field(default_factory=list)
     lone: list[Line] = field(default_factory=list)
     """Lines of one field. Only a footer may be one."""
@@ -127,7 +135,7 @@ class _Body:
         waiting: list[tuple[int, str]] = []
         rows = repeats = 0
         for number, cells in lines:
-            if cells == names:
+            if cells == names and not self.keeps_all:
                 repeats += 1
                 continue
             fitted = cells if len(cells) == width else self._fit(number, cells)
@@ -139,7 +147,7 @@ class _Body:
                 del waiting[:_BATCH]
         if repeats:
             self.notes.append(f"{repeats:,} row(s) that repeat the header are left out")
-        for _ in range(min(self.most_footers, len(waiting) - 1)):
+        for _ in range(0 if self.keeps_all else min(self.most_footers, len(waiting) - 1)):
             if not self._is_footer([row.split(_JOINT) for _, row in waiting[-_FOOTER_WINDOW:]]):
                 break
             rows -= 1

@@ -14,18 +14,22 @@ from fairgain.data.reading import open_unpacked, reading
 from fairgain.data.tables import statistical
 from fairgain.data.tables.delimited import read_delimited
 from fairgain.data.tables.frames import read_parquet
+from fairgain.data.tables.json_lines import JSON, read_json_lines
 from fairgain.data.tables.text_table import Table
 from fairgain.data.tables.workbooks import read_xls, read_xlsx
 from fairgain.errors import InputError
 
 _Reader = Callable[[IO[bytes], TableOptions, Path], Table]
 _FORMATS: dict[str, tuple[re.Pattern[bytes], _Reader]] = {
-    "Parquet": (re.compile(b"PAR1"), lambda file, _, where: read_parquet(file, where)),
+    "Parquet": (re.compile(b"PAR1"), read_parquet),
     "xlsx": (re.compile(b"PK\x03\x04"), read_xlsx),
     "xls": (re.compile(b"\xd0\xcf\x11\xe0"), read_xls),
     "ARFF": (statistical.ARFF, statistical.read_arff),
     "Stata": (statistical.STATA, statistical.read_stata),
     "SPSS": (statistical.SPSS, statistical.read_spss),
+    "SAS transport": (statistical.XPORT, statistical.read_xport),
+    "SAS": (statistical.SAS, statistical.read_sas),
+    "JSON": (JSON, read_json_lines),
 }
 """How each starts, and its reader."""
 _OTHER_FORMATS = {

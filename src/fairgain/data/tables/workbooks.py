@@ -14,11 +14,18 @@ from typing import IO, Any
 
 from fairgain.data import limits
 from fairgain.data.config import TableOptions
+from fairgain.data.tables.every_row import read_every_row
 from fairgain.data.tables.frames import cell_text
 from fairgain.data.tables.header import line_that_names
 from fairgain.data.tables.rows import HEAD, Line, read_rows, read_rows_alone
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError, not_found
+
+_STRICT, _TRANSITIONAL = b"http://purl.oclc.org/ooxml/", b"http://schemas.openxmlformats.org/"
+_NAMESPACES = {
+    b"spreadsheetml/main": b"spreadsheetml/2006/main",
+    b"officeDocument/relationships": b"officeDocument/2006/relationships",
+}
 
 
 @dataclass(frozen=True)
@@ -41,8 +48,11 @@ def read_xlsx(file: IO[bytes], options: TableOptions, where: object) -> Table:
         limits.check_unpacked(sum(each.file_size for each in archive.infolist()), where)
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(f"{where} is a zip but no xlsx workbook; unpack it, or save it as CSV")
+        if _STRICT in archive.read("xl/workbook.xml"):
+            file = _as_transitional(archive)
     # openpyxl warns of styles and extensions that it drops, none of which holds a value.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
+        warnings.filterwarnings("error", ".*is marked as a date")  # It would become a gap.
         try:
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
                 sheets = [
@@ -50,8 +60,22 @@ def read_xlsx(file: IO[bytes], options: TableOptions, where: object) -> Table:
                     for each in book.worksheets
                 ]
                 return _read(sheets, options, where)
+        except UserWarning as warning:
+            cause = str(warning).partition(". The cell")[0]
+            raise InputError(f"in {where}: {cause}; format that column as numbers") from None
         except (KeyError, IndexError, SyntaxError, TypeError) as error:
             raise InputError(f"cannot read {where} as xlsx: {error}") from None
+
+
+def _as_transitional(archive: zipfile.ZipFile) -> IO[bytes]:
+    """Return a Strict Open XML workbook under the names that openpyxl looks for."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for name in archive.namelist():
+            content = archive.read(name)
+            for strict, usual in _NAMESPACES.items():
+                content = content.replace(_STRICT + strict, _TRANSITIONAL + usual)
+            copy.writestr(name, content)
+    return file
 
 
 def read_xls(file: IO[bytes], options: TableOptions, where: object) -> Table:
@@ -75,7 +99,10 @@ def _read(sheets: list[_Sheet], options: TableOptions, where: object) -> Table:
     if options.rows_alone:
         return _read_alone(sheets, options, where)
     sheet = _choose(sheets, options.sheet, where, notes)
-    table = read_rows(sheet.lines(), options.header, where, ragged=True)
+    if options.keeps_every_row:
+        table = read_every_row(sheet.lines(), options, where, ragged=True)
+    else:
+        table = read_rows(sheet.lines(), options.header, where, ragged=True)
     return replace(table, notes=(*notes, *table.notes))
 
 
@@ -126,13 +153,23 @@ def _xls_rows(sheet: Any) -> Iterator[list[str]]:
     book = sheet.book
     values: dict[int, Callable[[Any], Any]] = {
         xlrd.XL_CELL_NUMBER: lambda number: int(number) if number.is_integer() else number,
-        xlrd.XL_CELL_DATE: partial(xlrd.xldate_as_datetime, datemode=book.datemode),
+        xlrd.XL_CELL_DATE: partial(_xls_date, datemode=book.datemode),
         xlrd.XL_CELL_BOOLEAN: bool,
         xlrd.XL_CELL_ERROR: xlrd.error_text_from_code.get,
     }
     forms = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
     for row in sheet.get_rows():
         yield [_text(values.get(c.ctype, str)(c.value), forms[c.xf_index]) for c in row]
+
+
+def _xls_date(serial: float, datemode: int) -> Any:
+    """Return the date, or the number if it is none, as 20240131 in a cell for dates is not."""
+    import xlrd
+
+    try:
+        return xlrd.xldate_as_datetime(serial, datemode)
+    except OverflowError:
+        return serial
 
 
 def _text(value: Any, form: str) -> str:

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from fairgain.files import write_text
 from fairgain.report import wording
 from fairgain.report.census.wording import EXPOSED_RISK
-from fairgain.report.rendering import render
+from fairgain.report.rendering import page_of
 from fairgain.report.wording import Entry
 
 _OPENING = (
@@ -24,6 +22,7 @@ _WITH_COPIES = (
     " If a few other records are exactly like yours, we left them out with it, and the figures "
     "are for all of them together."
 )
+TITLE = "Your privacy statement: id"
 _MEANINGS = (
     "Risk is how well someone who already holds your record could tell from the model whether it "
     "was used. At 0 our test showed nothing. At 1 their odds can shift almost threefold, and at 3 "
@@ -65,11 +64,8 @@ class Statement:
         )
         return "\n\n".join([self.title, self.opening, *blocks, *self.meanings]) + "\n"
 
-    def write(self, path: Path) -> None:
-        if path.suffix.lower() in (".html", ".htm"):
-            render("statement.html", path, statement=self)
-        else:
-            write_text(path, str(self))
+    def page(self) -> str:
+        return page_of("statement.html", statement=self)
 
 
 def statement(
@@ -84,7 +80,7 @@ def statement(
     if with_copies:
         opening += _WITH_COPIES
     return Statement(
-        f"Your privacy statement: id {user}",
+        f"{TITLE} {user}",
         opening,
         {_training(each.entry): _findings(each) for each in standings},
         [each.format(**terms) for each in _MEANINGS],
