@@ -25,12 +25,12 @@ from scipy.special import log_softmax, logsumexp
 from sklearn.ensemble import RandomForestClassifier
 
 import fairgain
-from fairgain.commands.census.config import CensusConfig
-from fairgain.commands.census.describe import describe
-from fairgain.commands.census.run import screen
-from fairgain.commands.census.setup import read_census
 from fairgain.progress import Progress
 from fairgain.shards.runner import open_runner
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.describe import describe
+from fairgain.studies.census.run import screen
+from fairgain.studies.census.setup import read_census
 
 TRUTH_MODELS, ROWS, SIGMAS = 1600, (500, 4000), (0.1, 0.7)
 RUNS = {12: 10, 60: 10, 400: 2}
@@ -63,7 +63,7 @@ def plain_difference(census, runner):
 def judged(census, runner, true):
     """Return one census's figures against the truth, and those of its models' plain difference."""
     [found] = screen(census, runner)
-    entry, people = describe(census, census.subjects[0], found, found.people[0], None)
+    entry, people = describe(census, census.settings[0], found, found.people[0], None)
     people = people.set_index("user")
     plain, true = plain_difference(census, runner), true.loc[people.index]
     exposed = true["separation"] > EXPOSED

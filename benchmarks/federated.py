@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import fairgain
-from fairgain.report.federated_wording import cautions, correlation, finding, training_name
+from fairgain.report.federated.wording import cautions, correlation, finding, training_name
 from fairgain.report.paper.drawing import GUIDE, STYLE, look
 
 RECIPE = {"sigma": [0.1, 0.3], "rounds": 200, "cohort": 10}

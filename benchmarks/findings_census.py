@@ -7,13 +7,13 @@ from findings_format import figure, models_to_tell, name, shown
 from scipy.stats import binomtest
 
 from fairgain.audit.census.together import with_interval
-from fairgain.commands.census.compare import compare
-from fairgain.commands.census.run import screen
-from fairgain.commands.census.runs import read_people
-from fairgain.commands.census.setup import read_census
-from fairgain.commands.prepare import Prepared
 from fairgain.progress import Progress
 from fairgain.shards.runner import open_runner
+from fairgain.studies.census.compare import compare
+from fairgain.studies.census.run import screen
+from fairgain.studies.census.runs import read_people
+from fairgain.studies.census.setup import read_census
+from fairgain.studies.prepare import Prepared
 
 CONFIDENCE = 0.95
 COUNTS = ["models", "games", "people", "exposed", "exposed_low", "exposed_high", "bad_deals"]
@@ -64,11 +64,11 @@ def picked(entries, people, root):
 def without_drift(census, screens):
     """Levels share their blocks, so a change from the first is paired."""
     first = screens[0].people[0].correlations
-    for subject, each in zip(census.subjects, screens, strict=True):
+    for setting, each in zip(census.settings, screens, strict=True):
         rho = each.people[0].correlations
         change = with_interval(rho - first, CONFIDENCE)
         yield {
-            "level": subject.level,
+            "level": setting.level,
             "ρ": shown(*with_interval(rho, CONFIDENCE), 3),
             "RMS of d": shown(*with_interval(np.sqrt(2 * (1 - rho.clip(max=1))), CONFIDENCE)),
             "change in ρ": shown(*change, 3),
@@ -78,12 +78,12 @@ def without_drift(census, screens):
 
 def defenses(census, screens, summary, runner):
     """Each against no defense at its own level. The census's page has only the plainest level."""
-    for subject, each in zip(census.subjects, screens, strict=True):
-        entries = [entry for entry in summary["results"] if entry["level"] == subject.level]
+    for setting, each in zip(census.settings, screens, strict=True):
+        entries = [entry for entry in summary["results"] if entry["level"] == setting.level]
         for row in compare(census, [each], entries, runner)[1:]:
             change = row["unfairness_estimate_change"], row["unfairness_estimate_change_interval"]
             yield {
-                "level": subject.level,
+                "level": setting.level,
                 "defense": row["defense"],
                 **{key: figure(row, f"{key}_change", 3) for key in CHANGED},
                 "models to tell": models_to_tell(*change, census.models),

@@ -28,10 +28,10 @@ from torch.nn.utils import parameters_to_vector
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Records
 from fairgain.data.sources import load_dataset
+from fairgain.learners.methods import Method
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.process import exact_arithmetic
-from fairgain.learners.networks.settings import Method
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.protocol import TrainingSet

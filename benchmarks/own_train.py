@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import fairgain
-from fairgain.commands.analyze.run import run_analyze
+from fairgain.commands.analyze import run_analyze
 from fairgain.release.served import load_model
 
 EPSILON, ROWS = 1, 2000

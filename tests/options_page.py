@@ -3,8 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
-from fairgain.cli.commands import COMMANDS
 from fairgain.cli.flags import flag_of, help_of
+from fairgain.commands.registry import COMMANDS
 
 PAGE = Path(__file__).parents[1] / "docs/options.md"
 INTRODUCTION = """<!-- Made by `python tests/options_page.py`. To change it, edit the configs. -->
@@ -37,7 +37,7 @@ def which(own, takers):
 
 def page():
     panels = defaultdict(lambda: defaultdict(list))
-    for kind in COMMANDS:
+    for kind in (each.config for each in COMMANDS):
         for option in kind.options():
             if option.name not in ("data", "progress"):
                 panels[option.panel or "General"][cells(option)].append(kind.name.split()[-1])

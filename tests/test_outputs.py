@@ -14,7 +14,7 @@ import pytest
 from support import call, make_table
 
 import fairgain
-from fairgain.cli.commands import COMMANDS
+from fairgain.commands.registry import COMMANDS
 from fairgain.outputs import finish_swap
 
 TABLE = "t.csv --label income --no-track --set units=4 --epochs 1"
@@ -104,7 +104,7 @@ def full_disk():
 
 
 def test_every_command_with_a_folder_is_tested():
-    assert set(FOLDERS) == {each.name for each in COMMANDS}
+    assert set(FOLDERS) == {each.config.name for each in COMMANDS}
 
 
 @pytest.mark.parametrize("name", FOLDERS)
@@ -163,6 +163,23 @@ def test_an_earlier_result_stays_if_it_is_an_input_or_was_edited(monkeypatch, ca
         file.write("my remark\n")
     assert call(command.format("t.csv", "age"), monkeypatch) == 2
     assert Path("out/entities.csv").read_text().endswith("my remark\n")
+
+
+def test_without_a_record_fairgains_files_are_told_by_their_content():
+    model = fairgain.train_trees("t.csv", **TREES)
+    model.save("m")
+    Path("m/fairgain.json").unlink()
+    Path("m/mlflow").mkdir()
+    for name in ("m/mlflow/mine.db", "m/summary.json"):
+        Path(name).write_text("{}")
+        with pytest.raises(fairgain.InputError, match="is in the way"):
+            model.save("m", replace=True)
+        Path(name).unlink()
+    model.save("m", replace=True)
+    Path("summary.json").write_text('{"format": 1, "command": "census"}')
+    shutil.copy("t.csv", "people.csv")
+    with pytest.raises(fairgain.InputError, match=r"people\.csv is in the way"):
+        fairgain.run_census("t.csv", label="income", out=".")
 
 
 def test_a_model_is_replaced_only_on_request(monkeypatch, capsys):

@@ -14,11 +14,11 @@ from stored import audit, run_stages, whole_table
 from support import FIXTURES, call, mlflow_client, runs_of
 
 import fairgain
-from fairgain.commands import result as summary
 from fairgain.learners.federated import checkpoint
 from fairgain.progress import Progress
 from fairgain.release import saved
 from fairgain.shards import store
+from fairgain.studies import result as summary
 from fairgain.tracking.store import import_mlflow, open_tracker
 
 LATEST = max(each.FORMAT for each in (checkpoint, saved, store, summary))

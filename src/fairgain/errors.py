@@ -16,6 +16,8 @@ class InputError(ValueError):
 class Diverged(InputError):
     """A model's scores are not finite."""
 
+    finding: str = ""
+    """Which model diverged, in words."""
     setting: object = None
     """The digest of its data, and its learner's identity."""
 
@@ -58,7 +60,7 @@ class Problems:
 
     def report(self) -> None:
         if len(found := list(dict.fromkeys(self._found))) > 1:
-            lines = found[:_MOST_PROBLEMS] + ["and more"] * (len(found) > _MOST_PROBLEMS)
+            lines = found[:_MOST_PROBLEMS] + (["and more"] if len(found) > _MOST_PROBLEMS else [])
             raise InputError("\n- ".join([f"the table has {len(found):,} problems:", *lines]))
         if found:
             raise InputError(found[0])

@@ -47,6 +47,8 @@ _USUAL_FILES = {
 }
 """What each command writes besides a summary and a page. That finds a clash before the work starts,
 and tells which files are fairgain's in a folder from before there was a `RECORD`."""
+_OF_MLFLOW = ("MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "code", "data")
+_FIRST_COLUMNS = (b"dataset,learner,", b"method,", b"level,", b"setting,value,")
 
 
 @dataclass(frozen=True)
@@ -131,13 +133,35 @@ def written_in(folder: Path) -> Written:
             and sha256_of(folder / path) == record["files"][path.as_posix()]
         }
         return Written(record["command"], frozenset({*files, Path(RECORD), *_compiled(folder)}))
-    for name, mark in (("summary.json", "command"), ("model.json", "epsilon_scope")):
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            about = read_json(folder / name)
-            if "format" in about and isinstance(about[mark], str):
-                command = about["command"] if mark == "command" else "train"
-                return Written(command, frozenset(_usual_files(folder, command)) - {Path(RECORD)})
-    return Written(None, frozenset())
+    return _without_a_record(folder)
+
+
+def _without_a_record(folder: Path) -> Written:
+    """Return the results of an earlier release, or of a copy. They are told by their content."""
+    summary, model = (_own_json(folder / name) for name in ("summary.json", "model.json"))
+    command = summary.get("command", "train" if "epsilon_scope" in model else None)
+    if not isinstance(command, str):
+        return Written(None, frozenset())
+
+    def is_own(path: Path) -> bool:
+        if path.parts[0] == "mlflow":
+            return (folder / "mlflow/code/fairgain").is_dir() and path.parts[1] in _OF_MLFLOW
+        if path.name in ("network.pt2", "booster.json"):
+            return path.name == model.get("weights")
+        if path.name in ("summary.json", "model.json", RECORD):
+            return bool(_own_json(folder / path))
+        with (folder / path).open("rb") as file:
+            return path.suffix != ".csv" or file.read(20).startswith(_FIRST_COLUMNS)
+
+    return Written(command, frozenset(filter(is_own, _usual_files(folder, command))))
+
+
+def _own_json(path: Path) -> dict[str, Any]:
+    """Return the content of a summary.json or a model.json, or nothing if it is not fairgain's."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if isinstance((content := read_json(path))["format"], int):
+            return content
+    return {}
 
 
 def finish_swap(folder: Path) -> None:

@@ -8,7 +8,7 @@ import pytest
 from support import run
 
 import fairgain
-from fairgain.commands.analyze.run import run_analyze
+from fairgain.commands.analyze import run_analyze
 from fairgain.errors import InputError
 
 

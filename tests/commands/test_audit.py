@@ -7,7 +7,7 @@ import pytest
 from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
-from fairgain.commands.audit.result import load_result
+from fairgain.studies.audit.result import load_result
 
 ENTRY_KEYS = """dataset learner level defense attack games users train_size delta confidence
 epsilon_upper epsilon_scope unfairness unfairness_interval leak_detected mean_risk mean_gain

@@ -6,8 +6,8 @@ from dp_accounting.pld.privacy_loss_distribution import from_gaussian_mechanism
 from support import call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
-from fairgain.commands.calibrate.bench import Bench
-from fairgain.commands.calibrate.command import rounded_advantage
+from fairgain.studies.calibrate.calibration import Calibration
+from fairgain.studies.calibrate.command import rounded_advantage
 
 QUIET = {"label": "income", "workers": 1, "progress": False, "track": False}
 
@@ -124,8 +124,8 @@ def test_a_risk_target_stops_between_a_level_that_fails_and_one_that_is_confirme
 
 
 def test_fresh_games_overrule_a_census_that_saw_too_little(monkeypatch):
-    real = Bench.screen
-    monkeypatch.setattr(Bench, "screen", lambda *given: (real(*given)[0], 0.0))
+    real = Calibration.screen
+    monkeypatch.setattr(Calibration, "screen", lambda *given: (real(*given)[0], 0.0))
     frame = make_table(60).assign(job=lambda each: "j" + (each.index // 2).astype(str))
     options = {
         "learner": "output-perturbation",

@@ -11,8 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
-from fairgain.commands.costs import Training
 from fairgain.learners.registry import _LEARNERS
+from fairgain.studies.costs import Rehearsed
 
 SMALL = {"label": "income", "models": 20, "confirm": 5, "games": 20, "workers": 1}
 QUIET = {"track": False, "progress": False}
@@ -249,8 +249,8 @@ def test_images_of_many_classes_and_methods():
 
 def test_minutes_are_divided_once_and_too_few_are_refused(table, monkeypatch, capsys):
     def rehearsal(seconds):
-        timed = Training(seconds, 0, 0, 1)
-        monkeypatch.setattr("fairgain.commands.census.plan.rehearse_training", lambda *_: timed)
+        timed = Rehearsed(seconds, 0, 0, 1)
+        monkeypatch.setattr("fairgain.studies.census.plan.rehearse_training", lambda *_: timed)
 
     rehearsal(60)
     assert call(f"{COMMAND} --minutes 0.5 --out o", monkeypatch) == 2

@@ -10,15 +10,15 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import TINY, make_table
 
 import fairgain
-from fairgain.commands.audit.config import AuditConfig
-from fairgain.commands.audit.play import game_data
-from fairgain.commands.audit.select import stand_ins
-from fairgain.commands.audit.study import read_prepared
-from fairgain.commands.census.config import CensusConfig
-from fairgain.commands.census.setup import read_census
-from fairgain.commands.prepare import Prepared
 from fairgain.privacy.guarantee import Guarantee
 from fairgain.progress import Progress
+from fairgain.studies.audit.config import AuditConfig
+from fairgain.studies.audit.play import game_data
+from fairgain.studies.audit.select import stand_ins
+from fairgain.studies.audit.study import read_prepared
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.setup import read_census
+from fairgain.studies.prepare import Prepared
 
 QUIET = {"label": "income", "workers": 1, "progress": False, "track": False}
 NEAREST = QUIET | {"learner": KNeighborsClassifier(1)}

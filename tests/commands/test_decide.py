@@ -9,7 +9,7 @@ import pytest
 from support import call
 
 from fairgain import InputError, run_allot, run_threshold
-from fairgain.commands.decide.result import decision_runs
+from fairgain.studies.decide.result import decision_experiments
 
 QUIET = {"progress": False, "track": False}
 TOWNS = "town,n,w\n=1+1,100,1\n</script><b>x,300,1\nNA,600,1\n"
@@ -34,7 +34,7 @@ def test_allot_from_the_command_line(monkeypatch, capsys):
     assert rows["entity"][0] == "'=1+1"
     assert rows["money_bias"][0] == pytest.approx(-140, rel=0.15)
     assert "<b>x" not in Path("out/report.html").read_text()
-    runs = decision_runs(Path("out"))
+    runs = decision_experiments(Path("out"))["allot"]
     assert len({run.identity for run in runs}) == 10
     own = runs[7].content().tables["entities.csv"]
     assert own[["method", "epsilon"]].to_numpy().tolist() == [["linear-proxy", 1]] * 3

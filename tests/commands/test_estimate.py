@@ -5,10 +5,10 @@ import pytest
 from support import TINY, shard_times
 
 import fairgain
-from fairgain.commands.audit.config import AuditConfig
-from fairgain.commands.audit.estimate import plan_audit
 from fairgain.learners import timing
 from fairgain.progress import Progress
+from fairgain.studies.audit.config import AuditConfig
+from fairgain.studies.audit.estimate import plan_audit
 
 
 def plan(table, **options):

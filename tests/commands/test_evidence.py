@@ -7,11 +7,11 @@ from opacus.accountants import RDPAccountant
 from support import TINY, call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
-from fairgain.commands.audit.config import AuditConfig
-from fairgain.commands.audit.result import load_result
-from fairgain.commands.audit.study import read_prepared
 from fairgain.privacy.trees import TreeBudget
 from fairgain.progress import Progress
+from fairgain.studies.audit.config import AuditConfig
+from fairgain.studies.audit.result import load_result
+from fairgain.studies.audit.study import read_prepared
 
 TREE = "--learner sklearn.tree:DecisionTreeClassifier"
 QUICK = "audit people.csv --label income --out o --select random --workers 1 --no-track"

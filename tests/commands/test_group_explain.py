@@ -8,11 +8,11 @@ import pytest
 from support import make_table
 
 import fairgain
-from fairgain.commands.groups import perturbation as group_perturbation
-from fairgain.commands.groups.steps import describe_steps
 from fairgain.groups.cells import intersect
 from fairgain.groups.mixtures import Mixtures
 from fairgain.learners.networks.settings import DPSGD
+from fairgain.studies.groups import perturbation as group_perturbation
+from fairgain.studies.groups.steps import describe_steps
 
 QUIET = {"workers": 1, "progress": False, "track": False}
 

@@ -7,10 +7,10 @@ import pytest
 from support import call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
-from fairgain.commands.groups.trials import scored_rows
-from fairgain.commands.prepare import prepare
 from fairgain.data.config import DataConfig
 from fairgain.data.sources import load_dataset
+from fairgain.studies.groups.trials import scored_rows
+from fairgain.studies.prepare import prepare
 
 COMMAND = "groups people.csv --label income --out o --epochs 2 --runs 2 --workers 1"
 

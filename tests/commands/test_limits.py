@@ -14,8 +14,8 @@ import fairgain
 from fairgain.audit.analysis import analyze, ceiling
 from fairgain.audit.config import Attacking
 from fairgain.audit.outcomes import Outcomes
-from fairgain.commands.gates import largest_unfairness
-from fairgain.commands.limits import MARGIN, Evidence, hardest_limit
+from fairgain.studies.gates import largest_unfairness
+from fairgain.studies.limits import MARGIN, Evidence, hardest_limit
 
 QUIET = {"label": "income", "workers": 1, "progress": False, "track": False}
 

@@ -10,11 +10,11 @@ from opacus.accountants import RDPAccountant
 from support import call, make_table
 
 import fairgain
-from fairgain.commands.groups import evaluate
-from fairgain.commands.train.config import TrainConfig
 from fairgain.files import read_json, write_json
 from fairgain.pipeline.train import train_if_changed
 from fairgain.privacy.gaussian import epsilon_gaussian
+from fairgain.studies.groups import evaluate
+from fairgain.studies.train.config import TrainConfig
 
 QUIET = {"label": "income", "progress": False, "track": False}
 NETWORK = QUIET | {"epochs": 2, "batch_size": 80, "accountant": "rdp"}

@@ -23,7 +23,7 @@ def rebalance(data, **options):
 @pytest.fixture
 def spread_weights(monkeypatch):
     monkeypatch.setattr(
-        "fairgain.commands.rebalance.reweigh.choose_weights", lambda *_: np.resize([0, 0.5, 1], 10)
+        "fairgain.studies.rebalance.reweigh.choose_weights", lambda *_: np.resize([0, 0.5, 1], 10)
     )
 
 
@@ -192,7 +192,7 @@ def test_a_row_less_in_the_table_tells_nothing_about_which_others_train(monkeypa
     would tell the two apart every time."""
     frame, seen = make_table().assign(hours=lambda each: each.index / 2), []
     monkeypatch.setattr(
-        "fairgain.commands.rebalance.deploy.train_once",
+        "fairgain.studies.rebalance.deploy.train_once",
         lambda _, data, __: seen.append(data) or Mock(),
     )
     for table in (frame, frame.drop(index=200)):

@@ -4,10 +4,10 @@ import pytest
 from support import make_table
 
 import fairgain
-from fairgain.commands.census.config import CensusConfig
-from fairgain.commands.census.setup import read_census
 from fairgain.files import read_json
 from fairgain.progress import Progress
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.setup import read_census
 
 
 def saved_and_reference(folder, trained, **options):
@@ -15,8 +15,8 @@ def saved_and_reference(folder, trained, **options):
     fairgain.train(make_table(), epochs=1, out=folder, **common | trained)
     given = {"data": make_table(), "model": folder, "held_out": make_table(50, seed=1)}
     config = CensusConfig.parse(common | given | options)
-    [subject] = read_census(config, Progress(quiet=True)).subjects
-    return read_json(folder / "summary.json")["results"][0]["settings"], subject.learner
+    [setting] = read_census(config, Progress(quiet=True)).settings
+    return read_json(folder / "summary.json")["results"][0]["settings"], setting.learner
 
 
 @pytest.mark.parametrize("level", [{"sigma": 2}, {"epsilon": 1}])

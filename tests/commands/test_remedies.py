@@ -15,8 +15,8 @@ from fairgain.audit.census.estimates import Separations, risk_at, risk_of_answer
 from fairgain.audit.census.weights import choose_weights
 from fairgain.audit.defenses import Defense
 from fairgain.audit.risk import ThresholdAttack, as_sides
-from fairgain.commands.rebalance.losers import losers
 from fairgain.report.census.remedies import advice
+from fairgain.studies.rebalance.losers import losers
 
 QUIET = {"label": "income", "workers": 1, "progress": False, "track": False}
 
@@ -169,7 +169,7 @@ def test_a_rise_in_risk_is_in_the_headline_and_the_audit_in_the_folder_is_kept(m
         name: Path("o", name).read_bytes() for name in ("summary.json", "users.csv", "report.html")
     }
     rose = {"risk_rose": [{"user": "ada", "before": 1.0, "after": 2.0}], "gain_fell": []}
-    monkeypatch.setattr("fairgain.commands.rebalance.result.losers", lambda *_: rose)
+    monkeypatch.setattr("fairgain.studies.rebalance.result.losers", lambda *_: rose)
     for _ in range(2):
         fairgain.run_rebalance(make_table(), passes=0, **options | {"sigma": 0.1})
         assert {name: Path("o/audit", name).read_bytes() for name in audit} == audit
@@ -203,7 +203,7 @@ def test_everyone_gets_a_weight_from_the_folders_census_and_a_fresh_one_judges(m
 
 
 def test_weights_that_break_the_utility_guard_are_never_chosen(monkeypatch):
-    monkeypatch.setattr("fairgain.commands.rebalance.everyone._lost", lambda *_: 0.02)
+    monkeypatch.setattr("fairgain.studies.rebalance.everyone._lost", lambda *_: 0.02)
     options = QUIET | {"sigma": 0.1, "epochs": 20, "models": 12, "passes": 0, "everyone": True}
     result = fairgain.run_rebalance(make_table(200), **options)
     assert (result.weights["weight"] == 1).all()

@@ -18,9 +18,9 @@ import torch
 from support import call, environment, make_table, mlflow_client, run
 
 import fairgain
-from fairgain.commands.train import run as training
 from fairgain.learners.registry import _LEARNERS
 from fairgain.release.served import load_model
+from fairgain.studies.train import run as training
 from fairgain.tracking.store import open_tracker
 
 SCHEMA = """\
@@ -125,7 +125,7 @@ def test_a_person_keeps_so_many_rows_and_epsilon_covers_them_together(trainings)
 def test_early_stopping_keeps_the_epoch_that_it_chose(monkeypatch):
     options = {"method": "early-stopping", "group": "sex", "held_out": people(seed=1), "rows": 3000}
     monkeypatch.setattr("fairgain.release.training.secrets.randbits", lambda bits: 0)
-    monkeypatch.setattr("fairgain.commands.train.measuring.stop_on_public", lambda *_: 1)
+    monkeypatch.setattr("fairgain.studies.train.measuring.stop_on_public", lambda *_: 1)
     shared = {"epsilon": None, "sigma": 1, "engine": "opacus"}
     stopped, short = (
         train(epochs=4, **shared, **options),

@@ -22,11 +22,11 @@ from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
 import fairgain
-from fairgain.commands.census.config import CensusConfig
-from fairgain.commands.census.setup import read_census
-from fairgain.commands.model.attack import ModelAttack
 from fairgain.progress import Progress
 from fairgain.report.trained import findings
+from fairgain.studies.census.attack import ModelAttack
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.setup import read_census
 
 COLUMNS = ["net pay", "age"]
 FEW = {"label": "y", "models": 12, "confirm": 0, "workers": 1, "progress": False, "track": False}
@@ -64,7 +64,7 @@ def asked(model, train=TRAIN, test=TEST, **options):
 def _no_blind_attack(monkeypatch):
     """It is tested elsewhere, and would take most of the time here."""
     monkeypatch.setattr(
-        "fairgain.commands.model.attack.blind_scores", lambda _, member: (0.0 * member, member)
+        "fairgain.studies.census.attack.blind_scores", lambda _, member: (0.0 * member, member)
     )
 
 
@@ -252,8 +252,8 @@ def test_a_folder_of_train_is_its_own_reference_unless_another_is_named():
 
     def reference(**options):
         config = CensusConfig.parse({"data": TRAIN, "model": "m", "held_out": TEST} | FEW | options)
-        [subject] = read_census(config, Progress(quiet=True)).subjects
-        return subject.name, subject.level, subject.learner.model_dump().get("my_n_trees")
+        [setting] = read_census(config, Progress(quiet=True)).settings
+        return setting.name, setting.level, setting.learner.model_dump().get("my_n_trees")
 
     assert reference() == reference(learner="dpboost") == ("dpboost", 7, 3)
     assert reference(budget=2) == ("dpboost", 2, 3)

@@ -1,10 +1,8 @@
 """Named data sets: the command, downloads from a server of the test's own, and DVC."""
 
 import hashlib
-import re
 import shutil
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -18,10 +16,8 @@ from fairgain.cli import app
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Dataset
 from fairgain.data.named.catalog import CATALOG, Download, Entry
-from fairgain.data.named.download import download
 from fairgain.data.sources import load_dataset
 from fairgain.errors import RunError
-from fairgain.progress import Progress
 
 SAVED = Path("private/femnist/train.parquet")
 
@@ -29,10 +25,9 @@ SAVED = Path("private/femnist/train.parquet")
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
-        start = int(self.headers["Range"][6:-1]) if server.resumes else 0
-        server.starts.append(start)
-        body = server.content[start:]
-        self.send_response(server.status or (416 if not body else 206 if start else 200))
+        server.requests += 1
+        body = server.content
+        self.send_response(server.status or 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[: server.limit])
@@ -45,7 +40,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     content = next(formats.write_femnist_parquet("origin", 2).rglob("*.parquet")).read_bytes()
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        vars(server).update(content=content, limit=None, resumes=True, status=None, starts=[])
+        vars(server).update(content=content, limit=None, status=None, requests=0)
         address = f"http://127.0.0.1:{server.server_port}/train.parquet"
         wanted = Download(address, hashlib.sha256(content).hexdigest())
         monkeypatch.setitem(CATALOG, "femnist", Entry("digits", "files", wanted))
@@ -59,35 +54,20 @@ def command(*arguments):
     return CliRunner().invoke(app, ["data", *arguments], catch_exceptions=False).stdout
 
 
-@pytest.mark.parametrize("resumes", [True, False])
-def test_a_broken_download_is_finished_by_the_next(server, resumes):
-    server.limit, server.resumes = 1000, resumes
-    with pytest.raises(RunError, match=r"1000 bytes read.*again to resume"):
+def test_a_broken_download_is_not_kept_and_the_next_is(server):
+    server.limit = 1000
+    with pytest.raises(RunError, match=r"1000 bytes read.*run the command again"):
         command("femnist")
     assert "missing: `fairgain data femnist` downloads it" in command()
     server.limit = None
     command("femnist")
     assert SAVED.read_bytes() == server.content
     assert command("femnist") == "femnist is in private/femnist\n"
-    assert server.starts == [0, 1000 if resumes else 0]
+    assert server.requests == 2
     assert len(load_dataset(DataConfig(source="femnist"))) == 24
 
 
-def test_progress_counts_each_kilobyte_once(server, capsys):
-    server.content = bytes(2500)
-    wanted = replace(CATALOG["femnist"].download, sha256=hashlib.sha256(server.content).hexdigest())
-    download(wanted, SAVED.parent, Progress())
-    assert re.findall(r"\(kB\): (\S+) in", capsys.readouterr().err) == ["3/3"]
-
-
-def test_a_download_killed_before_its_renaming_is_kept(server):
-    SAVED.parent.mkdir(parents=True)
-    SAVED.with_name(".train.parquet.tmp").write_bytes(server.content)
-    command("femnist")
-    assert (SAVED.read_bytes(), server.starts) == (server.content, [len(server.content)])
-
-
-@pytest.mark.parametrize(("status", "message"), [(200, "SHA-256.*discarded"), (404, "Not Found")])
+@pytest.mark.parametrize(("status", "message"), [(200, "SHA256 hash"), (404, "Not Found")])
 def test_a_wrong_answer_is_not_kept(server, status, message):
     server.status, server.content = status, b"<html>"
     with pytest.raises(RunError, match=message):

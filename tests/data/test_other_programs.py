@@ -168,17 +168,29 @@ def test_options_below_a_question_keep_both_names():
     assert (len(found), list(found.roles)[1:4]) == (30, ["Age", "Drinks - Tea", "Drinks - Milk"])
 
 
-@pytest.mark.parametrize("kind", [DataConfig, PrivateReading])
 @pytest.mark.parametrize("order", [["income", "text"], ["text", "income"]])
-def test_a_tsv_keeps_its_quote_marks_whether_it_is_quoted_or_not(kind, order):
+def test_a_tsv_keeps_its_quote_marks_whether_it_is_quoted_or_not(order):
     texts = ['"Hi, he said', "plain", 'a 27" screen', '"Hi" he said', 'he said"', '"open']
     frame = pd.DataFrame({"income": "a", "text": texts})[order]
-    Path("bare").write_text("".join("\t".join(row) + "\n" for row in [order, *frame.to_numpy()]))
+    lines = ["\t".join(row) + "\n" for row in [order, *frame.to_numpy()]]
+    Path("bare").write_text("".join([*lines[:2], "\n", *lines[2:]]))
     quoted = frame.replace("plain", "two\n\nlines")
     quoted.to_csv("quoted", sep="\t", index=False)
-    for name, expected in (("bare", frame), ("quoted", quoted)):
-        table = read_table(Path(name), kind(source=name, label="income"))
-        assert table.columns["text"].to_pylist() == expected["text"].tolist()
+
+    def read(kind, name, **options):
+        table = read_table(Path(name), kind(source=name, label="income", **options))
+        return table.columns["text"].to_pylist()
+
+    assert read(DataConfig, "bare") == read(PrivateReading, "bare", quotes="none") == texts
+    assert read(DataConfig, "quoted") == read(PrivateReading, "quoted") == list(quoted["text"])
+    with pytest.raises(InputError, match="--quotes none"):
+        read(PrivateReading, "bare")
+
+
+def test_one_quoted_cell_is_one_row_of_a_private_model_whatever_it_holds():
+    frame = pd.DataFrame({"income": ["a", "b"], "text": ["x", "pasted\n" + "a\tsecret\n" * 9]})
+    frame.to_csv("t", sep="\t", index=False)
+    assert len(read_table(Path("t"), PrivateReading(source="t", label="income"))) == 2
 
 
 def test_a_long_text_is_read():
@@ -233,5 +245,19 @@ def test_a_private_model_takes_no_column_from_one_json_record():
     json_lines(path := Path("t"))
     path.write_text(path.read_text() + '{"income": "low", "my secret": 1}\n')
     assert "my secret" in load("t").roles
-    with pytest.raises(InputError, match="record 1 of t lacks 'my secret'"):
+    with pytest.raises(InputError, match="records 1 and 61 of t differ"):
         read_table(path, PrivateReading(source="t", label="income"))
+    path.write_text(path.read_text() + '{"income": "low", " Age": 7}\n')
+    table = read_table(path, PrivateReading(source="t", label="income", schema="s.yaml"))
+    assert table.columns[table.find("Age")].to_pylist() == [*map(str, FRAME["age"]), "", "7"]
+
+
+def test_a_label_on_one_code_leaves_the_other_numbers_as_they_were_stored():
+    coded = FRAME.assign(hours=[999, *FRAME["hours"][1:]])
+    pyreadstat.write_sav(coded, "t", variable_value_labels={"hours": {999: "refused"}})
+    assert "hours" in read_table(Path("t"), PrivateReading(source="t")).typed
+
+
+def test_arff_keeps_a_name_that_ends_like_a_type():
+    Path("t").write_text("@relation r\n@attribute 'birth date' numeric\n@data\n1\n")
+    assert list(read_table(Path("t"), DataConfig(source="t")).columns) == ["birth date"]

@@ -8,7 +8,7 @@ from support import call, make_table
 import fairgain
 from fairgain.data.config import DataConfig
 from fairgain.data.given import load_given
-from fairgain.data.schema_file import read_schema
+from fairgain.data.tables.schema_file import read_schema
 
 SCHEMA = """\
 label: income

@@ -12,7 +12,7 @@ from support import make_training_set
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 import fairgain
-import fairgain.commands.train.run
+import fairgain.studies.train.run
 from fairgain.audit.defenses import log_odds
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.learners.networks.settings import DPSGD
@@ -90,9 +90,9 @@ def test_a_model_from_train_passes_the_worst_case_record_test(noise, monkeypatch
     options = {"label": "y", "method": "boundary", "rows": 4, "epochs": 1, "clip": 0.01}
     options |= {"learning_rate": 1e4, "settings": settings, "progress": False}
     options |= {"public_values": True, "measure": 0}
-    trainings, train_once = [], fairgain.commands.train.run.train_once
+    trainings, train_once = [], fairgain.studies.train.run.train_once
     monkeypatch.setattr(
-        "fairgain.commands.train.run.train_once",
+        "fairgain.studies.train.run.train_once",
         lambda *given: trainings.append(given) or train_once(*given),
     )
     model = fairgain.train(frame, epsilon=1, **options)

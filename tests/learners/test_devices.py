@@ -19,8 +19,8 @@ import fairgain
 from fairgain.errors import RunError
 from fairgain.learners.networks.fleet.batches import DeviceBatches
 from fairgain.learners.networks.fleet.module import FleetModule
-from fairgain.learners.networks.fleet.noise import DeviceNoise
 from fairgain.learners.networks.fleet.step import Step
+from fairgain.learners.networks.noise import DeviceNoise
 from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams

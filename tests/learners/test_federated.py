@@ -7,7 +7,7 @@ from opacus.accountants.analysis import rdp
 
 from fairgain.learners.federated.checkpoint import Checkpoint
 from fairgain.learners.federated.server import average_updates, sample_users
-from fairgain.learners.federated.settings import Training
+from fairgain.learners.federated.settings import FederatedSettings
 from fairgain.learners.federated.training import Federation
 from fairgain.privacy.federated import Rounds, guarantee_federated
 from fairgain.progress import Progress
@@ -22,7 +22,7 @@ def average(updates, size=4, sigma=0.7):
 
 def federation(texts=TEXTS, **options):
     options = {"rounds": 3, "cohort": 3, "units": 4, "local_steps": 1} | options
-    return Federation(texts, texts, 12, Training(**options))
+    return Federation(texts, texts, 12, FederatedSettings(**options))
 
 
 def weights(federation, folder, sigma=0.5):

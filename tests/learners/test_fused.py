@@ -14,8 +14,8 @@ from torch.nn.utils import parameters_to_vector
 from fairgain.data.schema import Schema
 from fairgain.learners.networks.architectures import fully_connected
 from fairgain.learners.networks.fleet.fused import FusedFleet, can_fuse
-from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.vectors import SIDE
+from fairgain.learners.networks.noise import HostNoise
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner

@@ -16,11 +16,11 @@ from torch.nn.utils import parameters_to_vector
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema, Target
 from fairgain.learners.networks.fleet.layers import Conv2d
-from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.sparse import multiply
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.footprint import Footprint
+from fairgain.learners.networks.noise import HostNoise
 from fairgain.learners.networks.rules import Rule
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams

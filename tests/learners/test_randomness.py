@@ -9,8 +9,8 @@ from scipy import stats
 from support import make_training_set
 from torch.nn.utils import parameters_to_vector
 
-from fairgain.learners.networks.fleet.gaussian import box_muller, sfc64
-from fairgain.learners.networks.fleet.noise import HostNoise
+from fairgain.learners.networks.gaussian import box_muller, sfc64
+from fairgain.learners.networks.noise import HostNoise
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
 from fairgain.privacy.dpsgd import Schedule

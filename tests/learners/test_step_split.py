@@ -17,7 +17,7 @@ from fairgain.learners.networks.cell_observers import StepRisks
 from fairgain.learners.networks.derivatives import Derivatives
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
-from fairgain.learners.networks.step_split import Split, Step
+from fairgain.learners.networks.step_split import Split, StepSizes
 from fairgain.learners.registry import make_learner
 from fairgain.learners.tasks import Classification
 
@@ -52,7 +52,7 @@ def look(network, data, **settings):
 def test_the_split_predicts_what_real_steps_do_to_the_loss(chunk):
     records = make_training_set(base=60, users=0).records
     features, labels = torch.tensor(records.features), torch.tensor(records.labels)
-    network, step = tanh_network(), Step(rate=0.3, clip=0.2, sigma=1.5, divisor=10)
+    network, step = tanh_network(), StepSizes(rate=0.3, clip=0.2, sigma=1.5, divisor=10)
     batches = [(features[rows], labels[rows]) for rows in (slice(12), slice(12, 20), slice(0))]
     cell = features[labels == 0][-6:], labels[labels == 0][-6:]
     signs = iter((hadamard(32) + 1) // 2)  # Orthogonal probes make the trace exact.
@@ -98,7 +98,9 @@ def test_a_sampled_mean_gradient_is_corrected_for_its_error():
     records, network = make_training_set(base=3, users=0).records, tanh_network()
     features, labels = torch.tensor(records.features), torch.tensor(records.labels)
     batches, rng = [(features, labels)], np.random.default_rng(0)
-    split = Split(Derivatives(network, Classification(), CPU, 2), Step(1, 1, 1, 1), batches, 1, rng)
+    split = Split(
+        Derivatives(network, Classification(), CPU, 2), StepSizes(1, 1, 1, 1), batches, 1, rng
+    )
     found = [split.of((features[[i, j]], labels[[i, j]])) for i in range(3) for j in range(3)]
     sampled = ([[each[f"gradient_{key}"]] for each in found] for key in ("sketch", "variance"))
     squares, _ = squared_norms(np.ones((1, 1)), *map(np.array, sampled))

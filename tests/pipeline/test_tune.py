@@ -4,11 +4,11 @@ import optuna
 import pytest
 from support import shard_times
 
-from fairgain.commands.audit.manifest import Setting, Tuning
 from fairgain.pipeline.sections import Profile
 from fairgain.pipeline.stages import Pipeline
 from fairgain.progress import Progress
 from fairgain.shards.runner import Runner
+from fairgain.studies.audit.manifest import PlayedSetting, Tuning
 
 
 def pipeline(table, rates=(1e-7, 0.05, 1e-6), use_winner=False):
@@ -28,7 +28,7 @@ def test_a_parameter_decides_whether_the_winner_plays(table, use_winner, rate):
     stages = pipeline(table, use_winner=use_winner)
     for stage in (stages.prepare, stages.tune, stages.select, stages.play):
         stage()
-    assert stages._read("play", Setting)[0].options["learning_rate"] == rate
+    assert stages._read("play", PlayedSetting)[0].options["learning_rate"] == rate
     for job in Path("results/p/shards/tune").glob("*/job.json"):
         assert '"engine": "opacus"' in job.read_text()
 

@@ -12,7 +12,7 @@ from fairgain.data.schema import Schema, Target
 from fairgain.privacy.histograms import Noise
 from fairgain.release.measuring import Group, Measuring, measured
 from fairgain.release.model import Model
-from fairgain.report.quality import verdict
+from fairgain.report.train.wording import verdict
 
 RUNS = 40
 

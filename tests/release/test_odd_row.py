@@ -19,11 +19,11 @@ from support import make_table
 
 import fairgain
 from fairgain.commands.inspect import inspect_data
-from fairgain.commands.train import measuring, run
 from fairgain.data.config import DataConfig
 from fairgain.privacy.histograms import Noise
 from fairgain.progress import Progress
 from fairgain.release import ledger
+from fairgain.studies.train import measuring, run
 
 ROWS = 1200
 ODD = {

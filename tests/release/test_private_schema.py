@@ -12,11 +12,11 @@ from sklearn.metrics import roc_auc_score
 from support import call, make_table
 
 import fairgain
-from fairgain.commands.train.config import TrainConfig
-from fairgain.commands.train.rows import read_rows
-from fairgain.data.schema_file import read_schema
+from fairgain.data.tables.schema_file import read_schema
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger
+from fairgain.studies.train.config import TrainConfig
+from fairgain.studies.train.rows import read_rows
 
 QUIET = {"progress": False, "track": False}
 TREES = QUIET | {"learner": "dpboost", "settings": {"my_n_trees": 2}, "epsilon": 3}

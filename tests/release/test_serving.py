@@ -106,6 +106,9 @@ def test_the_server_takes_its_other_forms_and_refuses_a_request_of_other_columns
     shouted = {name.upper(): value for name, value in row.items()}
     for body in ({"inputs": row}, {"instances": [row]}, {"dataframe_records": [shouted]}):
         np.testing.assert_allclose(ask(json.dumps(body)).iloc[:, 1:], expected, atol=1e-6)
+    for form in ("inputs", "dataframe_records"):
+        found = ask(json.dumps({form: [row, shouted]})).iloc[:, 1:]
+        np.testing.assert_allclose(found, expected.repeat(2, axis=0), atol=1e-6)
     with pytest.raises(Exception, match="unexpected error"):
         ask(json.dumps({"dataframe_records": [{"height": 2}]}))
 
@@ -160,6 +163,8 @@ def test_no_line_of_a_file_shifts_an_answer(model):
     Path("t.csv").write_text("\n".join(lines))
     expected = model.encode(frame.reindex([0, -1, 1, 2, 3]))
     np.testing.assert_array_equal(model.encode("t.csv"), expected)
+    Path("t.csv").write_text(f"{header},\n,cook,,,,,check the age\n{rows[0]},\n{rows[1]},\n")
+    assert len(model.predict("t.csv")) == 3
     assert model.predict_proba(frame[:0]).shape == (0, 2)
 
 

@@ -13,10 +13,10 @@ from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.synthetic import validate
-from fairgain.commands.audit.entry import describe
-from fairgain.commands.audit.result import collect_result
 from fairgain.privacy.guarantee import NO_GUARANTEE, Guarantee
-from fairgain.report.page import write_page
+from fairgain.report.audit.page import write_page
+from fairgain.studies.audit.entry import describe
+from fairgain.studies.audit.result import collect_result
 
 DATA = {"femnist": ("image", 10), "celeba": ("image", 2), "adult": ("table", 2)}
 DATA["texas"] = ("table", 2)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from jinja2 import ChoiceLoader, DictLoader, PackageLoader
 
-from fairgain.commands.audit.result import load_result
-from fairgain.commands.result import save_result
 from fairgain.report import grid, plotting, rendering
+from fairgain.studies.audit.result import load_result
+from fairgain.studies.result import save_result
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "</template><img src=x>", "<b>&lt;%{x}", "007"]
 SHIFTS = np.linspace(3, 0, 30)

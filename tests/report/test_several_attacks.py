@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from fairgain.files import read_json
-from fairgain.report.metrics import write_metrics
+from fairgain.report.audit.metrics import write_metrics
 from fairgain.report.paper.pairs import pairs_of
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fairgain.report.page import write_page
+from fairgain.report.audit.page import write_page
 
 # The first two users are exposed, and of them only the second gains.
 TWO_EXPOSED = [4, 3, *[0] * 18]

@@ -1,6 +1,6 @@
 import pytest
 
-from fairgain.report.why import why
+from fairgain.report.groups.why import why
 
 OTHERS = dict.fromkeys(["clip_risk", "noise_risk", "hessian_trace", "input_norm"], 1.0)
 OTHERS |= {"uncertainty": 0.1, "mean_gradient_norm": 1.0}

@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from fairgain import __version__
-from fairgain.cli.commands import COMMANDS, typer_function
+from fairgain.cli.commands import typer_function
 from fairgain.cli.data import data
 from fairgain.cli.inspect import inspect
 from fairgain.cli.person import person
 from fairgain.cli.predict import predict
 from fairgain.cli.stage import stage
 from fairgain.cli.ui import ui
+from fairgain.commands.registry import COMMANDS
 from fairgain.errors import GateFailed, InputError, RunError
 from fairgain.startup import collect_less_often
 
@@ -22,9 +23,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 _decide = typer.Typer(
     no_args_is_help=True, help="Measure who loses money or rights when counts get noise."
 )
-for _kind in COMMANDS:
-    _parent, _, _name = _kind.name.rpartition(" ")
-    (_decide if _parent else app).command(_name, help=_kind.__doc__)(typer_function(_kind))
+for _command in COMMANDS:
+    _parent = app if _command.stage == _command.section else _decide
+    _parent.command(_command.section, help=_command.config.__doc__)(typer_function(_command))
 for _function in (predict, person, inspect, data, stage, ui):
     app.command()(_function)
 app.add_typer(_decide, name="decide")

@@ -1,43 +1,22 @@
-"""The commands that write a folder of results."""
+"""The registry's commands, as functions that Typer takes."""
 
 from collections.abc import Callable
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import typer
 
 from fairgain.cli.flags import read_flags, with_flags
-from fairgain.commands.analyze.config import AnalyzeConfig
-from fairgain.commands.audit.config import AuditConfig
-from fairgain.commands.calibrate.config import CalibrateConfig
-from fairgain.commands.census.config import CensusConfig
-from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
-from fairgain.commands.federated.config import FederatedConfig
-from fairgain.commands.gates import enforce_gates
-from fairgain.commands.groups.config import GroupsConfig
-from fairgain.commands.options import Command
-from fairgain.commands.rebalance.config import RebalanceConfig
-from fairgain.commands.train.config import TrainConfig
+from fairgain.commands.registry import Command, in_studies
 from fairgain.errors import InputError
 from fairgain.progress import Progress
+from fairgain.studies.gates import enforce_gates
 
-COMMANDS: tuple[type[Command], ...] = (
-    CensusConfig,
-    CalibrateConfig,
-    TrainConfig,
-    AuditConfig,
-    RebalanceConfig,
-    GroupsConfig,
-    FederatedConfig,
-    AllotConfig,
-    ThresholdConfig,
-    AnalyzeConfig,
-)
 _PLAN = typer.Option(False, "--plan", help="Only estimate time, memory and disk; needs no --out.")
 
 
-def typer_function(kind: type[Command]) -> Callable[..., None]:
+def typer_function(command: Command) -> Callable[..., None]:
+    kind = command.config
     options = [each for each in kind.options() if each.name not in ("data", "progress")]
     argument = typer.Argument(help=kind.data_help)
 
@@ -45,7 +24,7 @@ def typer_function(kind: type[Command]) -> Callable[..., None]:
         given = read_flags(options, typed)
         if not given.get("out"):
             raise InputError("say where the results go with --out DIR")
-        result = kind.call(data=data, **given)
+        result = command.call(data=data, **given)
         result._print(Path(given["out"]))
         enforce_gates(result.summary)
 
@@ -55,8 +34,8 @@ def typer_function(kind: type[Command]) -> Callable[..., None]:
         from fairgain.commands.executor import resumed
 
         config = resumed(kind.parse(read_flags(options, typed) | {"data": data}), Progress())
-        print("\n".join(resolve_name(str(kind.estimator))(config, Progress())))
+        print("\n".join(in_studies(command.plan)(config, Progress())))
 
-    if kind.estimator:
+    if command.plan:
         return with_flags(options)(run_or_plan)
     return with_flags(options, required=["out"])(run)

@@ -15,7 +15,6 @@ def data(
     """List the named data sets, or get one: download it, or learn where to find it."""
     from fairgain.data.named.catalog import CATALOG, PRIVATE, folder_of, how_to_get
     from fairgain.data.named.download import download
-    from fairgain.progress import Progress
 
     if name is None:
         for each, entry in CATALOG.items():
@@ -28,7 +27,7 @@ def data(
     elif folder := folder_of(name):
         print(f"{name} is in {folder}")
     elif wanted := CATALOG[name].download:
-        path = download(wanted, PRIVATE / name, Progress())
+        path = download(wanted, PRIVATE / name)
         print(f"Saved {path}. `dvc add {path.parent}` versions it.")
     else:
         raise InputError(f"{name} has no open download; {how_to_get(name)}")

@@ -48,7 +48,7 @@ def help_of(option: Option) -> str:
     text = option.help
     if len(choices := _choices(option)) > _MOST_CHOICES_IN_METAVAR:
         text += f" One of {', '.join(choices)}."
-    return text + " May repeat." * _repeats(option)
+    return text + (" May repeat." if _repeats(option) else "")
 
 
 def _repeats(option: Option) -> bool:
@@ -61,7 +61,7 @@ def _parameter(option: Option, required: bool) -> Parameter:
     kind: Any = list[str] if _repeats(option) else str
     if option.type is bool:
         kind, default = bool, option.field.default
-        names += f"/--no-{flag.name[2:]}" * default
+        names += f"/--no-{flag.name[2:]}" if default else ""
     info = typer.Option(
         ... if required else default,
         names,

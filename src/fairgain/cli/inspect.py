@@ -9,16 +9,16 @@ from rich import box
 from rich.table import Column, Table
 
 from fairgain.cli.flags import read_flags, with_flags
-from fairgain.commands.options import Command
 from fairgain.data.config import DataConfig, Roles
 from fairgain.progress import Progress, plain_console
+from fairgain.studies.options import CommandConfig
 
 _MOST_COUNTS = 20
 
 
 @with_flags(Roles.options())
 def inspect(
-    data: Annotated[str, typer.Argument(help=Command.data_help)],
+    data: Annotated[str, typer.Argument(help=CommandConfig.data_help)],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     write_schema: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draft a schema, to edit and then declare.")
@@ -57,4 +57,4 @@ def _print(found: dict[str, Any]) -> None:
 
 def _listed(counts: dict[str, int]) -> str:
     named = [f"{name} ({count:,})" for name, count in counts.items()]
-    return ", ".join(named[:_MOST_COUNTS] + ["..."] * (len(named) > _MOST_COUNTS))
+    return ", ".join(named[:_MOST_COUNTS] + (["..."] if len(named) > _MOST_COUNTS else []))

@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from fairgain.cli.flags import read_flags, with_flags
-from fairgain.commands.options import Command
 from fairgain.data.config import CellOptions
 from fairgain.outputs import is_stream
+from fairgain.studies.options import CommandConfig
 
 
 @with_flags(CellOptions.options())
 def predict(
     model: Annotated[Path, typer.Argument(help="The folder that `fairgain train` wrote.")],
-    data: Annotated[str, typer.Argument(help=Command.data_help)],
+    data: Annotated[str, typer.Argument(help=CommandConfig.data_help)],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace that file, even if it holds something else.")

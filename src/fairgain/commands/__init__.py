@@ -1,1 +1,1 @@
-"""The commands: a package for each, and the one executor that runs them all."""
+"""A thin module for each command, the registry that lists them, and what runs any of them."""

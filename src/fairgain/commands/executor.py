@@ -3,60 +3,24 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property, wraps
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import TypeVar
 
 from fairgain.audit.config import Accounting
-from fairgain.commands.accountant import as_kept, keep
-from fairgain.commands.keywords import describe, read_keywords
-from fairgain.commands.options import Command, Tracked
-from fairgain.commands.result import Result, refuse_later_results, save_result, with_origin
-from fairgain.files import exclusive
 from fairgain.outputs import Output
 from fairgain.progress import Progress
-from fairgain.shards.compute import ComputeConfig
-from fairgain.shards.runner import Runner, open_workers
-from fairgain.shards.store import Store
+from fairgain.studies.accountant import as_kept
+from fairgain.studies.options import CommandConfig, Tracked
+from fairgain.studies.result import Result, refuse_later_results, save_result, with_origin
+from fairgain.studies.workspace import Workspace
 from fairgain.tracking.store import check_store, log_experiments
 
-Keywords = ParamSpec("Keywords")
-Own = TypeVar("Own", bound=Command)
+Own = TypeVar("Own", bound=CommandConfig)
 Found = TypeVar("Found", bound=Result)
 
 
-@dataclass(frozen=True)
-class Workspace:
-    """What a computation may use. Until it asks for the folder, bad input leaves nothing behind."""
-
-    _config: Command
-    _held: ExitStack
-    progress: Progress
-
-    @cached_property
-    def folder(self) -> Path:
-        """Locked against other runs. Without `out`, it is a temporary one."""
-        folder = Path(self._config.out or self._held.enter_context(TemporaryDirectory()))
-        self._held.enter_context(exclusive(folder))
-        if isinstance(config := self._config, Accounting) and config.stores_games:
-            keep(config, folder, solves_levels=config.solves_levels)
-        return folder
-
-    def begin(self, *plan: str) -> None:
-        """Take the folder, and say what is about to happen."""
-        if self.folder and plan:
-            self.progress.note("\n".join(plan))
-
-    def runner(self, compute: ComputeConfig) -> Runner:
-        workers = self._held.enter_context(open_workers(compute, self.progress))
-        self._held.enter_context(exclusive(shards := self.folder / "shards"))
-        return Runner(Store(shards), self.progress, workers)
-
-
 def resumed(config: Own, progress: Progress) -> Own:
-    """With what its folder remembers."""
+    """Return the config, with the accountant that its folder recorded."""
     own = config
     if isinstance(own, Accounting) and own.stores_games and own.solves_levels and own.out:
         return as_kept(own, Path(own.out), progress)
@@ -88,7 +52,7 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
     return result
 
 
-def _output(config: Command) -> Output | None:
+def _output(config: CommandConfig) -> Output | None:
     if not config.out:
         return None
     stated = (value for name, value in config if name != "out")
@@ -105,20 +69,3 @@ def _track(result: Result, config: Tracked, workspace: Workspace) -> None:
     logged = log_experiments(dataset, runs, track_people=config.track_people)
     if logged.held_back:
         workspace.progress.note(logged.note_of_held_back("--track-people"))
-
-
-def command(
-    config: Callable[Keywords, Own],
-) -> Callable[[Callable[[Own, Workspace], Found]], Callable[Keywords, Found]]:
-    """Make a computation into a public function, whose keywords are the config's options."""
-    kind = cast(type[Own], config)
-
-    def decorate(compute: Callable[[Own, Workspace], Found]) -> Callable[Keywords, Found]:
-        @wraps(compute)
-        def run(data: Any, **keywords: Any) -> Found:
-            return execute(read_keywords(kind, keywords | {"data": data}), compute)
-
-        describe(run, kind)
-        return cast(Callable[Keywords, Found], run)
-
-    return decorate

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgain.commands.doubts import with_copies
 from fairgain.data.config import DataConfig
-from fairgain.data.schema_draft import draft_schema
 from fairgain.data.sources import load_with_table
+from fairgain.data.tables.schema_draft import draft_schema
 from fairgain.errors import InputError
 from fairgain.outputs import is_stream, writing_named
 from fairgain.progress import Progress
+from fairgain.studies.doubts import with_copies
 
 
 def inspect_data(
     settings: DataConfig, progress: Progress, draft: Path | None = None
 ) -> dict[str, Any]:
-    """`draft` is where to write a schema."""
+    """Return how the data is read. `draft` is where to write a schema."""
     if draft and draft.resolve().exists() and not is_stream(draft):
         raise InputError(f"{draft} exists, and may hold your edits; delete it or name another file")
     dataset = load_with_table(settings, progress, need_label=False)

@@ -3,15 +3,18 @@
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from inspect import Parameter
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, ParamSpec, TypeVar, cast, get_args, get_origin
 
-from fairgain.commands.options import Command
 from fairgain.data.given import Given
 from fairgain.errors import InputError, not_found
 from fairgain.options import Option
+from fairgain.studies.options import CommandConfig
 
-Own = TypeVar("Own", bound=Command)
+Keywords = ParamSpec("Keywords")
+Returned = TypeVar("Returned")
+Own = TypeVar("Own", bound=CommandConfig)
 
 
 class _WrongKeyword(InputError, TypeError):
@@ -19,16 +22,31 @@ class _WrongKeyword(InputError, TypeError):
 
 
 def read_keywords(kind: type[Own], given: Mapping[str, Any]) -> Own:
-    """None stands for an option's default, but turns a switch off."""
+    """Return the config of those keywords. None stands for an option's default."""
     options = {each.keyword: each for each in kind.options()}
     for keyword in given.keys() - options.keys():
         raise _WrongKeyword(str(not_found("option", keyword, options)))
-    stated = {key: each for key, each in given.items() if each is not None}
-    off = {key: False for key, each in given.items() if options[key].type is bool and not each}
-    return kind.parse(stated | off)
+    return kind.parse({key: each for key, each in given.items() if each is not None})
 
 
-def describe(function: Callable[..., Any], kind: type[Command]) -> None:
+def command(
+    config: Callable[Keywords, Own],
+) -> Callable[[Callable[[Own], Returned]], Callable[Keywords, Returned]]:
+    """Make a function of a config into a public one, whose keywords are the config's options."""
+    kind = cast(type[Own], config)
+
+    def decorate(function: Callable[[Own], Returned]) -> Callable[Keywords, Returned]:
+        @wraps(function)
+        def public(data: Any, **keywords: Any) -> Returned:
+            return function(read_keywords(kind, keywords | {"data": data}))
+
+        _describe(public, kind)
+        return cast(Callable[Keywords, Returned], public)
+
+    return decorate
+
+
+def _describe(function: Callable[..., Any], kind: type[CommandConfig]) -> None:
     """Give the function the signature and the help of the options."""
     options = [each for each in kind.options() if each.name != "data"]
     data = Parameter("data", Parameter.POSITIONAL_OR_KEYWORD, annotation=Given)
@@ -36,8 +54,8 @@ def describe(function: Callable[..., Any], kind: type[Command]) -> None:
     lines = [f"data: {kind.data_help} Or a DataFrame."]
     lines += [f"{each.keyword}: {each.help}{_default(each)}" for each in options]
     arguments = (textwrap.fill(line, 88, subsequent_indent="    ") for line in lines)
-    returned = signature.return_annotation
-    kinds = " or ".join(each.__name__ for each in get_args(returned) or [returned])
+    returned = inspect.formatannotation(signature.return_annotation)
+    kinds = " or ".join(each.rpartition(".")[2] for each in returned.strip("'").split(" | "))
     sections = {
         "Args": "\n".join(arguments),
         "Returns": f"{kinds}. Without `out`, nothing else is kept.",

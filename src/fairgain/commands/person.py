@@ -6,19 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from fairgain.commands.audit.result import load_result
-from fairgain.commands.census.runs import read_people
-from fairgain.commands.result import FORMAT
 from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format
 from fairgain.outputs import check_named, finish_swap, writing_named, written_in
 from fairgain.report.census.page import by_entry
 from fairgain.report.census.statement import TITLE, Standing, Statement, statement
 from fairgain.report.entries import of_first_attack, with_users
+from fairgain.studies.audit.result import load_result
+from fairgain.studies.census.runs import read_people
+from fairgain.studies.result import FORMAT
 
 
 def statement_of(folder: Path, user: str) -> Statement:
-    """Under each training as it is: a defense is only a what-if."""
+    """Return the person's statement under each training as it is, as a defense is only a
+    what-if."""
     finish_swap(folder)
     try:
         summary = read_json(folder / "summary.json")

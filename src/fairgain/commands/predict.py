@@ -1,10 +1,12 @@
 """A saved model's answers for new records."""
 
 import gzip
-import re
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
+
+import pandas as pd
 
 from fairgain.data.config import DataConfig
 from fairgain.data.reading import list_files, open_unpacked
@@ -14,8 +16,6 @@ from fairgain.outputs import check_named, writing_named
 from fairgain.progress import Progress
 from fairgain.release.served import load_model
 
-_OWN_HEADER = re.compile(rb'prediction(,("probability:([^"]|"")*"|probability:[^,\n]*))*\n')
-
 
 def predict(
     folder: Path, data: str, layout: dict[str, Any], out: Path, *, replace: bool = False
@@ -24,7 +24,9 @@ def predict(
     model, progress = load_model(folder), Progress()
     of_model = ("model.json", "summary.json", "fairgain.json", "network.pt2", "booster.json")
     inputs = [*list_files(locate(data)), *(folder / name for name in of_model)]
-    check_named(out, [*inputs, *folder.glob("mlflow/**/*")], _holds_predictions, replace=replace)
+    header = csv_text(pd.DataFrame(columns=list(model._answer_columns)), header=True)
+    inputs += folder.glob("mlflow/**/*")
+    check_named(out, inputs, partial(_starts_with, header), replace=replace)
     if model._schema.columns:
         batches = model._batches(data, layout, progress)
     else:
@@ -41,6 +43,6 @@ def predict(
     return count
 
 
-def _holds_predictions(path: Path) -> bool:
+def _starts_with(header: str, path: Path) -> bool:
     with open_unpacked(path) as file:
-        return bool(_OWN_HEADER.match(file.read(2**16)))
+        return file.read(len(header.encode())) == header.encode()

@@ -68,6 +68,8 @@ class Layout(Options):
     """Such as utf-8, cp1252 or shift_jis."""
     header: Annotated[int | Literal["none"], BeforeValidator(_line)] | None = None
     """The line that names the columns, counted from 1, or none."""
+    quotes: Literal["csv", "none"] | None = None
+    """Whether quote marks enclose cells as in CSV, or are text."""
     sheet: str | None = None
     """The sheet of an Excel workbook."""
 

@@ -52,7 +52,9 @@ class Categories(BaseModel, frozen=True):
     @property
     def summary(self) -> str:
         shown = [value[:30] or "(missing)" for value in self.values[:4]]
-        return f"{len(self.values):,}: " + ", ".join(shown + ["..."] * (len(self.values) > 4))
+        return f"{len(self.values):,}: " + ", ".join(
+            shown + (["..."] if len(self.values) > 4 else [])
+        )
 
     @property
     def is_indicator(self) -> list[bool]:
@@ -137,10 +139,13 @@ class Schema(BaseModel, frozen=True):
         lists.sort(key=lambda column: -len(column.values))
         named = [f"{column.name} ({len(column.values):,})" for column in lists]
         parts = [
-            *[f"every category of {_some(named)}"] * bool(named),
-            *[f"the least and largest value of {_some(ranges)}, and which have gaps"]
-            * bool(ranges),
-            *["the mean and deviation of the pixels"] * bool(self.mean),
+            *([f"every category of {_some(named)}"] if named else []),
+            *(
+                [f"the least and largest value of {_some(ranges)}, and which have gaps"]
+                if ranges
+                else []
+            ),
+            *(["the mean and deviation of the pixels"] if self.mean else []),
         ]
         return "; ".join(
             [*parts, "the range of the label" if self.target else "the list of classes"]
@@ -186,4 +191,4 @@ class Declared(BaseModel, frozen=True):
 
 def _some(names: list[str]) -> str:
     rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {rest:,} more" * (rest > 0)
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -17,8 +17,8 @@ from fairgain.data.named.femnist import find_femnist, read_femnist
 from fairgain.data.named.texas import find_texas, read_texas
 from fairgain.data.reading import RawTable, Request, list_files
 from fairgain.data.schema import Declared
-from fairgain.data.schema_file import read_schema
 from fairgain.data.tables.encode import encode_table
+from fairgain.data.tables.schema_file import read_schema
 from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
 from fairgain.progress import Progress

@@ -2,5 +2,5 @@
 
 from typing import Literal
 
-Method = Literal["raw", "clamp", "linear-proxy", "projection", "temperature"]
+ShareRule = Literal["raw", "clamp", "linear-proxy", "projection", "temperature"]
 """How shares are made of noisy counts. It is here so that `--help` need not load SciPy."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fairgain.arrays import Floats
-from fairgain.decisions import Method
+from fairgain.decisions import ShareRule
 from fairgain.decisions.sampling import Estimate, Sampler
 from fairgain.decisions.shares import cool, project, proportional, tune_temperature
 from fairgain.privacy.counts import CountRelease
@@ -40,28 +40,28 @@ class Allotment:
         """E[max(noisy count, 0)] − count, exactly."""
         return self.release.noise.excess(self.counts)
 
-    def release_of(self, method: Method) -> CountRelease:
+    def release_of(self, method: ShareRule) -> CountRelease:
         """The other methods only post-process the noisy counts."""
         return self._proxy if method == "linear-proxy" else self.release
 
-    def taylor_bias(self, method: Method) -> Floats:
+    def taylor_bias(self, method: ShareRule) -> Floats:
         """Half the noise's variance times the trace of the Hessian, with nothing clamped."""
         curvature = self.true_shares * self._total_variance(method)
         if method != "linear-proxy":
             curvature -= self.release.noise.variance * self.weights**2
         return curvature / self.total**2
 
-    def predicted_bias(self, method: Method) -> Floats | None:
+    def predicted_bias(self, method: ShareRule) -> Floats | None:
         """Taylor's, with what clamping adds. Projection and temperature have no closed form."""
         if method == "clamp":
             return self.taylor_bias(method) + self._lifted(method, self.non_negativity_bias)
         return self.taylor_bias(method) if method in ("raw", "linear-proxy") else None
 
-    def is_stable(self, method: Method) -> bool:
+    def is_stable(self, method: ShareRule) -> bool:
         """Whether the noisy total stays far from 0, as the Taylor expansion needs."""
         return self.total**2 > _STABLE_DEVIATIONS**2 * self._total_variance(method)
 
-    def sample_bias(self, methods: Sequence[Method], sampler: Sampler) -> list[Estimate]:
+    def sample_bias(self, methods: Sequence[ShareRule], sampler: Sampler) -> list[Estimate]:
         """All methods see the same noise, of which the last column is the total's.
 
         A count far above 0 turns negative so rarely that the draws can miss it, and yet that can
@@ -89,7 +89,7 @@ class Allotment:
         rounding = 2 * np.finfo(np.float64).eps * self.true_shares
         return [Estimate(each.mean, np.hypot(each.se, rounding)) for each in found]
 
-    def _shares(self, method: Method, noisy: Floats, of_total: Floats) -> Floats:
+    def _shares(self, method: ShareRule, noisy: Floats, of_total: Floats) -> Floats:
         match method:
             case "raw":
                 return proportional(self.weights * noisy)
@@ -103,13 +103,13 @@ class Allotment:
             case "temperature":
                 return proportional(self.weights * cool(noisy, self.temperature))
 
-    def _lifted(self, method: Method, lift: Floats) -> Floats:
+    def _lifted(self, method: ShareRule, lift: Floats) -> Floats:
         """How the shares move when counts rise by `lift`. It is linear in that."""
         gains = lift * self._gain_per_count
         payers = 1 / len(self.counts) if method == "projection" else self.true_shares
         return gains - payers * gains.sum(axis=-1, keepdims=True)
 
-    def _total_variance(self, method: Method) -> float:
+    def _total_variance(self, method: ShareRule) -> float:
         if noise := self.release_of(method).total_noise:
             return noise.variance
         return self.release.noise.variance * float(self.weights @ self.weights)

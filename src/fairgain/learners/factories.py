@@ -4,7 +4,7 @@ import copy
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -153,3 +153,17 @@ def _hashes(name: str) -> dict[str, str]:
         r"0x[0-9a-f]+", "", repr(made.get_params() if hasattr(made, "get_params") else made)
     )
     return {"code": code, "state": hash_object([loaded, shown])}
+
+
+def learner_kinds(learners: Sequence[Any]) -> dict[str, str]:
+    """What the registry calls each learner, by its name in the results."""
+    forget_code()
+    kinds: dict[str, str] = {}
+    for learner in learners:
+        if isinstance(learner, str):
+            kinds[learner] = learner
+        elif learner is not None:
+            kind = name_object(learner)
+            title = kind.partition(":")[0]
+            kinds[title if kinds.get(title, kind) == kind else f"{title}-{len(kinds) + 1}"] = kind
+    return kinds

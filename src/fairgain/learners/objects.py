@@ -23,7 +23,7 @@ class Blank:
             return self.model.__sklearn_clone__()
         fresh = copy.deepcopy(self.model)
         if is_network(fresh):
-            from fairgain.learners.networks.adapting import set_modes
+            from fairgain.learners.adapting import set_modes
 
             # Children first, so that a layer's own way of initialising them has the last word.
             set_modes(fresh)

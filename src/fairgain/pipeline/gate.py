@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from fairgain.commands.gates import enforce_gates
 from fairgain.files import read_json
 from fairgain.pipeline.layout import manifest
+from fairgain.studies.gates import enforce_gates
 
 
 def enforce_stored_gates(root: Path) -> None:

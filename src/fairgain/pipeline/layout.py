@@ -2,15 +2,10 @@
 
 from pathlib import Path
 
-SECTIONS = {
-    "census": "census",
-    "train": "train",
-    "groups": "groups",
-    "federated": "federated",
-    "allot": "decide",
-    "threshold": "decide",
-}
-"""The sections that hold calls of a command, and the stage that runs each."""
+from fairgain.commands.registry import COMMANDS
+
+SECTIONS = {each.section: each for each in COMMANDS if each.runs}
+"""The sections of a profile that hold calls of a command."""
 
 
 def root_of(profile: str) -> Path:

@@ -3,31 +3,28 @@ the options of each call."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import ValidationInfo, create_model, field_validator
 
-from fairgain.commands.audit.study import Study, check_folder_names
-from fairgain.commands.census.config import CensusConfig
-from fairgain.commands.decide.config import AllotConfig, ThresholdConfig
-from fairgain.commands.federated.config import FederatedConfig
-from fairgain.commands.groups.config import GroupsConfig
-from fairgain.commands.options import Command
-from fairgain.commands.train.config import TrainConfig
 from fairgain.errors import InputError
 from fairgain.pipeline.layout import SECTIONS
 from fairgain.pipeline.train import train_if_changed
+from fairgain.studies.audit.study import Study, check_folder_names
+
+if TYPE_CHECKING:
+    _WithSections = Study
+else:
+    _WithSections = create_model(
+        "Sections",
+        __base__=Study,
+        **{section: (dict[str, each.config], {}) for section, each in SECTIONS.items()},
+    )
 
 
-class Profile(Study):
+class Profile(_WithSections):
     track_people: bool = False
     """Also send ids, outcomes and reports to the store that MLFLOW_TRACKING_URI names."""
-    census: dict[str, CensusConfig] = Field(default={})
-    train: dict[str, TrainConfig] = Field(default={})
-    groups: dict[str, GroupsConfig] = Field(default={})
-    federated: dict[str, FederatedConfig] = Field(default={})
-    allot: dict[str, AllotConfig] = Field(default={})
-    threshold: dict[str, ThresholdConfig] = Field(default={})
 
     @field_validator(*SECTIONS, mode="before")
     @classmethod
@@ -36,7 +33,7 @@ class Profile(Study):
         if not isinstance(calls, Mapping) or not {"seed", "audit", "compute"} <= info.data.keys():
             return calls
         check_folder_names(calls)
-        _, kind = get_args(cls.model_fields[str(info.field_name)].annotation)
+        kind = SECTIONS[str(info.field_name)].config
         shared = {
             "seed": info.data["seed"],
             "delta": info.data["audit"].delta,
@@ -58,13 +55,11 @@ class Profile(Study):
         summaries = {}
         for name, config in getattr(self, section).items():
             try:
-                summaries[name] = (train_if_changed if section == "train" else _call)(
-                    config, folder / name
-                )
+                if section == "train":
+                    summaries[name] = train_if_changed(config, folder / name)
+                else:
+                    keywords = config.keywords | {"out": folder / name, "track": False}
+                    summaries[name] = SECTIONS[section].call(**keywords).summary
             except InputError as error:
                 raise InputError(f"{section}.{name}: {error}") from None
         return summaries
-
-
-def _call(config: Command, folder: Path) -> dict[str, Any]:
-    return config.call(**config.keywords, out=folder, track=False).summary

@@ -8,50 +8,45 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from fairgain.audit.synthetic import validate
-from fairgain.commands.accountant import as_kept, keep
-from fairgain.commands.audit.manifest import Comparison, Rebalancing, Selection, Setting, Tuning
-from fairgain.commands.audit.measure import measure
-from fairgain.commands.audit.plan import describe_plan, with_enough_games
-from fairgain.commands.audit.play import play
-from fairgain.commands.audit.result import AuditResult, load_result
-from fairgain.commands.audit.runs import audit_runs, select_runs
-from fairgain.commands.audit.select import select_users
-from fairgain.commands.census.runs import census_experiments
-from fairgain.commands.decide.result import decision_runs
-from fairgain.commands.federated.result import federated_runs
-from fairgain.commands.groups.result import group_runs
-from fairgain.commands.learners import fitting
-from fairgain.commands.prepare import Prepared, generator, prepare, refuse_regression
-from fairgain.commands.rebalance.result import Rebalanced, assess
-from fairgain.commands.rebalance.reweigh import reweigh
-from fairgain.commands.rebalance.runs import fit_runs, weighted_runs
-from fairgain.commands.result import save_result, with_origin
-from fairgain.commands.train.result import train_runs
+from fairgain.commands.registry import in_studies
 from fairgain.data.sources import load_with_table
 from fairgain.errors import InputError
 from fairgain.files import exclusive, make_private_folder, read_json, write_json
 from fairgain.outputs import Output, finish_swap, swapping
-from fairgain.pipeline.compare import compare_games
 from fairgain.pipeline.gate import enforce_stored_gates
 from fairgain.pipeline.layout import SECTIONS, manifest, root_of
-from fairgain.pipeline.runs import compare_runs, tune_runs
 from fairgain.pipeline.sections import Profile
 from fairgain.progress import Progress
-from fairgain.report.metrics import write_metrics
-from fairgain.report.page import write_page
+from fairgain.report.audit.metrics import write_metrics
+from fairgain.report.audit.page import write_page
 from fairgain.report.rendering import linking_back
 from fairgain.shards.runner import Runner, open_runner
 from fairgain.shards.store import Store
-from fairgain.tracking.runs import Experiments
+from fairgain.studies.accountant import as_kept, keep
+from fairgain.studies.audit.compare import compare_games
+from fairgain.studies.audit.manifest import (
+    Comparison,
+    PlayedSetting,
+    Rebalancing,
+    Selection,
+    Tuning,
+)
+from fairgain.studies.audit.measure import measure
+from fairgain.studies.audit.plan import describe_plan, with_enough_games
+from fairgain.studies.audit.play import play
+from fairgain.studies.audit.result import AuditResult, load_result
+from fairgain.studies.audit.runs import audit_runs, select_runs
+from fairgain.studies.audit.select import select_users
+from fairgain.studies.audit.tuning_runs import compare_runs, tune_runs
+from fairgain.studies.learners import fitting
+from fairgain.studies.prepare import Prepared, generator, prepare, refuse_regression
+from fairgain.studies.rebalance.result import RebalanceResult, assess
+from fairgain.studies.rebalance.reweigh import reweigh
+from fairgain.studies.rebalance.runs import fit_runs, weighted_runs
+from fairgain.studies.result import save_result, with_origin
 from fairgain.tracking.store import check_store, log_experiments
 
 Item = TypeVar("Item", bound=BaseModel)
-_RUNS = {
-    "groups": group_runs,
-    "federated": federated_runs,
-    "allot": decision_runs,
-    "threshold": decision_runs,
-}
 
 
 @dataclass
@@ -87,7 +82,7 @@ class Pipeline:
         with_enough_games(self.study, self._prepared(), fixed=True)
 
     def tune(self) -> None:
-        from fairgain.pipeline.tune import tune
+        from fairgain.studies.audit.tune import tune
 
         database = self.root / "shards" / "tune" / "optuna.db"
         with self._runner("tune") as runner:
@@ -122,7 +117,7 @@ class Pipeline:
         self._write("play", settings)
 
     def audit(self) -> None:
-        settings = self._read("play", Setting)
+        settings = self._read("play", PlayedSetting)
         result = measure(settings, self._store("play"), self.study.audit, self.progress)
         with swapping(self.root, ["summary.json", "users.csv"]) as draft:
             save_result(result, draft)
@@ -131,8 +126,8 @@ class Pipeline:
         study, played = self.study, self._store("play")
         prepared = {each.name: each for each in self._prepared()}
         selections = {each.dataset: each for each in self._read("select", Selection)}
-        first_levels: dict[tuple[str, str], Setting] = {}
-        for setting in self._read("play", Setting):
+        first_levels: dict[tuple[str, str], PlayedSetting] = {}
+        for setting in self._read("play", PlayedSetting):
             first_levels.setdefault((setting.data.dataset, setting.name), setting)
         with self._runner("compare") as runner:
             comparisons = [
@@ -142,10 +137,10 @@ class Pipeline:
             ]
         self._write("compare", comparisons)
 
-    def rebalance(self) -> Rebalanced | None:
+    def rebalance(self) -> RebalanceResult | None:
         study, played = self.study, self._store("play")
         selections = {each.dataset: each for each in self._read("select", Selection)}
-        settings = self._read("play", Setting)
+        settings = self._read("play", PlayedSetting)
         wanted = [
             each for each in settings if study.rebalance.covers(each.name, each.learner.level)
         ]
@@ -203,7 +198,7 @@ class Pipeline:
 
     def track(self) -> None:
         result = self._result()
-        played = self._read("play", Setting), self._store("play")
+        played = self._read("play", PlayedSetting), self._store("play")
         experiments = {
             "tune": tune_runs(self._read("tune", Tuning), self._store("tune")),
             "select": select_runs(self._read("select", Selection), self._store("select")),
@@ -219,7 +214,8 @@ class Pipeline:
         for section, summaries in self._beside().items():
             for name, summary in summaries.items():
                 options, folder = getattr(self.study, section)[name], self.root / section / name
-                own = with_origin(self._runs(section, name), summary, options, folder)
+                own = in_studies(SECTIONS[section].runs)(folder)
+                own = with_origin(own, summary, options, folder)
                 for experiment, runs in own.items():
                     experiments.setdefault(experiment, []).extend(runs)
         logged = log_experiments(self.profile, experiments, track_people=self.study.track_people)
@@ -231,14 +227,6 @@ class Pipeline:
         self._require("summary.json", "audit")
         enforce_stored_gates(self.root)
 
-    def _runs(self, section: str, name: str) -> Experiments:
-        folder = self.root / section / name
-        if section == "train":
-            return {section: train_runs(folder, self.study.train[name].register_as)}
-        return (
-            census_experiments(folder) if section == "census" else {section: _RUNS[section](folder)}
-        )
-
     def _run_section(self, section: str) -> None:
         with linking_back("../../report.html", "The whole study"):
             summaries = self.study.run(section, self.root / section)
@@ -246,8 +234,8 @@ class Pipeline:
 
     def _beside(self) -> dict[str, dict[str, Any]]:
         return {
-            section: read_json(self._require(manifest(section), stage))
-            for section, stage in SECTIONS.items()
+            section: read_json(self._require(manifest(section), command.stage))
+            for section, command in SECTIONS.items()
             if getattr(self.study, section)
         }
 

@@ -20,7 +20,7 @@ _WORK = {"tune": ("tune", "grids"), "compare": ("compare",), "rebalance": ("reba
 def run_stage(stage: str, profile: str | None, progress: Progress) -> None:
     profile, content = find_profile(_PARAMS, profile)
     root, stamp = root_of(profile), _STORE / ".tracked" / f"{profile}.json"
-    own = [section for section, runs_it in SECTIONS.items() if runs_it == stage]
+    own = [section for section, command in SECTIONS.items() if command.stage == stage]
     if own and all(_is_empty(content, section) for section in own):
         for section in own:
             write_json(root / manifest(section), {})

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from fairgain.commands.prepare import data_config
-from fairgain.commands.train.config import TrainConfig
+from fairgain.commands.train import run_train
 from fairgain.data.given import load_given
 from fairgain.files import digest, read_json, write_json
 from fairgain.outputs import finish_swap
+from fairgain.studies.prepare import data_config
+from fairgain.studies.train.config import TrainConfig
 
 _NO_INPUTS = ("register", "replace")
 _NOT_IN_EARLIER_RECORDS: Any = {
@@ -28,7 +29,7 @@ def train_if_changed(config: TrainConfig, folder: Path) -> dict[str, Any]:
     unchanged = record.exists() and read_json(record) == inputs and (folder / "mlflow").exists()
     if not unchanged or _stored_unit(folder) != config.unit_given(config.user):
         record.unlink(missing_ok=True)
-        config.call(**keywords, out=folder, track=False, replace=True)
+        run_train(**keywords, out=folder, track=False, replace=True)
         write_json(record, inputs)
     return read_json(folder / "summary.json")
 

@@ -73,7 +73,9 @@ class CountRelease:
         return CountRelease(self.noise, epsilon, self.delta, self.per_person, total)
 
     def scope(self, *, weighted: bool = False) -> str:
-        released = "the noisy counts" + " and their noisy total" * (self.total_noise is not None)
+        released = "the noisy counts" + (
+            " and their noisy total" if self.total_noise is not None else ""
+        )
         counts = "one count" if self.per_person == 1 else f"up to {self.per_person} counts"
         public = "entities and their weights count" if weighted else "entities count"
         return (

@@ -2,9 +2,6 @@
 
 import warnings
 from functools import cache
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from pathlib import Path
-from types import ModuleType
 
 # Opacus's default orders stop at 63, which cannot show an ε below about 0.1.
 _HIGH_ORDERS = (80, 96, 128, 192, 256, 384, 512, 1024)
@@ -15,22 +12,12 @@ _ORDERS = [*(1 + n / 10 for n in range(1, 100)), *range(12, 64), *_HIGH_ORDERS]
 def epsilon_rdp(sigma: float, rate: float, steps: int, delta: float, rows: int = 1) -> float:
     """k rows of one person reach a batch with probability 1 − (1 − q)^k, and then move its sum by
     at most k times the clip: one record at that rate, under noise σ/k, is no easier to hide."""
-    rdp, rate = _opacus_rdp(), rate if rows == 1 else 1 - (1 - rate) ** rows
+    from opacus.accountants.analysis import rdp
+
+    rate = rate if rows == 1 else 1 - (1 - rate) ** rows
     spent = rdp.compute_rdp(q=rate, noise_multiplier=sigma / rows, steps=steps, orders=_ORDERS)
     with warnings.catch_warnings():
         # An order at the end of the range makes the bound loose, not wrong.
         warnings.filterwarnings("ignore", "Optimal order is the")
         epsilon, _ = rdp.get_privacy_spent(orders=_ORDERS, rdp=spent, delta=delta)
     return max(float(epsilon), 0.0)
-
-
-@cache
-def _opacus_rdp() -> ModuleType:
-    """Opacus's accounting needs only SciPy, but importing its package loads torch, for seconds."""
-    package = find_spec("opacus")
-    path = Path(str(package and package.origin)).parent / "accountants" / "analysis" / "rdp.py"
-    spec = spec_from_file_location("opacus_rdp", path)
-    assert spec
-    assert spec.loader
-    spec.loader.exec_module(module := module_from_spec(spec))
-    return module

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairgain.data.tables.cells import tidy_names
-from fairgain.errors import InputError
+from fairgain.data.tables.json_lines import for_columns
 from fairgain.release.model import Model, Place
 from fairgain.release.saved import read_saved
 
 
 def load_model(folder: Place) -> Model:
-    if (inside := Path(folder, "data", "model")).is_dir():  # The folder of its MLflow model.
-        folder = inside
+    if Path(folder, "MLmodel").is_file():  # The folder of its MLflow model.
+        folder = Path(folder, "data", "model")
     if read_saved(Path(folder)).weights == "booster.json":
         from fairgain.release.trees import TreeModel
 
@@ -30,26 +29,20 @@ class _Served:
     model: Model
 
     def predict(self, rows: Any, params: Any = None) -> pd.DataFrame:
-        if self.model._schema.columns:
-            rows = self._with_every_column(_as_frame(rows))
+        names = [column.name for column in self.model._schema.columns]
+        if names:
+            rows = for_columns(_records(rows), names, "the request")
         answers = map(self.model._answers, self.model._batches(rows, {}))
         return pd.concat(answers, ignore_index=True)
 
-    def _with_every_column(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """A field that every record omits is a gap, as it is where only some omit it."""
-        given = {name.casefold() for name in tidy_names([str(each) for each in rows.columns])}
-        names = [column.name for column in self.model._schema.columns]
-        absent = [name for name in names if name.casefold() not in given]
-        if absent == names and given:
-            raise InputError(f"the request has none of the model's columns: {', '.join(names)}")
-        return rows.reindex(columns=[*rows.columns, *absent])
 
-
-def _as_frame(rows: Any) -> pd.DataFrame:
-    """Return a request's records. MLflow hands on `inputs` and `instances` as they came."""
+def _records(rows: Any) -> list[dict[str, Any]]:
+    """Return a request's records. MLflow hands on `inputs` and `instances` as NumPy's arrays."""
     if isinstance(rows, dict):
-        return pd.DataFrame({name: np.atleast_1d(values) for name, values in rows.items()})
-    return rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+        rows = pd.DataFrame({name: np.atleast_1d(values) for name, values in rows.items()})
+    if isinstance(rows, pd.DataFrame):
+        return rows.to_dict("records") if len(rows.columns) else [{}] * len(rows)
+    return [{name: np.asarray(value).tolist() for name, value in row.items()} for row in rows]
 
 
 def _load_pyfunc(path: str) -> _Served:

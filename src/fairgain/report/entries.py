@@ -14,14 +14,14 @@ NO_GAIN, GAINS, NO_RISK = "at risk, no gain shown", "at risk, gains", "no risk s
 
 
 @dataclass(frozen=True)
-class Result:
+class RankedEntry:
     """An entry and its users, worst deal first, each with a `finding`."""
 
     entry: Entry
     users: pd.DataFrame
 
 
-def with_users(entries: Sequence[Entry], users: pd.DataFrame) -> list[Result]:
+def with_users(entries: Sequence[Entry], users: pd.DataFrame) -> list[RankedEntry]:
     at_risk = users["risk_simultaneous"] > 0
     findings = np.select([~at_risk, users["gain_low"] > 0], [NO_RISK, GAINS], NO_GAIN)
     ranked = users.assign(finding=findings).sort_values(["d", "risk"], ascending=[True, False])
@@ -30,7 +30,7 @@ def with_users(entries: Sequence[Entry], users: pd.DataFrame) -> list[Result]:
         tuple(None if pd.isna(part) else part for part in names): rows
         for names, rows in ranked.groupby(keys, dropna=False, sort=False)
     }
-    return [Result(entry, found[names_of(entry, *keys)]) for entry in entries]
+    return [RankedEntry(entry, found[names_of(entry, *keys)]) for entry in entries]
 
 
 def names_of(entry: Entry, *keys: str) -> tuple[Any, ...]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import pandas as pd
+
 from fairgain.report import wording
 
 
@@ -38,3 +40,20 @@ GROUP_NAMES = Column("Group", lambda group: wording.group_title(group["name"]), 
 
 def names(header: str, key: str) -> Column:
     return Column(header, lambda record: wording.text(record[key]), "name")
+
+
+def personal_columns(users: pd.DataFrame) -> list[Column]:
+    """The groups and raw values. A column that is both is shown once."""
+    keys = {
+        key.partition(":")[2]: key
+        for key in users.dropna(axis="columns", how="all")
+        if key.startswith(("group:", "value:"))
+    }
+    return [_personal(name, key, users[key]) for name, key in keys.items()]
+
+
+def _personal(name: str, key: str, values: pd.Series) -> Column:
+    """Raw values come as text, yet a column of numbers must sort as numbers."""
+    given = values[values.notna() & (values != "")]
+    numeric = pd.to_numeric(given, errors="coerce").notna().all()
+    return numbers(name, key, wording.text) if numeric else names(name, key)

@@ -6,6 +6,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 from math import isfinite, isnan
 from typing import Any
 
+from fairgain.learners.methods import (
+    PLAIN,
+)
+
 Entry = Mapping[str, Any]
 """One of the results in summary.json."""
 
@@ -14,11 +18,12 @@ NO_MEANING = "no meaning"
 NOT_PRIVATE = "These results come from raw data and are not differentially private."
 _NO_LIMIT = 0.99
 NO_LEAK = "Where no leak is detected, the risks are noise and the unfairness means nothing."
+SMALL_GROUP = 10
 
 
 def about_rows(facts: Mapping[str, Any]) -> str:
     size = facts.get("mean_train_size") or facts["train_size"]
-    about = "about " * (size != facts["train_size"])
+    about = "about " if size != facts["train_size"] else ""
     return (
         f"{facts['dataset']}: models train on {about}{size:,} of {facts['rows']:,} rows; "
         f"{facts['rows'] - size:,} are left out. The results describe this training size."
@@ -167,8 +172,8 @@ def who_lost(entry: Entry) -> list[str]:
             f"{each['user']!r} ({form(each['before'])} → {form(each['after'])})"
             for each in entry[key]
         ]
-        more = f" and {len(named) - 3:,} more" * (len(named) > 3)
-        lines += [f"{what} for {', '.join(named[:3])}{more}."] * bool(named)
+        more = f" and {len(named) - 3:,} more" if len(named) > 3 else ""
+        lines += [f"{what} for {', '.join(named[:3])}{more}."] if named else []
     return lines
 
 
@@ -224,9 +229,8 @@ def shown_gap(entry: Entry) -> float:
 
 
 def group_name(group: Mapping[str, Any]) -> str:
-    return (
-        group_title(group["name"])
-        + f" (only {counted(group['size'], 'test row')})" * group["small"]
+    return group_title(group["name"]) + (
+        f" (only {counted(group['size'], 'test row')})" if group["small"] else ""
     )
 
 
@@ -246,7 +250,7 @@ def level(entry: Entry) -> str:
 
 
 def setting(entry: Entry) -> str:
-    method = entry.get("method") if entry.get("method") != "dpsgd" else None
+    method = entry.get("method") if entry.get("method") != PLAIN.name else None
     return ", ".join(filter(None, [pair(entry), entry["level"] and level(entry), method]))
 
 

@@ -12,7 +12,7 @@ from fairgain.errors import InputError, RunError
 from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
 from fairgain.shards.job import JobData, Recipe
-from fairgain.shards.workers import Order, Result, Work
+from fairgain.shards.workers import Made, Order, Work
 
 _CONNECT_SECONDS = 10
 _ATTEMPTS = 4
@@ -66,7 +66,7 @@ class ClusterWorkers:
         self._wait_for_a_worker()
         return len(self._client.nthreads())
 
-    def run(self, work: Work[Result], orders: Sequence[Order]) -> Iterator[tuple[Order, Result]]:
+    def run(self, work: Work[Made], orders: Sequence[Order]) -> Iterator[tuple[Order, Made]]:
         """Dask repeats a dead worker's orders. If every copy of the data is lost, it is resent."""
         from distributed import KilledWorker, as_completed
 
@@ -114,7 +114,7 @@ class ClusterWorkers:
 
 
 def _do(
-    work: Work[Result], data: JobData, recipe: Recipe, seeds: dict[int, int], device: str
-) -> Result:
+    work: Work[Made], data: JobData, recipe: Recipe, seeds: dict[int, int], device: str
+) -> Made:
     with _ONE_AT_A_TIME:
         return work(data, recipe, seeds, device)

@@ -219,6 +219,7 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
             f", {key} {used[key]}" for key in ("method", "learning_rate") if key in used
         )
         error = Diverged(f"a model diverged{named}: its scores are not finite; lower the rate")
+        error.finding = f"a model diverged{named}"
         error.setting = data.digest, recipe.learner.identity()
         raise error
     tested = [data.training.task.figures(each, data.test.labels) for each in scores[2]]

@@ -17,7 +17,7 @@ import loky
 from fairgain.errors import RunError
 from fairgain.shards.compute import ComputeConfig, visible_gpus
 from fairgain.shards.job import Job, JobData, Recipe
-from fairgain.shards.workers import Order, Result, Work
+from fairgain.shards.workers import Made, Order, Work
 from fairgain.startup import collect_less_often
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -57,7 +57,7 @@ class LocalWorkers:
     def count(self, device_type: str) -> int:
         return len(self.devices(device_type))
 
-    def run(self, work: Work[Result], orders: Sequence[Order]) -> Iterator[tuple[Order, Result]]:
+    def run(self, work: Work[Made], orders: Sequence[Order]) -> Iterator[tuple[Order, Made]]:
         device_type = orders[0][0].recipe.device_type
         devices = self.devices(device_type)
         if len(devices) == 1 or self._not_worth_starting(orders, device_type):
@@ -66,7 +66,7 @@ class LocalWorkers:
             return
         workers = self._pools.setdefault(device_type, list(map(_Worker, devices)))
         waiting, idle = deque(orders), workers[::-1]
-        running: dict[Future[Result], tuple[_Worker, Order]] = {}
+        running: dict[Future[Made], tuple[_Worker, Order]] = {}
         try:
             while waiting or running:
                 while waiting and idle:
@@ -108,7 +108,7 @@ class _Worker:
         self._pool: loky.ProcessPoolExecutor | None = None
         self._holds = ""
 
-    def submit(self, work: Work[Result], job: Job, number: int) -> Future[Result]:
+    def submit(self, work: Work[Made], job: Job, number: int) -> Future[Made]:
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(
                 1, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD | _NEVER_REPLACED
@@ -165,5 +165,5 @@ def _assemble(outline: bytes) -> None:
     _held.append(pickle.loads(outline, buffers=_buffers))
 
 
-def _do(work: Work[Result], recipe: Recipe, seeds: dict[int, int], device: str) -> Result:
+def _do(work: Work[Made], recipe: Recipe, seeds: dict[int, int], device: str) -> Made:
     return work(_held[0], recipe, seeds, device)

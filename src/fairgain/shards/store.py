@@ -32,9 +32,8 @@ class Store:
             write_json(about, job.description, private=True)
         arrays = shard.arrays()
         checksum = digest(job.key, number, *arrays.values())
-        version = 1 if len(shard.seed) == job.shard_size else FORMAT
         with replacing(path, private=True) as temporary, temporary.open("wb") as file:
-            np.savez(file, allow_pickle=False, format=version, checksum=checksum, **arrays)
+            np.savez(file, allow_pickle=False, format=FORMAT, checksum=checksum, **arrays)
 
     def read(self, key: str, number: int) -> Shard:
         path = self.path(key, number)

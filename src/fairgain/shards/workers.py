@@ -5,11 +5,11 @@ from typing import Protocol, TypeVar
 
 from fairgain.shards.job import Job, JobData, Recipe
 
-Result = TypeVar("Result")
+Made = TypeVar("Made")
 
 Order = tuple[Job, int]
 """A job and the number of one of its fits."""
-Work = Callable[[JobData, Recipe, dict[int, int], str], Result]
+Work = Callable[[JobData, Recipe, dict[int, int], str], Made]
 """What to do with an order's data, recipe and seeds, on a device."""
 
 
@@ -21,7 +21,7 @@ class Workers(Protocol):
     def count(self, device_type: str) -> int:
         """How many orders run at once."""
 
-    def run(self, work: Work[Result], orders: Sequence[Order]) -> Iterator[tuple[Order, Result]]:
+    def run(self, work: Work[Made], orders: Sequence[Order]) -> Iterator[tuple[Order, Made]]:
         """Yield the results as they finish. The orders share their data and their device type."""
 
     def close(self) -> None: ...

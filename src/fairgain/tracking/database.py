@@ -16,7 +16,10 @@ def sqlite_uri(database: Path) -> str:
 
 
 def create(database: Path) -> None:
-    """Build the tables under another name: MLflow cannot finish a half-made store."""
+    """Build the tables under another name: MLflow cannot finish a half-made store.
+
+    A draft gets a new folder, as SQLite would replay the journal that a killed one left.
+    """
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     with tempfile.TemporaryDirectory(dir=database.parent) as folder:
@@ -28,7 +31,7 @@ def create(database: Path) -> None:
 
 
 def follow_move(database: Path) -> None:
-    """MLflow stores artifact paths in full. Point them at where the folder is now."""
+    """Point the stored paths of artifacts at where the folder is now. MLflow has no call for it."""
     artifacts = database.parent / "artifacts"
     here = artifacts.as_uri()
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:

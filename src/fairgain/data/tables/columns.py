@@ -84,8 +84,7 @@ class ColumnReader:
                 name,
                 f"{reason or 'it looks like an id or free text'}, and it has {count:,} distinct "
                 f"values; {advice and f'{advice}, and '}--categorical keeps it"
-                + ", and --text reads its words"
-                * (not reason),
+                + (", and --text reads its words" if not reason else ""),
             )
         if reason:
             notes.append(f"column {name!r} is read as categories: {reason}; {advice}")
@@ -103,11 +102,13 @@ class ColumnReader:
     def _numbers(self, digits: Digits) -> Scaled | None:
         cells = digits.cells
         numbers, decimal = self.table.numbers(digits, self.options.decimal)
-        cells.refuse_strays(numbers, "numbers" + " with a decimal comma" * (decimal == ","))
-        habits = ["a decimal comma"] * (decimal == ",")
+        cells.refuse_strays(
+            numbers, "numbers" + (" with a decimal comma" if decimal == "," else "")
+        )
+        habits = ["a decimal comma"] if decimal == "," else []
         if holds(digits.text.filter(cells.filled), "[. ']" if decimal == "," else "[, ']"):
             habits.append("thousands separators")
-        if habits := habits + [f"the unit {digits.unit}"] * bool(digits.unit):
+        if habits := habits + ([f"the unit {digits.unit}"] if digits.unit else []):
             self.notes.append(f"column {cells.name!r} is read with {' and '.join(habits)}")
         return self._scaled(cells, numbers, decimal=decimal)
 

@@ -26,7 +26,7 @@ def read_entities(table: Table, column: str | None) -> list[str]:
         )
     if repeated := np.flatnonzero(cells.counts > 1).tolist():
         rows = cells.codes == repeated[0]
-        others = f", and {len(repeated) - 1:,} other id(s) too" * (len(repeated) > 1)
+        others = f", and {len(repeated) - 1:,} other id(s) too" if len(repeated) > 1 else ""
         raise InputError(
             f"id column {cells.name!r} repeats {names[np.argmax(rows)][:60]!r} in "
             f"{_places(table, rows)}{others}; give each entity one row and an id of its own"
@@ -80,5 +80,5 @@ def _places(table: Table, chosen: NDArray[np.bool_], texts: list[str] | None = N
         + (f" ({texts[row]})" if texts else "")
         for row in rows[:_MOST_NAMED]
     ]
-    more = f" and {len(rows) - len(named):,} more" * (len(rows) > len(named))
-    return f"data row{'s' * (len(rows) > 1)} {', '.join(named)}{more}"
+    more = f" and {len(rows) - len(named):,} more" if len(rows) > len(named) else ""
+    return f"data row{('s' if len(rows) > 1 else '')} {', '.join(named)}{more}"

@@ -13,7 +13,7 @@ from typing import IO, Literal
 from charset_normalizer import from_bytes
 
 from fairgain.data import limits
-from fairgain.data.config import TableOptions
+from fairgain.data.config import Layout, TableOptions
 from fairgain.data.tables.every_row import read_every_row
 from fairgain.data.tables.fields import split
 from fairgain.data.tables.header import line_that_names, names_among
@@ -50,15 +50,15 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
                 notes.append("each line is one quoted field, and is split into columns")
             if options.keeps_every_row:
                 separator = separator or _separator_of_names(head, options.model_columns)
-                lines = split(chain(head, rest), separator, where, notes)
+                lines = split(chain(head, rest), separator, options, where, notes)
                 table = read_every_row(lines, options, where)
             elif options.rows_alone:
                 separator, header = _layout_of_header(head, separator, options)
-                lines = split(chain(head, rest), separator, where, notes, strict=True)
+                lines = split(chain(head, rest), separator, options, where, notes)
                 table = read_rows_alone(lines, header, where)
             else:
                 separator = separator or _separator(head)
-                lines = split(chain(head, rest), separator, where, notes)
+                lines = split(chain(head, rest), separator, options, where, notes)
                 table = read_rows(lines, options.header, where)
         except UnicodeError:
             raise InputError(
@@ -108,7 +108,7 @@ def _commonest(lines: list[str]) -> str:
 
 def _lines(head: list[str], separator: str) -> Iterator[Line]:
     with suppress(InputError):  # The head may end inside quotes.
-        yield from split(head, separator, "the head", [])
+        yield from split(head, separator, Layout(), "the head", [])
 
 
 def _is_wrapped(head: list[str]) -> bool:

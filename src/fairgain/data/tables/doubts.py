@@ -94,7 +94,7 @@ def identifiers(
         values, rows = int(head.filled.sum()), int(head.counts[head.filled].sum())
         named = _PERSON.search(name) or (kinds.get(name) == "numeric" and _are_serials(head, 7))
         if name in candidates and named and rows / 100 < values < rows and values > 2:
-            read = ", and it is read as a quantity" * (kinds.get(name) == "numeric")
+            read = ", and it is read as a quantity" if kinds.get(name) == "numeric" else ""
             yield (
                 f"{CHECK}column {name!r}: it looks like a person's number that repeats{read}. If "
                 "so, name it with --user; a person's other rows hide their risk"

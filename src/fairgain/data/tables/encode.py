@@ -10,7 +10,6 @@ from fairgain.data import limits
 from fairgain.data.config import COLUMN_KINDS, TableConfig
 from fairgain.data.dataset import Dataset
 from fairgain.data.schema import Declared, Schema
-from fairgain.data.schema_file import read_schema
 from fairgain.data.tables.categories import read_categories, read_ids
 from fairgain.data.tables.cells import TEXT, Cells, rewrite
 from fairgain.data.tables.columns import Column, ColumnReader
@@ -18,6 +17,7 @@ from fairgain.data.tables.doubts import giveaways, identifiers
 from fairgain.data.tables.features import as_features
 from fairgain.data.tables.labels import Labelled, read_labels
 from fairgain.data.tables.listed import listed_columns
+from fairgain.data.tables.schema_file import read_schema
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError, Problems
 from fairgain.files import digest

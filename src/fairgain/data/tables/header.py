@@ -10,6 +10,7 @@ from fairgain.errors import InputError
 _NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,:/ '\s+-]*([eT][\d:.+Z-]+)?[%€) ]*")
 _MOST_TITLES = 50
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+_RESPONDENT = re.compile(r"respondent[ _]?id", re.IGNORECASE)
 _WHOLE_ANSWER = ("Response", "Open-Ended Response")
 
 
@@ -31,11 +32,10 @@ def survey_heading(rows: list[list[str]]) -> tuple[list[str], int] | None:
     for place, row in enumerate(rows[1:3], 1):
         if any(row) and all(_IMPORT_ID.match(cell) for cell in row if cell):
             return rows[0], place + 1
-    if len(rows) < 3 or sum(map(bool, rows[0])) < 2:
+    if len(rows) < 2 or not _RESPONDENT.fullmatch(_cell(rows[0], 0)) or _cell(rows[1], 0):
         return None
     pairs = list(zip_longest(rows[0], rows[1], fillvalue=""))
-    has_options = any(option in _WHOLE_ANSWER or (option and not ask) for ask, option in pairs)
-    if not (has_options and pairs[0][0]) or pairs[0][1] or any(map(_NUMBER.fullmatch, rows[1])):
+    if not any(option in _WHOLE_ANSWER or (option and not ask) for ask, option in pairs):
         return None
     names, question = [], ""
     for ask, option in pairs:

@@ -1,14 +1,18 @@
 """JSON Lines, or one JSON array of records. A nested record's fields become columns."""
 
 import json
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
 from fairgain.data.config import TableOptions
+from fairgain.data.tables.cells import tidy_names
 from fairgain.data.tables.frames import read_frame
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
@@ -26,11 +30,13 @@ def read_json_lines(file: IO[bytes], options: TableOptions, where: Path) -> Tabl
     for number, record in numbered:
         if not isinstance(record, dict):
             raise InputError(f"entry {number:,} of {where} is no record with named fields")
-    records = [dict(_fields(record)) for _, record in numbered]
-    frame = pd.DataFrame(records, dtype=object)  # No row's type may change another's.
-    if options.rows_alone:
-        _refuse_uneven_fields(records, list(frame), options, where)
-        frame = frame.sort_index(axis=1)
+    records = [record for _, record in numbered]
+    if options.keeps_every_row:
+        frame = for_columns(records, options.model_columns, where)
+    elif options.rows_alone:
+        frame = _each_alone(records, options, where)
+    else:
+        frame = pd.DataFrame([dict(_fields(each)) for each in records], dtype=object)
     table = read_frame(frame, keep_empty=options.keeps_every_row)
     return replace(table, original=frame.infer_objects)
 
@@ -50,20 +56,44 @@ def _fields(record: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
         if isinstance(value, dict):
             fields += _fields(value, f"{prefix}{name}.")
         else:
-            fields.append((prefix + name, value))
+            fields.append((f"{prefix}{name}", value))
     return fields
 
 
-def _refuse_uneven_fields(
-    records: list[dict[str, Any]], names: list[str], options: TableOptions, where: Path
-) -> None:
-    """A private model treats the names as public, so no single row may bring one."""
+def for_columns(records: list[dict[str, Any]], names: Sequence[str], where: object) -> pd.DataFrame:
+    """Return a model's columns. A record may spell a name its own way, or omit it for a gap."""
+    by_key = {_key(name): name for name in names}
+    rows = []
+    for record in records:
+        fields = [(name, value) for name, value in _fields(record) if not _is_gap(value)]
+        spelled = {by_key.get(_key(name), name): value for name, value in fields}
+        rows.append(spelled | dict(fields))
+    given = {_key(name) for record in records for name, _ in _fields(record)}
+    if given and not given & by_key.keys():
+        raise InputError(f"{where} has none of the model's columns: {', '.join(names)}")
+    return pd.DataFrame([[row.get(name) for name in names] for row in rows], None, names, object)
+
+
+def _each_alone(records: list[dict[str, Any]], options: TableOptions, where: Path) -> pd.DataFrame:
+    """Return the records so that no single one brings a column's name, or takes one over."""
     if getattr(options, "schema_file", None):
-        return
-    for number, record in enumerate(records, 1):
-        if absent := [name for name in names if name not in record]:
-            raise InputError(
-                f"record {number:,} of {where} lacks {absent[0]!r}, and a private model takes no "
-                "column's name from some rows alone; write null there, or list the columns in a "
-                "--schema"
-            )
+        rows = [{_key(name): value for name, value in _fields(each)} for each in records]
+    else:
+        rows = [dict(_fields(each)) for each in records]
+        for number, row in enumerate(rows, 1):
+            if uneven := sorted(row.keys() ^ rows[0].keys()):
+                raise InputError(
+                    f"records 1 and {number:,} of {where} differ in the field {uneven[0]!r}, and "
+                    "a private model takes no name from some rows alone; give every record all "
+                    "fields, or list the columns in a --schema"
+                )
+    return pd.DataFrame(rows, dtype=object).sort_index(axis=1)
+
+
+@lru_cache(maxsize=2**14)
+def _key(name: str) -> str:
+    return tidy_names([name])[0].casefold()
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))

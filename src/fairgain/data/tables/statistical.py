@@ -8,13 +8,14 @@ from typing import IO
 import pandas as pd
 
 from fairgain.data.config import TableOptions
+from fairgain.data.tables.cells import tidy_names
 from fairgain.data.tables.delimited import encoding_of
 from fairgain.data.tables.frames import read_frame
 from fairgain.data.tables.text_table import Table
 from fairgain.errors import InputError
 
 ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*+%[^\n]*+)*+\s*@relation\s")
-_ATTRIBUTE = r"""(?i)^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
+_ATTRIBUTE = r"""(?i)^(@attribute\s+(?:'[^']*'|"[^"]*"|[^\s'"]\S*)\s+)"""
 _ARFF_DATE = re.compile(_ATTRIBUTE + r"date\b.*")
 """The library knows no dates. As text, they are read like those of any other file."""
 _ARFF_INTEGER = re.compile(_ATTRIBUTE + "integer$")
@@ -92,9 +93,11 @@ def _read_labelled(reader: str, file: IO[bytes], options: TableOptions, what: st
         advice = "; name the encoding of its text with --encoding" if is_text else ""
         raise InputError(f"cannot read {what}: {error}{advice}") from None
     numeric = {str(name).casefold() for name in options.numeric}
+    stored_as_numbers = frozenset(tidy_names(list(frame.select_dtypes("number"))))
     for name, labels in about.variable_value_labels.items():
         worded = {code: label for code, label in labels.items() if label.strip()}
         if name.casefold() not in numeric:
             frame[name] = frame[name].map(lambda code, own=worded: own.get(code, code))
             frame[name] = frame[name].astype("category")
-    return read_frame(frame, keep_empty=options.keeps_every_row)
+    table = read_frame(frame, keep_empty=options.keeps_every_row)
+    return replace(table, typed=table.typed | stored_as_numbers)  # Whatever labels they have.

@@ -8,7 +8,7 @@ from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_para
 
 from fairgain.data.text.corpus import START, Tokens
 from fairgain.data.text.lexicon import FIRST_WORD
-from fairgain.learners.federated.settings import Training
+from fairgain.learners.federated.settings import FederatedSettings
 
 SEQUENCE = 20
 _LARGEST_GRADIENT = 1.0
@@ -40,7 +40,11 @@ class NextWord(nn.Module):
 
 
 def local_update(
-    model: NextWord, weights: Tensor, text: Tokens, training: Training, random: np.random.Generator
+    model: NextWord,
+    weights: Tensor,
+    text: Tokens,
+    training: FederatedSettings,
+    random: np.random.Generator,
 ) -> Tensor:
     """How far SGD on random passages of one user's text moves the weights."""
     model.load(weights)

@@ -10,7 +10,7 @@ Magnitude = Annotated[float, Field(ge=1e-6, le=1e6)]
 """A positive number whose square, and its inverse, fit a float32."""
 
 
-class Training(Seeded):
+class FederatedSettings(Seeded):
     panel = "Training"
 
     rounds: PositiveInt = 100

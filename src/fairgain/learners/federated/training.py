@@ -12,7 +12,7 @@ from fairgain.files import digest
 from fairgain.learners.federated.checkpoint import HISTORY, Checkpoint, load_checkpoint
 from fairgain.learners.federated.model import NextWord, local_update, predict
 from fairgain.learners.federated.server import average_updates, sample_users
-from fairgain.learners.federated.settings import Training
+from fairgain.learners.federated.settings import FederatedSettings
 from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.privacy.federated import Rounds
 from fairgain.progress import Progress
@@ -38,7 +38,7 @@ class Federation:
     train: list[Tokens]
     held_out: list[Tokens]
     tokens: int
-    training: Training
+    training: FederatedSettings
 
     @property
     def rounds(self) -> Rounds:
@@ -96,5 +96,7 @@ class Federation:
 
     def _key(self, sigma: float | None) -> str:
         """The number of rounds is left out, so that more of them continue a training."""
-        settings = self.training.model_dump(include=Training.model_fields.keys() - {"rounds"})
+        settings = self.training.model_dump(
+            include=FederatedSettings.model_fields.keys() - {"rounds"}
+        )
         return digest(_VERSION, settings, sigma, self.tokens, *self.train)

@@ -13,7 +13,7 @@ from fairgain.learners.networks.architectures import Standardise
 from fairgain.learners.networks.derivatives import Derivatives
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
-from fairgain.learners.networks.step_split import SKETCH_WIDTH, Sample, Split, Step
+from fairgain.learners.networks.step_split import SKETCH_WIDTH, Sample, Split, StepSizes
 from fairgain.learners.protocol import TrainingSet
 
 _MOST_EPOCHS, _FEWEST_EPOCHS, _STEPS_PER_LOOK = 5, 3, 200
@@ -62,7 +62,9 @@ class StepRisks:
     def __init__(self, settings: DPSGD, data: TrainingSet, scorer: Scorer) -> None:
         self._data, self._scorer = data, scorer
         self._schedule = schedule = settings.schedule(data.base_size)
-        self._step = Step(settings.learning_rate, settings.clip, settings.sigma, schedule.divisor)
+        self._step = StepSizes(
+            settings.learning_rate, settings.clip, settings.sigma, schedule.divisor
+        )
         looks = min(max(schedule.steps // _STEPS_PER_LOOK, _FEWEST_EPOCHS), _MOST_EPOCHS)
         self._epochs = sorted(
             {math.ceil((i + 0.5) / looks * schedule.epochs) for i in range(looks)}

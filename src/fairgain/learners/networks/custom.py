@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 class Custom(FromFactory, Network):
     def build(self, shape: tuple[int, ...], classes: int) -> "nn.Module":
-        from fairgain.learners.networks.adapting import OneOutput
+        from fairgain.learners.adapting import OneOutput
 
         network = self.as_made(shape, classes)
         return OneOutput(network, classes) if self._tried(shape, classes).one_number else network
@@ -34,7 +34,7 @@ class Custom(FromFactory, Network):
     def as_made(self, shape: tuple[int, ...], classes: int) -> "nn.Module":
         from torch import nn
 
-        from fairgain.learners.networks.adapting import set_modes
+        from fairgain.learners.adapting import set_modes
 
         network = self.make(shape, classes)
         if not isinstance(network, nn.Module):
@@ -112,7 +112,7 @@ class _Tried:
     def one_number(self) -> bool:
         import torch
 
-        from fairgain.learners.networks.adapting import gives_one_number
+        from fairgain.learners.adapting import gives_one_number
 
         with torch.random.fork_rng(devices=[]), suppress(Exception):  # The vetting will say why.
             network = self.learner.as_made(self.shape, self.classes)

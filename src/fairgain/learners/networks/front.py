@@ -14,7 +14,7 @@ from torch import Tensor, fx, nn
 
 from fairgain.data.dataset import Features
 from fairgain.files import digest
-from fairgain.learners.networks.adapting import is_frozen
+from fairgain.learners.adapting import is_frozen
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.training import TrainedNetworks
 

@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 from fairgain.data.dataset import Features
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.networks.settings import DPSGD, Method
+from fairgain.learners.methods import (
+    NON_PRIVATE,
+    PLAIN,
+)
+from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.protocol import Learner, Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds
 from fairgain.privacy.dpsgd import guarantee_dpsgd, joint_multiplier, remaining_multiplier
@@ -56,20 +60,20 @@ class Network(DPSGD, Learner):
 
     @property
     def needs_groups(self) -> bool:
-        return self.regularises or self.method == "dpsgd-f"
+        return self.by.needs_groups
 
     def without_privacy(self) -> Self:
-        return self.model_copy(update={"method": "non-private", "sigma": self.default_levels[0]})
+        return self.model_copy(update={"method": NON_PRIVATE.name, "sigma": self.default_levels[0]})
 
-    def by_methods(self, methods: Sequence[Method]) -> list[Self]:
+    def by_methods(self, methods: Sequence[str]) -> list[Self]:
         return [self.as_method(method) for method in methods] or [self]
 
     def check_columns(self, schema: Schema, features: Features) -> None:
-        if schema.target and (self.regularises or self.method == "boundary"):
+        if schema.target and self.by.needs_classes:
             raise InputError(f"method {self.method} needs classes, and this is a regression")
 
     def obstacle_to_weights(self) -> str | None:
-        return None if self.method == "dpsgd" else "only dpsgd takes weights"
+        return None if self.by is PLAIN else "only dpsgd takes weights"
 
     def caveat(self, shape: tuple[int, ...], classes: int) -> str | None:
         reason = self.engine_for(shape, classes)[1]
@@ -78,13 +82,13 @@ class Network(DPSGD, Learner):
     def identity(self) -> dict[str, Any]:
         engine = "opacus" if self.engine == "opacus" else "fleet"
         kind = type(self).__name__
-        used = self.model_dump(exclude=self.unused_settings)
+        used = self.model_dump(include=self.keyed_settings)
         return {**used, "engine": engine, "algorithm": kind, "version": _VERSION}
 
     def guarantee(
         self, base_size: int, delta: float, rows: int = 1, accountant: Accountant = "pld"
     ) -> Guarantee | None:
-        if not self.is_private:
+        if not self.by.is_private:
             return None
         schedule = self.schedule(base_size)
         claim = guarantee_dpsgd(schedule, self.joint_sigma, delta, rows, accountant)
@@ -108,14 +112,14 @@ class Network(DPSGD, Learner):
         """Unless `count_sigma` was given, it follows the level: held fixed, the extra releases
         alone could exceed a small ε."""
         if self.releases and "count_sigma" not in self.model_fields_set:
-            plain = self.model_copy(update={"method": "dpsgd"}).within(figure, limit, claim_of)
+            plain = self.model_copy(update={"method": PLAIN.name}).within(figure, limit, claim_of)
             return plain.as_method(self.method).within(figure, limit, claim_of)
         return super().within(figure, limit, claim_of)
 
-    def as_method(self, method: Method) -> Self:
+    def as_method(self, method: str) -> Self:
         """This plain DP-SGD, trained by another method at the same ε: the gradients pay for the
         method's extra releases with more noise."""
-        if self.method != "dpsgd":
+        if self.by is not PLAIN:
             raise InputError(f"methods are compared with dpsgd, but method is set to {self.method}")
         other = self.model_copy(update={"method": method})
         return other._sharing_noise(_RELEASE_NOISE * self.sigma)
@@ -187,7 +191,7 @@ class Network(DPSGD, Learner):
         steps = min(schedule.steps_per_epoch, _TIMED_STEPS if len(seeds) > 1 else 1)
         rows = round(data.included(members).sum() / len(seeds) * schedule.rate * steps)
         records = data.records[:rows]
-        groups = data.groups[:rows] if self.regularises and data.groups is not None else None
+        groups = data.groups[:rows] if self.by.regularises and data.groups is not None else None
         part = TrainingSet(
             records,
             rows,

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.data.dataset import Features
+from fairgain.learners.methods import (
+    PLAIN,
+)
 from fairgain.learners.networks.cell_observers import FinalLosses, StepRisks
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD
@@ -57,7 +60,7 @@ def observers_for(settings: DPSGD, data: TrainingSet, scorer: Scorer) -> list[Ob
     if data.groups is None:
         return []
     observers: list[Observer] = [FinalLosses(settings, data, scorer)]
-    if settings.method == "dpsgd":
+    if settings.by is PLAIN:
         observers.append(StepRisks(settings, data, scorer))
         if data.watched is not None:
             observers.append(Predictions(data.watched, data.task, scorer))

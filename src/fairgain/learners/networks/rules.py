@@ -10,6 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairgain.learners.methods import (
+    BOUNDARY,
+    GLOBAL,
+    PER_GROUP,
+)
 from fairgain.learners.networks.draws import Draws
 from fairgain.learners.networks.settings import DPSGD, RIGHT_SIDE
 from fairgain.learners.networks.streams import Streams
@@ -167,10 +172,10 @@ def rule_for(
     features: Tensor,
 ) -> Rule:
     divisor = schedule.divisor
-    if settings.method == "boundary":
+    if settings.by is BOUNDARY:
         return Boundary(settings, schedule, features)
-    if settings.method == "dpsgd-f":
+    if settings.by is PER_GROUP:
         return PerGroup(settings, divisor, streams, groups)
-    if settings.method == "global-adapt":
+    if settings.by is GLOBAL:
         return GlobalScaling(settings, divisor, streams, groups.of_row.device)
-    return Rule(settings) if settings.clips else Unclipped(settings)
+    return Rule(settings) if settings.by.clips else Unclipped(settings)

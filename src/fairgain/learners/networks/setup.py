@@ -37,7 +37,9 @@ class Setup:
     def deviation(self) -> float:
         """Of the noise on a step's mean gradient."""
         settings = self.settings
-        return settings.adds_noise * settings.sigma * settings.clip / self.schedule.divisor
+        return (
+            settings.sigma * settings.clip / self.schedule.divisor if settings.adds_noise else 0.0
+        )
 
     @property
     def device(self) -> torch.device:

@@ -20,7 +20,7 @@ SKETCH_WIDTH = 512
 
 
 @dataclass(frozen=True)
-class Step:
+class StepSizes:
     """θ ← θ − rate × (Σ clipped gradients + N(0, σ²C²I)) / divisor."""
 
     rate: float
@@ -36,7 +36,7 @@ class Split:
     def __init__(
         self,
         derivatives: Derivatives,
-        step: Step,
+        step: StepSizes,
         batches: Sequence[Sample],
         probes: int,
         rng: np.random.Generator,

@@ -54,7 +54,7 @@ def train(
     device: str,
 ) -> TrainedNetworks:
     """When a GPU runs out of memory, training starts again from the seeds with smaller chunks."""
-    if settings.regularises and data.groups is None:
+    if settings.by.regularises and data.groups is None:
         raise InputError(
             f"method {settings.method} needs each row's group; use it with `fairgain groups`"
         )

@@ -18,7 +18,7 @@ from torch.fx.node import map_aggregate
 from torch.overrides import TorchFunctionMode
 
 from fairgain.errors import InputError
-from fairgain.learners.networks.adapting import INNER, OneOutput
+from fairgain.learners.adapting import INNER, OneOutput
 from fairgain.learners.networks.fleet.stack import LAYERS, Stack
 from fairgain.learners.networks.footprint import measure_footprint
 from fairgain.learners.networks.opacus_engine import with_norms

@@ -50,7 +50,7 @@ def population(people: pd.DataFrame) -> Figure:
     }
     (_, right), (_, top) = ends
     chart = figure(
-        [density, *[certified] * bool(sure.any())],
+        [density, *([certified] if sure.any() else [])],
         axis("estimated risk →", range=[-0.02 * right, 1.03 * right]),
         axis("estimated gain, in points →", range=[-0.03 * top, 1.03 * top]),
         420,

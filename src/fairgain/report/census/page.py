@@ -13,10 +13,9 @@ from fairgain.report import wording
 from fairgain.report.census import remedies
 from fairgain.report.census import wording as census
 from fairgain.report.census.charts import population
-from fairgain.report.grid import Column, Grid, names, numbers, tabulate
+from fairgain.report.grid import Column, Grid, names, numbers, personal_columns, tabulate
 from fairgain.report.rendering import render
-from fairgain.report.tables import SMALL_GROUP, personal_columns
-from fairgain.report.wording import Entry
+from fairgain.report.wording import SMALL_GROUP, Entry
 
 _LISTED, _MOST_GROUPS = 200, 200
 _whole = "{:,}".format
@@ -113,7 +112,7 @@ def _people(people: pd.DataFrame) -> Grid:
 
 def _groups(entry: Entry) -> Grid:
     def size(group: Entry) -> str:
-        return f"{group['people']:,}" + " (small)" * (group["people"] < SMALL_GROUP)
+        return f"{group['people']:,}" + (" (small)" if group["people"] < SMALL_GROUP else "")
 
     groups = [group | {"share": group["exposed"] / group["people"]} for group in entry["groups"]]
     largest = sorted(groups, key=lambda group: -group["people"])[:_MOST_GROUPS]

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from fairgain.learners.methods import (
+    PLAIN,
+)
 from fairgain.report import wording
 from fairgain.report.entries import grouped
 from fairgain.report.grid import Column, Grid, numbers, tabulate
@@ -40,7 +43,7 @@ _NAMES = {"control": "more noise (the control)"}
 
 
 def name(row: Entry) -> str:
-    parts = [row["method"] if row["method"] != "dpsgd" else None]
+    parts = [row["method"] if row["method"] != PLAIN.name else None]
     parts += [row["defense"] if row["defense"] != "none" else None]
     level = "" if row["level"] is None else f", {wording.level(row)}"
     return (" + ".join(filter(None, parts)) or "plain") + level
@@ -53,7 +56,7 @@ def chart(rows: Sequence[Entry]) -> Figure:
     whole = figure([], {}, {}, len(shown) * (60 + 22 * len(rows)))
     gap = 52 / whole["layout"]["height"]
     for place, key in enumerate(shown):
-        suffix, scale = str(place + 1) * bool(place), 100 if key == "mean_gain" else 1
+        suffix, scale = (str(place + 1) if place else ""), 100 if key == "mean_gain" else 1
         top = 1 - place / len(shown)
         domain = [top - 1 / len(shown) + gap, top]
         whole["layout"] |= {
@@ -75,7 +78,9 @@ _CHARTED = [key for key in FIGURES if key != "correlation"]
 def _claim(row: Entry) -> str:
     if row["epsilon_upper"] is None:
         return "no ε"
-    return f"ε {wording.upper(row['epsilon_upper'], 1)}" + "*" * (row["method"] == "weights")
+    return f"ε {wording.upper(row['epsilon_upper'], 1)}" + (
+        "*" if row["method"] == "weights" else ""
+    )
 
 
 def _point(row: Entry, key: str, scale: float) -> dict[str, Any]:
@@ -132,4 +137,4 @@ def _judged(row: Entry, plain: Entry, controls: list[Entry]) -> str:
     others = (
         " No tried level of noise leaves as few with a model as good, but each has a smaller ε."
     )
-    return found + others * bool(controls)
+    return found + (others if controls else "")

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from fairgain.learners.methods import (
+    PLAIN,
+)
 from fairgain.report import wording
 from fairgain.report.census.wording import EXPOSED_RISK
 from fairgain.report.rendering import page_of
@@ -88,7 +91,7 @@ def statement(
 
 
 def _training(entry: Entry) -> str:
-    method = "" if entry.get("method") in (None, "dpsgd") else f", {entry['method']}"
+    method = "" if entry.get("method") in (None, PLAIN.name) else f", {entry['method']}"
     return f"Training: {wording.setting(entry)}{method}"
 
 
@@ -142,7 +145,7 @@ def _guarantee(entry: Mapping[str, Any]) -> str:
         if entry["epsilon_unit"] == "person"
         else "each record of yours by itself"
     )
-    weak = " So large a limit promises next to nothing." * (entry["epsilon_upper"] > 10)
+    weak = " So large a limit promises next to nothing." if entry["epsilon_upper"] > 10 else ""
     epsilon = wording.upper(entry["epsilon_upper"])
     return (
         f"The training claims a risk of at most {epsilon} "

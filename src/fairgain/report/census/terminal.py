@@ -38,8 +38,11 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
     lines += [
         f"\nExposed means a risk above {census.EXPOSED_RISK}; a bad deal also "
         f"gains under {100 * census.LITTLE_GAIN:g} points. {census.ESTIMATES}",
-        *[f"ε covers one model, per {unit}, at δ ≤ {first['delta']:g}; the report says more."]
-        * bool(unit),
+        *(
+            [f"ε covers one model, per {unit}, at δ ≤ {first['delta']:g}; the report says more."]
+            if unit
+            else []
+        ),
         *census.gates(summary),
         *noted(summary),
         *(

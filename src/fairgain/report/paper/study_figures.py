@@ -70,7 +70,7 @@ def mismatch_distributions(pairs: Sequence[Pair]) -> Figure:
             [level_value(entry) + _no_leak(entry, "\nno leak\ndetected") for entry in entries],
             [entry["leak_detected"] for entry in entries],
         )
-        axes.set_title(literal(pair.name, 32) + f"\nby {pair.level_name}" * pair.private)
+        axes.set_title(literal(pair.name, 32) + (f"\nby {pair.level_name}" if pair.private else ""))
     return figure
 
 

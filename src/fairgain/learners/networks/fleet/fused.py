@@ -14,15 +14,14 @@ from torch import nn
 from fairgain.learners.networks.architectures import Standardise
 from fairgain.learners.networks.engine import Engine
 from fairgain.learners.networks.fleet.fused_kernel import CHUNK, Plan, Rows, Scratch, train_epoch
-from fairgain.learners.networks.fleet.noise import HostNoise
 from fairgain.learners.networks.fleet.vectors import SIDE
+from fairgain.learners.networks.noise import HostNoise
 from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.optimizers import weight_decay
 from fairgain.learners.networks.settings import RIGHT_SIDE
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 
-_METHODS = ("dpsgd", "boundary", "non-private", "clip-only", "noise-only")
 _MOST_INPUTS = 1024
 _MOST_COPIED = 2**28
 """Values. The kernel needs its own padded copy of the records."""
@@ -35,7 +34,7 @@ def can_fuse(network: nn.Module, setup: Setup) -> bool:
     linear, between = layers[::2], layers[1::2]
     return (
         setup.device.type == "cpu"
-        and setup.settings.method in _METHODS
+        and setup.settings.by.fuses
         and setup.groups is None
         and flat
         and math.prod(setup.features.shape[1:]) <= _MOST_INPUTS
@@ -140,12 +139,12 @@ def _plan(network: nn.Module, setup: Setup) -> Plan:
         panels=math.ceil(layers[0].in_features / SIDE),
         hidden=len(layers) - 1,
         outputs=layers[-1].out_features,
-        clip=float(settings.clip) if settings.clips else math.inf,
+        clip=float(settings.clip) if settings.by.clips else math.inf,
         divisor=float(setup.schedule.divisor),
         deviation=setup.deviation,
         adam=settings.optimizer != "sgd",
         learning_rate=float(settings.learning_rate),
-        decay=decay * (not decoupled),
+        decay=0.0 if decoupled else decay,
         decoupled_decay=decay * decoupled,
         plain_steps=settings.plain_steps(setup.schedule),
         width=settings.boundary_band(setup.features.shape[1:]),

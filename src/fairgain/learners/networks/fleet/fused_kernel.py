@@ -15,7 +15,6 @@ from numba import float32
 from numpy.typing import NDArray
 
 from fairgain.compiling import kernel
-from fairgain.learners.networks.fleet.gaussian import fill_normal
 from fairgain.learners.networks.fleet.rows import (
     add_times,
     dot,
@@ -27,6 +26,7 @@ from fairgain.learners.networks.fleet.rows import (
     zeros,
 )
 from fairgain.learners.networks.fleet.vectors import SIDE
+from fairgain.learners.networks.gaussian import fill_normal
 
 Rows = NDArray[np.float32]
 CHUNK = 128

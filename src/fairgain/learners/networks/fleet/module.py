@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.learners.networks.fleet.batches import DeviceBatches, HostBatches
-from fairgain.learners.networks.fleet.noise import noise_for
 from fairgain.learners.networks.fleet.stack import Stack
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.lightning import LightningEngine
+from fairgain.learners.networks.noise import noise_for
 from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.regulariser.forms import FORMS
 from fairgain.learners.networks.setup import Setup

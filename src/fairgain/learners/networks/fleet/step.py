@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from fairgain.learners.networks.fleet.noise import Noise
 from fairgain.learners.networks.fleet.stack import Stack
+from fairgain.learners.networks.noise import Noise
 from fairgain.learners.networks.optimizers import make_optimizer
 from fairgain.learners.networks.regulariser.forms import Regulariser
 from fairgain.learners.networks.rules import Rule

@@ -9,6 +9,10 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from fairgain.learners.methods import (
+    AS_PUBLISHED,
+    REGULARISED,
+)
 from fairgain.learners.networks.regulariser.dense import DenseExamples, dense_chain
 from fairgain.learners.networks.regulariser.examples import AnyExamples, Examples, as_parameters
 from fairgain.learners.networks.regulariser.objective import (
@@ -173,8 +177,8 @@ class Published(Regulariser):
 
 
 FORMS: dict[str, type[Private] | type[Published]] = {
-    "regularised": Private,
-    "regularised-published": Published,
+    REGULARISED.name: Private,
+    AS_PUBLISHED.name: Published,
 }
 
 

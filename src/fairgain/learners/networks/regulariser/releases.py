@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from fairgain.learners.networks.fleet.noise import noise_for
+from fairgain.learners.networks.noise import noise_for
 from fairgain.learners.networks.regulariser.examples import Examples
 from fairgain.learners.networks.regulariser.objective import uncertainty
 from fairgain.learners.networks.rules import clip_factors

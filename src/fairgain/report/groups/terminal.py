@@ -1,0 +1,27 @@
+"""The lines that end a group audit."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fairgain.learners.methods import (
+    NON_PRIVATE,
+)
+from fairgain.report import wording
+from fairgain.report.terminal import noted, print_lines
+
+
+def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
+    lines = []
+    for entry in summary["results"]:
+        claim = (
+            "no ε" if (upper := entry["epsilon_upper"]) is None else f"ε = {wording.upper(upper)}"
+        )
+        lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
+        lines += [wording.who_pays(entry)] if entry["method"] != NON_PRIVATE.name else []
+        lines += entry["cautions"]
+    lines += [f"\n{summary['explanation']['why']}", *noted(summary)]
+    if any(each["epsilon_upper"] is not None for each in summary["results"]):
+        unit, delta = summary["data"][0]["unit"], entry["delta"]
+        lines.append(f"\nε covers one model, per {unit}, at δ = {delta:g}; the report says more.")
+    print_lines(folder, *lines, wording.NOT_PRIVATE)

@@ -1,0 +1,1 @@
+"""The computations: a package for each study, over the modules that they share."""

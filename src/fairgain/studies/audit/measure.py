@@ -1,0 +1,162 @@
+"""From stored games to an audit's result. Nothing here trains."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fairgain.arrays import Floats
+from fairgain.audit.analysis import Audit, analyze
+from fairgain.audit.attacks import ATTACKS
+from fairgain.audit.bounds import largest_risk
+from fairgain.audit.config import AnalysisConfig
+from fairgain.audit.defenses import Defense
+from fairgain.data.schema import Target
+from fairgain.game.record import GameRecord
+from fairgain.learners.tasks import Regression, Task, tolerance_of
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
+from fairgain.progress import Progress
+from fairgain.shards.store import Store
+from fairgain.studies.audit.claims import UserClaims
+from fairgain.studies.audit.entry import Part, describe
+from fairgain.studies.audit.manifest import PlayedSetting
+from fairgain.studies.audit.result import AuditResult, collect_result
+
+
+def measure(
+    settings: list[PlayedSetting],
+    store: Store,
+    audit: AnalysisConfig,
+    progress: Progress,
+    *,
+    guessing: bool = False,
+) -> AuditResult:
+    """Return the audit of those stored games.
+
+    A defense that hides nothing on some data set is skipped there, with a note.
+    """
+    asked, usable, skipped = list(map(Defense.parse, audit.defenses)), [], {}
+    for setting in settings:
+        obstacles = {each: each.obstacle(len(setting.data.classes) or 1) for each in asked}
+        usable.append([each for each in asked if not obstacles[each]])
+        for obstacle in filter(None, obstacles.values()):
+            skipped[f"{setting.data.dataset}: {obstacle}, so it is skipped"] = True
+    parts, analyses = [], sum(map(len, usable)) * len(audit.attacks)
+    analysed = partial(analyze, settings=audit, analyses=analyses, guessing=guessing)
+    with progress.task("audit", analyses) as advance:
+        for setting, defenses in zip(settings, usable, strict=True):
+            for part in _parts(setting, store, defenses, audit, analysed):
+                parts.append(part)
+                advance(1)
+    data = {setting.data.dataset: setting.data.model_dump() for setting in settings}
+    learners = {(each.data.dataset, each.name): _learner(each) for each in settings}
+    result = collect_result(
+        "audit", parts, audit, [*data.values()], [*learners.values()], [*skipped]
+    )
+    return replace(result, _settings=settings)
+
+
+def _parts(
+    setting: PlayedSetting,
+    store: Store,
+    defenses: list[Defense],
+    audit: AnalysisConfig,
+    analysed: Callable[..., Audit],
+) -> Iterator[Part]:
+    record = setting.record(store, audit.tolerance)
+    facts, claims = _facts(setting, record, audit), UserClaims.of(setting, audit)
+    seed = int(setting.stored.key, 16)  # One seed for all of its defenses pairs their subsamples.
+    names = {
+        "dataset": setting.data.dataset,
+        "learner": setting.name,
+        "level": setting.learner.level,
+    }
+    for attack in audit.attacks:
+        undefended = None
+        for defense in defenses:
+            seen, known = record.outcomes(defense), []
+            if ATTACKS[attack].needs_reference:
+                known.append(record.reference(defense, np.array(setting.reference_labels)))
+            attacked = ATTACKS[attack].scores(seen, *known)
+            found = analysed(attacked, seed=seed)
+            undefended = undefended or found
+            own = names | {"defense": defense.name, "attack": attack}
+            served = facts | served_utility(facts, defense, len(setting.data.classes))
+            yield describe(
+                own, served, setting.users, setting.about, seen, attacked, found, undefended, claims
+            )
+
+
+def _learner(setting: PlayedSetting) -> dict[str, Any]:
+    level = setting.learner.level_name
+    options = {name: value for name, value in setting.options.items() if name != level}
+    return {"dataset": setting.data.dataset, "learner": setting.name, "settings": options}
+
+
+def _facts(setting: PlayedSetting, record: GameRecord, audit: AnalysisConfig) -> dict[str, Any]:
+    data = setting.data
+    guarantee = data.claim(setting.learner, audit)
+    scope = guarantee.scope(data.mean_train_size or data.train_size) if guarantee else NO_GUARANTEE
+    return {
+        "level_name": setting.learner.level_name,
+        "method": setting.learner.method_name,
+        "game": setting.game.kind,
+        "games": setting.game.games,
+        "users": len(setting.users),
+        "train_size": data.train_size,
+        "mean_train_size": data.mean_train_size,
+        "delta": audit.delta,
+        "confidence": audit.confidence,
+        **figures_of(guarantee),
+        "weighted": bool(setting.weights),
+        "epsilon_unit": guarantee and data.unit,
+        "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
+        "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
+        **_utility(setting, record),
+        "epsilon_declared": bool(guarantee) and setting.learner.declares,
+        "key": setting.stored.key,
+    }
+
+
+def _utility(setting: PlayedSetting, record: GameRecord) -> dict[str, Any]:
+    models, labels = record.models, np.array(setting.reference_labels)
+    if not (target := setting.data.target):
+        return utility(models.accuracy, models.auc)
+    errors = models.observed["rmse"]  # NaN where nothing is held out, not even the references.
+    accuracy = record.task.correct(models.reference_scores, labels).mean(axis=1) + 0 * errors
+    return utility(accuracy, models.auc) | regression_figures(target, record.task, errors)
+
+
+def regression_figures(target: Target, task: Task, errors: Floats) -> dict[str, float | None]:
+    """Return a regression's tolerance and RMSE, in the label's own units."""
+    assert isinstance(task, Regression)
+    rmse = None if np.isnan(errors).any() else target.unit * float(errors.mean())
+    return {"tolerance": tolerance_of(task, target), "rmse": rmse}
+
+
+def served_utility(plain: Mapping[str, Any], defense: Defense, classes: int) -> dict[str, Any]:
+    """Return the figures that the defense changes.
+
+    Classes alone rank nothing, so they have no AUC.
+    """
+    if not defense.answers or plain["accuracy"] is None:
+        return {}
+    ends = plain["accuracy"] + np.array([0, plain["sd_accuracy"]])
+    mean, above = defense.chance_right(ends, classes).tolist()
+    return {"accuracy": mean, "sd_accuracy": above - mean, "auc": None, "sd_auc": None}
+
+
+def utility(accuracy: Floats, auc: Floats) -> dict[str, float | None]:
+    """Return the means and deviations over models.
+
+    A figure is None where no records, or none of some class, were held out.
+    """
+    figures = {
+        "accuracy": accuracy.mean(),
+        "sd_accuracy": accuracy.std(),
+        "auc": auc.mean(),
+        "sd_auc": auc.std(),
+    }
+    return {name: None if np.isnan(value) else float(value) for name, value in figures.items()}

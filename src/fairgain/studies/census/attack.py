@@ -1,0 +1,135 @@
+"""The attack on a trained model, with a census's models as its references."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairgain.audit.trained import attack_scores, describe_attack
+from fairgain.data.dataset import Records
+from fairgain.learners.retraining import can_retrain
+from fairgain.progress import Progress
+from fairgain.shards.job import Job
+from fairgain.shards.store import Store
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.held_out import blind_scores, overlap
+from fairgain.studies.census.setup import Census
+from fairgain.studies.model.asking import ask
+from fairgain.studies.model.classes import match_classes
+from fairgain.studies.model.references import refuse_sided, refuse_squashed
+from fairgain.studies.prepare import generator
+from fairgain.studies.screening.people import People
+from fairgain.studies.screening.screen import Screening, screened_rows
+
+_BLIND_AUC, _UNLIKE = 0.55, 0.05
+_STRICT_ALPHA = 0.01
+Attacked = tuple[dict[str, Any], pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class ModelAttack:
+    census: Census
+    counted: NDArray[np.bool_]
+    """The screened rows that are no canaries."""
+    member: NDArray[np.bool_]
+    outputs: NDArray[np.float64]
+    blind: dict[str, Any]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, config: CensusConfig, census: Census, progress: Progress) -> "ModelAttack":
+        """Ask the trained model about its rows.
+
+        The model is asked before anything trains, so that its faults show at once.
+        """
+        prepared, rows = census.prepared, screened_rows(census.prepared)
+        counted = ~np.isin(rows, prepared.canaries)
+        records, member = (
+            prepared.dataset.records(rows[counted]),
+            np.isin(rows, prepared.split.base)[counted],
+        )
+        outputs, notes = _checked_outputs(config, census, records, member)
+        score, truth = blind_scores(records, member)
+        blind = describe_attack(score, truth, np.arange(len(truth)), config.alpha)
+        notes += overlap(records, member)
+        if _tells_apart(blind):
+            notes.append(
+                "the held-out rows differ from the training rows: an attack without the model "
+                f"tells them apart with an AUC of {blind['auc']:.2f}. So the attack on the model "
+                "may measure that difference, and not a leak; hold out rows at random"
+            )
+        for note in notes:
+            progress.note(f"Warning: {note}.")
+        return cls(census, counted, member, outputs, blind, notes)
+
+    def run(self, job: Job, store: Store, people: People) -> Attacked:
+        prepared, task, member = self.census.prepared, people.task, self.member
+        rows, defense = screened_rows(prepared)[self.counted], people.defense
+        labels, users = prepared.dataset.labels[rows], prepared.dataset.users[rows]
+        coins = generator(self.census.study.seed, "flips")
+        outputs = defense.served(self.outputs, coins)
+        score, inside = Screening(prepared, job.data).scores(
+            job, store, task, lambda logits, own: defense.score(defense.served(logits, coins), own)
+        )
+        [target] = defense.score(*task.as_classes(outputs[None], labels))
+        scores = attack_scores(target, score[:, self.counted], inside[:, self.counted])
+        # Copies are resampled as one, like the rows of a person.
+        person = pd.factorize(prepared.dataset.users[prepared.copies[rows]])[0]
+        alpha = self.census.study.audit.alpha
+        attacks = {
+            name: describe_attack(own, member, person, alpha) for name, own in scores.items()
+        }
+        # A model that left a row out knows no more of it than a blind attack, unless a part of
+        # that model was trained beforehand.
+        left_out = score.mean(axis=0, where=~inside, dtype=np.float64)[self.counted]
+        knowing = describe_attack(left_out, member, person, _STRICT_ALPHA)
+        right = task.correct(outputs, labels)
+        found = {
+            **{key: value for key, value in attacks["lira"].items() if key != "roc"},
+            "attacks": attacks,
+            "members": int(member.sum()),
+            "held_out": int((~member).sum()),
+            "accuracy_members": float(right[member].mean()),
+            "accuracy_held_out": float(right[~member].mean()),
+            "blind_auc": self.blind["auc"],
+            "left_out_auc": knowing["auc"],
+            "references_know_members": _tells_apart(knowing) and not _tells_apart(self.blind),
+        }
+        return found, pd.DataFrame({"user": users, "member": member.astype(int), **scores})
+
+
+def _checked_outputs(
+    config: CensusConfig, census: Census, records: Records, member: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], list[str]]:
+    """Return the model's outputs in the form of a shadow model's, and any doubt about them."""
+    model, dataset = config.trained_model, census.prepared.dataset
+    outputs = ask(model, dataset, records)
+    if dataset.schema.target:
+        return outputs, []
+    for setting in census.settings:
+        refuse_squashed(setting.name, setting.learner, dataset, records)
+    matching = match_classes(model, dataset, outputs[member], records.labels[member])
+    if matching.reordered and not config.learner and can_retrain(model):
+        refuse_sided(model, str(matching.note))
+    return matching.applied(outputs, dataset.outputs), [matching.note] if matching.note else []
+
+
+def _tells_apart(attack: dict[str, Any]) -> bool:
+    return bool(attack["auc"] > _BLIND_AUC and attack["auc_interval"][0] > 0.5)
+
+
+def add_attacks(
+    entries: Sequence[dict[str, Any]], people: Sequence[pd.DataFrame], attacked: list[Attacked]
+) -> pd.DataFrame:
+    """Complete each entry and its people, and return every record's scores."""
+    tables = []
+    for entry, own, (found, records) in zip(entries, people, attacked, strict=True):
+        unlike = abs(found["accuracy_held_out"] - entry["accuracy"]) > _UNLIKE
+        entry["model_attack"] = found | {"unlike_references": unlike}
+        own["attack_score"] = own["user"].map(records.groupby("user")["lira"].max())
+        names = {key: entry[key] for key in ("dataset", "learner", "level", "method", "defense")}
+        tables.append(records.assign(**names)[[*names, *records]])
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,122 @@
+"""Each remedy against plain training.
+
+All settings share their blocks of models. So a jackknife that drops the same blocks from both
+sides gives a paired interval for a difference.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from fairgain.arrays import Floats
+from fairgain.audit.census.contrasts import BLOCK
+from fairgain.audit.defenses import Defense
+from fairgain.learners.methods import (
+    PLAIN,
+)
+from fairgain.learners.tasks import tolerance_of
+from fairgain.report.census.remedies import FIGURES
+from fairgain.shards.job import Job
+from fairgain.shards.runner import Runner
+from fairgain.shards.store import Store
+from fairgain.studies.census.setup import Census
+from fairgain.studies.screening.people import People, fairness, population
+from fairgain.studies.screening.screen import Screening
+
+_FOLDS = 5
+_KEPT = (
+    *("dataset", "learner", "level", "level_name", "method", "defense", "key"),
+    *("epsilon_upper", "epsilon_scope", "leak_detected", *FIGURES),
+)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """One setting's models, and what they show under each defense."""
+
+    job: Job
+    figures: dict[str, list[float]]
+    people: list[People]
+
+
+def compare(
+    census: Census, screens: Sequence[Screen], entries: Sequence[dict[str, Any]], runner: Runner
+) -> list[dict[str, Any]]:
+    """Return a row for each entry.
+
+    Those of a learner are set against its plainest.
+
+    The figures come from the screening alone, as confirming games are not paired.
+    """
+    blocks = np.arange(screens[0].job.models) // BLOCK
+    folds = min(_FOLDS, blocks[-1] + 1)
+    screening, replicates = Screening(census.prepared, census.data), []
+    with runner.progress.task("compare", len(screens)) as advance:
+        for screen in screens:
+            found = [
+                _without(screening, census, screen, runner.store, blocks % folds != fold)
+                for fold in range(folds)
+            ]
+            replicates += list(np.stack(found, axis=1))
+            advance(1)
+    screened = (_estimates(people) for screen in screens for people in screen.people)
+    rows: list[dict[str, Any]] = [
+        {name: (entry | estimates).get(name) for name in _KEPT} | {"replicates": own}
+        for entry, estimates, own in zip(entries, screened, replicates, strict=True)
+    ]
+    reach = stdtrit(folds - 1, 1 - census.study.audit.alpha / 2) * (folds - 1) ** 0.5
+    for learner in {row["learner"] for row in rows}:
+        own = [row for row in rows if row["learner"] == learner]
+        plain = max(own, key=_plainness)
+        for row in own:
+            spread = (row["replicates"] - plain["replicates"]).std(axis=0)
+            row |= {"role": _role(row, plain), **_changes(row, plain, reach * spread)}
+    return [{key: value for key, value in row.items() if key != "replicates"} for row in rows]
+
+
+def _estimates(people: People) -> dict[str, Any]:
+    return population(people.table, people.fit.bounds.confidence) | fairness(people.table)
+
+
+def _without(
+    screening: Screening, census: Census, screen: Screen, store: Store, kept: NDArray[np.bool_]
+) -> Floats:
+    """Return the `FIGURES` under each defense, from those models alone."""
+    audit, defenses = census.study.audit, [each.defense for each in screen.people]
+    models = pd.DataFrame(screen.figures)[kept].mean()
+
+    def figures(people: People) -> dict[str, Any]:
+        accuracy = people.defense.chance_right(models["accuracy"], census.data.training.classes)
+        return dict(models) | _estimates(people) | {"accuracy": accuracy}
+
+    tolerance = tolerance_of(screen.people[0].task, census.prepared.dataset.schema.target)
+    found = screening.estimate(screen.job, store, defenses, audit, tolerance, kept)
+    return np.array([[each.get(name) for name in FIGURES] for each in map(figures, found)], float)
+
+
+def _plainness(row: dict[str, Any]) -> tuple[bool, bool, float]:
+    epsilon = row["epsilon_upper"]
+    return row["method"] in (None, PLAIN.name), row["defense"] == Defense().name, epsilon or 0
+
+
+def _role(row: dict[str, Any], plain: dict[str, Any]) -> str:
+    if row is plain:
+        return "plain"
+    if (row["method"], row["defense"]) == (plain["method"], plain["defense"]):
+        return "control"
+    return "remedy" if row["epsilon_upper"] or not plain["epsilon_upper"] else "not private"
+
+
+def _changes(row: dict[str, Any], plain: dict[str, Any], reaches: Floats) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for name, reach in zip(FIGURES, reaches.tolist(), strict=True):
+        known = row is not plain and row[name] is not None and plain[name] is not None
+        change = changes[f"{name}_change"] = row[name] - plain[name] if known else None
+        sure = change is not None and np.isfinite(reach)
+        changes[f"{name}_change_interval"] = [change - reach, change + reach] if sure else None
+    return changes

@@ -1,0 +1,137 @@
+"""A census in one call: screen everyone, then confirm the worst off."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fairgain.audit.defenses import Defense
+from fairgain.data.dataset import Rows
+from fairgain.errors import CHECK
+from fairgain.learners.tasks import tolerance_of
+from fairgain.shards.runner import Runner
+from fairgain.shards.store import Store
+from fairgain.studies.audit.measure import measure
+from fairgain.studies.audit.play import played_settings
+from fairgain.studies.audit.result import AuditResult
+from fairgain.studies.census.attack import ModelAttack, add_attacks
+from fairgain.studies.census.compare import Screen, compare
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.describe import census_facts, describe, model_figures
+from fairgain.studies.census.plan import describe_census, sized_census
+from fairgain.studies.census.result import CensusResult
+from fairgain.studies.census.runs import CONFIRM, Screened
+from fairgain.studies.census.setup import Census, read_census
+from fairgain.studies.doubts import doubts
+from fairgain.studies.result import provenance
+from fairgain.studies.screening.people import People
+from fairgain.studies.screening.screen import Screening, screened_rows, shared_tolerance
+from fairgain.studies.workspace import Workspace
+
+_ONE_IN = 5
+"""Of the people who are confirmed, one in so many is taken for their deal and not their risk."""
+
+
+def census_of(config: CensusConfig, workspace: Workspace) -> CensusResult:
+    """Return the census that the options ask for."""
+    census = read_census(config, workspace.progress)
+    attack = None if config.model is None else ModelAttack.of(config, census, workspace.progress)
+    runner = workspace.runner(config)
+    census = sized_census(census, config, runner, save=True)
+    workspace.begin(*describe_census(census))
+    return take_census(census, runner, workspace.folder, attack, compares=config.compares)
+
+
+def screen(census: Census, runner: Runner) -> list[Screen]:
+    jobs, audit = census.screening_jobs(runner), census.study.audit
+    runner.complete(jobs, f"{census.purpose} {census.prepared.name}")
+    screening, screens = Screening(census.prepared, census.data), []
+    defenses = list(map(Defense.parse, audit.defenses))
+    tolerance = audit.tolerance or shared_tolerance(jobs, runner.store)
+    with runner.progress.task("estimate", len(jobs)) as advance:
+        for job in jobs:
+            found = list(screening.estimate(job, runner.store, defenses, audit, tolerance))
+            screens.append(Screen(job, model_figures(job, runner.store, found[0].task), found))
+            advance(1)
+    return screens
+
+
+def take_census(
+    census: Census, runner: Runner, folder: Path, attack: ModelAttack | None, *, compares: bool
+) -> CensusResult:
+    with_controls = screen(census, runner)
+    screens, confirmed = with_controls[: len(census.settings)], None
+    if census.confirm:
+        confirming = replace(runner, store=Store(folder / CONFIRM / "shards"))
+        confirmed = confirm(census, [each.people[0] for each in screens], confirming)
+    settings = (*census.settings, *census.controls)
+    parts = [
+        describe(census, setting, each, people, confirmed)
+        for setting, each in zip(settings, with_controls, strict=True)
+        for people in each.people
+    ]
+    comparison = []
+    if compares:
+        comparison = compare(census, with_controls, [entry for entry, _ in parts], runner)
+    entries, tables = zip(*parts[: len(screens) * len(screens[0].people)], strict=True)
+    records = pd.DataFrame()
+    if attack:
+        attacked = [attack.run(s.job, runner.store, people) for s in screens for people in s.people]
+        records = add_attacks(entries, tables, attacked)
+    facts = census_facts(census)
+    notes = [*doubts([facts], entries), *(attack.notes if attack else [])]
+    if not confirmed and any(each.learner.declares and each.level for each in census.settings):
+        notes.append("the declared ε was not tested; that needs --confirm above 0")
+    if confirmed:
+        notes += [note for note in confirmed.summary["notes"] if not note.startswith(CHECK)]
+    summary = provenance(CensusConfig.name) | {
+        "data": [facts],
+        "learners": [
+            {
+                "dataset": census.prepared.name,
+                "learner": each.title,
+                "settings": each.learner.model_dump(),
+            }
+            for each in census.settings
+        ],
+        "notes": list(dict.fromkeys(notes)),
+        "gates": confirmed.summary["gates"] if confirmed else [],
+        "results": list(entries),
+        "comparison": comparison,
+    }
+    people = pd.concat(tables, ignore_index=True).astype({"level": float})
+    rows = screened_rows(census.prepared)
+    screened = Screened(
+        census.prepared.dataset.users[rows],
+        census.prepared.dataset.labels[rows],
+        [each.job.stored for each in screens],
+        [each.figures for each in screens],
+        list(confirmed._settings) if confirmed else [],
+    )
+    return CensusResult(summary, people, confirmed, records, screened)
+
+
+def worst_off(people: pd.DataFrame, count: int) -> Rows:
+    """Return the records of the most exposed, and then of the worst deals among the others."""
+    first = count - count // _ONE_IN
+    rest = people[first:].sort_values("d", kind="stable")
+    return np.append(people["row"][:first], rest["row"][: count - first])
+
+
+def confirm(census: Census, screened: list[People], runner: Runner) -> AuditResult:
+    """Play fresh games on each setting's worst off, of whom no two are copies of each other.
+
+    Other models chose them, which costs no validity.
+    """
+    played, canaries = [], census.prepared.canaries
+    for setting, people in zip(census.settings, screened, strict=True):
+        distinct = census.prepared.without_repeats(people.table["row"].to_numpy())
+        own = people.table[people.table["row"].isin(np.setdiff1d(distinct, canaries))]
+        rows = np.union1d(worst_off(own, census.confirm), canaries)
+        job = census.confirming_job(setting, rows, runner)
+        [own_games] = played_settings(census.prepared, rows, [job], census.study)
+        tolerance = tolerance_of(people.task, census.prepared.dataset.schema.target)
+        played.append(own_games.model_copy(update={"name": setting.title, "tolerance": tolerance}))
+        runner.complete([job], f"confirm {played[-1].label}")
+    return measure(played, runner.store, census.study.audit, runner.progress, guessing=True)

@@ -1,0 +1,103 @@
+"""From what was observed of DP-SGD's steps to each group's risks, drivers and theorems."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from fairgain.arrays import Floats
+from fairgain.groups.excess import clearly_positive
+from fairgain.groups.mixtures import Mixtures, finite
+from fairgain.groups.theorems import clipping_hurts_more, noise_hurts_more, squared_norms
+from fairgain.learners.networks.learner import Network
+from fairgain.studies.groups.trials import BestRuns
+
+_MEANS = (
+    *("clip_risk", "noise_risk", "hessian_trace"),
+    *("input_norm", "boundary_distance", "uncertainty"),
+)
+_NORM = "mean_gradient_norm"
+"""Until it is reported it is squared, as only the squares average without bias."""
+
+Looks = dict[str, Floats]
+
+
+def describe_steps(plain: BestRuns, mixtures: Mixtures, confidence: float) -> dict[str, Any] | None:
+    """Return what clipping and noise do to each group's loss in a step.
+
+    A look is one model at one epoch. Each has its own samples, so looks show their error.
+    """
+    observed, learner = plain.runs.observed, cast(Network, plain.learner)
+    if "step.epochs" not in observed:
+        return None
+    if not (seen := np.isfinite(observed["step.input_norm"]).all(axis=2)).any():
+        return None
+    epochs = observed["step.epochs"][seen]
+
+    def looks(name: str) -> Floats:
+        values = observed[f"step.{name}"][seen].astype(np.float64)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def measures(weights: Floats) -> list[Looks]:
+        """Return each group's values at each look."""
+        found = {name: looks(name) @ weights.T for name in _MEANS}
+        sketched = looks("gradient_sketch"), looks("gradient_variance")
+        found[_NORM], found["variance"] = squared_norms(weights, *sketched)
+        return [{key: each[:, i] for key, each in found.items()} for i in range(len(weights))]
+
+    sides = measures(mixtures.own), measures(mixtures.others)
+    groups = {
+        name: _compare(own, others, confidence)
+        | _theorem_3(own, others, epochs, share, learner.clip)
+        | {"theorem_4": _theorem_4(own["hessian_trace"], others["hessian_trace"], confidence)}
+        for name, share, own, others in zip(mixtures.names, mixtures.shares, *sides, strict=True)
+    }
+    return {
+        "optimizer": learner.optimizer,
+        "learning_rate": learner.learning_rate,
+        "epochs": np.unique(epochs).tolist(),
+        "models": int(seen.any(axis=1).sum()),
+        "groups": groups,
+    }
+
+
+def _compare(own: Looks, others: Looks, confidence: float) -> dict[str, Any]:
+    above = [
+        key for key in (*_MEANS, _NORM) if clearly_positive(own[key] - others[key], confidence)
+    ]
+    return {**_means(own), "others": _means(others), "above_others": above}
+
+
+def _theorem_3(
+    own: Looks, others: Looks, epochs: Floats, share: float, clip: float
+) -> dict[str, Any]:
+    """Return whether the theorem's condition holds.
+
+    The condition must hold with two sampling errors to spare on both sides.
+    """
+
+    def norm(looks: Looks, epoch: int, errors: int) -> float:
+        return _root(looks[_NORM][epochs == epoch]) + errors * _root(looks["variance"])
+
+    held = [
+        epoch
+        for epoch in np.unique(epochs).tolist()
+        if clipping_hurts_more(norm(own, epoch, -2), norm(others, epoch, 2), share, clip)
+    ]
+    return {"theorem_3": "holds" if held else "inconclusive", "theorem_3_epochs": held}
+
+
+def _theorem_4(own: Floats, others: Floats, confidence: float) -> str | None:
+    if not np.isfinite(own - others).all():
+        return None
+    if not any(clearly_positive(sign * (own - others), confidence) for sign in (1, -1)):
+        return "inconclusive"
+    return "holds" if noise_hurts_more(own.mean(), others.mean()) else "fails"
+
+
+def _means(looks: Looks) -> dict[str, float | None]:
+    means = {name: finite(looks[name].mean()) for name in _MEANS}
+    return means | {_NORM: finite(_root(looks[_NORM]))}
+
+
+def _root(squares: Floats) -> float:
+    return float(np.sqrt(np.maximum(squares.mean(), 0)))

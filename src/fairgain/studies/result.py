@@ -1,0 +1,98 @@
+"""What the results of all commands share."""
+
+import platform
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairgain import __version__
+from fairgain.files import read_json, refuse_later_format, write_csv, write_json
+from fairgain.tracking.runs import Experiments, Origin
+from fairgain.tracking.store import origin_tags
+
+FORMAT = 1
+_PUBLISHABLE = "train"
+"""The one command whose folder may be published."""
+_LIBRARIES = ("numpy", "scipy", "torch", "opacus", "pytorch-lightning", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Result(ABC):
+    """The executor calls the methods with an underscore, which keeps them from being public."""
+
+    summary: dict[str, Any]
+    """The content of summary.json."""
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """A row for each of the summary's results."""
+        return pd.DataFrame(self.summary["results"])
+
+    @abstractmethod
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """Return the tables by their file names. An empty one has no file."""
+
+    @abstractmethod
+    def _render(self, folder: Path) -> None:
+        """Write report.html, and whatever it links to."""
+
+    @abstractmethod
+    def _runs(self, folder: Path) -> Experiments:
+        """Return MLflow's runs. They come from the saved files, so that a lost store can be
+        refilled."""
+
+    @abstractmethod
+    def _print(self, folder: Path) -> None:
+        """Print the few lines that end the command."""
+
+
+def save_result(result: Result, folder: Path) -> None:
+    """Write the tables and the summary, for their owner alone unless they may be published."""
+    private = result.summary["command"] != _PUBLISHABLE
+    for name, table in result._tables().items():
+        if not table.empty:
+            write_csv(folder / name, table, private=private)
+    write_json(folder / "summary.json", result.summary, private=private)
+
+
+def provenance(command: str) -> dict[str, Any]:
+    """Return how every summary.json starts."""
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return {"format": FORMAT, "command": command, "version": __version__, "libraries": versions}
+
+
+def with_origin(
+    experiments: Experiments, summary: Mapping[str, Any], options: object, folder: Path
+) -> Experiments:
+    """Return the runs with where they came from, and a model with its name in the registry.
+
+    A report with raw values stays out of MLflow.
+    """
+    tags = origin_tags() | {"fairgain.version": summary["version"]}
+    if (seed := getattr(options, "seed", None)) is not None:
+        tags["fairgain.seed"] = str(seed)
+    hashes = {facts["dataset"]: facts.get("sha256", facts.get("hash")) for facts in summary["data"]}
+    report = folder / "report.html"
+    shown = report.exists() and not getattr(options, "show_values", False)
+    origin = Origin(tags, hashes, report if shown else None)
+    own: dict[str, Any] = {"origin": origin, "registered_as": getattr(options, "register_as", None)}
+    return {k: [replace(run, **own) for run in runs] for k, runs in experiments.items()}
+
+
+def refuse_later_results(folder: Path) -> None:
+    """Keep a command from writing over the results of a later release."""
+    try:
+        found = read_json(folder / "summary.json")
+        written_as, _ = int(found["format"]), found["command"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return
+    refuse_later_format(folder, written_as, FORMAT)

@@ -1,0 +1,5 @@
+"""x"""
+
+from typing import Any
+
+Summary = dict[str, Any]

@@ -1,0 +1,84 @@
+"""A trained model's folder. Its files hold nothing of the training rows but the model."""
+
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import packages_distributions
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairgain.data.schema import Embedded
+from fairgain.files import digest, read_json
+from fairgain.progress import plain_console
+from fairgain.release.model import CLAIM, Model
+from fairgain.report import wording
+from fairgain.report.train.wording import quality_lines
+from fairgain.studies.result import Result
+from fairgain.studies.runs import metrics_of
+from fairgain.tracking.models import write_mlflow_model
+from fairgain.tracking.runs import MODEL, Content, Experiments, Run
+
+_MLFLOW = "mlflow"
+_PARAMS = ("learner", "method", "level", "train_size", "delta", "epsilon_scope")
+
+
+@dataclass(frozen=True)
+class TrainResult(Result):
+    model: Model
+    registered_as: str | None
+    checks: list[str]
+    """Warnings about the data. They come from raw rows, so they are printed and never saved."""
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def _render(self, folder: Path) -> None:
+        model = self.model
+        model._write(folder)
+        library = model._library().split()[0]
+        embeds = any(isinstance(column, Embedded) for column in model._schema.columns)
+        write_mlflow_model(
+            folder / _MLFLOW,
+            [folder / "model.json", folder / model._weights_file],
+            [column.name for column in model._schema.columns] or model._shape,
+            model._answer_columns,
+            [packages_distributions()[library][0], *(["sentence-transformers"] if embeds else [])],
+            _tags(self.summary["results"][0]),
+        )
+
+    def _runs(self, folder: Path) -> Experiments:
+        return train_experiments(folder)
+
+    def _print(self, folder: Path) -> None:
+        [entry] = self.summary["results"]
+        lines = [
+            f"\n{entry['learner']}, {wording.level(entry)}: "
+            f"ε = {wording.upper(entry['epsilon_upper'])}. {wording.meaning(entry)}",
+            entry["epsilon_scope"],
+        ]
+        lines += quality_lines(entry)
+        lines += [
+            *(f"Note: {note}." for note in self.checks),
+            "If you publish several models of the same people, their ε add up.",
+            f"Model: {folder}. As an MLflow model: {folder / _MLFLOW}"
+            + (f", registered as {self.registered_as}" if self.registered_as else ""),
+        ]
+        plain_console().print("\n".join(lines), soft_wrap=True)
+
+
+def train_experiments(folder: Path) -> Experiments:
+    summary = read_json(folder / "summary.json")
+    [entry], [facts] = summary["results"], summary["data"]
+    params = entry["settings"] | facts | {name: entry[name] for name in _PARAMS}
+    content = partial(Content, files={MODEL: partial(shutil.copytree, folder / _MLFLOW)})
+    identity = digest((folder / _MLFLOW / "MLmodel").read_text(encoding="utf-8"))
+    name = f"{facts['dataset']} {entry['learner']} ε={wording.upper(entry['epsilon_upper'])}"
+    about = f"A model for use. {entry['epsilon_scope']}"
+    run = Run(name, identity, params, metrics_of(entry), content, _tags(entry), description=about)
+    return {"train": [run]}
+
+
+def _tags(entry: dict[str, Any]) -> dict[str, str]:
+    return {key: str(entry[key]) for key in (*CLAIM, "delta", "epsilon_unit")}

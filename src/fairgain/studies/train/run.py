@@ -1,0 +1,244 @@
+"""Training a model for use, in one call."""
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fairgain.data.dataset import Dataset
+from fairgain.data.given import name_of, source_of
+from fairgain.data.schema import Declared
+from fairgain.data.tables.schema_file import declared_by, read_schema
+from fairgain.errors import CHECK, InputError
+from fairgain.learners.factories import learner_kinds
+from fairgain.learners.methods import EARLY_STOPPING, FAIR_METHODS
+from fairgain.learners.networks.custom import Custom
+from fairgain.learners.protocol import Learner, TrainingSet
+from fairgain.progress import Progress
+from fairgain.release.ledger import Ledger
+from fairgain.release.measuring import Measuring, measured
+from fairgain.release.model import CLAIM, Model
+from fairgain.release.training import FROM_DATA, Trained, train_once
+from fairgain.report.train.wording import verdict
+from fairgain.studies.doubts import with_copies
+from fairgain.studies.learners import learner_entries
+from fairgain.studies.prepare import refuse_regression
+from fairgain.studies.result import provenance
+from fairgain.studies.train.budget import (
+    at_level,
+    known_size,
+    schema_mu,
+    training_size,
+    with_cap,
+    with_method,
+)
+from fairgain.studies.train.config import TrainConfig
+from fairgain.studies.train.measuring import (
+    cells_of,
+    groups_of,
+    joined,
+    read_held_out,
+    stop_early,
+    who_measures,
+)
+from fairgain.studies.train.result import TrainResult
+from fairgain.studies.train.rows import GivenRows, TableRows, read_rows
+from fairgain.studies.workspace import Workspace
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_OTHER_PEOPLE = "It holds for anyone who is not in both the table and the held-out rows."
+
+
+def train_model(config: TrainConfig, workspace: Workspace) -> TrainResult:
+    """Return the model, with its claim and its own figures."""
+    if config.register_as and not config.out:
+        raise InputError("register needs out, the folder for the model")
+    progress, ledger = workspace.progress, Ledger(config.delta)
+    all_rows = read_rows(config.data, config, progress)
+    name, learner = _learner(config, all_rows)
+    rows = with_cap(all_rows, config, ledger)
+    dataset, declared, size = _encoded(rows, learner, config, ledger)
+    _check(name, learner, dataset, config)
+    data, parts = _divided(dataset, declared, size, learner, config)
+    if config.held_out is not None:
+        ledger.condition = _OTHER_PEOPLE
+        parts.append(_held_out(config, all_rows, declared, ledger.rows, progress))
+    learner = at_level(learner, data.planned_size or 0, config, ledger)
+    if config.out and isinstance(learner, Custom):  # Better now than after the training.
+        from fairgain.release.network import exported
+
+        exported(learner.build_for(data.shape, data.classes, data.schema).eval(), data.shape)
+    notes = with_copies(dataset, len(dataset))
+    if config.rows and not 0.8 < len(rows) / config.rows < 1.25:
+        notes.append(
+            f"the table has {len(rows):,} rows, far from --rows; ε holds, but batches are of "
+            "another size"
+        )
+    workspace.begin(*(f"Note: {note}." for note in notes))
+
+    model, stopped = _trained(learner, data, dataset, joined(parts), config, ledger, progress)
+    entry = {
+        "learner": name,
+        "method": config.method or learner.method_name,
+        "defense": config.defense or "none",
+        "level": learner.level,
+        "level_name": learner.level_name,
+        **{key: getattr(model, key) for key in CLAIM},
+        "delta": ledger.claim.delta,
+        "epsilon_unit": config.unit_given(config.user),
+        "train_size": data.planned_size,
+        **dict.fromkeys(("held_out_rows", "accuracy", "auc", "verdict")),
+        **(model.quality or {}),
+        **stopped,
+        "settings": learner.model_dump(),
+        "ledger": list(map(asdict, ledger.entries)),
+    }
+    if config.held_out is not None:
+        entry["held_out_rows"] = entry["measured_rows"]
+    if entry["verdict"] != "better than guessing":
+        progress.note(verdict(entry))
+    about = {"data": [{"dataset": name_of(source_of(config.data))}], "results": [entry]}
+    checks = [note for note in notes if note.startswith(CHECK)]
+    return TrainResult(provenance(config.name) | about, model, config.register_as, checks)
+
+
+def _learner(config: TrainConfig, rows: GivenRows) -> tuple[str, Learner]:
+    """Return the learner's name, and the learner at the stated level or else its default one."""
+    fair = config.method in FAIR_METHODS
+    kinds = config.kinds or learner_kinds([config.method if fair else rows.default_learner])
+    levels = config.model_dump(include={"sigma", "budget", "epsilon"})
+    group = next(iter(config.groups), None)
+    [(name, entry)] = learner_entries(kinds, levels, config.stated, group).items()
+    entry.check(name, {})
+    learner = entry.build(name, {}, next(iter(entry.levels), None))
+    if learner.released_as is None:
+        raise InputError(f"{name} is not private, so it has no ε to be released under")
+    if config.method and not fair and not learner.takes_steps:
+        raise InputError(f"--method {config.method} is for networks, and {name} is none")
+    return name, learner
+
+
+def _encoded(
+    rows: GivenRows, learner: Learner, config: TrainConfig, ledger: Ledger
+) -> tuple[Dataset, Declared, int | None]:
+    """Return the encoded rows, their whole schema, and their number if anything needs it."""
+    declared = read_schema(config.schema_file) if config.schema_file else None
+    if learner.draws and config.groups and isinstance(rows, TableRows):  # A fair classifier.
+        rows = rows.with_two_groups(declared, config.groups[0])
+    columns = rows.open_columns(declared)
+    if columns is None and config.schema_epsilon:
+        raise InputError("the schema leaves nothing to choose; give --schema or --schema-epsilon")
+    is_private = columns is not None and not config.public_values
+    size = known_size(rows, config, ledger) if learner.needs_size or is_private else None
+    if config.public_values:
+        ledger.uncovered(f"the file's layout, {FROM_DATA}")
+    elif columns:
+        ledger.uncovered("the names of the columns")
+    if is_private:
+        assert size
+        declared = rows.chosen_schema(
+            declared, ledger, schema_mu(learner, size, columns or 0, config, ledger)
+        )
+    dataset = rows.encoded(declared)
+    if is_private:
+        dataset = replace(dataset, notes=(_chosen_note(dataset), *dataset.notes))
+    if config.public_values:
+        own = declared_by(dataset)
+        declared = own.model_copy(
+            update={"groups": own.groups | (declared.groups if declared else {})}
+        )
+    assert declared
+    return dataset, declared, size
+
+
+def _chosen_note(dataset: Dataset) -> str:
+    note = "the schema is chosen privately, so it keeps only what many rows share"
+    if target := dataset.schema.target:
+        note += f". {target.name!r} is read as a quantity; --task classification reads classes"
+    return note
+
+
+def _check(name: str, learner: Learner, dataset: Dataset, config: TrainConfig) -> None:
+    if obstacle := learner.obstacle(dataset.features.shape[1:], dataset.outputs):
+        raise InputError(f"{name} cannot learn this data: {obstacle}")
+    with_method(learner, config).check_columns(dataset.schema, dataset.features)
+    if config.defense:
+        refuse_regression(dataset, f"--defense {config.defense}")
+    if config.method == EARLY_STOPPING:
+        refuse_regression(dataset, EARLY_STOPPING)
+
+
+def _divided(
+    dataset: Dataset, declared: Declared, size: int | None, learner: Learner, config: TrainConfig
+) -> tuple[TrainingSet, list[Measuring]]:
+    """Return the rows that train, and those that measure."""
+    measures, groups = who_measures(dataset, config), groups_of(dataset, declared)
+    records = dataset.records(np.flatnonzero(~measures))
+    if dataset.schema.target:  # A label beyond the range could make a gradient overflow.
+        records = replace(records, labels=records.labels.clip(-4, 4))
+    planned = training_size(size, config) if size and learner.needs_size else None
+    data = TrainingSet(records, len(records), dataset.outputs, dataset.schema, planned_size=planned)
+    if with_method(learner, config).needs_groups or config.method == EARLY_STOPPING:
+        cells, count = cells_of(groups, config.groups)
+        data = replace(data, groups=cells[~measures], group_count=count)
+    own = {name: replace(group, codes=group.codes[measures]) for name, group in groups.items()}
+    return data, [Measuring(dataset.records(np.flatnonzero(measures)), own)]
+
+
+def _held_out(
+    config: TrainConfig, own: GivenRows, declared: Declared, most: int, progress: Progress
+) -> Measuring:
+    try:
+        dataset = read_held_out(config, own, most, progress).encoded(declared)
+    except InputError as error:
+        raise InputError(f"--held-out: {error}") from None
+    return Measuring(dataset.records(np.arange(len(dataset))), groups_of(dataset, declared))
+
+
+def _trained(
+    learner: Learner,
+    data: TrainingSet,
+    dataset: Dataset,
+    part: Measuring,
+    config: TrainConfig,
+    ledger: Ledger,
+    progress: Progress,
+) -> tuple[Model, dict[str, int]]:
+    """Return the measured model, and the epoch at which it stopped if that was early."""
+    stops, stopped = config.method == EARLY_STOPPING, {}
+    trained, epochs = _train(learner, data, config, progress, keep_epochs=stops)
+    noise = ledger.measure() if config.measures else None
+    if noise and stops:
+        of_stopping, noise = noise.split([1, 1])
+        stopped["stopped_after"] = stop_early(trained, epochs, part, of_stopping)
+    model = trained.for_use(dataset, ledger)
+    model = model.with_defense(config.defense) if config.defense else model
+    if noise:  # A repair for groups rests on where the model draws its line.
+        model = measured(model, part, noise, may_shift=data.groups is None)
+    return model, stopped
+
+
+def _train(
+    learner: Learner,
+    data: TrainingSet,
+    config: TrainConfig,
+    progress: Progress,
+    *,
+    keep_epochs: bool,
+) -> tuple[Trained, list[dict[str, Any]]]:
+    """Return the model, and on request its weights after each epoch."""
+    if not learner.takes_steps:
+        return train_once(learner, data, config), []
+    epochs: dict[int, dict[str, Any]] = {}
+    with progress.task("epochs", learner.model_dump()["epochs"]) as advance:
+
+        def after_epoch(done: int, networks: "list[nn.Module]") -> None:
+            if done:
+                advance(done not in epochs)  # Training starts again if a GPU runs out of memory.
+                weights = networks[0].state_dict() if keep_epochs else {}
+                epochs[done] = {name: each.cpu().clone() for name, each in weights.items()}
+
+        trained = train_once(learner, replace(data, after_epoch=after_epoch), config)
+    return trained, list(epochs.values())
