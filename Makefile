@@ -3,14 +3,20 @@ VENV ?= .venv
 LOWEST ?= .venv-lowest
 # DVC's stages call `fairgain` from PATH.
 IN_VENV = PATH="$(abspath $(VENV))/bin:$$PATH"
+FAST = tests/privacy tests/game tests/groups tests/decisions tests/data/test_table*.py tests/data/test_other_programs.py \
+	tests/audit --deselect tests/audit/test_analysis.py --deselect tests/audit/test_census_estimates.py \
+	tests/release/test_ledger.py tests/learners/test_contract.py tests/commands/test_registry.py
 
-.PHONY: run test lint install test-lowest test-container
+.PHONY: run test test-fast lint install test-lowest test-container
 
 run: install
 	$(IN_VENV) dvc repro
 
 test: install
-	$(IN_VENV) pytest -n 2
+	$(IN_VENV) pytest -n 2 --dist worksteal
+
+test-fast: install
+	$(IN_VENV) pytest -n 2 --dist worksteal $(FAST)
 
 lint: install
 	$(IN_VENV) ruff check .

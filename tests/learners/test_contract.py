@@ -1,31 +1,46 @@
 """What every learner must do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import make_training_set
 
-from fairgain.learners.registry import make_learner
+from fairgain.data.schema import Numbers, Schema
+from fairgain.learners.methods import FAIR_METHODS
+from fairgain.learners.registry import _LEARNERS, make_learner
 
 FAST = {"epochs": 8, "batch_size": 32, "sigma": 0.05}
 IMAGES = {**FAST, "kernel": 1, "channels": 8, "units": 16, "learning_rate": 0.02}
-LEARNERS = {
-    "small-fc": ("small-fc", FAST, (6,)),
-    "small-fc on opacus": ("small-fc", {**FAST, "engine": "opacus"}, (6,)),
-    "fc": ("fc", {**FAST, "units": 100}, (6,)),
-    "convnet": ("convnet", IMAGES, (2, 4, 4)),
-    "convnet on opacus": ("convnet", {**IMAGES, "engine": "opacus"}, (2, 4, 4)),
-    "dpboost": ("dpboost", {"my_n_trees": 5, "inner_boost_round": 1, "total_budget": 1e4}, (6,)),
-    "dpxgboost": ("dpxgboost", {"min_child_weight": 5, "subsample": 0.5}, (6,)),
-    "output-perturbation": ("output-perturbation", {}, (6,)),
-    "scikit-learn": ("sklearn.ensemble:RandomForestClassifier", {}, (6,)),
-    "xgboost": ("xgboost", {"subsample": 0.9}, (6,)),
+FAIR = {"sensitive": "x5", "epsilon": 50}
+OPTIONS = {
+    "small-fc": FAST,
+    "fc": {**FAST, "units": 100},
+    "convnet": IMAGES,
+    "resnet18": {**FAST, "epochs": 2, "sigma": 0.001, "learning_rate": 1e-4},
+    "dpboost": {"my_n_trees": 5, "inner_boost_round": 1, "total_budget": 1e4},
+    "dpxgboost": {"min_child_weight": 5, "subsample": 0.5},
+    "xgboost": {"subsample": 0.9},
+    **dict.fromkeys(FAIR_METHODS, FAIR),
 }
+"""What suits a few hundred rows. Any other learner of the registry has its defaults."""
+CASES = [
+    *((kind, {}) for kind in (*_LEARNERS, "sklearn.ensemble:RandomForestClassifier")),
+    *((kind, {"engine": "opacus"}) for kind in ("small-fc", "convnet")),
+]
 
 
-@pytest.fixture(params=LEARNERS)
+@pytest.fixture(params=CASES, ids=str)
 def case(request):
-    kind, options, shape = LEARNERS[request.param]
-    return make_learner(kind, options), make_training_set(base=256, users=2, shape=shape)
+    kind, options = request.param
+    learner = make_learner(kind, OPTIONS.get(kind, {}) | options)
+    if learner.obstacle((6,), 2):
+        return learner, make_training_set(base=256, users=2, shape=(2, 4, 4))
+    data = make_training_set(base=256, users=2)
+    if learner.draws:  # A fair classifier needs a column of two groups.
+        data.records.features[:, 5] = data.records.features[:, 5].round()
+    columns = (Numbers(name=f"x{n}", low=0, high=1, marks_missing=False) for n in range(6))
+    return learner, replace(data, schema=Schema(columns=tuple(columns)))
 
 
 def scores(learner, data, members, seeds):
@@ -46,6 +61,6 @@ def test_members_reach_the_model_and_nobody_else_does(case):
     learner, data = case
     data.records.labels[-2] ^= 1
     before = scores(learner, data, [[1, 0], [0, 0]], [1, 1])
-    data.records.features[-1] = np.nan
+    data.records.features[-1, :5] = np.nan
     np.testing.assert_array_equal(scores(learner, data, [[1, 0], [0, 0]], [1, 1]), before)
     assert not np.allclose(*before, atol=1e-4)
