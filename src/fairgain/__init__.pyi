@@ -15,6 +15,8 @@ from .commands.rebalance import run_rebalance as run_rebalance
 from .commands.train import train as train
 from .commands.train import train_trees as train_trees
 from .errors import InputError as InputError
+from .estimators import PrivateClassifier as PrivateClassifier
+from .estimators import PrivateRegressor as PrivateRegressor
 from .groups.discrimination import Discrimination as Discrimination
 from .groups.discrimination import discrimination as discrimination
 from .learners.procedure import Procedure as Procedure

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+LARGEST = 3e38
+"""Of a feature, in single precision."""
 _MOST_NAMED = 20
 
 
@@ -19,6 +21,8 @@ class Numbers(BaseModel, frozen=True):
     decimal: str = "."
     date_order: str | None = None
     """Set if the numbers are dates, as days since 1970."""
+    is_scaled: bool = True
+    """If not, the feature is the number itself, and the range only says where many rows were."""
     order_assumed: bool = False
     """Whether neither the user nor a date showed that order, so that new rows must show theirs."""
 

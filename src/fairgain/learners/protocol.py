@@ -122,6 +122,11 @@ class Learner(Config):
     """Whether the number of rows enters its mechanism."""
     draws: ClassVar[bool] = False
     """Whether its probabilities are chances to draw a prediction by."""
+    solves_exactly: ClassVar[bool] = False
+    """Whether its claim is a whole privacy profile that follows smoothly from its level."""
+    finds_cuts: ClassVar[bool] = False
+    """Whether it finds its own cut points and its own level, so that it takes numbers as they are
+    and needs no calibration."""
     tunable: ClassVar[dict[str, tuple[float, ...]]] = {}
     """The values of its other settings that are worth a try."""
 

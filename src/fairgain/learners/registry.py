@@ -7,6 +7,7 @@ from fairgain.errors import not_found
 from fairgain.learners.estimator import Estimator, OwnTraining
 from fairgain.learners.factories import sample_of
 from fairgain.learners.fair.learner import FairExponential, FairNoRegret
+from fairgain.learners.gbm.learner import DPGBM
 from fairgain.learners.linear.perturbation import OutputPerturbation
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
@@ -23,6 +24,7 @@ _LEARNERS: dict[str, tuple[type[Learner], dict[str, Any]]] = {
     "fc": (FullyConnected, {}),
     "convnet": (ConvNet, {}),
     "resnet18": (ResNet18, {}),
+    "dp-gbm": (DPGBM, {}),
     "dpboost": (DPBoost, {}),
     "dpxgboost": (DPXGBoost, {}),
     "fair-exponential": (FairExponential, {}),

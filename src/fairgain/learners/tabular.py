@@ -20,11 +20,13 @@ def generator_for(seed: int) -> np.random.Generator:
 
 class Tabular(Learner):
     needs_two_classes: ClassVar[bool] = False
+    learns_numbers: ClassVar[bool] = False
+    """Whether its private mechanism also takes a regression."""
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         if len(shape) != 1:
             return "it needs a table, and these are images"
-        if classes == 1 and self.released_as:
+        if classes == 1 and self.released_as and not self.learns_numbers:
             return "it needs classes, and this is a regression"
         if self.needs_two_classes and classes != 2:
             return f"it needs two classes, and the data has {classes}"

@@ -12,8 +12,8 @@ from fairgain.studies.train.config import TrainConfig
 
 _NO_INPUTS = ("register", "replace")
 _NOT_IN_EARLIER_RECORDS: Any = {
-    "columns": {"__all__": {"order_assumed"}},
-    "target": {"order_assumed"},
+    "columns": {"__all__": {"order_assumed", "is_scaled"}},
+    "target": {"order_assumed", "is_scaled"},
 }
 
 

@@ -44,20 +44,30 @@ class Measuring:
     groups: dict[str, Group]
 
 
-def measured(model: Model, part: Measuring, noise: Noise, *, may_shift: bool) -> Model:
-    """Return the model, calibrated and with its quality. `may_shift` lets its answers change."""
+def measured(
+    model: Model, part: Measuring, noise: Noise, *, may_shift: bool, calibrates: bool = True
+) -> Model:
+    """Return the model with its quality. `may_shift` lets its calibration change its answers."""
     shares = [_FOR_GROUPS / len(part.groups) for _ in part.groups]
     noise, *of_groups = noise.split([1 - sum(shares), *shares])
     noises = dict(zip(part.groups, of_groups, strict=True))
     if model._schema.target:
         quality = _regression(model, part, noise, noises)
     else:
-        model, quality = _classifier(model, part, noise, noises, may_shift=may_shift)
+        model, quality = _classifier(
+            model, part, noise, noises, may_shift=may_shift, calibrates=calibrates
+        )
     return replace(model, quality=quality.as_json())
 
 
 def _classifier(
-    model: Model, part: Measuring, noise: Noise, of_groups: dict[str, Noise], *, may_shift: bool
+    model: Model,
+    part: Measuring,
+    noise: Noise,
+    of_groups: dict[str, Noise],
+    *,
+    may_shift: bool,
+    calibrates: bool,
 ) -> tuple[Model, Quality]:
     features, labels, classes = part.records.features, part.records.labels, model.classes
     of_calibration, of_answers, of_confidence = noise.split([0.62, 0.28, 0.1])
@@ -72,7 +82,8 @@ def _classifier(
         calibration, ranking = two_classes(histogram, bins, may_shift=may_shift), _auc(histogram)
     else:
         calibration = many_classes(logits, labels, of_calibration)
-    if not model._draws:  # Its chances are what makes it fair, and are no probabilities.
+    # The chances of a model that draws are what makes it fair, and are no probabilities.
+    if calibrates and not model._draws:
         model = replace(model, _calibration=calibration)
     if model.defense:  # It serves no scores.
         ranks, ranking = None, {}

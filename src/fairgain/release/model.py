@@ -1,10 +1,11 @@
 """What the models for use share: their claim, their answers, and saving and loading."""
 
+import math
 import os
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
@@ -32,7 +33,7 @@ Place = str | os.PathLike[str]
 Asked: TypeAlias = "Given | NDArray[Any]"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Model(ABC):
     classes: tuple[str, ...]
     epsilon_upper: float | None
@@ -40,7 +41,7 @@ class Model(ABC):
     epsilon_scope: str
     epsilon_given_weights: float | None = None
     """What a rebalanced model's ε would be if its weights were public."""
-    quality: dict[str, Any] | None = field(default=None, repr=False)
+    quality: dict[str, Any] | None = None
     """What it measured of itself, under its ε: the figures of summary.json."""
     advantage_upper: float | None = None
     """Of the best membership attack. The first release stored neither this nor the next."""
@@ -49,11 +50,11 @@ class Model(ABC):
     """How the table was read. They come from the raw data, so they are not saved."""
     defense: str | None = None
     """If it serves the class alone: label or flipP."""
-    _key: bytes = field(default=b"", repr=False)
-    _shape: tuple[int, ...] = field(repr=False)
-    _schema: Schema = field(repr=False)
-    _draws: bool = field(default=False, repr=False)
-    _calibration: Calibration | None = field(default=None, repr=False)
+    _key: bytes = b""
+    _shape: tuple[int, ...]
+    _schema: Schema
+    _draws: bool = False
+    _calibration: Calibration | None = None
 
     _weights_file: ClassVar[str]
 
@@ -147,6 +148,27 @@ class Model(ABC):
         if probe.shape[1] != (len(about.classes) or 1) or not np.isfinite(probe).all():
             raise InputError(f"{path} is damaged, or does not belong to its model.json")
         return model
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {'; '.join(': '.join(each) for each in self._facts[:-1])}>"
+
+    def _repr_html_(self) -> str:
+        return pd.DataFrame(self._facts).to_html(header=False, index=False)
+
+    @property
+    def _facts(self) -> list[tuple[str, str]]:
+        """What it shows of itself, with the scope of its ε last."""
+        target, quality = self._schema.target, self.quality or {}
+        facts = [("predicts", target.name if target else ", ".join(self.classes[:10]))]
+        name, epsilon = "ε", self.epsilon_upper
+        if epsilon is None:
+            name, epsilon = "ε given its weights", self.epsilon_given_weights or 0
+        facts.append((name, f"{math.ceil(100 * epsilon) / 100:.2f}, covering `epsilon_scope`"))
+        for figure in ("accuracy", "auc", "rmse"):
+            if quality.get(figure) is not None:
+                low, high = quality[f"{figure}_interval"]
+                facts.append((figure, f"{quality[figure]:.3g} [{low:.3g}, {high:.3g}]"))
+        return [*facts, ("epsilon_scope", self.epsilon_scope)]
 
     def _write(self, folder: Path) -> None:
         about = About(

@@ -17,7 +17,7 @@ from fairgain.release.model import Model
 _ROWS_AT_ONCE = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class NetworkModel(Model):
     """A private network, from `train` or `NetworkModel.load`.
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fairgain.data.config import Roles
 from fairgain.data.limits import MAX_CATEGORIES, MAX_CLASSES
-from fairgain.data.schema import Categories, Declared, Encoded, Numbers, Target
+from fairgain.data.schema import LARGEST, Categories, Declared, Encoded, Numbers, Target
 from fairgain.data.tables.categories import gaps, keys_of, places, whole
 from fairgain.data.tables.cells import TEXT, Cells
 from fairgain.data.tables.columns import ID_NAME, text_column
@@ -61,6 +61,8 @@ class Open:
     groups: list[str]
     literal: frozenset[str]
     """The columns in which a word such as NA is a value."""
+    needs_ranges: bool = True
+    """Whether the learner takes its numbers scaled. The label's range is always chosen."""
 
     def __bool__(self) -> bool:
         return bool(self.label or self.columns or self.groups)
@@ -77,7 +79,7 @@ def complete_schema(
     classes, target = declared.classes, declared.encoding.target
     of_words = (n for n, kind in left.columns.items() if kind != "text" and n not in forms)
     listed = list(dict.fromkeys([*left.groups, *of_words]))
-    ranged = {name: _NUMBERS_WEIGHT for name in left.columns if name in forms}
+    ranged = {name: _NUMBERS_WEIGHT for name in left.columns if name in forms and left.needs_ranges}
     if left.label and options.task != "regression":
         noise = ledger.read("the classes", mu * _CLASSES**0.5, _FAILURE * ledger.delta)
         may_regress = left.label in forms
@@ -105,7 +107,7 @@ def complete_schema(
         if kind == "text":
             chosen.append(text_column(name, options.encoder))
         elif name in forms:
-            chosen.append(ranges[name])
+            chosen.append(ranges[name] if left.needs_ranges else _as_it_is(forms[name]))
         elif any(lists[name]):
             chosen.append(Categories(name=name, values=lists[name]))
     if not (columns := (*declared.encoding.columns, *filter(None, chosen))):
@@ -229,6 +231,10 @@ def _common_values(cells: Cells, literal: bool, noise: Noise) -> dict[str, float
     ordered = sorted(noisy, key=noisy.__getitem__)
     by_key = dict(zip(keys_of(pa.array(ordered, TEXT)), ordered, strict=True))
     return {by_key[key]: noisy[by_key[key]] for key in sorted(by_key)}
+
+
+def _as_it_is(form: Numbers) -> Numbers:
+    return form.model_copy(update={"is_scaled": False, "low": -LARGEST, "high": LARGEST})
 
 
 def _ranged(table: Table, form: Numbers, noise: Noise) -> Numbers | None:

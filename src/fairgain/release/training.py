@@ -45,7 +45,8 @@ class Trained:
         if self.learner.released_as == "booster":
             from fairgain.release.trees import TreeModel
 
-            return TreeModel(self.models.models[0].to_xgboost(self.data.shape[0]), **about)
+            booster, about["_schema"] = self.models.for_use(self.data)
+            return TreeModel(booster, **about)
         from fairgain.release.network import NetworkModel
 
         network = self.models.networks[0].cpu()

@@ -66,8 +66,8 @@ class LearnerEntry(Config):
         return list({learner.level: learner for learner in learners}.values()) or [plain]
 
 
-def default_learner(dataset: Dataset) -> str:
-    return "small-fc" if dataset.features.ndim == 2 else "convnet"
+def default_learner(dataset: Dataset, for_tables: str = "small-fc") -> str:
+    return for_tables if dataset.features.ndim == 2 else "convnet"
 
 
 def fitting(prepared: Prepared, name: str, learner: Learner) -> Learner:

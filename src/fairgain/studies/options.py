@@ -91,9 +91,9 @@ class Learning(Options):
 
 class Choosing(Learning):
     learner: Several[Annotated[Any, Flag("NAME")]] = EMPTY
-    """small-fc (the default for a table), fc, convnet (for images), resnet18, dpboost, dpxgboost,
-    xgboost, output-perturbation, fair-exponential, fair-no-regret, fair-no-regret-linear or
-    module:factory."""
+    """dp-gbm (a table's default in train and calibrate), small-fc (elsewhere), fc, convnet (for
+    images), resnet18, dpboost, dpxgboost, xgboost, output-perturbation, fair-exponential,
+    fair-no-regret, fair-no-regret-linear or module:factory."""
     learning_rate: float | None = None
     """The step size."""
 
@@ -115,3 +115,9 @@ class Levels(Choosing):
     """The total_budget or dp_epsilon_per_tree of private trees."""
     epsilon: Several[PositiveFloat] = EMPTY
     """Solve for the noise that guarantees this ε."""
+
+
+def table_learner(config: Choosing) -> str:
+    """Return the learner of a table's model for use, if none is named. A network's option means one."""
+    of_networks = (getattr(config, name, None) for name in ("sigma", "method"))
+    return "small-fc" if any(of_networks) or config.stated.keys() - {"paired"} else "dp-gbm"

@@ -19,10 +19,16 @@ from fairgain.tracking.store import origin_tags
 FORMAT = 1
 _PUBLISHABLE = "train"
 """The one command whose folder may be published."""
+_SHOWN = (
+    *("learner", "method", "level", "defense", "attack", "epsilon_upper", "epsilon_unit"),
+    *("accuracy", "auc", "exposed", "exposed_low", "exposed_high", "max_risk_certified"),
+    *("leak_detected", "max_risk_overall", "unfairness", "success", "unfairness_change"),
+)
+_BRIEFLY = "`results` has all figures, and in `epsilon_scope` what each ε covers."
 _LIBRARIES = ("numpy", "scipy", "torch", "opacus", "pytorch-lightning", "scikit-learn")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result(ABC):
     """The executor calls the methods with an underscore, which keeps them from being public."""
 
@@ -33,6 +39,17 @@ class Result(ABC):
     def results(self) -> pd.DataFrame:
         """A row for each of the summary's results."""
         return pd.DataFrame(self.summary["results"])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}\n{self._brief.to_string(max_rows=12)}\n{_BRIEFLY}"
+
+    def _repr_html_(self) -> str:
+        return f"<b>{type(self).__name__}</b>{self._brief.to_html(max_rows=12)}<p>{_BRIEFLY}</p>"
+
+    @property
+    def _brief(self) -> pd.DataFrame:
+        results = self.results
+        return results[[name for name in _SHOWN if name in results]].dropna(axis=1, how="all")
 
     @abstractmethod
     def _tables(self) -> dict[str, pd.DataFrame]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.data import limits
-from fairgain.data.schema import Categories, Embedded, Numbers, Schema, Words
+from fairgain.data.schema import LARGEST, Categories, Embedded, Numbers, Schema, Words
 from fairgain.data.tables.categories import places
 from fairgain.data.tables.cells import Cells
 from fairgain.data.tables.columns import Column
@@ -83,7 +83,8 @@ def as_features(columns: list[Column], rows: int, *, alone: bool = False) -> NDA
         elif isinstance(column, Numbers):
             # Halved, so that the span of the largest floats does not overflow.
             scaled = (cells / 2 - column.low / 2) / (column.high / 2 - column.low / 2 or 0.5)
-            features[:, start] = np.nan_to_num(scaled).clip(0, 1)
+            value = scaled.clip(0, 1) if column.is_scaled else cells.clip(-LARGEST, LARGEST)
+            features[:, start] = np.nan_to_num(value)
             if column.marks_missing:
                 features[:, start + 1] = np.isnan(scaled)
         start += widths[column.name]

@@ -41,6 +41,7 @@ class Network(DPSGD, Learner):
     default_levels = (0.1, 0.7)
     uses_gpu = True
     takes_steps = True
+    solves_exactly = True
     released_as = "network"
     tunable: ClassVar = {
         "learning_rate": (0.001, 0.003, 0.01, 0.03),

@@ -23,14 +23,14 @@ from fairgain.tracking.runs import Experiments
 _TEXT_COLUMNS = ("dataset", "learner", "defense", "attack", "user")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class AuditResult(Result):
     """What an audit found. It is computed from raw data and is not differentially private."""
 
     users: pd.DataFrame
     """A row for each setting, defense, attack and user, as in users.csv."""
-    _settings: Sequence[PlayedSetting] = field(default=(), repr=False, kw_only=True)
-    _selections: Sequence[Selection] = field(default=(), repr=False, kw_only=True)
+    _settings: Sequence[PlayedSetting] = field(default=(), kw_only=True)
+    _selections: Sequence[Selection] = field(default=(), kw_only=True)
 
     @property
     def passed(self) -> bool:

@@ -165,7 +165,9 @@ def read_prepared(config: StudyConfig, progress: Progress) -> tuple[Prepared, St
     return prepare(name, dataset, study.data[name], study.seed, study.users), study
 
 
-def read_study(config: StudyConfig, progress: Progress) -> tuple[str, Dataset, Study]:
+def read_study(
+    config: StudyConfig, progress: Progress, for_tables: str = "small-fc"
+) -> tuple[str, Dataset, Study]:
     """Return a command's options as a study of one data set, and that data."""
     data = data_config(config)
     name, levels = name_of(data.source), config.model_dump(include={"sigma", "budget", "epsilon"})
@@ -187,9 +189,11 @@ def read_study(config: StudyConfig, progress: Progress) -> tuple[str, Dataset, S
             }
         )
 
-    study_of(config.kinds or DEFAULTS)  # The options are checked before a long read.
+    study_of(
+        config.kinds or DEFAULTS | {for_tables: for_tables}
+    )  # The options are checked before a long read.
     dataset = load_given(config.data, data, progress, keep_table=True)
-    study = study_of(config.kinds or learner_kinds([default_learner(dataset)]))
+    study = study_of(config.kinds or learner_kinds([default_learner(dataset, for_tables)]))
     dataset = study.as_needed(name, dataset, raw=config.gives_raw)
     if config.tolerance and not dataset.schema.target:
         raise InputError("--tolerance is for a regression, and this label is read as classes")

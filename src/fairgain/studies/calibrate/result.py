@@ -15,7 +15,7 @@ from fairgain.studies.runs import metrics_of, run_of
 from fairgain.tracking.runs import Experiments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CalibrationResult(Result):
     """The noise that meets a target, and the levels that were tried.
 

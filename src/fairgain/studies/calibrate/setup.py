@@ -12,6 +12,7 @@ from fairgain.studies.calibrate.calibration import Calibration
 from fairgain.studies.calibrate.config import CalibrateConfig
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.setup import Census, read_census
+from fairgain.studies.options import table_learner
 from fairgain.studies.prepare import refuse_regression
 
 _AROUND = (0.25, 0.5, 2, 4)
@@ -21,7 +22,7 @@ _AROUND = (0.25, 0.5, 2, 4)
 def read_calibration(config: CalibrateConfig, progress: Progress) -> Census:
     """Return the census of the learner to calibrate, or refuse what cannot be calibrated."""
     _refuse_saturated(config)
-    census = read_census(config.part(CensusConfig, method=()), progress)
+    census = read_census(config.part(CensusConfig, method=()), progress, table_learner(config))
     setting = census.settings[0]
     refuse_regression(census.prepared.dataset, "calibrate")
     if not setting.learner.released_as:

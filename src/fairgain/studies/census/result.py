@@ -1,6 +1,6 @@
 """The result of a census."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +14,7 @@ from fairgain.studies.result import Result, save_result
 from fairgain.tracking.runs import Experiments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CensusResult(Result):
     """What a census found. It is computed from raw data and is not differentially private."""
 
@@ -24,7 +24,7 @@ class CensusResult(Result):
     """The audit of the people who were confirmed, if any were."""
     attack: pd.DataFrame
     """With a trained model, a row for each setting, defense and record, as in attack.csv."""
-    _screened: Screened = field(repr=False)
+    _screened: Screened
 
     @property
     def passed(self) -> bool:

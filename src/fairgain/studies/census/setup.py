@@ -73,8 +73,8 @@ class Census:
         return replace(job, title=setting.name)
 
 
-def read_census(config: CensusConfig, progress: Progress) -> Census:
-    name, dataset, study = read_study(config, progress)
+def read_census(config: CensusConfig, progress: Progress, for_tables: str = "small-fc") -> Census:
+    name, dataset, study = read_study(config, progress, for_tables)
     study = study.model_copy(update={"users": UserConfig(select="exposed", unit=config.unit)})
     split = sample_people(dataset, study.data[name], generator(config.seed, "split"))
     prepared = checked(Prepared.of(name, dataset, split, config, config.user), study.data[name])

@@ -18,7 +18,7 @@ from fairgain.tracking.runs import Content, Experiments
 _PARAMS = ("method", "epsilon", "delta", "epsilon_scope", "counts_per_person")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class DecisionResult(Result):
     """What noisy counts do to each entity.
 

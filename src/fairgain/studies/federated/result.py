@@ -19,7 +19,7 @@ _ABOUT = "One training of a federated study. Its steps are rounds."
 _PARAMS = ("method", "level", "epsilon_scope", "key")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FederatedResult(Result):
     """What a federated study found. Its first result is the training without privacy.
 

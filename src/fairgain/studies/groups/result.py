@@ -19,7 +19,7 @@ from fairgain.tracking.runs import Content, Experiments
 _ABOUT = "One method of a group audit. groups.csv has what each group pays."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GroupResult(Result):
     """What a group audit found. It is computed from raw data and is not differentially private."""
 

@@ -1,6 +1,6 @@
 """The result of rebalancing a whole table."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 VERIFY = "verify"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class EveryoneResult(Weighted):
     """A weight for every person, and the census that judged them.
 
@@ -32,8 +32,8 @@ class EveryoneResult(Weighted):
 
     census: CensusResult
     """The fresh census, with and without the weights."""
-    _census: Census = field(repr=False)
-    _weighted: list[Setting] = field(repr=False)
+    _census: Census
+    _weighted: list[Setting]
 
     def _train(self, place: int) -> "NetworkModel":
         """Train on all the census's rows."""

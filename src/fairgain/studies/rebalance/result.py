@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from fairgain.release.network import NetworkModel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RebalanceResult(Weighted):
     """A weight for each audited user, and the audits before and after.
 
@@ -50,8 +50,8 @@ class RebalanceResult(Weighted):
     before: AuditResult
     after: AuditResult
     """The audit of fresh games with the weights."""
-    _found: list[Rebalancing] = field(repr=False)
-    _audited: tuple[Prepared, Selection, Study] | None = field(default=None, repr=False)
+    _found: list[Rebalancing]
+    _audited: tuple[Prepared, Selection, Study] | None = None
     """What a model for use is trained on. A pipeline's result has none."""
 
     def _train(self, place: int) -> "NetworkModel":

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fairgain.release.network import NetworkModel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Weighted(Result):
     weights: pd.DataFrame
     """A row for each setting and person, as in weights.csv."""

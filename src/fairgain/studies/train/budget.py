@@ -79,7 +79,7 @@ def _solved(learner: Learner, size: int, config: TrainConfig, ledger: Ledger) ->
     figure: Literal["epsilon", "advantage"] = "advantage" if config.max_advantage else "epsilon"
     limit = (config.max_advantage or config.epsilon[0]) * (1 - 1e-9)
     terms = size, ledger.training_delta, ledger.rows, config.accountant
-    if learner.level_name == "sigma":
+    if learner.solves_exactly:
 
         def whole(each: Learner) -> Guarantee | None:
             claim = each.guarantee(*terms)

@@ -24,7 +24,7 @@ _MLFLOW = "mlflow"
 _PARAMS = ("learner", "method", "level", "train_size", "delta", "epsilon_scope")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TrainResult(Result):
     model: Model
     registered_as: str | None

@@ -14,6 +14,7 @@ from fairgain.data.schema import Declared, Schema
 from fairgain.data.sources import as_declared
 from fairgain.data.tables.categories import keys_of, read_ids
 from fairgain.data.tables.encode import encode_table, given_kinds, label_and_user, open_columns
+from fairgain.learners.protocol import Learner
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger, secret_generator
 from fairgain.release.private_schema import Open, complete_schema, image_classes
@@ -26,8 +27,6 @@ _PIXEL_MEAN, _PIXEL_DEVIATION = 127.5, 64.0
 @dataclass(frozen=True)
 class TableRows:
     raw: RawTable
-
-    default_learner = "small-fc"
 
     def __len__(self) -> int:
         return len(self.raw.table)
@@ -63,12 +62,15 @@ class TableRows:
         """Return how many columns are still to be described, or None if nothing at all is."""
         return len(left.columns) if (left := self._left(declared)) else None
 
-    def chosen_schema(self, declared: Declared | None, ledger: Ledger, mu: float) -> Declared:
+    def chosen_schema(
+        self, declared: Declared | None, ledger: Ledger, mu: float, learner: Learner
+    ) -> Declared:
         """Return the schema, with whatever it leaves open chosen privately."""
         table, settings, left = self.raw.table, self.raw.settings, self._left(declared)
         declared = declared or Declared(encoding=Schema())
         missing = tuple(dict.fromkeys(settings.missing + declared.encoding.missing))
         table = table.without(missing, but=label_and_user(table, settings)[1])
+        left = replace(left, needs_ranges=not learner.finds_cuts)
         return complete_schema(table, declared, left, settings, ledger, mu)
 
     def encoded(self, declared: Declared | None) -> Dataset:
@@ -95,8 +97,6 @@ class ImageRows:
     images: Dataset
     settings: TableConfig
 
-    default_learner = "convnet"
-
     def __len__(self) -> int:
         return len(self.images)
 
@@ -117,7 +117,9 @@ class ImageRows:
     def open_columns(self, declared: Declared | None) -> int | None:
         return None if declared and declared.is_complete else 0
 
-    def chosen_schema(self, declared: Declared | None, ledger: Ledger, mu: float) -> Declared:
+    def chosen_schema(
+        self, declared: Declared | None, ledger: Ledger, mu: float, learner: Learner
+    ) -> Declared:
         """Return the schema, with fixed constants and private classes where it has none."""
         declared, channels = declared or Declared(encoding=Schema()), self.images.features.shape[1]
         fixed = {"mean": (_PIXEL_MEAN,) * channels, "deviation": (_PIXEL_DEVIATION,) * channels}

@@ -22,6 +22,7 @@ from fairgain.release.training import FROM_DATA, Trained, train_once
 from fairgain.report.train.wording import verdict
 from fairgain.studies.doubts import with_copies
 from fairgain.studies.learners import learner_entries
+from fairgain.studies.options import table_learner
 from fairgain.studies.prepare import refuse_regression
 from fairgain.studies.result import provenance
 from fairgain.studies.train.budget import (
@@ -107,7 +108,8 @@ def train_model(config: TrainConfig, workspace: Workspace) -> TrainResult:
 def _learner(config: TrainConfig, rows: GivenRows) -> tuple[str, Learner]:
     """Return the learner's name, and the learner at the stated level or else its default one."""
     fair = config.method in FAIR_METHODS
-    kinds = config.kinds or learner_kinds([config.method if fair else rows.default_learner])
+    default = table_learner(config) if isinstance(rows, TableRows) else "convnet"
+    kinds = config.kinds or learner_kinds([config.method if fair else default])
     levels = config.model_dump(include={"sigma", "budget", "epsilon"})
     group = next(iter(config.groups), None)
     [(name, entry)] = learner_entries(kinds, levels, config.stated, group).items()
@@ -139,7 +141,7 @@ def _encoded(
     if is_private:
         assert size
         declared = rows.chosen_schema(
-            declared, ledger, schema_mu(learner, size, columns or 0, config, ledger)
+            declared, ledger, schema_mu(learner, size, columns or 0, config, ledger), learner
         )
     dataset = rows.encoded(declared)
     if is_private:
@@ -216,7 +218,9 @@ def _trained(
     model = trained.for_use(dataset, ledger)
     model = model.with_defense(config.defense) if config.defense else model
     if noise:  # A repair for groups rests on where the model draws its line.
-        model = measured(model, part, noise, may_shift=data.groups is None)
+        model = measured(
+            model, part, noise, may_shift=data.groups is None, calibrates=not learner.finds_cuts
+        )
     return model, stopped
 
 

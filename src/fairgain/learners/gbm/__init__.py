@@ -1,0 +1,1 @@
+"""`dp-gbm`: boosted trees on one or two columns each, from Gaussian releases alone."""

@@ -1,0 +1,44 @@
+"""Trained models of `dp-gbm`, as the games score them and as one is put to use."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgain.data.dataset import Features
+from fairgain.data.schema import Numbers, Schema
+from fairgain.learners.gbm.export import to_xgboost
+from fairgain.learners.gbm.trees import Ensemble, Table
+from fairgain.learners.protocol import TrainingSet
+
+if TYPE_CHECKING:
+    import xgboost
+
+
+@dataclass(frozen=True)
+class Ensembles:
+    models: list[Ensemble]
+    classes: int
+
+    def scores(self, features: Features) -> NDArray[np.float32]:
+        table = Table(features)
+        found = np.zeros((len(self.models), self.classes, len(features)), np.float32)
+        for model, logits in zip(self.models, found, strict=True):
+            own = logits[-len(model.level) :]  # Of two classes, the first keeps the logit 0.
+            own += model.level
+            for tree in model.trees:
+                table.placing(tree.shape, slice(None)).add(tree.leaves, own)
+        return np.ascontiguousarray(found.mT)
+
+    def for_use(self, data: TrainingSet) -> "tuple[xgboost.Booster, Schema]":
+        """Return the first model's booster, and the schema with the ranges that it found."""
+        model, columns, feature = self.models[0], [], 0
+        for column in data.schema.columns:
+            if isinstance(column, Numbers) and not column.is_scaled and feature in model.spans:
+                low, high = model.spans[feature]
+                column = column.model_copy(update={"low": low, "high": high})
+            columns.append(column)
+            feature += len(column.is_indicator)
+        schema = data.schema.model_copy(update={"columns": tuple(columns)})
+        return to_xgboost(model, schema, data.shape[0], data.classes), schema
