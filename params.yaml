@@ -18,6 +18,8 @@ profiles:
       dpxgboost:
         levels: [100, 10, 1, 0.1]
         settings: {gradients: clip}
+      dp-gbm:
+        levels: [100, 10, 3, 1]
     tune:
       use_winner: false
       models: 2
@@ -104,7 +106,7 @@ profiles:
     census:
       adult: {data: adult, train_size: 200, sigma: 0.1, epochs: 1, models: 12, confirm: 4, games: 4}
     train:
-      adult: {data: adult, learner: dpboost, budget: 3, schema_epsilon: 0.5, register: smoke}
+      adult: {data: adult, epsilon: 3, register: smoke}
     groups:
       adult: {data: adult, group: sex, method: dpsgd, train_size: 200, epochs: 1, runs: 2}
     federated: {}

@@ -23,7 +23,6 @@ import xgboost
 from sklearn.metrics import roc_auc_score
 
 import fairgain
-from fairgain.audit.defenses import log_odds
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Records
@@ -180,16 +179,18 @@ class TenthOfTheNoise(DPGBM):
 
 
 def certified(learner, games):
-    """Return the certified risk of a canary whose category and label nobody else has.
+    """Return the certified risk of a canary who has the rarer label of their category.
 
     The table has that one column, so every release of the trees shows the canary in full.
     """
-    features = np.eye(2, dtype=np.float32)[[0] * 400 + [1]]
-    schema = Schema(columns=(Categories(name="job", values=("usual", "canary")),))
-    data = TrainingSet(Records(features, features[:, 1].astype(np.int64)), 400, 2, schema)
+    job = np.append(np.arange(400) % 2, 0)
+    labels = np.append(job[:-1] ^ (np.arange(400) % 10 < 2), 1)
+    schema = Schema(columns=(Categories(name="job", values=("clerk", "cook")),))
+    data = TrainingSet(Records(np.eye(2, dtype=np.float32)[job], labels), 400, 2, schema)
     member = np.arange(games)[:, None] % 2 == 0
-    logits = learner.fit(data, member, range(games), "cpu").scores(data.users.features)
-    attack = ThresholdAttack(log_odds(logits, data.users.labels), delta=1e-5)
+    logits = learner.fit(data, member, range(games), "cpu").scores(np.eye(2, dtype=np.float32))
+    # The other category's score takes away the noise that the two share.
+    attack = ThresholdAttack(logits[:, :1, 1] - logits[:, 1:, 1].astype(float), delta=1e-5)
     return float(attack.risk_certified(as_sides(member), 0.05)[0])
 
 

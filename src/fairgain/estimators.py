@@ -1,5 +1,6 @@
 """`train` as scikit-learn estimators."""
 
+import dataclasses
 import os
 from typing import Any, Self
 
@@ -49,7 +50,7 @@ class _Private(BaseEstimator):  # type: ignore[misc]
         options = self.get_params() | {"label": label, "task": self._task}
         model = train(table.assign(**{label: y}), learner="dp-gbm", progress=False, **options)
         assert isinstance(model, TreeModel)
-        self.model_ = model
+        self.model_ = dataclasses.replace(model, notes=())  # They are raw, and would be pickled.
         self.epsilon_upper_, self.epsilon_scope_ = model.epsilon_upper, model.epsilon_scope
         return self
 
@@ -58,7 +59,8 @@ class _Private(BaseEstimator):  # type: ignore[misc]
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
-            X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite="allow-nan")
+            limits = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 2 if reset else 1}
+            X = validate_data(self, X, reset=reset, dtype=None, **limits)
         return pd.DataFrame(X).set_axis(self._names, axis=1).reset_index(drop=True)
 
     def _asked(self, X: Any) -> pd.DataFrame:
@@ -125,6 +127,7 @@ class PrivateClassifier(ClassifierMixin, _Private):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train on a DataFrame or an array, and spend ε."""
         labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         self._fit(X, labels)
         # From the model's own list, as the labels' would show a class that one row has.

@@ -18,6 +18,7 @@ OPTIONS = {
     "fc": {**FAST, "units": 100},
     "convnet": IMAGES,
     "resnet18": {**FAST, "epochs": 2, "sigma": 0.001, "learning_rate": 1e-4},
+    "dp-gbm": {"epsilon": 30},
     "dpboost": {"my_n_trees": 5, "inner_boost_round": 1, "total_budget": 1e4},
     "dpxgboost": {"min_child_weight": 5, "subsample": 0.5},
     "xgboost": {"subsample": 0.9},
@@ -35,7 +36,8 @@ def case(request):
     kind, options = request.param
     learner = make_learner(kind, OPTIONS.get(kind, {}) | options)
     if learner.obstacle((6,), 2):
-        return learner, make_training_set(base=256, users=2, shape=(2, 4, 4))
+        side = 12 if kind == "resnet18" else 4
+        return learner, make_training_set(base=256, users=2, shape=(2, side, side))
     data = make_training_set(base=256, users=2)
     if learner.draws:  # A fair classifier needs a column of two groups.
         data.records.features[:, 5] = data.records.features[:, 5].round()

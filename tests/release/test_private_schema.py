@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from sklearn.metrics import roc_auc_score
 from support import call, make_table
 
 import fairgain
@@ -46,8 +45,7 @@ def test_four_hundred_rows_with_two_common_classes_are_enough():
         assert 10 < columns["age"].low < 40 < 60 < columns["age"].high <= 128
     models = [fairgain.train(table, label="income", epsilon=3, **QUIET) for _ in range(3)]
     assert all(2.99 < model.epsilon_upper <= 3 for model in models)
-    chances = [model.predict_proba(table)[:, 0] for model in models]
-    assert np.mean([roc_auc_score(table["income"] == "high", each) for each in chances]) > 0.7
+    assert np.mean([model.predict(table) == table["income"] for model in models]) > 0.8
 
 
 def test_types_and_spellings_are_found_and_names_are_left_out():
@@ -167,7 +165,7 @@ def test_no_line_changes_how_another_is_read(odd, place):
         (LINES.encode("cp1252"), "line 2 of t.csv is not UTF-8.* add --encoding cp125"),
         (LINES.encode("utf-16"), "add --encoding utf_16"),
         (LINES.encode() + b"61,m\xe9decin,1,low\n", "line 32 of t.csv is not UTF-8"),
-        (LINES.encode() + b'61,"a,1,low\n1,"b",1,low\n', "is a quote left open"),
+        (LINES.encode() + b'61,"a,1,low\n1,"b",1,low\n', "close its quotes"),
         (LINES.encode() + b'61,27",1,low\n', "line 32 of t.csv has a stray quote"),
         (LINES.partition("\n")[2].encode(), "add --header none"),
     ],

@@ -118,6 +118,6 @@ class Levels(Choosing):
 
 
 def table_learner(config: Choosing) -> str:
-    """Return the learner of a table's model for use, if none is named. A network's option means one."""
+    """Return the default learner of a table's model for use. A network's option means a network."""
     of_networks = (getattr(config, name, None) for name in ("sigma", "method"))
     return "small-fc" if any(of_networks) or config.stated.keys() - {"paired"} else "dp-gbm"

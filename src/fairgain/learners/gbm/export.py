@@ -69,9 +69,13 @@ def _roots(tree: Tree, output: int, unit: float) -> Iterator[_Node]:
     """Yield its trees. A long list of categories or words would be too deep for one."""
     leaves, cover = unit * tree.leaves[output], tree.cover[output]
     first = tree.shape[0]
-    if len(tree.shape) > 1 or isinstance(first, Bins):
-        sizes = list(map(len, tree.shape))
-        yield _grown(tree.shape, leaves.reshape(sizes), cover.reshape(sizes))
+    if len(tree.shape) > 1:  # Half in either order, or the second column would get all the gain.
+        leaves, cover = (each.reshape(len(first), -1) for each in (leaves / 2, cover))
+        yield _grown(tree.shape, leaves, cover)
+        yield _grown(tree.shape[::-1], leaves.T, cover.T)
+        return
+    if isinstance(first, Bins):
+        yield _grown(tree.shape, leaves, cover)
         return
     others = leaves[-1] if isinstance(first.column, Category) else 0.0
     yield _Node(others, 1)

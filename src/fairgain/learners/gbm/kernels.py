@@ -32,8 +32,8 @@ def _exp_of_minus(size: np.float32) -> np.float32:
 def of_two_classes(scores: Singles, labels: Singles, parts: Singles) -> None:
     """Fill `parts` with the logistic loss's gradient and curvature.
 
-    Each row's are scaled up until the worse of its two possible labels would reach a norm of 1. That
-    factor does not depend on the label, so the true probabilities remain the solution.
+    Each row's are scaled up until the worse of its two possible labels would reach a norm of 1.
+    That factor does not depend on the label, so the true probabilities remain the solution.
     """
     score, gradient, curvature = scores[0], parts[0], parts[1]
     for row in range(len(labels)):
@@ -73,7 +73,7 @@ def of_many_classes(scores: Singles, labels: Singles, parts: Singles) -> None:
 
 @kernel(fastmath=_FAST, error_model="numpy")
 def of_numbers(scores: Singles, labels: Singles, reach: float, parts: Singles) -> None:
-    """Fill `parts` for Huber's loss, which cuts an error at `reach`. Errors are in units of that."""
+    """Fill `parts` for Huber's loss, with errors in units of `reach`, where it cuts them."""
     bend = np.float32(BEND)
     factor = _ONE / np.sqrt(np.float32(1) + bend * bend)
     score, gradient, curvature = scores[0], parts[0], parts[1]

@@ -53,7 +53,7 @@ class InSeveralLeaves:
 
 @dataclass(frozen=True)
 class Sums:
-    """Each leaf's gradient and curvature, of shape (outputs, leaves), and their noise's variance."""
+    """Gradients and curvatures, of shape (outputs, leaves), and the variance of their noise."""
 
     gradient: Floats
     curvature: Floats

@@ -29,7 +29,7 @@ class Bins:
 
 @dataclass(frozen=True)
 class Listed:
-    """A branch for each of those categories or words, and for a category one more for all others."""
+    """A branch for each listed category or word, and one for all other categories."""
 
     column: Category | Text
     listed: NDArray[np.int64]

@@ -5,6 +5,9 @@ from typing import Any
 
 from fairgain.learners.methods import (
     CLIP_ONLY,
+    EARLY_STOPPING,
+    FAIR_METHODS,
+    METHODS,
     NOISE_ONLY,
     PLAIN,
 )
@@ -27,6 +30,8 @@ _ARMS = {CLIP_ONLY.name: "clip_risk", NOISE_ONLY.name: "noise_risk"}
 def why(entries: Sequence[Entry], explanation: Mapping[str, Any]) -> str:
     """About plain DP-SGD."""
     methods = {entry["method"]: entry for entry in entries}
+    if methods.keys() - {*METHODS, *FAIR_METHODS, EARLY_STOPPING}:  # It is a learner's own name.
+        return "The causes of a group's cost are explained only for networks."
     if PLAIN.name not in methods:
         return "Plain DP-SGD was not run, so its cost is not explained; add --method dpsgd."
     worst, best, without_small = wording.two_ends(methods[PLAIN.name])

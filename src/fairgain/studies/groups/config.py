@@ -75,7 +75,8 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, UnitConfig, Accounting, Com
     minority_size: PositiveInt | None = None
     """Train on only this many of the minority's rows."""
     learner: Annotated[Any, BeforeValidator(_one), Flag("NAME")] = None
-    """small-fc (the default for a table), fc, convnet (for images), resnet18 or module:factory."""
+    """small-fc (the default for a table), fc, convnet (for images), resnet18, dp-gbm or
+    module:factory."""
     method: Several[GroupsMethod] = as_tuple([PLAIN.name, PER_GROUP.name, GLOBAL.name])
     """What to compare with training without privacy."""
     runs: int = Field(default=5, ge=1, le=10_000)
@@ -119,6 +120,12 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, UnitConfig, Accounting, Com
         for key in self.settings.keys() & FAIR_SETTINGS:
             if not any(key in setting_names(each) for each in self.method if each in FAIR_METHODS):
                 raise ValueError(f"none of these methods has the setting {key!r}")
+        of_networks = {name for name, _ in self.sweeps.points} - {"epsilon", "minority_size"}
+        if "method" in self.model_fields_set:
+            of_networks |= set(self.method) - set(FAIR_METHODS)
+        if self._trees and (of_networks or self.learning_rate):
+            option = min(of_networks, default="--learning-rate")
+            raise ValueError(f"{option} is for networks, and {self._trees} is none")
         self.networks(DEFAULTS)
         return self
 
@@ -128,9 +135,10 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, UnitConfig, Accounting, Com
         from fairgain.studies.learners import learner_entries
 
         kinds = self._kinds or defaults
-        if not all(learner_type(kind).takes_steps for kind in kinds.values()):
-            raise InputError("a group audit takes one network as its learner")
-        levels = self.model_dump(include={"sigma", "epsilon"}, exclude_none=True) or {"sigma": 1.0}
+        if not (self._trees or all(learner_type(kind).takes_steps for kind in kinds.values())):
+            raise InputError("a group audit takes one network, or dp-gbm, as its learner")
+        levels = self.model_dump(include={"sigma", "epsilon"}, exclude_none=True)
+        levels = levels or {"epsilon" if self._trees else "sigma": 1.0}
         own = {key: value for key, value in self.stated.items() if key not in FAIR_SETTINGS}
         entries = learner_entries(kinds, {flag: [each] for flag, each in levels.items()}, own)
         for name, entry in entries.items():
@@ -142,6 +150,13 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, UnitConfig, Accounting, Com
         from fairgain.learners.factories import learner_kinds
 
         return learner_kinds([self.learner])
+
+    @property
+    def _trees(self) -> str | None:
+        """The learner's name, if it is private trees. They are then the one method of their own."""
+        from fairgain.learners.registry import learner_type
+
+        return next((n for n, kind in self._kinds.items() if learner_type(kind).finds_cuts), None)
 
     @property
     def sweeps(self) -> Sweeps:
@@ -162,5 +177,7 @@ class GroupsConfig(Tracked, Seeded, Roles, Learning, UnitConfig, Accounting, Com
 
         Early stopping trains nothing of its own: it chooses among the epochs of dpsgd.
         """
+        if self._trees:
+            return [NON_PRIVATE.name, self._trees, *(m for m in self.method if m in FAIR_METHODS)]
         methods = (PLAIN.name if each == EARLY_STOPPING else each for each in self.method)
         return list(dict.fromkeys((NON_PRIVATE.name, *methods)))

@@ -59,7 +59,11 @@ def evaluate_methods(
             },
             observed.get("traces"),
             cautions,
-            (_PUBLIC_GROUPS if method not in (PLAIN.name, GLOBAL.name) else ""),
+            (
+                ""
+                if method in (PLAIN.name, GLOBAL.name) or each.learner.finds_cuts
+                else _PUBLIC_GROUPS
+            ),
         )
     if config.stops_early:
         predictions = trained[PLAIN.name].runs.observed["predictions"]

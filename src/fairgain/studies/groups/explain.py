@@ -38,7 +38,7 @@ def explain(
         "excess_risk": {
             method: _excess_risk(baseline, each, mixtures)
             for method, each in trained.items()
-            if method != NON_PRIVATE.name
+            if method != NON_PRIVATE.name and each.learner.takes_steps
         },
         "step": plain and describe_steps(plain, mixtures, audit.confidence),
         "output_perturbation": describe_perturbation(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from fairgain.learners.methods import (
     FAIR_METHODS,
     NON_PRIVATE,
 )
-from fairgain.learners.networks.learner import Network
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import make_learner, setting_names
 from fairgain.shards.job import Job, JobData, Recipe, Shard
@@ -127,7 +126,7 @@ def _plain(
     terms: Accounting,
     setting: str,
     value: float,
-) -> Network:
+) -> Learner:
     """Return DP-SGD at one point of a sweep."""
     changes = {setting: value} if setting in ("clip", "batch_size", "epochs") else {}
     [plain, *others] = entry.at_levels(name, changes, prepared, terms)
@@ -135,18 +134,21 @@ def _plain(
         raise InputError("a group audit takes one network, at one sigma or epsilon")
     if setting == "epsilon":
         plain = prepared.with_epsilon(plain, value, terms)
-    return cast(Network, entry.build(name, {}, value) if setting == "sigma" else plain)
+    return entry.build(name, {}, value) if setting == "sigma" else plain
 
 
 def _learners(
-    method: Any, plain: Network, prepared: Prepared, config: GroupsConfig
+    method: Any, plain: Learner, prepared: Prepared, config: GroupsConfig
 ) -> list[Learner]:
     """Return a method at the ε of `plain`, at each learning rate."""
+    if method not in FAIR_METHODS and not plain.takes_steps:
+        baseline = plain.without_privacy()
+        assert baseline
+        return [baseline if method == NON_PRIVATE.name else plain]
     if method not in FAIR_METHODS:
-        rates = dict.fromkeys(config.learning_rate or [plain.learning_rate])
-        return [
-            plain.model_copy(update={"learning_rate": rate}).as_method(method) for rate in rates
-        ]
+        rates = dict.fromkeys(config.learning_rate)
+        tried = [plain.model_copy(update={"learning_rate": rate}) for rate in rates] or [plain]
+        return [each.by_methods([method])[0] for each in tried]
     claim = prepared.claim(plain, config)
     assert claim
     own = config.settings.keys() & FAIR_SETTINGS & set(setting_names(method))

@@ -14,7 +14,6 @@ from fairgain.data.schema import Declared, Schema
 from fairgain.data.sources import as_declared
 from fairgain.data.tables.categories import keys_of, read_ids
 from fairgain.data.tables.encode import encode_table, given_kinds, label_and_user, open_columns
-from fairgain.learners.protocol import Learner
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger, secret_generator
 from fairgain.release.private_schema import Open, complete_schema, image_classes
@@ -63,14 +62,14 @@ class TableRows:
         return len(left.columns) if (left := self._left(declared)) else None
 
     def chosen_schema(
-        self, declared: Declared | None, ledger: Ledger, mu: float, learner: Learner
+        self, declared: Declared | None, ledger: Ledger, mu: float, *, needs_ranges: bool = True
     ) -> Declared:
         """Return the schema, with whatever it leaves open chosen privately."""
         table, settings, left = self.raw.table, self.raw.settings, self._left(declared)
         declared = declared or Declared(encoding=Schema())
         missing = tuple(dict.fromkeys(settings.missing + declared.encoding.missing))
         table = table.without(missing, but=label_and_user(table, settings)[1])
-        left = replace(left, needs_ranges=not learner.finds_cuts)
+        left = replace(left, needs_ranges=needs_ranges)
         return complete_schema(table, declared, left, settings, ledger, mu)
 
     def encoded(self, declared: Declared | None) -> Dataset:
@@ -118,7 +117,7 @@ class ImageRows:
         return None if declared and declared.is_complete else 0
 
     def chosen_schema(
-        self, declared: Declared | None, ledger: Ledger, mu: float, learner: Learner
+        self, declared: Declared | None, ledger: Ledger, mu: float, *, needs_ranges: bool = True
     ) -> Declared:
         """Return the schema, with fixed constants and private classes where it has none."""
         declared, channels = declared or Declared(encoding=Schema()), self.images.features.shape[1]

@@ -141,7 +141,10 @@ def _encoded(
     if is_private:
         assert size
         declared = rows.chosen_schema(
-            declared, ledger, schema_mu(learner, size, columns or 0, config, ledger), learner
+            declared,
+            ledger,
+            schema_mu(learner, size, columns or 0, config, ledger),
+            needs_ranges=not learner.finds_cuts,
         )
     dataset = rows.encoded(declared)
     if is_private:
