@@ -119,5 +119,6 @@ class Levels(Choosing):
 
 def table_learner(config: Choosing) -> str:
     """Return the default learner of a table's model for use. A network's option means a network."""
-    of_networks = (getattr(config, name, None) for name in ("sigma", "method"))
+    # An encoder's vectors suit a network far better than trees.
+    of_networks = (getattr(config, name, None) for name in ("sigma", "method", "encoder"))
     return "small-fc" if any(of_networks) or config.stated.keys() - {"paired"} else "dp-gbm"

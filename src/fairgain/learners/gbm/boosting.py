@@ -20,8 +20,8 @@ from fairgain.learners.gbm.smoothing import level_of
 from fairgain.learners.gbm.trees import Bins, Branches, Ensemble, Listed, Table
 from fairgain.privacy.histograms import Noise
 
-_CUTS, _LEVELS, _PAIRS = 0.07, 0.04, 0.12
-"""Shares of μ²: for the cut points, the common level, and a first look at each pair."""
+_LEVELS, _PAIRS = 0.04, 0.12
+"""Shares of μ²: for the common level, and for a first look at each pair."""
 _PASSES_BEFORE_PAIRS = 2
 _RATE, _LARGEST_STEP = 0.55, 0.7
 """A pass moves a leaf by this part of the way, and by at most so many units."""
@@ -36,6 +36,8 @@ class Plan:
 
     size: int
     bins: int
+    for_cuts: float
+    """The share of μ² for the cut points. It aims at a noise of a twentieth of the rows."""
     passes: tuple[float, ...]
     """Their shares of the budget. Later ones count most, as they see the other trees settled."""
     paired: int
@@ -54,6 +56,7 @@ class Plan:
         return cls(
             size,
             bins=int(np.clip(1.3 * (power / columns**0.5) ** 0.5, 6, 64)),
+            for_cuts=float(np.clip(3 * columns * (20 / (size * mu)) ** 2, 0.07, 0.3)),
             passes=(1, 1, 1, 1.5, 2, 2) if is_ample else (1, 1, 1.5, 2),
             paired=paired,
             pair_bins=int(np.clip(power**0.5 / 13, 3, 8)),
@@ -78,7 +81,7 @@ class Boosting:
     def train(self, columns: list[Column], noise: Noise) -> Ensemble:
         plan, numbers = self._plan, [each for each in columns if isinstance(each, Number)]
         has_pairs = min(plan.paired, len(columns)) > 1
-        shares = [_CUTS if numbers else 0, _LEVELS, _PAIRS if has_pairs else 0]
+        shares = [plan.for_cuts if numbers else 0, _LEVELS, _PAIRS if has_pairs else 0]
         of_cuts, of_levels, of_pairs, of_passes = noise.split([*shares, 1 - sum(shares)])
         of_numbers = dict(zip(numbers, of_cuts.split([1] * len(numbers)), strict=True))
         trees = [self._of_column(each, of_numbers) for each in columns]
@@ -122,7 +125,7 @@ class Boosting:
         strongest = sorted(single, key=lambda each: -each.gain)[: self._plan.paired]
         coarse = [each.coarse(self._plan.pair_bins) for each in strongest]
         return [
-            self._growing((one, other), [np.kron(p, q)], np.kron(c, d), _DOUBT[Number])
+            self._growing((one, other), [_product(p, q)], _product(c, d), _DOUBT[Number])
             for (one, p, c), (other, q, d) in combinations(coarse, 2)
         ]
 
@@ -164,3 +167,7 @@ class Boosting:
         step = (sums.gradient / self._total).clip(-2 * rows.reach, 2 * rows.reach)
         self._level = self._level + step
         rows.add(rows.everyone, step)
+
+
+def _product(first: Floats, second: Floats) -> Floats:
+    return np.kron(first, second).astype(np.float64)

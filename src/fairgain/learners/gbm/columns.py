@@ -86,7 +86,8 @@ class Coded:
     def of(cls, column: Number | Category, features: Features) -> "Coded":
         if isinstance(column, Category):
             return cls(column.codes(features), np.arange(column.width, dtype=np.float32))
-        values, codes = np.unique(features[:, column.feature], return_inverse=True)
+        own = features[:, column.feature].astype(np.float32)
+        values, codes = np.unique(own, return_inverse=True)
         return cls(np.where(column.gaps(features), len(values), codes).astype(np.int32), values)
 
     def counts(self, rows: NDArray[np.intp]) -> Floats:

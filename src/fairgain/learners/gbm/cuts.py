@@ -49,14 +49,20 @@ def private_cuts(
         return own.added_to(np.diff(ends, prepend=0, append=below[-1]))
 
     first, *later = noise.split([1, 1, 1])
-    found = counted(_FIRST_EDGES, first)
-    edges, sizes = _FIRST_EDGES, np.where(found > _CLEAR * first.deviation, found, 0)
-    span = _span(np.flatnonzero(sizes))
+    edges, sizes = _FIRST_EDGES, _beyond_noise(counted(_FIRST_EDGES, first), first.deviation)
+    span = _span(np.flatnonzero(sizes > 2 * first.deviation))
     for own in later:
         wanted = max(sizes.sum() / most / 8, 1.5 * own.deviation)
         edges, parent = _divided(edges, np.clip(sizes // wanted, 1, _MOST_PARTS).astype(int))
         sizes = _shared_out(sizes, counted(edges, own), parent, own.deviation)
     return Cuts(*_joined(_as_feature(edges, column), sizes, most), span)
+
+
+def _beyond_noise(found: Floats, noise: float) -> Floats:
+    """Return the counts of the cells that clearly hold rows, and of their neighbours."""
+    in_threes = np.convolve(found, np.ones(3), "same")
+    is_clear = (found > _CLEAR * noise) | (in_threes == in_threes.max())
+    return np.where(np.convolve(is_clear, np.ones(3), "same") > 0, found.clip(min=0), 0)
 
 
 def _span(cells: NDArray[np.int64]) -> tuple[float, float] | None:

@@ -34,7 +34,8 @@ def posterior(
     scale, seen = curvature / np.sqrt(variance), sums / np.sqrt(variance)
     squares = sizes[:, None, None] ** 2
     fits, evidence, freedom = [], [], []
-    for prior in priors or [None]:
+    choices: Sequence[Floats | None] = priors if priors else [None]
+    for prior in choices:
         if prior is None:
             strength, turned = scale**2, seen
         else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairgain.data.dataset import Dataset
 from fairgain.data.given import name_of, source_of
-from fairgain.data.schema import Declared
+from fairgain.data.schema import Declared, Embedded
 from fairgain.data.tables.schema_file import declared_by, read_schema
 from fairgain.errors import CHECK, InputError
 from fairgain.learners.factories import learner_kinds
@@ -109,6 +109,9 @@ def _learner(config: TrainConfig, rows: GivenRows) -> tuple[str, Learner]:
     """Return the learner's name, and the learner at the stated level or else its default one."""
     fair = config.method in FAIR_METHODS
     default = table_learner(config) if isinstance(rows, TableRows) else "convnet"
+    declared = read_schema(config.schema_file).encoding.columns if config.schema_file else ()
+    if any(isinstance(column, Embedded) for column in declared):
+        default = "small-fc"
     kinds = config.kinds or learner_kinds([config.method if fair else default])
     levels = config.model_dump(include={"sigma", "budget", "epsilon"})
     group = next(iter(config.groups), None)
