@@ -41,8 +41,8 @@ profiles:
       All: {data: people.csv, label: income, sigma: 0.1, epochs: 2, models: 12, confirm: 4,
             games: 4, defense: label, settings: {units: 4}}
     train:
-      Use: {data: people.csv, label: income, learner: dpboost, budget: 9, register: use,
-            public_values: true, settings: {my_n_trees: 3}}
+      Use: {data: people.csv, label: income, epsilon: 9, register: use,
+            public_values: true}
     groups:
       Jobs:
         {data: people.csv, label: income, group: job, method: [dpsgd, early-stopping], runs: 2,
@@ -105,9 +105,7 @@ def _make_project():
     rebalanced = fairgain.run_rebalance("people.csv", passes=0, **OPTIONS)
     models = {
         "network": rebalanced.train_model(even_if_failed=True),
-        "trees": fairgain.train_trees(
-            "people.csv", label="income", budget=9, my_n_trees=3, public_values=True
-        ),
+        "trees": fairgain.train("people.csv", label="income", epsilon=9),
     }
     for name, model in models.items():
         model.save(name)

@@ -71,7 +71,7 @@ def _span(cells: NDArray[np.int64]) -> tuple[float, float] | None:
         return None
     ends = np.concatenate([[-LARGEST], _FIRST_EDGES / _OFF_ROUND, [LARGEST]])
     low, high = np.where(np.abs(ends) < 1e-6, 0, ends)[[cells[0], cells[-1] + 1]]
-    return float(f"{low:.6g}"), float(f"{high:.6g}")
+    return float(f"{low:.12g}"), float(f"{high:.12g}")
 
 
 def _as_feature(edges: Floats, column: Number) -> NDArray[np.float32]:

@@ -53,8 +53,10 @@ class TrainResult(Result):
 
     def _print(self, folder: Path) -> None:
         [entry] = self.summary["results"]
+        # A level that is an ε covers the training alone, and must not pass for the model's.
+        level = "" if entry["level_name"] == "epsilon" else f", {wording.level(entry)}"
         lines = [
-            f"\n{entry['learner']}, {wording.level(entry)}: "
+            f"\n{entry['learner']}{level}: "
             f"ε = {wording.upper(entry['epsilon_upper'])}. {wording.meaning(entry)}",
             entry["epsilon_scope"],
         ]
