@@ -41,6 +41,21 @@ def test_classes_keep_their_type_and_a_lone_one_is_not_shown(pair):
     assert (model.predict(table[["age", "hours"]].to_numpy()) == labels).mean() > 0.75
 
 
+@pytest.mark.parametrize("pair", [(" high", " low"), ("1.0", "2.0"), ("NA", "EU"), ("A", "a")])
+def test_labels_that_its_answers_would_not_equal_are_refused(pair):
+    with pytest.raises(fairgain.InputError, match="would be read as another"):
+        PrivateClassifier().fit(np.zeros((2, 1)), np.array(pair))
+
+
+def test_a_column_without_a_name_and_an_infinite_value_are_read_alike_in_fit_and_predict():
+    table = make_table(1000)
+    rows = table[["age", "hours"]].astype(float).set_axis(["", "hours"], axis=1)
+    rows.iloc[0, 1] = np.inf
+    model = PrivateClassifier(3).fit(rows, table["income"])
+    assert model.score(rows, table["income"]) > 0.75
+    assert model.feature_importances_[0] > 0.8
+
+
 def test_it_pickles_saves_and_says_what_a_fit_spends():
     table = make_table(2000).rename(columns={"hours": "label"})
     rows = table.drop(columns="age")

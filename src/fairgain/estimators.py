@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -18,8 +19,11 @@ from sklearn.utils.validation import (
 )
 
 from fairgain.commands.train import train
-from fairgain.data.tables.cells import tidy_names
+from fairgain.data.tables.categories import gaps, keys_of, whole
+from fairgain.data.tables.cells import TEXT, tidy
 from fairgain.data.tables.schema_file import read_schema
+from fairgain.data.tables.text_table import column_names
+from fairgain.errors import InputError
 from fairgain.release.model import Place
 from fairgain.release.trees import TreeModel
 
@@ -61,7 +65,8 @@ class _Private(BaseEstimator):  # type: ignore[misc]
         else:
             limits = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 2 if reset else 1}
             X = validate_data(self, X, reset=reset, dtype=None, **limits)
-        return pd.DataFrame(X).set_axis(self._names, axis=1).reset_index(drop=True)
+        table = pd.DataFrame(X).set_axis(self._names, axis=1).reset_index(drop=True)
+        return table.mask(table.isin([np.inf, -np.inf]))
 
     def _asked(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self, "model_")
@@ -70,7 +75,7 @@ class _Private(BaseEstimator):  # type: ignore[misc]
     @property
     def _names(self) -> list[str]:
         numbered = [f"x{place}" for place in range(self.n_features_in_)]
-        return tidy_names(list(getattr(self, "feature_names_in_", numbered)))
+        return column_names(list(getattr(self, "feature_names_in_", numbered)), [])
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
@@ -129,6 +134,7 @@ class PrivateClassifier(ClassifierMixin, _Private):  # type: ignore[misc]
         labels = column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
+        _refuse_respelled([each for each in pd.unique(labels) if isinstance(each, str)])
         self._fit(X, labels)
         # From the model's own list, as the labels' would show a class that one row has.
         names, kind = np.array(self.model_.classes), pd.Series(labels).infer_objects().dtype.kind
@@ -180,3 +186,14 @@ class PrivateRegressor(RegressorMixin, _Private):  # type: ignore[misc]
         """Return each row's value."""
         table = self._asked(X)
         return self.model_.predict(table)
+
+
+def _refuse_respelled(classes: list[str]) -> None:
+    """A model knows a class by one plain spelling, and its answers must equal the labels."""
+    given = pa.array(classes, TEXT)
+    plain, repeats = whole(tidy(given)), pd.Index(keys_of(given)).duplicated()
+    if (odd := (np.asarray(plain) != np.asarray(given)) | gaps(plain, False) | repeats).any():
+        raise InputError(
+            f"the class {classes[odd.argmax()]!r} would be read as another, or as a gap; strip the "
+            "labels' spaces, or number the classes"
+        )

@@ -7,7 +7,7 @@ import pytest
 from support import make_training_set
 
 from fairgain.data.schema import Numbers, Schema
-from fairgain.learners.methods import FAIR_METHODS
+from fairgain.learners.methods import FAIR_METHODS, METHODS, PLAIN
 from fairgain.learners.registry import _LEARNERS, make_learner
 
 FAST = {"epochs": 8, "batch_size": 32, "sigma": 0.05}
@@ -66,3 +66,14 @@ def test_members_reach_the_model_and_nobody_else_does(case):
     data.records.features[-1, :5] = np.nan
     np.testing.assert_array_equal(scores(learner, data, [[1, 0], [0, 0]], [1, 1]), before)
     assert not np.allclose(*before, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {PLAIN.name}))
+def test_every_method_trains_by_a_rule_of_its_own(method):
+    data = replace(make_training_set(users=0), groups=np.arange(64) % 2, group_count=2)
+    options = {"epochs": 2, "batch_size": 32, "clip": 0.1, "units": 4}
+    plain, own = (
+        scores(make_learner("small-fc", options | {"method": each}), data, [[]], [1])
+        for each in (PLAIN.name, method)
+    )
+    assert not np.allclose(plain, own, atol=1e-5)

@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 from support import ROOT
 
 import fairgain
+from fairgain.commands.train import run_train
 from fairgain.data.config import DataConfig
 from fairgain.data.given import load_given
 from fairgain.learners.gbm import kernels
@@ -122,7 +123,10 @@ def test_canaries_refute_a_tenth_of_the_noise_but_not_the_claim():
     )
 
 
-@pytest.mark.parametrize(("middle", "spread"), [(2015, 3), (0, 1e-3), (-5e9, 1e8), (19_000, 100)])
+@pytest.mark.parametrize(
+    ("middle", "spread"),
+    [(2015, 3), (0, 1e-3), (-5e9, 1e8), (19_000, 2), (40.71, 0.005), (1.7e18, 1e15), (1e-7, 1e-8)],
+)
 def test_cuts_divide_numbers_of_any_size_and_place(middle, spread):
     rng = np.random.default_rng(0)
     values = np.sort(rng.normal(middle, spread, 20_000)).astype(np.float32)
@@ -172,7 +176,7 @@ def test_the_default_model_comes_near_the_best_possible_and_knows_its_columns(ta
     assert min(model.importances, key=model.importances.get) == "dice"
     assert "ε: 2.00" in repr(model)
     assert "<td>auc</td>" in model._repr_html_()
-    with pytest.warns(UserWarning, match="'age' is outside the model's range, 16 to 128"):
+    with pytest.warns(UserWarning, match="'age' is outside the model's range, 8 to 256"):
         model.predict(new.assign(dice=1, age=14_600))
 
 
@@ -183,6 +187,29 @@ def test_it_learns_many_classes_and_a_quantity(tables):
     assert (three.predict(new) == new["three"]).mean() > best - 0.03
     errors, least = amount.predict(new) - new["amount"], 40 * np.pi / 3**0.5
     assert np.sqrt(np.mean(errors**2)) < 1.1 * least
+
+
+def test_a_regression_learns_a_large_effect_in_a_small_group():
+    rng = np.random.default_rng(0)
+    is_special = rng.random(20_000) < 0.03
+    table = pd.DataFrame({"kind": is_special, "y": 100 * is_special + rng.normal(size=20_000)})
+    predicted = fairgain.train(table, label="y", task="regression", epsilon=1).predict(table)
+    assert predicted[is_special].mean() == pytest.approx(100, abs=10)
+
+
+def test_the_types_that_are_chosen_do_not_change_what_the_reading_spends():
+    given = {
+        "label": "two",
+        "task": "classification",
+        "epsilon": 3,
+        "rows": 1000,
+        "progress": False,
+    }
+    tables = (
+        people(1000)[0][[name, "two"]].set_axis(["x", "two"], axis=1) for name in ("pay", "job")
+    )
+    first, second = (run_train(each, **given).summary["results"][0]["ledger"] for each in tables)
+    assert first == second
 
 
 def test_it_covers_whole_people_with_as_many_times_the_noise(tables, tmp_path):

@@ -87,8 +87,10 @@ def complete_schema(
     if left.label and not classes:
         ranged[left.label] = _TARGET_WEIGHT
     noises = []
-    # The label's type was chosen privately, so it must not decide whether this is spent.
-    if listed or ranged or (left.label and options.task != "classification"):
+    # The types were chosen privately, so they must not decide whether this is spent.
+    settled = ("text",) if left.needs_ranges else ("text", "numeric", "date")
+    may_list = left.groups or any(kind not in settled for kind in left.columns.values())
+    if may_list or (left.label and options.task != "classification"):
         noise = ledger.read("the ranges and categories", mu * _VALUES**0.5, _FAILURE * ledger.delta)
         noises = noise.split([*ranged.values(), *[1] * len(listed)])
     of_ranges = dict(zip(ranged, noises, strict=False))

@@ -154,7 +154,8 @@ def _doubts(table: Table, read: Column) -> Iterator[str]:
     if not isinstance(column, Numbers) or isinstance(values, Cells):
         return
     if count := np.count_nonzero((values < column.low) | (values > column.high)):
+        ending = "it reads those as the nearer end" if column.is_scaled else "check their unit"
         yield (
             f"column {column.name!r} is outside the model's range, {column.summary}, in {count:,} "
-            f"of {len(values):,} row(s); it reads those as the nearer end"
+            f"of {len(values):,} row(s); {ending}"
         )

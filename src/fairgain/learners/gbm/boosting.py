@@ -43,8 +43,8 @@ class Plan:
     paired: int
     """So many of the strongest columns are also tried in pairs."""
     pair_bins: int
-    beyond: float
-    """In a regression, about so many rows have their error cut."""
+    price: float
+    """In a regression, about what the noise adds to the sum of squared errors at a reach of 1."""
 
     @classmethod
     def of(cls, size: int, mu: float, columns: int, classes: int, paired: int | None) -> "Plan":
@@ -60,7 +60,7 @@ class Plan:
             passes=(1, 1, 1, 1.5, 2, 2) if is_ample else (1, 1, 1.5, 2),
             paired=paired,
             pair_bins=int(np.clip(power**0.5 / 13, 3, 8)),
-            beyond=size * float(np.clip(3 / power**0.5, 0.01, 0.3)),
+            price=size * ((15 * columns + 30) / power) ** 2,
         )
 
 
@@ -81,20 +81,21 @@ class Boosting:
     def train(self, columns: list[Column], noise: Noise) -> Ensemble:
         plan, numbers = self._plan, [each for each in columns if isinstance(each, Number)]
         has_pairs = min(plan.paired, len(columns)) > 1
-        shares = [plan.for_cuts if numbers else 0, _LEVELS, _PAIRS if has_pairs else 0]
+        for_levels = 3 * _LEVELS if self._rows.classes == 1 else _LEVELS  # It has histograms too.
+        shares = [plan.for_cuts if numbers else 0, for_levels, _PAIRS if has_pairs else 0]
         of_cuts, of_levels, of_pairs, of_passes = noise.split([*shares, 1 - sum(shares)])
         of_numbers = dict(zip(numbers, of_cuts.split([1] * len(numbers)), strict=True))
         trees = [self._of_column(each, of_numbers) for each in columns]
         trees = [tree for tree in trees if tree.leaves.shape[1] > 1]
         at_start, between, at_end = of_levels.split([1, 1, 1])
         for own in at_start.split([1, 1, 1]):
-            self._refit_level(own, plan.beyond)
+            self._refit_level(own, plan.price)
         if self._rows.classes == 1:
             self._unit = self._rows.reach / 2
         before_passes = between.split([1] * len(plan.passes))
         for number, own in enumerate(of_passes.split(plan.passes)):
             if number:
-                self._refit_level(before_passes[number], plan.beyond)
+                self._refit_level(before_passes[number], plan.price)
             if number == _PASSES_BEFORE_PAIRS and has_pairs:
                 pairs = self._pairs(trees)
                 self._pass(pairs, of_pairs)
@@ -102,7 +103,7 @@ class Boosting:
             useful = [each for each in trees if each.freedom > _LEAST_FREEDOM]
             self._pass(useful if number >= _PASSES_BEFORE_PAIRS else trees, own)
         for own in at_end.split([1, 2]):
-            self._refit_level(own, plan.beyond / 10)
+            self._refit_level(own, plan.price / 100)
         return Ensemble(self._level, [each.tree for each in trees], self._spans)
 
     def _of_column(self, column: Column, of_numbers: dict[Number, Noise]) -> Growing:
@@ -143,8 +144,7 @@ class Boosting:
         rows, largest = self._rows, _LARGEST_STEP * self._unit
         for tree, own in zip(trees, noise.split(shares), strict=True):
             sums = rows.release(tree.placing, own)
-            noise_unit = rows.reach / 2 if rows.classes == 1 else 1
-            best = tree.best_leaves(sums, self._total, self._unit, noise_unit)
+            best = tree.best_leaves(sums, self._total, self._unit, rows.spread)
             step = (_RATE * (best - tree.leaves)).clip(-largest, largest)
             tree.leaves = tree.leaves + step
             if isinstance(tree.shape[0].column, Text):
@@ -156,12 +156,12 @@ class Boosting:
             self._level = self._level + level
             rows.add(tree.placing, step + level)
 
-    def _refit_level(self, noise: Noise, beyond: float) -> None:
+    def _refit_level(self, noise: Noise, price: float) -> None:
         """Take a Newton step on what all rows share. A regression first chooses its reach."""
         rows = self._rows
         if rows.classes == 1:
             of_reach, noise = noise.split([1, 1])
-            rows.choose_reach(beyond, of_reach)
+            rows.choose_reach(price, of_reach)
         sums = rows.release(rows.everyone, noise)
         self._total = sums.curvature.clip(min=0) + sums.of_curvature**0.5
         step = (sums.gradient / self._total).clip(-2 * rows.reach, 2 * rows.reach)

@@ -1,7 +1,7 @@
-"""Cut points for numbers of any size, from three histograms with noise.
+"""Cut points for numbers of any size, from five histograms with noise.
 
-The first counts the powers of two. Each of the others divides the cells that held many rows, so
-that years or dates, which fill a small part of their power, get fine cuts too.
+The first counts the powers of two. Two more close in on numbers that fill only a narrow band of
+their power, as latitudes or a week's timestamps do. The last two divide the cells with many rows.
 """
 
 from dataclasses import dataclass
@@ -17,10 +17,12 @@ from fairgain.privacy.histograms import Noise
 
 _OFF_ROUND = 0.9993
 """No round number lies on an edge, where the rounding of a feature would decide its cell."""
-_POWERS = 2.0 ** np.arange(-20, 45) * _OFF_ROUND
+_POWERS = 2.0 ** np.arange(-40, 71) * _OFF_ROUND
 _FIRST_EDGES = np.concatenate([-_POWERS[::-1], _POWERS])
 _MOST_PARTS = 32
-_CLEAR = 3.2
+_ZOOM, _WINDOW = 256, 4
+"""A band is so many neighbouring parts, of a cell that is divided into so many."""
+_CLEAR = 3.6
 """A cell's count is taken for more than noise from so many deviations on."""
 
 
@@ -31,7 +33,7 @@ class Cuts:
     sizes: Floats
     """About how many rows each bin has."""
     span: tuple[float, float] | None
-    """The ends of the powers of two that hold many rows, if any do."""
+    """The powers of two beyond which hardly any rows were seen, if many were seen at all."""
 
 
 def private_cuts(
@@ -48,10 +50,13 @@ def private_cuts(
         ends = below[np.searchsorted(values, _as_feature(edges, column))]
         return own.added_to(np.diff(ends, prepend=0, append=below[-1]))
 
-    first, *later = noise.split([1, 1, 1])
+    first, *later = noise.split([1, 0.2, 0.2, 1, 1])
     edges, sizes = _FIRST_EDGES, _beyond_noise(counted(_FIRST_EDGES, first), first.deviation)
-    span = _span(np.flatnonzero(sizes > 2 * first.deviation))
-    for own in later:
+    span = _span(np.flatnonzero(sizes[2:-2] > 5 * first.deviation) + 2)
+    for own in later[:2]:
+        parts, parent = _divided(edges, np.where(sizes > sizes.sum() / 4, _ZOOM, 1))
+        edges, sizes = _closed_in(parts, parent, sizes, counted(parts, own), own.deviation)
+    for own in later[2:]:
         wanted = max(sizes.sum() / most / 8, 1.5 * own.deviation)
         edges, parent = _divided(edges, np.clip(sizes // wanted, 1, _MOST_PARTS).astype(int))
         sizes = _shared_out(sizes, counted(edges, own), parent, own.deviation)
@@ -66,12 +71,30 @@ def _beyond_noise(found: Floats, noise: float) -> Floats:
 
 
 def _span(cells: NDArray[np.int64]) -> tuple[float, float] | None:
-    """Return the round ends of those first cells."""
+    """Return the round ends of those first cells, with one more on either side."""
     if not len(cells):
         return None
-    ends = np.concatenate([[-LARGEST], _FIRST_EDGES / _OFF_ROUND, [LARGEST]])
-    low, high = np.where(np.abs(ends) < 1e-6, 0, ends)[[cells[0], cells[-1] + 1]]
-    return float(f"{low:.12g}"), float(f"{high:.12g}")
+    ends = _FIRST_EDGES[[cells[0] - 2, cells[-1] + 1]] / _OFF_ROUND
+    low, high = (float(f"{end:.12g}") if abs(end) > 1e-9 else 0.0 for end in ends)
+    return (low, high) if low < high else None
+
+
+def _closed_in(
+    parts: Floats, parent: NDArray[np.int64], sizes: Floats, found: Floats, noise: float
+) -> tuple[Floats, Floats]:
+    """Return the cells and their sizes, with a cell of its own for a band that has most of one."""
+    counts, starts, new_sizes = np.bincount(parent), list[int](), list[float]()
+    for cell, first in enumerate((counts.cumsum() - counts).tolist()):
+        own = {first: sizes[cell]}
+        if counts[cell] == _ZOOM:
+            bands = np.convolve(found[first : first + _ZOOM], np.ones(_WINDOW), "valid")
+            if (most := bands.max()) > max(0.7 * sizes[cell], 5 * noise * _WINDOW**0.5):
+                band, rest = first + int(bands.argmax()), max(sizes[cell] - most, 0) / 2
+                own = {first: rest, band: most, band + _WINDOW: rest}
+                own.pop(first + _ZOOM, None)  # That is where the next cell starts.
+        starts += own
+        new_sizes += own.values()
+    return parts[np.array(starts[1:]) - 1], np.array(new_sizes)
 
 
 def _as_feature(edges: Floats, column: Number) -> NDArray[np.float32]:

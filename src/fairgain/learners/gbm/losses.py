@@ -66,6 +66,8 @@ class Rows:
         self.classes, self.outputs = classes, classes if classes > 2 else 1
         self.reach = float(_REACHES[0]) if classes == 1 else 1.0
         """The largest gradient. In a regression, errors are cut to it."""
+        self.spread = 1.0
+        """About the deviation of a row's gradient, in a regression."""
         self.everyone = InOneLeaf(np.zeros(len(labels), np.uint16), 1)
         self._labels = labels.astype(np.float32)
         self._scores = np.zeros((self.outputs, len(labels)), np.float32)
@@ -89,10 +91,18 @@ class Rows:
     def add(self, placing: Placing, leaves: Floats) -> None:
         placing.add(leaves, self._scores)
 
-    def choose_reach(self, beyond: float, noise: Noise) -> None:
-        """Cut a regression's errors where about so many rows lie beyond, by one histogram."""
+    def choose_reach(self, price: float, noise: Noise) -> None:
+        """Choose where a regression's errors are cut, from one histogram of them.
+
+        A longer reach loses less of the errors beyond it, and adds `price` times its square to
+        the sum of squared errors, as the noise grows with it.
+        """
         errors = np.abs(self._labels - self._scores[0])
         cells = np.searchsorted(-_REACHES[1:], -errors)
-        above = noise.added_to(np.bincount(cells, minlength=len(_REACHES))).cumsum()
-        clear = 3 * noise.deviation * np.sqrt(np.arange(1, len(above) + 1))
-        self.reach = float(_REACHES[np.argmax(above > np.maximum(beyond, clear))])
+        counts = noise.added_to(np.bincount(cells, minlength=len(_REACHES)))
+        is_clear = (counts > 3.3 * noise.deviation) | (counts == counts.max())
+        counts = np.where(is_clear, counts.clip(min=1), 0)
+        sizes = 0.85 * _REACHES  # A cell's errors lie between its reach and the next.
+        lost = (sizes - _REACHES[:, None]).clip(min=0) ** 2 @ counts
+        self.reach = float(_REACHES[np.argmin(lost / 2 + price * _REACHES**2)])
+        self.spread = float(np.sqrt(np.minimum(sizes, self.reach) ** 2 @ counts / counts.sum()))

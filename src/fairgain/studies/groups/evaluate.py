@@ -13,7 +13,6 @@ from fairgain.learners.fair.training import SMALLEST_USEFUL_CELL, TOO_SMALL
 from fairgain.learners.methods import (
     EARLY_STOPPING,
     FAIR_METHODS,
-    GLOBAL,
     PLAIN,
 )
 from fairgain.privacy.guarantee import Guarantee
@@ -59,11 +58,7 @@ def evaluate_methods(
             },
             observed.get("traces"),
             cautions,
-            (
-                ""
-                if method in (PLAIN.name, GLOBAL.name) or each.learner.finds_cuts
-                else _PUBLIC_GROUPS
-            ),
+            (_PUBLIC_GROUPS if each.learner.needs_groups or method in FAIR_METHODS else ""),
         )
     if config.stops_early:
         predictions = trained[PLAIN.name].runs.observed["predictions"]

@@ -24,7 +24,7 @@ class TrainConfig(Tracked, Roles, Levels, UnitConfig, Accounting, DeviceConfig):
     panel = "The model"
 
     method: TrainMethod | None = None
-    """How to train; by default, dpsgd. All but dpsgd, boundary and global-adapt need --group."""
+    """How to train a network; by default, dpsgd. A method that reads groups needs --group."""
     defense: Annotated[str, Flag("NAME")] | None = None
     """Serve only the class (label), or also change it for P% of all records (flipP)."""
     max_advantage: float | None = Field(default=None, gt=0, le=0.99)
