@@ -15,7 +15,6 @@ import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 sys.path.append(str(Path(__file__).parents[1] / "src"))  # For a checkout that is not installed.
 
@@ -28,7 +27,7 @@ from torch.nn.utils import parameters_to_vector
 from fairgain.data.config import DataConfig
 from fairgain.data.dataset import Records
 from fairgain.data.sources import load_dataset
-from fairgain.learners.methods import Method
+from fairgain.learners.methods import METHODS
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.fleet.step import Step
 from fairgain.learners.networks.process import exact_arithmetic
@@ -130,7 +129,7 @@ def methods(device, small):
     """Each must learn a label that is one feature's sign."""
     data = replace(made_up(512, (4,)), groups=np.arange(512) % 2, group_count=2)
     found = {}
-    for method in get_args(Method):
+    for method in METHODS:
         for engine in ["fleet"] if small else ["fleet", "opacus"]:
             options = {
                 "method": method,

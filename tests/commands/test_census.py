@@ -224,7 +224,7 @@ def test_every_learner_of_tables_is_screened_and_confirmed():
     result = census(frame, learner=learners, settings={"rounds": 2}, **options)
     assert result.results["learner"].tolist() == learners
     assert (result.results["confirmed"] == 5).all()
-    assert result.results["epsilon_upper"].dropna().tolist() == pytest.approx([5] * 7, rel=1e-3)
+    assert result.results["epsilon_upper"].dropna().tolist() == pytest.approx([5] * 8, rel=1e-3)
     assert np.isfinite(result.people[["separation", "risk_estimate", "gain_estimate"]]).all(
         axis=None
     )

@@ -35,7 +35,8 @@ def network_and_canary(engine):
 
 def remove_noise(monkeypatch):
     monkeypatch.setattr(
-        f"{FLEET}.noise.HostNoise.fill", lambda _, buffer, deviation: buffer.zero_()
+        "fairgain.learners.networks.noise.HostNoise.fill",
+        lambda _, buffer, deviation: buffer.zero_(),
     )
     monkeypatch.setattr(
         "opacus.optimizers.optimizer_fast_gradient_clipping._generate_noise",

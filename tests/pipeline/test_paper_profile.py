@@ -30,6 +30,7 @@ def toy(**only):
         network = "epochs" in entry["settings"]
         entry["levels"] = entry["levels"][: 1 if network else 2]
         entry["settings"] |= {"epochs": 1} if network else {}
+        entry["settings"] |= {key: 4 for key in ("channels", "units") if key in entry["settings"]}
     for grid in study["tune"]["grids"].values():
         grid |= {setting: values[:1] for setting, values in grid.items()}
     return Pipeline("paper", Profile.parse(study), Progress())

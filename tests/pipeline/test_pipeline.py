@@ -7,6 +7,10 @@ from pathlib import Path
 
 from support import ROOT, mlflow_client, run, runs_of, shard_times
 
+from fairgain.pipeline.params import read_profile
+from fairgain.pipeline.stages import Pipeline
+from fairgain.progress import Progress
+
 
 def copy_project():
     for name in ("src", "data"):
@@ -29,9 +33,9 @@ def edit_params(old, new):
     Path("params.yaml").write_text(text.replace(old, new))
 
 
-def repro():
+def repro(*arguments):
     """The names of the stages that ran."""
-    done = run("dvc", "repro")
+    done = run("dvc", "repro", *arguments)
     assert "warning" not in (done.stdout + done.stderr).lower()
     lines = done.stdout.splitlines()
     return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
@@ -78,7 +82,13 @@ def test_the_smoke_profile():
     edit_params("defenses: [round1]", "defenses: [round1, temp5, top1]")
     shutil.rmtree("mlruns")
     model = Path("results/smoke/train/adult/booster.json").read_bytes()
-    assert {"audit", "report"} <= set(repro())
+    # Each stage takes seconds to start, so those that follow run in this process.
+    assert "audit" in repro("--single-item", "audit")
+    assert "report" in json.loads(run("dvc", "status", "--json").stdout)
+    pipeline = Pipeline(*read_profile(Path("params.yaml"), None), Progress(quiet=True))
+    for stage in ("tune", "play", "rebalance", "train", "report"):
+        getattr(pipeline, stage)()
+    run("fairgain", "stage", "track")
     assert Path("results/smoke/train/adult/booster.json").read_bytes() == model
     assert shard_times("results") == trained
     assert "'top1' needs more than 2 classes" in Path("results/smoke/summary.json").read_text()

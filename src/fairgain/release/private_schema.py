@@ -94,7 +94,10 @@ def complete_schema(
         noise = ledger.read("the ranges and categories", mu * _VALUES**0.5, _FAILURE * ledger.delta)
         noises = noise.split([*ranged.values(), *[1] * len(listed)])
     of_ranges = dict(zip(ranged, noises, strict=False))
-    ranges = {name: _ranged(table, forms[name], noise) for name, noise in of_ranges.items()}
+    ranges = {
+        name: _ranged(table, forms[name], noise, is_label=name == left.label)
+        for name, noise in of_ranges.items()
+    }
     lists = {
         name: _values(table.cells(name), name in left.literal, noise)
         for name, noise in zip(listed, noises[len(ranged) :], strict=True)
@@ -239,8 +242,9 @@ def _as_it_is(form: Numbers) -> Numbers:
     return form.model_copy(update={"is_scaled": False, "low": -LARGEST, "high": LARGEST})
 
 
-def _ranged(table: Table, form: Numbers, noise: Noise) -> Numbers | None:
-    ends = private_range(numbers_alone(table.cells(form.name), form), noise)
+def _ranged(table: Table, form: Numbers, noise: Noise, *, is_label: bool) -> Numbers | None:
+    """Return the column with its range. No answer can lie beyond a label's, so that is wider."""
+    ends = private_range(numbers_alone(table.cells(form.name), form), noise, with_tails=is_label)
     return ends and form.model_copy(update={"low": ends[0], "high": ends[1]})
 
 

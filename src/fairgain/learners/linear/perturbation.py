@@ -28,6 +28,7 @@ _STRONGEST, _WEAKEST = 1e4, 1e-3
 
 class OutputPerturbation(Tabular):
     level_name: ClassVar[str] = "sigma"
+    solves_exactly = True
     default_levels: ClassVar[tuple[float, ...]] = (0.1, 0.7)
     level_ends = _STRONGEST, _WEAKEST
     released_as = "network"
