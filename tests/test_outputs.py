@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import call, make_table
+from support import call, make_table, run
 
 import fairgain
 from fairgain.commands.registry import COMMANDS
@@ -246,3 +246,10 @@ def test_a_named_file_is_whole_and_may_be_a_link_or_a_pipe(named, monkeypatch, c
     assert call(f"{named} pipe", monkeypatch) == 0
     reader.join(10)
     assert received == [content]
+
+
+def test_a_redirected_standard_output_keeps_what_comes_before_and_after():
+    fairgain.train_trees("t.csv", **TREES).save("m")
+    run("sh", "-c", "(echo first; fairgain predict m t.csv --out /dev/stdout; echo last) > all")
+    first, header, *rows, last = Path("all").read_text().splitlines()
+    assert (first, header[:11], len(rows), last) == ("first", "prediction,", 120, "last")

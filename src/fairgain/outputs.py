@@ -224,7 +224,10 @@ def writing_named(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.seek(0)
             with path.open("ab") as stream:
-                shutil.copyfileobj(file, stream)
+                # Opened anew, a redirected output has its own position, and would be overwritten.
+                is_stdout = os.path.sameopenfile(stream.fileno(), 1)
+                with open(1 if is_stdout else stream.fileno(), "wb", closefd=False) as opened:
+                    shutil.copyfileobj(file, opened)
         return
     target = path.resolve()
     with replacing(target, private=True) as temporary:
