@@ -93,6 +93,8 @@ class Output:
 
     def set_aside(self) -> list[str]:
         """Copy the results that it takes over into their own folder. Return all that are kept."""
+        if not self.takes_over:
+            return []  # This saves hashing the folder.
         old = written_in(self.folder)
         if old.command and old.command in self.takes_over:
             with Output(self.folder / old.command, old.command, self.inputs).writing() as draft:

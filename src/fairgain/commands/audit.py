@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fairgain.commands.executor import execute
 from fairgain.commands.keywords import command, read_keywords
@@ -10,7 +11,6 @@ from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.audit.run import audit
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.run import census_of
-from fairgain.studies.summaries import Summary
 
 _OF_THE_AUDIT_ALONE = {"fail_above_risk", "fail_above_unfairness", "games", "canaries"}
 
@@ -30,7 +30,7 @@ def run_audit(config: AuditConfig) -> AuditResult:
     return execute(config, partial(audit, attack_model=_attack_model))
 
 
-def _attack_model(config: AuditConfig, folder: Path) -> Summary:
+def _attack_model(config: AuditConfig, folder: Path) -> dict[str, Any]:
     """Return the summary of a census, as a trained model's references must vary every row."""
     shared = {each.keyword for each in CensusConfig.options()} - _OF_THE_AUDIT_ALONE
     keywords = {key: value for key, value in config.keywords.items() if key in shared}

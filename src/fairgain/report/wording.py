@@ -6,9 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 from math import isfinite, isnan
 from typing import Any
 
-from fairgain.learners.methods import (
-    PLAIN,
-)
+from fairgain.learners.methods import PLAIN
 
 Entry = Mapping[str, Any]
 """One of the results in summary.json."""
@@ -173,7 +171,8 @@ def who_lost(entry: Entry) -> list[str]:
             for each in entry[key]
         ]
         more = f" and {len(named) - 3:,} more" if len(named) > 3 else ""
-        lines += [f"{what} for {', '.join(named[:3])}{more}."] if named else []
+        if named:
+            lines.append(f"{what} for {', '.join(named[:3])}{more}.")
     return lines
 
 

@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.files import digest
-from fairgain.learners.methods import (
-    METHODS,
-    PLAIN,
-)
+from fairgain.learners.methods import METHODS, PLAIN
 from fairgain.report import wording
 from fairgain.report.wording import Entry
 from fairgain.shards.job import Shard, Stored

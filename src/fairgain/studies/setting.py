@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairgain.learners.methods import (
-    PLAIN,
-)
+from fairgain.learners.methods import PLAIN
 from fairgain.learners.protocol import Learner
 
 

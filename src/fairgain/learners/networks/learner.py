@@ -12,10 +12,7 @@ from numpy.typing import NDArray
 from fairgain.data.dataset import Features
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.methods import (
-    NON_PRIVATE,
-    PLAIN,
-)
+from fairgain.learners.methods import NON_PRIVATE, PLAIN
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.protocol import Learner, Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from fairgain.data.dataset import Features
-from fairgain.learners.methods import (
-    PLAIN,
-)
+from fairgain.learners.methods import PLAIN
 from fairgain.learners.networks.cell_observers import FinalLosses, StepRisks
 from fairgain.learners.networks.scoring import Scorer
 from fairgain.learners.networks.settings import DPSGD

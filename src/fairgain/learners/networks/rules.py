@@ -10,11 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairgain.learners.methods import (
-    BOUNDARY,
-    GLOBAL,
-    PER_GROUP,
-)
+from fairgain.learners.methods import BOUNDARY, GLOBAL, PER_GROUP
 from fairgain.learners.networks.draws import Draws
 from fairgain.learners.networks.settings import DPSGD, RIGHT_SIDE
 from fairgain.learners.networks.streams import Streams

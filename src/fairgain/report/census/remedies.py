@@ -4,9 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from fairgain.learners.methods import (
-    PLAIN,
-)
+from fairgain.learners.methods import PLAIN
 from fairgain.report import wording
 from fairgain.report.entries import grouped
 from fairgain.report.grid import Column, Grid, numbers, tabulate

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fairgain.learners.methods import (
-    PLAIN,
-)
+from fairgain.learners.methods import PLAIN
 from fairgain.report import wording
 from fairgain.report.census.wording import EXPOSED_RISK
 from fairgain.report.rendering import page_of

@@ -6,9 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from fairgain.learners.methods import (
-    NON_PRIVATE,
-)
+from fairgain.learners.methods import NON_PRIVATE
 from fairgain.report import wording
 from fairgain.report.grid import GROUP_NAMES, Column, Grid, names, numbers, tabulate
 from fairgain.report.groups.explain import explanation_view

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fairgain.learners.methods import (
-    NON_PRIVATE,
-)
+from fairgain.learners.methods import NON_PRIVATE
 from fairgain.report import wording
 from fairgain.report.terminal import noted, print_lines
 
@@ -18,7 +16,8 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
             "no ε" if (upper := entry["epsilon_upper"]) is None else f"ε = {wording.upper(upper)}"
         )
         lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
-        lines += [wording.who_pays(entry)] if entry["method"] != NON_PRIVATE.name else []
+        if entry["method"] != NON_PRIVATE.name:
+            lines.append(wording.who_pays(entry))
         lines += entry["cautions"]
     lines += [f"\n{summary['explanation']['why']}", *noted(summary)]
     if any(each["epsilon_upper"] is not None for each in summary["results"]):

@@ -16,12 +16,13 @@ from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.audit.select import select_users
 from fairgain.studies.audit.study import Study
 from fairgain.studies.prepare import Prepared
-from fairgain.studies.summaries import Summary
 from fairgain.studies.workspace import Workspace
 
 
 def audit(
-    config: AuditConfig, workspace: Workspace, attack_model: Callable[[AuditConfig, Path], Summary]
+    config: AuditConfig,
+    workspace: Workspace,
+    attack_model: Callable[[AuditConfig, Path], dict[str, Any]],
 ) -> AuditResult:
     """Return the audit. `attack_model` gives the summary of a census that attacks --model."""
     prepared, study = read_audit(config, workspace.progress)

@@ -9,9 +9,7 @@ import numpy as np
 from fairgain.audit.census.contrasts import BLOCK
 from fairgain.audit.defenses import Defense
 from fairgain.game.designs import Blocks
-from fairgain.learners.methods import (
-    PLAIN,
-)
+from fairgain.learners.methods import PLAIN
 from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import Guarantee
 from fairgain.shards.job import Job, Recipe

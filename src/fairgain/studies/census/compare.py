@@ -16,9 +16,7 @@ from scipy.special import stdtrit
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import BLOCK
 from fairgain.audit.defenses import Defense
-from fairgain.learners.methods import (
-    PLAIN,
-)
+from fairgain.learners.methods import PLAIN
 from fairgain.learners.tasks import tolerance_of
 from fairgain.report.census.remedies import FIGURES
 from fairgain.shards.job import Job

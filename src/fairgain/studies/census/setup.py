@@ -10,10 +10,7 @@ from fairgain.data.dataset import Rows
 from fairgain.data.split import sample_people
 from fairgain.errors import InputError
 from fairgain.game.config import GameConfig, UserConfig
-from fairgain.learners.methods import (
-    METHODS,
-    PLAIN,
-)
+from fairgain.learners.methods import METHODS, PLAIN
 from fairgain.progress import Progress
 from fairgain.shards.job import Job, JobData
 from fairgain.shards.runner import Runner

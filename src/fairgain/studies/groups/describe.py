@@ -17,9 +17,7 @@ from fairgain.groups.impact import (
     rank_correlation,
 )
 from fairgain.learners.fair.sample import COMPARED_LABELS
-from fairgain.learners.methods import (
-    NON_PRIVATE,
-)
+from fairgain.learners.methods import NON_PRIVATE
 from fairgain.privacy.guarantee import NO_GUARANTEE, figures_of
 from fairgain.studies.groups.evaluate import Tested
 from fairgain.studies.groups.trials import scored_rows

@@ -10,11 +10,7 @@ from fairgain.groups.cells import Cells
 from fairgain.groups.impact import Correct
 from fairgain.groups.stopping import FEWEST_ROWS, stop_on_private, stop_on_public
 from fairgain.learners.fair.training import SMALLEST_USEFUL_CELL, TOO_SMALL
-from fairgain.learners.methods import (
-    EARLY_STOPPING,
-    FAIR_METHODS,
-    PLAIN,
-)
+from fairgain.learners.methods import EARLY_STOPPING, FAIR_METHODS, PLAIN
 from fairgain.privacy.guarantee import Guarantee
 from fairgain.studies.groups.config import GroupsConfig
 from fairgain.studies.groups.trials import BestRuns, scored_rows

@@ -8,10 +8,7 @@ from fairgain.audit.config import Bounds
 from fairgain.groups.cells import Cells
 from fairgain.groups.excess import mean_and_error
 from fairgain.groups.mixtures import Mixtures, finite
-from fairgain.learners.methods import (
-    NON_PRIVATE,
-    PLAIN,
-)
+from fairgain.learners.methods import NON_PRIVATE, PLAIN
 from fairgain.report.groups.why import why
 from fairgain.studies.groups.perturbation import describe_perturbation
 from fairgain.studies.groups.steps import describe_steps

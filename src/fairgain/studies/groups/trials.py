@@ -11,10 +11,7 @@ from fairgain.data.dataset import Rows
 from fairgain.errors import Diverged, InputError, not_found
 from fairgain.game.designs import MultiSample
 from fairgain.groups.cells import Cells
-from fairgain.learners.methods import (
-    FAIR_METHODS,
-    NON_PRIVATE,
-)
+from fairgain.learners.methods import FAIR_METHODS, NON_PRIVATE
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import make_learner, setting_names
 from fairgain.shards.job import Job, JobData, Recipe, Shard

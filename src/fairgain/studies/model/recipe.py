@@ -6,10 +6,7 @@ from typing import Any
 
 from fairgain.config import as_tuple
 from fairgain.files import read_json
-from fairgain.learners.methods import (
-    METHODS,
-    PLAIN,
-)
+from fairgain.learners.methods import METHODS, PLAIN
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.release.saved import opening
 

@@ -9,10 +9,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from fairgain.learners.methods import (
-    AS_PUBLISHED,
-    REGULARISED,
-)
+from fairgain.learners.methods import AS_PUBLISHED, REGULARISED
 from fairgain.learners.networks.regulariser.dense import DenseExamples, dense_chain
 from fairgain.learners.networks.regulariser.examples import AnyExamples, Examples, as_parameters
 from fairgain.learners.networks.regulariser.objective import (

@@ -1,5 +1,0 @@
-"""x"""
-
-from typing import Any
-
-Summary = dict[str, Any]
