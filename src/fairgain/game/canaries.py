@@ -72,8 +72,9 @@ def _unlikeliest(
     labels, inputs = dataset.labels[rows], dataset.features[rows].reshape(len(rows), -1)
     kinds = np.unique(labels) if dataset.classes else np.array([labels.min(), labels.max()])
     fit = labels[:, None] == kinds if dataset.classes else -np.abs(labels[:, None] - kinds)
-    model = Ridge(solver="lsqr").fit(inputs.astype(np.float32), fit.astype(np.float32))
-    least = model.predict(features.reshape(len(features), -1).astype(np.float32)).argmin(axis=1)
+    # In single precision, OpenBLAS on some CPUs reports an invalid value in finite products.
+    model = Ridge(solver="lsqr").fit(inputs.astype(np.float64), fit.astype(np.float64))
+    least = model.predict(features.reshape(len(features), -1).astype(np.float64)).argmin(axis=1)
     return rows[(labels[:, None] == kinds).argmax(axis=0)[least]]
 
 

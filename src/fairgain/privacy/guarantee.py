@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -96,12 +96,21 @@ def _shifted(claim: Guarantee, by: float, delta: float, epsilon: float) -> float
     return claim.delta_at(epsilon - by) + delta
 
 
+@dataclass(frozen=True)
+class Claimed:
+    """The figures by which every result states a claim. They are None if there is none."""
+
+    epsilon_upper: float | None = None
+    advantage_upper: float | None = None
+    tpr_at_1pct_upper: float | None = None
+
+    @classmethod
+    def of(cls, claim: Guarantee | None) -> "Claimed":
+        return cls(claim.epsilon, claim.advantage, claim.true_positive_rate) if claim else cls()
+
+
 def figures_of(claim: Guarantee | None) -> dict[str, float | None]:
-    """The keys under which every result states a claim."""
-    figures = (claim.epsilon, claim.advantage, claim.true_positive_rate) if claim else [None] * 3
-    return dict(
-        zip(("epsilon_upper", "advantage_upper", "tpr_at_1pct_upper"), figures, strict=True)
-    )
+    return asdict(Claimed.of(claim))
 
 
 def solve_level(
