@@ -211,10 +211,13 @@ def two_ends(entry: Entry) -> tuple[dict[str, Any], dict[str, Any], bool]:
 def who_pays(entry: Entry) -> str:
     most, least, aside = two_ends(entry)
     opening = "Small groups aside, the" if aside else "The"
-    return (
+    found = (
         f"{opening} gap is {points(shown_gap(entry))} points: {group_name(most)} "
         f"{loses(most)}, and {group_name(least)} {loses(least)}."
-    ) + _opportunity(entry) * entry["method"].startswith("fair-")
+    )
+    if entry["method"].startswith("fair-"):
+        found += _opportunity(entry)
+    return found
 
 
 def _opportunity(entry: Entry) -> str:
