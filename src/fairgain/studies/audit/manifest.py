@@ -15,7 +15,9 @@ from fairgain.shards.store import Store
 from fairgain.studies.prepare import DataFacts
 
 
-class Trial(BaseModel, frozen=True):
+class TriedPoint(BaseModel, frozen=True):
+    """A point of a grid, with its score and its models."""
+
     point: dict[str, Any]
     score: float
     stored: Stored
@@ -26,10 +28,10 @@ class Tuning(BaseModel, frozen=True):
     learner: str
     level: float | None
     metric: str
-    trials: list[Trial]
+    trials: list[TriedPoint]
 
     @property
-    def winner(self) -> Trial:
+    def winner(self) -> TriedPoint:
         return max(self.trials, key=lambda trial: trial.score)
 
 

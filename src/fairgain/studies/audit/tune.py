@@ -9,7 +9,7 @@ from fairgain.files import digest
 from fairgain.game.designs import MultiSample
 from fairgain.shards.job import Job, Recipe
 from fairgain.shards.runner import Runner
-from fairgain.studies.audit.manifest import Trial, Tuning
+from fairgain.studies.audit.manifest import TriedPoint, Tuning
 from fairgain.studies.audit.study import Study
 from fairgain.studies.learners import fitting
 from fairgain.studies.prepare import Prepared
@@ -43,5 +43,5 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     identity = digest(grid, study.tune.models, [job(point).key for point in points])[:12]
     place = {"study_name": f"{prepared.name}/{name}/{identity}", "storage": f"sqlite:///{database}"}
     search(grid, score, points, len(points), 0, **place)
-    trials = [Trial(point=p, score=score(p), stored=job(p).stored) for p in points]
+    trials = [TriedPoint(point=p, score=score(p), stored=job(p).stored) for p in points]
     return Tuning(dataset=prepared.name, learner=name, level=level, metric=metric, trials=trials)
