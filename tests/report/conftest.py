@@ -13,10 +13,12 @@ from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.fairness import mismatch
 from fairgain.audit.synthetic import validate
-from fairgain.privacy.guarantee import NO_GUARANTEE, Guarantee
+from fairgain.privacy.guarantee import NO_GUARANTEE, Claimed, Guarantee
 from fairgain.report.audit.page import write_page
 from fairgain.studies.audit.entry import describe
 from fairgain.studies.audit.result import collect_result
+from fairgain.studies.audit.summary import AuditedLearner, ImportedFacts, Names, PlayedFacts
+from fairgain.studies.usefulness import Utility
 
 DATA = {"femnist": ("image", 10), "celeba": ("image", 2), "adult": ("table", 2)}
 DATA["texas"] = ("table", 2)
@@ -108,12 +110,11 @@ def simulate_audit(
         played.correct[:, ::2] = True
         hidden = replace(played, score=np.zeros_like(played.score))
         plain, blind = (analyze(o, options, seed=0, analyses=analyses) for o in (played, hidden))
-        names = {"dataset": dataset, "learner": learner, "level": level}
         facts = _facts(learner, level, claim, games, len(users))
         for attack in attacks:
             for defense in defenses:
                 seen, audit = (played, plain) if defense == "none" else (hidden, blind)
-                own = names | {"defense": defense, "attack": attack}
+                own = Names(dataset, learner, level, defense, attack)
                 parts.append(describe(own, facts, users, about or {}, seen, seen, audit, plain))
     trained = dict.fromkeys(setting[:2] for setting in settings if setting[1])
     sizes = {"rows": 9000, "train_size": 5000, "rows_left_out": 2200}
@@ -122,24 +123,30 @@ def simulate_audit(
         {"dataset": name, "sha256": "c0ffee00" * 8, "select": "spread", "notes": []} | sizes
         for name in dict(list(trained))
     ]
-    learners = [{"dataset": a, "learner": b, "settings": {"epochs": 30}} for a, b in trained]
+    learners = [AuditedLearner(a, b, {"epochs": 30}) for a, b in trained]
     return collect_result("audit", parts, options, data, learners, [])
 
 
 def _facts(learner, level, claim, games, users):
-    trained = {"game": "multi-sample", "train_size": 5000, "key": "0123456789abcdef"}
-    trained |= {"accuracy": 0.85 - (level or 0) / 20, "auc": 0.9 - (level or 0) / 10}
-    return (trained if learner else dict.fromkeys(trained)) | {
-        "level_name": level and "sigma",
-        "games": games,
-        "users": users,
-        "delta": 1e-5,
-        "confidence": 0.95,
-        "weighted": False,
-        "epsilon_upper": claim,
-        "epsilon_scope": Guarantee(claim, 1e-5, "RDP").scope(5000) if claim else NO_GUARANTEE,
-        "risk_ceiling": largest_risk(games, 1e-5, 0.95),
-    }
+    shared = {"games": games, "users": users, "delta": 1e-5, "confidence": 0.95}
+    shared["risk_ceiling"] = largest_risk(games, 1e-5, 0.95)
+    if not learner:
+        return ImportedFacts(**shared)
+    return PlayedFacts(
+        level_name=level and "sigma",
+        method=None,
+        game="multi-sample",
+        train_size=5000,
+        mean_train_size=None,
+        claimed=Claimed(claim),
+        weighted=False,
+        epsilon_unit=None,
+        epsilon_scope=Guarantee(claim, 1e-5, "RDP").scope(5000) if claim else NO_GUARANTEE,
+        utility=Utility(accuracy=0.85 - (level or 0) / 20, auc=0.9 - (level or 0) / 10),
+        epsilon_declared=False,
+        key="0123456789abcdef",
+        **shared,
+    )
 
 
 @pytest.fixture(scope="session")

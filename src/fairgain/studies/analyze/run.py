@@ -16,21 +16,16 @@ from fairgain.data.given import name_of, source_of
 from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
 from fairgain.game.imported import outcomes_from_table
-from fairgain.privacy.guarantee import NO_GUARANTEE, figures_of
 from fairgain.studies.analyze.config import AnalyzeConfig
 from fairgain.studies.audit.entry import describe
 from fairgain.studies.audit.result import AuditResult, collect_result
+from fairgain.studies.audit.summary import ImportedFacts, Names
 from fairgain.studies.limits import MARGIN, Evidence, hardest_limit, refuse_unreachable_unfairness
 from fairgain.studies.workspace import Workspace
 
 _ELSEWHERE = "These games were played elsewhere; the bounds hold only if they are independent"
 _WRONG_WAY = 0.1
 """A mean separation this far below 0 is worth a warning."""
-_UNKNOWN = (
-    *("level_name", "game", "train_size", "mean_train_size", *figures_of(None)),
-    *("epsilon_unit", "key"),
-    *("accuracy", "sd_accuracy", "auc", "sd_auc"),
-)
 
 
 def analyze_outcomes(config: AnalyzeConfig, workspace: Workspace) -> AuditResult:
@@ -45,17 +40,14 @@ def analyze_outcomes(config: AnalyzeConfig, workspace: Workspace) -> AuditResult
     outcomes, users = outcomes_from_table(table, config.decimal)
     _refuse_unreachable_gates(outcomes, config)
     most_games = int((outcomes.member | outcomes.outside).sum(axis=0).max())
-    names = {"dataset": name_of(str(path)), "learner": None, "level": None}
-    facts = dict.fromkeys(_UNKNOWN) | {
-        "games": len(outcomes.member),
-        "users": len(users),
-        "delta": config.delta,
-        "confidence": config.confidence,
-        "weighted": False,
-        "epsilon_scope": NO_GUARANTEE,
-        "risk_ceiling": largest_risk(most_games, config.delta, config.confidence),
-    }
-    workspace.begin(f"Analysing {facts['games']:,} games on {len(users):,} users")
+    facts = ImportedFacts(
+        games=len(outcomes.member),
+        users=len(users),
+        delta=config.delta,
+        confidence=config.confidence,
+        risk_ceiling=largest_risk(most_games, config.delta, config.confidence),
+    )
+    workspace.begin(f"Analysing {facts.games:,} games on {len(users):,} users")
     seen, parts = _as_log_odds(outcomes), []
     notes = [*table.notes, _ELSEWHERE]
     if np.nansum(separation(seen).clip(-100, 100)) < -_WRONG_WAY * len(users):
@@ -64,8 +56,8 @@ def analyze_outcomes(config: AnalyzeConfig, workspace: Workspace) -> AuditResult
         attacked = ATTACKS[name].scores(seen if ATTACKS[name].fitted else outcomes)
         _check_folds(attacked, users)
         audit = analyze(attacked, config, seed=0, analyses=len(config.attacks))
-        own = names | {"defense": "none", "attack": name}
-        parts.append(describe(own, facts, users, {}, seen, attacked, audit, audit))
+        names = Names(name_of(str(path)), learner=None, level=None, defense="none", attack=name)
+        parts.append(describe(names, facts, users, {}, seen, attacked, audit, audit))
     return collect_result(config.name, parts, config, [], [], notes)
 
 

@@ -14,6 +14,27 @@ from fairgain.studies.audit.manifest import PlayedSetting
 
 
 @dataclass(frozen=True)
+class Nearest:
+    """This user's risk comes nearest to their ε, or passes it furthest."""
+
+    user: str
+    rows: int
+    risk_overall: float
+    epsilon: float
+
+
+@dataclass(frozen=True)
+class Copies:
+    """These users stand for more rows than the setting's own ε covers."""
+
+    users: int
+    most_rows: int
+    unjudged: int
+    least_epsilon: float | None
+    nearest: Nearest | None
+
+
+@dataclass(frozen=True)
 class UserClaims:
     """What each user of one setting stands for. NaN means unknown, or that nothing is claimed."""
 
@@ -46,28 +67,20 @@ class UserClaims:
     def exceeded_by(self, risk: Floats) -> bool:
         return bool((risk > self.epsilon).any())
 
-    def about_copies(self, users: Sequence[str], risk: Floats) -> dict[str, Any] | None:
-        """Return how the users were judged, or None if the setting's own ε covers them all.
-
-        `nearest` is the user whose risk comes nearest to their ε, or passes it furthest.
-        """
+    def about_copies(self, users: Sequence[str], risk: Floats) -> Copies | None:
+        """Return how the users were judged, or None if the setting's own ε covers them all."""
         if len(self.covered) == len(users):
             return None
-        judged = ~np.isnan(self.epsilon)
-        found = {
-            "users": len(users) - len(self.covered),
-            "most_rows": int(self.rows.max()),
-            "unjudged": int((~judged).sum()),
-            "least_epsilon": None,
-            "nearest": None,
-        }
-        if not judged.any():
-            return found
-        place = int(np.nanargmax(risk - self.epsilon))
-        nearest = {
-            "user": users[place],
-            "rows": int(self.rows[place]),
-            "risk_overall": float(risk[place]),
-            "epsilon": float(self.epsilon[place]),
-        }
-        return found | {"least_epsilon": float(np.nanmin(self.epsilon)), "nearest": nearest}
+        unjudged, least, nearest = np.isnan(self.epsilon), None, None
+        if not unjudged.all():
+            place, least = int(np.nanargmax(risk - self.epsilon)), float(np.nanmin(self.epsilon))
+            nearest = Nearest(
+                users[place], int(self.rows[place]), float(risk[place]), float(self.epsilon[place])
+            )
+        return Copies(
+            users=len(users) - len(self.covered),
+            most_rows=int(self.rows.max()),
+            unjudged=int(unjudged.sum()),
+            least_epsilon=least,
+            nearest=nearest,
+        )

@@ -16,13 +16,15 @@ from fairgain.audit.defenses import Defense
 from fairgain.data.schema import Target
 from fairgain.game.record import GameRecord
 from fairgain.learners.tasks import Regression, Task, tolerance_of
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, Claimed
 from fairgain.progress import Progress
 from fairgain.shards.store import Store
 from fairgain.studies.audit.claims import UserClaims
 from fairgain.studies.audit.entry import Part, describe
 from fairgain.studies.audit.manifest import PlayedSetting
 from fairgain.studies.audit.result import AuditResult, collect_result
+from fairgain.studies.audit.summary import AuditedLearner, Names, PlayedFacts
+from fairgain.studies.usefulness import Utility
 
 
 def measure(
@@ -65,14 +67,9 @@ def _parts(
     audit: AnalysisConfig,
     analysed: Callable[..., Audit],
 ) -> Iterator[Part]:
-    record = setting.record(store, audit.tolerance)
+    data, record = setting.data, setting.record(store, audit.tolerance)
     facts, claims = _facts(setting, record, audit), UserClaims.of(setting, audit)
     seed = int(setting.stored.key, 16)  # One seed for all of its defenses pairs their subsamples.
-    names = {
-        "dataset": setting.data.dataset,
-        "learner": setting.name,
-        "level": setting.learner.level,
-    }
     for attack in audit.attacks:
         undefended = None
         for defense in defenses:
@@ -82,51 +79,50 @@ def _parts(
             attacked = ATTACKS[attack].scores(seen, *known)
             found = analysed(attacked, seed=seed)
             undefended = undefended or found
-            own = names | {"defense": defense.name, "attack": attack}
-            served = facts | served_utility(facts, defense, len(setting.data.classes))
-            yield describe(
-                own, served, setting.users, setting.about, seen, attacked, found, undefended, claims
-            )
+            names = Names(data.dataset, setting.name, setting.learner.level, defense.name, attack)
+            served = replace(facts, utility=facts.utility.served(defense, len(data.classes)))
+            users, about = setting.users, setting.about
+            yield describe(names, served, users, about, seen, attacked, found, undefended, claims)
 
 
-def _learner(setting: PlayedSetting) -> dict[str, Any]:
+def _learner(setting: PlayedSetting) -> AuditedLearner:
     level = setting.learner.level_name
     options = {name: value for name, value in setting.options.items() if name != level}
-    return {"dataset": setting.data.dataset, "learner": setting.name, "settings": options}
+    return AuditedLearner(setting.data.dataset, setting.name, options)
 
 
-def _facts(setting: PlayedSetting, record: GameRecord, audit: AnalysisConfig) -> dict[str, Any]:
+def _facts(setting: PlayedSetting, record: GameRecord, audit: AnalysisConfig) -> PlayedFacts:
     data = setting.data
     guarantee = data.claim(setting.learner, audit)
     scope = guarantee.scope(data.mean_train_size or data.train_size) if guarantee else NO_GUARANTEE
-    return {
-        "level_name": setting.learner.level_name,
-        "method": setting.learner.method_name,
-        "game": setting.game.kind,
-        "games": setting.game.games,
-        "users": len(setting.users),
-        "train_size": data.train_size,
-        "mean_train_size": data.mean_train_size,
-        "delta": audit.delta,
-        "confidence": audit.confidence,
-        **figures_of(guarantee),
-        "weighted": bool(setting.weights),
-        "epsilon_unit": guarantee and data.unit,
-        "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
-        "risk_ceiling": largest_risk(setting.game.games, audit.delta, audit.confidence),
-        **_utility(setting, record),
-        "epsilon_declared": bool(guarantee) and setting.learner.declares,
-        "key": setting.stored.key,
-    }
+    return PlayedFacts(
+        level_name=setting.learner.level_name,
+        method=setting.learner.method_name,
+        game=setting.game.kind,
+        games=setting.game.games,
+        users=len(setting.users),
+        train_size=data.train_size,
+        mean_train_size=data.mean_train_size,
+        delta=audit.delta,
+        confidence=audit.confidence,
+        claimed=Claimed.of(guarantee),
+        weighted=bool(setting.weights),
+        epsilon_unit=data.unit if guarantee else None,
+        epsilon_scope=f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
+        risk_ceiling=largest_risk(setting.game.games, audit.delta, audit.confidence),
+        utility=_utility(setting, record),
+        epsilon_declared=bool(guarantee) and setting.learner.declares,
+        key=setting.stored.key,
+    )
 
 
-def _utility(setting: PlayedSetting, record: GameRecord) -> dict[str, Any]:
+def _utility(setting: PlayedSetting, record: GameRecord) -> Utility:
     models, labels = record.models, np.array(setting.reference_labels)
     if not (target := setting.data.target):
-        return utility(models.accuracy, models.auc)
+        return Utility.of(models.accuracy, models.auc)
     errors = models.observed["rmse"]  # NaN where nothing is held out, not even the references.
     accuracy = record.task.correct(models.reference_scores, labels).mean(axis=1) + 0 * errors
-    return utility(accuracy, models.auc) | regression_figures(target, record.task, errors)
+    return Utility.of(accuracy, models.auc).of_regression(target, record.task, errors)
 
 
 def regression_figures(target: Target, task: Task, errors: Floats) -> dict[str, float | None]:

@@ -13,11 +13,13 @@ from fairgain.report.audit.page import write_page
 from fairgain.report.audit.terminal import print_results
 from fairgain.shards.store import Store
 from fairgain.studies.audit.entry import GROUP, VALUE, Part
+from fairgain.studies.audit.judge import judge
 from fairgain.studies.audit.manifest import PlayedSetting, Selection
 from fairgain.studies.audit.runs import audit_runs, select_runs
+from fairgain.studies.audit.summary import AuditedLearner, AuditSummary
 from fairgain.studies.doubts import about_clusters, doubts, gaps_in
-from fairgain.studies.gates import judge
 from fairgain.studies.result import FORMAT, Result, provenance
+from fairgain.summaries import as_json
 from fairgain.tracking.runs import Experiments
 
 _TEXT_COLUMNS = ("dataset", "learner", "defense", "attack", "user")
@@ -59,25 +61,15 @@ def collect_result(
     parts: list[Part],
     settings: Attacking,
     data: list[dict[str, Any]],
-    learners: list[dict[str, Any]],
+    learners: list[AuditedLearner],
     notes: list[str],
 ) -> AuditResult:
     entries, tables = zip(*parts, strict=True)
     users = pd.concat(tables, ignore_index=True).astype({"level": float})
-    summary = {
-        **provenance(command),
-        "data": data,
-        "learners": learners,
-        "notes": [
-            *doubts(data, entries),
-            *notes,
-            *gaps_in(entries, users),
-            *about_clusters(entries),
-        ],
-        "gates": judge(entries, settings),
-        "results": list(entries),
-    }
-    return AuditResult(summary, users)
+    written = as_json(entries)
+    notes = [*doubts(data, written), *notes, *gaps_in(written, users), *about_clusters(written)]
+    summary = AuditSummary(data, learners, notes, judge(entries, settings), list(entries))
+    return AuditResult(provenance(command) | as_json(summary), users)
 
 
 def load_result(folder: Path) -> AuditResult:
