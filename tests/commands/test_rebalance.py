@@ -103,17 +103,17 @@ def test_fairness_at_any_price_is_a_failure(changes, failure):
     before |= {"mean_risk": 1.0, "mean_gain": 0.1, "auc": 0.9, "accuracy": 0.8}
     after = before | {"unfairness": 1, "unfairness_interval": [0.6, 1.4], "mean_risk": 0.5}
     verdict = compare(before, after | changes, 0.01)
-    assert verdict["success"] == (failure is None)
-    assert [failure in each for each in verdict["failures"]] == [True] * bool(failure)
-    assert failure or verdict["unfairness_change_interval"] == pytest.approx([-3.5, -2.5])
+    assert verdict.success == (failure is None)
+    assert [failure in each for each in verdict.failures] == [True] * bool(failure)
+    assert failure or verdict.unfairness_change_interval == pytest.approx([-3.5, -2.5])
 
 
 def test_a_useless_or_gainless_model_fails_and_a_small_change_is_within_chance():
     before = {"unfairness": 4, "unfairness_interval": [3, 5], "leak_detected": True}
     before |= {"mean_risk": 1.0, "mean_gain": 0.001, "auc": 0.5, "accuracy": 0.5}
     verdict = compare(before, before | {"unfairness": 3.9, "mean_risk": 0.5}, 0.01)
-    assert [each.split()[1] for each in verdict["failures"]] == ["gain", "model"]
-    assert not verdict["beyond_chance"]
+    assert [each.split()[1] for each in verdict.failures] == ["gain", "model"]
+    assert not verdict.beyond_chance
 
 
 @pytest.mark.parametrize("engine", ["fleet", "opacus"])

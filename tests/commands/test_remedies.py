@@ -16,7 +16,7 @@ from fairgain.audit.census.weights import choose_weights
 from fairgain.audit.defenses import Defense
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.report.census.remedies import advice
-from fairgain.studies.rebalance.losers import losers
+from fairgain.studies.rebalance.losers import Losers, Loss, losers
 
 QUIET = {"label": "income", "workers": 1, "progress": False, "track": False}
 
@@ -156,10 +156,9 @@ def test_only_clear_losses_are_flagged():
     }
     before = pd.DataFrame(columns, ["rose", "fell", "noise"])
     after = before.assign(risk=[4.81, 1, 4.5], gain=[0.54, 0, 0.5], separation=[5, 1, 4.2])
-    assert losers(before, after, 0.05) == {
-        "risk_rose": [{"user": "rose", "before": 4.39, "after": 4.81}],
-        "gain_fell": [{"user": "fell", "before": 0.54, "after": 0}],
-    }
+    assert losers(before, after, 0.05) == Losers(
+        risk_rose=[Loss("rose", 4.39, 4.81)], gain_fell=[Loss("fell", 0.54, 0)]
+    )
 
 
 def test_a_rise_in_risk_is_in_the_headline_and_the_audit_in_the_folder_is_kept(monkeypatch):
@@ -168,7 +167,7 @@ def test_a_rise_in_risk_is_in_the_headline_and_the_audit_in_the_folder_is_kept(m
     audit = {
         name: Path("o", name).read_bytes() for name in ("summary.json", "users.csv", "report.html")
     }
-    rose = {"risk_rose": [{"user": "ada", "before": 1.0, "after": 2.0}], "gain_fell": []}
+    rose = Losers(risk_rose=[Loss("ada", 1.0, 2.0)], gain_fell=[])
     monkeypatch.setattr("fairgain.studies.rebalance.result.losers", lambda *_: rose)
     for _ in range(2):
         fairgain.run_rebalance(make_table(), passes=0, **options | {"sigma": 0.1})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,17 @@ MOST_LOST = {"auc": 0.005, "accuracy": 0.01}
 _LEAST_AUC = 0.55
 
 
-def compare(before: Entry, after: Entry, gain_margin: float) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Verdict:
+    success: bool
+    failures: list[str]
+    beyond_chance: bool
+    unfairness_change: float | None
+    unfairness_change_interval: list[float] | None
+    gain_kept: float | None
+
+
+def compare(before: Entry, after: Entry, gain_margin: float) -> Verdict:
     """A lower unfairness counts only if users still gain and the model is still as useful.
 
     A mean gain of up to `gain_margin` could be chance.
@@ -46,14 +57,14 @@ def compare(before: Entry, after: Entry, gain_margin: float) -> dict[str, Any]:
     if change is not None and all(each.get("unfairness_interval") for each in pair):
         reach = math.hypot(*map(_reach, pair))
         interval = [change - reach, change + reach]
-    return {
-        "success": not any(failures.values()),
-        "failures": [reason for reason, holds in failures.items() if holds],
-        "beyond_chance": interval is not None and interval[1] < 0,
-        "unfairness_change": change,
-        "unfairness_change_interval": interval,
-        "gain_kept": kept,
-    }
+    return Verdict(
+        success=not any(failures.values()),
+        failures=[reason for reason, holds in failures.items() if holds],
+        beyond_chance=interval is not None and interval[1] < 0,
+        unfairness_change=change,
+        unfairness_change_interval=interval,
+        gain_kept=kept,
+    )
 
 
 def _reach(entry: Entry) -> float:

@@ -1,6 +1,7 @@
 """The report of a rebalancing."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairgain.report import wording
+from fairgain.report.census import remedies as census_remedies
 from fairgain.report.entries import SETTING, names_of
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
 from fairgain.report.plotting import BLUE, GREY, Figure, axis, figure, literal, rounded
@@ -18,14 +20,39 @@ from fairgain.report.wording import Entry
 _STAGES = {"before": (GREY, "circle-open"), "after": (BLUE, "circle")}
 
 
+@dataclass(frozen=True)
+class Section:
+    """The page shows this of a setting whose audited users have weights."""
+
+    entry: Entry
+    movement: Figure
+    remedies: Grid
+    users: Grid
+    lowered: int
+    unused: int
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """The page shows this of a setting in which everyone has a weight."""
+
+    share: float
+
+
 def write_rebalance_page(
-    summary: Mapping[str, Any],
-    audited: Sequence[Entry],
-    users: pd.DataFrame,
-    weights: pd.DataFrame,
-    path: Path,
+    summary: Mapping[str, Any], sections: Sequence[Section | Lowered], path: Path
 ) -> None:
-    """`audited` are all the entries of the first audit, and `users` has a column `stage`."""
+    """Write the page of either kind of rebalancing. Each result has one of the `sections`."""
+    render("rebalance.html", path, summary=summary, sections=sections, remedies=census_remedies)
+
+
+def audited_sections(
+    summary: Mapping[str, Any], audited: Sequence[Entry], users: pd.DataFrame, weights: pd.DataFrame
+) -> list[Section]:
+    """Return a section for each result.
+
+    `audited` are all the entries of the first audit, and `users` has a column `stage`.
+    """
     sections = []
     for entry in summary["results"]:
         attack, own = entry["before"]["attack"], {name: entry[name] for name in SETTING}
@@ -41,16 +68,16 @@ def write_rebalance_page(
             if names_of(each, *SETTING, "attack") == (*own.values(), attack)
         ]
         sections.append(
-            {
-                "entry": entry,
-                "movement": _movement(joined),
-                "remedies": _remedies([*remedies, ("weights", entry["after"])]),
-                "users": _users(joined.sort_values("d_before")),
-                "lowered": int((joined["weight"] < 1).sum()),
-                "unused": int((joined["weight"] == 0).sum()),
-            }
+            Section(
+                entry=entry,
+                movement=_movement(joined),
+                remedies=_remedies([*remedies, ("weights", entry["after"])]),
+                users=_users(joined.sort_values("d_before")),
+                lowered=int((joined["weight"] < 1).sum()),
+                unused=int((joined["weight"] == 0).sum()),
+            )
         )
-    render("rebalance.html", path, summary=summary, sections=sections)
+    return sections
 
 
 def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
@@ -59,7 +86,7 @@ def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
 
 def _movement(users: pd.DataFrame) -> Figure:
     def paths(name: str, scale: float) -> list[float | None]:
-        """Before, after, and a gap that ends the line."""
+        """Return each user's value before and after, and a gap that ends the line."""
         ends = (rounded(scale * users[f"{name}_{stage}"]) for stage in _STAGES)
         return [value for pair in zip(*ends, strict=True) for value in (*pair, None)]
 
@@ -107,10 +134,7 @@ def _users(users: pd.DataFrame) -> Grid:
             for name, form in forms.items()
             for stage in _STAGES
         ),
-        *(
-            [numbers("Or a reward of", "reward", partial(wording.number, decimals=3))]
-            if "reward" in users
-            else []
-        ),
     ]
+    if "reward" in users:
+        columns.append(numbers("Or a reward of", "reward", partial(wording.number, decimals=3)))
     return tabulate(users.to_dict("records"), columns)

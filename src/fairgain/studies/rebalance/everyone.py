@@ -1,7 +1,6 @@
 """Rebalancing a whole table: weights from one census, judged by a fresh one."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,8 +26,10 @@ from fairgain.studies.rebalance.config import RebalanceConfig
 from fairgain.studies.rebalance.everyone_result import VERIFY, EveryoneResult
 from fairgain.studies.rebalance.losers import losers
 from fairgain.studies.rebalance.result import own_claims
+from fairgain.studies.rebalance.summary import RebalanceEntry
 from fairgain.studies.setting import Setting
 from fairgain.studies.workspace import Workspace
+from fairgain.summaries import as_json
 
 _GUARD_SHARE = 0.7
 """Of the utility that a result may lose, the fit allows itself this. The rest is for chance."""
@@ -69,7 +70,7 @@ def rebalance_everyone(config: RebalanceConfig, workspace: Workspace) -> Everyon
     fresh = replace(census, settings=settings, controls=controls, purpose=VERIFY)
     found = take_census(fresh, runner, workspace.folder / VERIFY, None, compares=True)
     entries, tables = zip(*(_judged(census, each, found) for each in weighted), strict=True)
-    own = {"command": config.name, "everyone": True, "results": list(entries)}
+    own = {"command": config.name, "everyone": True, "results": as_json(entries)}
     own["rebalance"] = config.part(Fitting).model_dump()
     weights = pd.concat(tables, ignore_index=True)
     return EveryoneResult(found.summary | own, weights, found, census, weighted)
@@ -110,7 +111,7 @@ def _lost(plain: Screen, found: Screen, name: str) -> float:
 
 def _judged(
     census: Census, weighted: Setting, found: CensusResult
-) -> tuple[dict[str, Any], pd.DataFrame]:
+) -> tuple[RebalanceEntry, pd.DataFrame]:
     entries, audit = found.summary["results"], census.study.audit
     rows = {each["key"]: each for each in found.summary["comparison"] if each["defense"] == "none"}
     (was, old), (now, new) = (
@@ -122,23 +123,18 @@ def _judged(
     paired = None
     if rows[was["key"]]["role"] == "plain":
         paired = rows[now["key"]]["unfairness_estimate_change_interval"]
-    names = {name: was[name] for name in SETTING}
-    entry = (
-        names
-        | {"level_name": was["level_name"]}
-        | compare(was, now | {"paired_interval": paired}, 0)
-    )
+    verdict = compare(was, now | {"paired_interval": paired}, 0)
     first, second = (_with_errors(each, audit.confidence) for each in (old, new))
-    entry |= losers(first, second, audit.alpha)
+    entry = RebalanceEntry.of(was, now, verdict, losers(first, second, audit.alpha))
 
     users = census.prepared.dataset.users[census.prepared.split.base]
     table = pd.DataFrame(
-        names
+        {name: was[name] for name in SETTING}
         | {"user": users}
         | own_claims(weighted.weights, weighted.learner, census.prepared.facts(), audit)
     )
     table = table.drop_duplicates("user" if census.prepared.unit == "person" else None)
-    return entry | {"before": was, "after": now}, table.assign(success=entry["success"])
+    return entry, table.assign(success=verdict.success)
 
 
 def _with_errors(people: pd.DataFrame, confidence: float) -> pd.DataFrame:

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairgain.report.census import remedies
-from fairgain.report.rendering import linking_back, render
+from fairgain.report.rebalance.page import Lowered, write_rebalance_page
 from fairgain.studies.census.result import CensusResult
 from fairgain.studies.census.runs import census_experiments
 from fairgain.studies.census.setup import Census
 from fairgain.studies.rebalance.deploy import train_weighted
-from fairgain.studies.rebalance.weighted import Weighted
-from fairgain.studies.result import save_result
+from fairgain.studies.rebalance.weighted import Weighted, save_part
 from fairgain.studies.setting import Setting
 from fairgain.tracking.runs import Experiments
 
@@ -47,17 +45,9 @@ class EveryoneResult(Weighted):
         return {"weights.csv": self.weights}
 
     def _render(self, folder: Path) -> None:
-        save_result(self.census, folder / VERIFY)
-        with linking_back("../report.html", "The rebalancing"):
-            self.census._render(folder / VERIFY)
-        lowered = [float((pd.Series(each.weights) < 1).mean()) for each in self._weighted]
-        render(
-            "everyone.html",
-            folder / "report.html",
-            summary=self.summary,
-            remedies=remedies,
-            lowered=lowered,
-        )
+        save_part(self.census, folder / VERIFY)
+        lowered = [Lowered(float((pd.Series(each.weights) < 1).mean())) for each in self._weighted]
+        write_rebalance_page(self.summary, lowered, folder / "report.html")
 
     def _runs(self, folder: Path) -> Experiments:
         return census_experiments(folder / VERIFY, folder / "shards")

@@ -1,13 +1,28 @@
 """Who is clearly worse off after a rebalancing."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import pandas as pd
 
 from fairgain.audit.verdict import clearly_higher
 
 
-def losers(before: pd.DataFrame, after: pd.DataFrame, alpha: float) -> dict[str, list[Any]]:
+@dataclass(frozen=True)
+class Loss:
+    user: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Losers:
+    """Each list starts with the largest change."""
+
+    risk_rose: list[Loss]
+    gain_fell: list[Loss]
+
+
+def losers(before: pd.DataFrame, after: pd.DataFrame, alpha: float) -> Losers:
     """Return whose risk rose, and whose gain fell.
 
     Both tables have `risk`, `gain` and `separation`, the last two with their `_error`, and are
@@ -19,11 +34,11 @@ def losers(before: pd.DataFrame, after: pd.DataFrame, alpha: float) -> dict[str,
         error = (before[f"{name}_error"] ** 2 + after[f"{name}_error"] ** 2) ** 0.5
         return clearly_higher(sign * change[name], error, alpha)
 
-    def listed(name: str, chosen: pd.Series) -> list[dict[str, Any]]:
+    def listed(name: str, chosen: pd.Series) -> list[Loss]:
         users = change[name][chosen].abs().sort_values(ascending=False).index
-        return [{"user": u, "before": before[name][u], "after": after[name][u]} for u in users]
+        return [Loss(user, before[name][user], after[name][user]) for user in users]
 
-    return {
-        "risk_rose": listed("risk", clear("separation", 1) & (change["risk"] > 0)),
-        "gain_fell": listed("gain", clear("gain", -1)),
-    }
+    return Losers(
+        risk_rose=listed("risk", clear("separation", 1) & (change["risk"] > 0)),
+        gain_fell=listed("gain", clear("gain", -1)),
+    )

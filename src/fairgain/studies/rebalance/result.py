@@ -19,8 +19,7 @@ from fairgain.learners.protocol import Learner
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Guarantee
 from fairgain.progress import Progress
 from fairgain.report.entries import SETTING
-from fairgain.report.rebalance.page import write_rebalance_page
-from fairgain.report.rendering import linking_back
+from fairgain.report.rebalance.page import audited_sections, write_rebalance_page
 from fairgain.report.wording import Entry
 from fairgain.shards.store import Store
 from fairgain.studies.audit.manifest import Rebalancing, Selection
@@ -32,8 +31,9 @@ from fairgain.studies.prepare import DataFacts, Prepared
 from fairgain.studies.rebalance.deploy import by_own_coins, train_weighted
 from fairgain.studies.rebalance.losers import losers
 from fairgain.studies.rebalance.runs import fit_runs, weighted_runs
-from fairgain.studies.rebalance.weighted import Weighted
-from fairgain.studies.result import save_result
+from fairgain.studies.rebalance.summary import RebalanceEntry, Rewarded
+from fairgain.studies.rebalance.weighted import Weighted, save_part
+from fairgain.summaries import as_json
 from fairgain.tracking.runs import Experiments
 
 if TYPE_CHECKING:
@@ -69,11 +69,10 @@ class RebalanceResult(Weighted):
 
     def _render(self, folder: Path) -> None:
         for name, audit in self._audits.items():
-            save_result(audit, folder / name)
-            with linking_back("../report.html", "The rebalancing"):
-                audit._render(folder / name)
+            save_part(audit, folder / name)
         defended, users = self.before.summary["results"], self._tables()["users.csv"]
-        write_rebalance_page(self.summary, defended, users, self.weights, folder / "report.html")
+        sections = audited_sections(self.summary, defended, users, self.weights)
+        write_rebalance_page(self.summary, sections, folder / "report.html")
 
     def _runs(self, folder: Path) -> Experiments:
         store, plain = Store(folder / "shards"), self.before._runs(folder)
@@ -99,16 +98,14 @@ def assess(
             {name: was[name] for name in SETTING} | {"user": each.after.users} | claims
         )
         margin = math.hypot(*(old["gain_high"] - old["gain_low"]) / 2) / len(old)
-        entry = {name: was[name] for name in (*SETTING, "level_name")} | compare(was, now, margin)
-        entry |= losers(_with_errors(was, old), _with_errors(now, new), study.audit.alpha)
-        table["success"] = entry["success"]
-
-        entry["unfairness_rewarded"] = None
+        verdict, rewarded = compare(was, now, margin), None
+        table["success"] = verdict.success
         if (budget := study.rebalance.reward_budget) is not None:
-            table["reward"], entry["unfairness_rewarded"] = _rewards(was, old, budget)
-        entries.append(entry | {"before": was, "after": now})
+            table["reward"], rewarded = _rewards(was, old, budget)
+        worse_off = losers(_with_errors(was, old), _with_errors(now, new), study.audit.alpha)
+        entries.append(RebalanceEntry.of(was, now, verdict, worse_off, Rewarded(rewarded)))
         tables.append(table)
-    own = {"command": "rebalance", "rebalance": study.rebalance.model_dump(), "results": entries}
+    own = as_json({"command": "rebalance", "rebalance": study.rebalance, "results": entries})
     weights = pd.concat(tables, ignore_index=True)
     return RebalanceResult(after.summary | own, weights, before, after, found)
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from fairgain.errors import InputError
 from fairgain.report.rebalance.terminal import print_rebalanced
-from fairgain.studies.result import Result
+from fairgain.report.rendering import linking_back
+from fairgain.studies.result import Result, save_result
 
 if TYPE_CHECKING:
     from fairgain.release.network import NetworkModel
@@ -58,3 +59,10 @@ class Weighted(Result):
 
     def _print(self, folder: Path) -> None:
         print_rebalanced(self.summary, folder)
+
+
+def save_part(result: Result, folder: Path) -> None:
+    """Save an audit or a census in a folder of the rebalancing, with a page that links back."""
+    save_result(result, folder)
+    with linking_back("../report.html", "The rebalancing"):
+        result._render(folder)
