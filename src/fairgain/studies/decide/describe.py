@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,16 @@ from fairgain.decisions.allotment import Allotment, shortfall
 from fairgain.decisions.sampling import Estimate, Sampler, spread_interval
 from fairgain.privacy.counts import CountRelease
 from fairgain.studies.decide.config import AllotConfig
+from fairgain.studies.decide.summary import (
+    AllotmentEntry,
+    DecisionEntry,
+    Disparity,
+    Harmed,
+    Privacy,
+    ThresholdEntry,
+)
 
-Described = tuple[dict[str, Any], pd.DataFrame]
+Described = tuple[DecisionEntry, pd.DataFrame]
 
 
 def describe_allotment(
@@ -25,31 +32,31 @@ def describe_allotment(
         bias, margin = estimate.mean, estimate.margin(sampler.pairs, settings.confidence)
         low, high, predicted = bias - margin, bias + margin, allotment.predicted_bias(method)
         short = [shortfall(high), shortfall(low)]
-        entry = {
-            "method": method,
-            "epsilon": allotment.release.epsilon,
-            **_privacy(allotment.release_of(method), weighted=settings.weight is not None),
-            "draws": 2 * sampler.pairs,
-            **_disparity(bias, low, high),
-            "disparity_predicted": None if predicted is None else float(np.ptp(predicted)),
-            "stable": allotment.is_stable(method),
-            "temperature": allotment.temperature if method == "temperature" else None,
-            "losers": int((high < 0).sum()),
-            "worst": _worst(entities, np.where(high < 0, -bias, 0)),
-            "winners": int((low > 0).sum()),
-            "shortfall": shortfall(bias),
-            "shortfall_interval": short,
-            "cost": budget and budget * shortfall(bias),
-            "cost_interval": budget and [budget * end for end in short],
-        }
+        entry = AllotmentEntry(
+            method=method,
+            epsilon=allotment.release.epsilon,
+            privacy=_privacy(allotment.release_of(method), weighted=settings.weight is not None),
+            draws=2 * sampler.pairs,
+            disparity=_disparity(bias, low, high),
+            disparity_predicted=None if predicted is None else float(np.ptp(predicted)),
+            stable=allotment.is_stable(method),
+            temperature=allotment.temperature if method == "temperature" else None,
+            losers=int((high < 0).sum()),
+            worst=_worst(entities, np.where(high < 0, -bias, 0)),
+            winners=int((low > 0).sum()),
+            shortfall=shortfall(bias),
+            shortfall_interval=short,
+            cost=budget and budget * shortfall(bias),
+            cost_interval=[budget * end for end in short] if budget else None,
+        )
         columns = {
             "method": method,
             "entity": entities,
             "true_share": allotment.true_shares,
             "bias": bias,
             "bias_se": estimate.se,
-            "epsilon": entry["epsilon"],
-            "epsilon_upper": entry["epsilon_upper"],
+            "epsilon": entry.epsilon,
+            "epsilon_upper": entry.privacy.epsilon_upper,
             "count": allotment.counts,
             "taylor_bias": allotment.taylor_bias(method),
             "non_negativity_bias": allotment.non_negativity_bias,
@@ -79,18 +86,18 @@ def describe_threshold(
         unseen = math.log(2 * len(truth) / (1 - confidence)) / sampler.pairs
         margin = found.margin(sampler.pairs, confidence) + unseen
     error = found.mean
-    entry = {
-        "method": "raw",
-        "epsilon": release.epsilon,
-        **_privacy(release),
-        "draws": None if exact else 2 * sampler.pairs,
-        **_disparity(error, np.maximum(error - margin, 0), np.minimum(error + margin, 1)),
-        "qualified": int(truth.sum()),
-        "max_error": float(error.max()),
-        "worst": _worst(entities, error),
-        "wrongly_denied": float(error[truth].sum()),
-        "wrongly_granted": float(error[~truth].sum()),
-    }
+    entry = ThresholdEntry(
+        method="raw",
+        epsilon=release.epsilon,
+        privacy=_privacy(release),
+        draws=None if exact else 2 * sampler.pairs,
+        disparity=_disparity(error, np.maximum(error - margin, 0), np.minimum(error + margin, 1)),
+        qualified=int(truth.sum()),
+        max_error=float(error.max()),
+        worst=_worst(entities, error),
+        wrongly_denied=float(error[truth].sum()),
+        wrongly_granted=float(error[~truth].sum()),
+    )
     columns = {
         "method": "raw",
         "entity": entities,
@@ -105,30 +112,26 @@ def describe_threshold(
     return entry, pd.DataFrame(columns)
 
 
-def _worst(entities: list[str], harm: Floats) -> dict[str, Any] | None:
+def _worst(entities: list[str], harm: Floats) -> Harmed | None:
     place = int(harm.argmax())
-    return {"entity": entities[place], "harm": float(harm[place])} if harm[place] > 0 else None
+    return Harmed(entities[place], float(harm[place])) if harm[place] > 0 else None
 
 
-def _privacy(release: CountRelease, *, weighted: bool = False) -> dict[str, Any]:
-    return {
-        "epsilon_upper": release.epsilon,
-        "delta": release.delta,
-        "epsilon_scope": release.scope(weighted=weighted),
-        "noise": release.noise.kind,
-        "noise_scale": release.noise.scale,
-        "counts_per_person": release.per_person,
-    }
+def _privacy(release: CountRelease, *, weighted: bool = False) -> Privacy:
+    return Privacy(
+        epsilon_upper=release.epsilon,
+        delta=release.delta,
+        epsilon_scope=release.scope(weighted=weighted),
+        noise=release.noise.kind,
+        noise_scale=release.noise.scale,
+        counts_per_person=release.per_person,
+    )
 
 
-def _disparity(values: Floats, low: Floats, high: Floats) -> dict[str, Any]:
+def _disparity(values: Floats, low: Floats, high: Floats) -> Disparity:
     """Return the disparity, with its interval.
 
     The largest of many noisy values overshoots, so the bound's error is mostly on one side.
     """
     disparity, interval = float(np.ptp(values)), spread_interval(low, high)
-    return {
-        "disparity": disparity,
-        "disparity_interval": interval,
-        "disparity_sampling_error": disparity - interval[0],
-    }
+    return Disparity(disparity, interval, disparity_sampling_error=disparity - interval[0])

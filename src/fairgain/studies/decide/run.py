@@ -16,8 +16,10 @@ from fairgain.studies.decide.config import AllotConfig, ThresholdConfig
 from fairgain.studies.decide.describe import Described, describe_allotment, describe_threshold
 from fairgain.studies.decide.result import DecisionResult
 from fairgain.studies.decide.source import Source
+from fairgain.studies.decide.summary import DecisionSummary
 from fairgain.studies.result import provenance
 from fairgain.studies.workspace import Workspace
+from fairgain.summaries import as_json
 
 
 def allot(config: AllotConfig, workspace: Workspace) -> DecisionResult:
@@ -37,7 +39,7 @@ def allot(config: AllotConfig, workspace: Workspace) -> DecisionResult:
         allotment = Allotment(counts, weights, release)
         return describe_allotment(source.entities, allotment, sampler, config)
 
-    return _decide({"decision": "allot"}, source, 1, describe, workspace)
+    return _decide("allot", source, 1, describe, workspace)
 
 
 def decide_by_rule(config: ThresholdConfig, workspace: Workspace) -> DecisionResult:
@@ -50,16 +52,18 @@ def decide_by_rule(config: ThresholdConfig, workspace: Workspace) -> DecisionRes
         confidence = config.confidence
         yield describe_threshold(source.entities, rule, counts, release, sampler, confidence)
 
-    head = {"decision": "threshold", "rule": spelled_out(config.rule)}
-    return _decide(head, source, len(counts), describe, workspace, quiet=has_closed_form(rule))
+    spelled, quiet = spelled_out(config.rule), has_closed_form(rule)
+    return _decide("threshold", source, len(counts), describe, workspace, rule=spelled, quiet=quiet)
 
 
 def _decide(
-    head: dict[str, str],
+    decision: str,
     source: Source,
     columns: int,
     describe: Callable[[CountRelease, Sampler], Iterable[Described]],
     workspace: Workspace,
+    *,
+    rule: str | None = None,
     quiet: bool = False,
 ) -> DecisionResult:
     config = source.config
@@ -74,7 +78,12 @@ def _decide(
         entries, tables = zip(
             *(each for one in releases for each in describe(one, sampler)), strict=True
         )
-    about = {"settings": config.choices, "data": [source.facts()], "results": list(entries)}
-    return DecisionResult(
-        provenance(config.name) | head | about, pd.concat(tables, ignore_index=True)
+    summary = DecisionSummary(
+        decision=decision,
+        rule=rule,
+        settings=config.choices,
+        data=[source.facts()],
+        results=list(entries),
     )
+    entities = pd.concat(tables, ignore_index=True)
+    return DecisionResult(provenance(config.name) | as_json(summary), entities)

@@ -1,7 +1,5 @@
 """The table of counts, and what has been read from it."""
 
-from typing import Any
-
 import pandas as pd
 
 from fairgain.arrays import Floats
@@ -14,6 +12,7 @@ from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
 from fairgain.files import digest
 from fairgain.studies.decide.config import DecisionConfig
+from fairgain.studies.decide.summary import CountFacts
 
 
 class Source:
@@ -40,10 +39,9 @@ class Source:
     def weights(self, name: str) -> Floats:
         return self._read(name, "weight")
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> CountFacts:
         content = digest(self.entities, *self.columns.values())
-        size = len(self.entities)
-        return {"dataset": self.name, "entities": size, "hash": content, "notes": self.notes}
+        return CountFacts(self.name, len(self.entities), content, self.notes)
 
     def _read(self, name: str, what: str) -> Floats:
         column = self.table.find(name, f"{what} column")
