@@ -10,11 +10,17 @@ from fairgain.data.text.lexicon import FIRST_WORD, Lexicon
 from fairgain.groups.vocabulary import correlation_over_users, distinct_in_sample, share_by_rank
 from fairgain.learners.federated.training import Federation, Fitted
 from fairgain.privacy.federated import guarantee_federated, scope_federated
-from fairgain.privacy.guarantee import figures_of
+from fairgain.privacy.guarantee import Claimed
 from fairgain.studies.federated.config import FederatedConfig
+from fairgain.studies.federated.summary import (
+    CorpusFacts,
+    FederatedEntry,
+    FederatedSummary,
+    Leaning,
+    Updates,
+)
 
 _LONGEST_SAMPLE = 1000
-_FREQUENT = 10
 _CORRELATIONS = {
     "accuracy_against_vocabulary": ("accuracy", "vocabulary"),
     "accuracy_known_against_vocabulary": ("accuracy_known", "vocabulary"),
@@ -31,9 +37,9 @@ def describe_trainings(
     federation: Federation,
     fitted: dict[float | None, Fitted],
     settings: FederatedConfig,
-    facts: dict[str, Any],
-) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
-    """Return the summary's data and results, and the two tables.
+    dataset: str,
+) -> tuple[FederatedSummary, pd.DataFrame, pd.DataFrame]:
+    """Return the summary and the two tables.
 
     `fitted` is by σ, with None first.
     """
@@ -59,32 +65,44 @@ def describe_trainings(
         users["privacy_cost"] = baseline - users["accuracy"]
         guesses = np.concatenate(each.guesses)[every_target != START]
         words = known.assign(predicted=pd.Series(_counts(guesses, lexicon)))
-        names = {"method": "non-private" if sigma is None else "dp-fedavg", "level": sigma}
-        entries.append(
-            names
-            | _claim(federation, sigma, settings)
-            | _over_users(users, settings.confidence)
-            | {"words_predicted": int(np.count_nonzero(words["predicted"]))}
-            | _leaning(words["predicted"], ranks)
-            | _over_rounds(each)
+        claimed, scope = _claim(federation, sigma, settings)
+        means = users[["accuracy", "accuracy_known", "privacy_cost"]].mean()
+        entry = FederatedEntry(
+            method="non-private" if sigma is None else "dp-fedavg",
+            level=sigma,
+            claimed=claimed,
+            delta=settings.delta,
+            epsilon_scope=scope,
+            accuracy=float(means["accuracy"]),
+            accuracy_known=float(means["accuracy_known"]),
+            privacy_cost=float(means["privacy_cost"]),
+            correlations=_correlations(users, settings.confidence),
+            words_predicted=int(np.count_nonzero(words["predicted"])),
+            leaning=_leaning(words["predicted"], ranks),
+            updates=_updates(each),
+            key=each.key,
+            by_round=each.history.to_dict("list"),
         )
-        names["level"] = sigma or np.nan
+        entries.append(entry)
+        names = {"method": entry.method, "level": sigma or np.nan}
         user_tables.append(users.assign(**names)[[*names, *users]])
         word_tables.append(words.assign(**names)[[*names, *words]])
 
-    facts = facts | _leaning(known["in_test"], ranks)
-    facts |= {
-        "users": len(people),
-        "cohort": federation.rounds.cohort,
-        "train_words": int(people["train_words"].sum()),
-        "test_words": int(people["test_words"].sum()),
-        "model_words": len(known),
-        "share_unknown": float(1 - people["test_words_known"].sum() / people["test_words"].sum()),
-        "variety_sample": sample,
-        "ranks": ranks,
-    }
+    facts = CorpusFacts(
+        dataset=dataset,
+        notes=list(corpus.notes),
+        leaning=_leaning(known["in_test"], ranks),
+        users=len(people),
+        cohort=federation.rounds.cohort,
+        train_words=int(people["train_words"].sum()),
+        test_words=int(people["test_words"].sum()),
+        model_words=len(known),
+        share_unknown=float(1 - people["test_words_known"].sum() / people["test_words"].sum()),
+        variety_sample=sample,
+        ranks=ranks,
+    )
     users, words = (pd.concat(tables, ignore_index=True) for tables in (user_tables, word_tables))
-    return {"data": [facts], "results": entries}, users, words
+    return FederatedSummary(settings.choices, [facts], entries), users, words
 
 
 def _people(corpus: Corpus) -> tuple[pd.DataFrame, int]:
@@ -115,38 +133,34 @@ def _accuracies(people: pd.DataFrame, targets: list[Tokens], fitted: Fitted) -> 
 
 def _claim(
     federation: Federation, sigma: float | None, settings: FederatedConfig
-) -> dict[str, Any]:
-    guarantee, scope = None, "No ε is claimed: this training has no clipping and no noise."
-    if sigma is not None:
-        guarantee = guarantee_federated(
-            federation.rounds, sigma, settings.delta, settings.accountant
-        )
-        scope = scope_federated(guarantee, public_words=settings.word_list is not None)
-    return figures_of(guarantee) | {"delta": settings.delta, "epsilon_scope": scope}
+) -> tuple[Claimed, str]:
+    """Return the training's claim and its scope."""
+    if sigma is None:
+        return Claimed(), "No ε is claimed: this training has no clipping and no noise."
+    guarantee = guarantee_federated(federation.rounds, sigma, settings.delta, settings.accountant)
+    scope = scope_federated(guarantee, public_words=settings.word_list is not None)
+    return Claimed.of(guarantee), scope
 
 
-def _over_users(users: pd.DataFrame, confidence: float) -> dict[str, Any]:
-    means = users[["accuracy", "accuracy_known", "privacy_cost"]].mean()
-    entry: dict[str, Any] = {name: float(mean) for name, mean in means.items()}
+def _correlations(users: pd.DataFrame, confidence: float) -> dict[str, float | list[float] | None]:
+    found: dict[str, float | list[float] | None] = {}
     for name, columns in _CORRELATIONS.items():
         first, second = (users[column].to_numpy(float) for column in columns)
-        entry[name], entry[f"{name}_interval"] = correlation_over_users(first, second, confidence)
-    return entry
+        found[name], found[f"{name}_interval"] = correlation_over_users(first, second, confidence)
+    return found
 
 
-def _leaning(counts: pd.Series, ranks: list[int]) -> dict[str, Any]:
-    frequent, *by_rank = share_by_rank(counts.to_numpy(), [_FREQUENT, *ranks])
-    return {f"share_top_{_FREQUENT}": frequent, "share_by_rank": by_rank}
+def _leaning(counts: pd.Series, ranks: list[int]) -> Leaning:
+    top_10, *by_rank = share_by_rank(counts.to_numpy(), [10, *ranks])
+    return Leaning(top_10, by_rank)
 
 
-def _over_rounds(fitted: Fitted) -> dict[str, Any]:
+def _updates(fitted: Fitted) -> Updates:
     totals = fitted.history.sum()
     finite = totals["updates"] - totals["not_finite"]
-    return {
-        "updates": int(totals["updates"]),
-        "updates_not_finite": int(totals["not_finite"]),
-        "update_norm": float(totals["norm_sum"] / finite) if finite else None,
-        "share_clipped": float(totals["above_clip"] / finite) if finite else None,
-        "key": fitted.key,
-        "by_round": fitted.history.to_dict("list"),
-    }
+    return Updates(
+        updates=int(totals["updates"]),
+        updates_not_finite=int(totals["not_finite"]),
+        update_norm=float(totals["norm_sum"] / finite) if finite else None,
+        share_clipped=float(totals["above_clip"] / finite) if finite else None,
+    )

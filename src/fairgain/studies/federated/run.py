@@ -16,6 +16,7 @@ from fairgain.studies.federated.describe import describe_trainings
 from fairgain.studies.federated.result import FederatedResult
 from fairgain.studies.result import provenance
 from fairgain.studies.workspace import Workspace
+from fairgain.summaries import as_json
 
 
 def study_federation(config: FederatedConfig, workspace: Workspace) -> FederatedResult:
@@ -25,13 +26,13 @@ def study_federation(config: FederatedConfig, workspace: Workspace) -> Federated
     corpus = read_corpus(given, config)
     lexicon = _lexicon(corpus, config)
     federation = _federation(corpus, lexicon, config)
-    facts, rounds = {"dataset": name_of(source), "notes": list(corpus.notes)}, federation.rounds
+    dataset, rounds = name_of(source), federation.rounds
     solved = [
         sigma_federated(rounds, epsilon, config.delta, config.accountant)
         for epsilon in config.epsilon
     ]
     workspace.begin(
-        f"{facts['dataset']}: {rounds.users:,} users, {rounds.cohort:,} expected in each of "
+        f"{dataset}: {rounds.users:,} users, {rounds.cohort:,} expected in each of "
         f"{rounds.count:,} rounds; the model knows {len(lexicon.words):,} words."
     )
     folder = workspace.folder / "checkpoints"
@@ -39,8 +40,8 @@ def study_federation(config: FederatedConfig, workspace: Workspace) -> Federated
         sigma: federation.fit(sigma, folder, training_name({"level": sigma}), workspace.progress)
         for sigma in (None, *dict.fromkeys(solved or config.sigma or [1.0]))
     }
-    found, *tables = describe_trainings(corpus, lexicon, federation, fitted, config, facts)
-    return FederatedResult(provenance(config.name) | {"settings": config.choices} | found, *tables)
+    summary, users, words = describe_trainings(corpus, lexicon, federation, fitted, config, dataset)
+    return FederatedResult(provenance(config.name) | as_json(summary), users, words)
 
 
 def _lexicon(corpus: Corpus, config: FederatedConfig) -> Lexicon:
