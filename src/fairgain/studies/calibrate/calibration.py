@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from fairgain.privacy.guarantee import Guarantee
 from fairgain.shards.job import Job, Recipe
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
-from fairgain.studies.audit.measure import utility
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.calibrate.config import CalibrateConfig
 from fairgain.studies.census.describe import model_figures
@@ -24,6 +22,7 @@ from fairgain.studies.census.setup import Census
 from fairgain.studies.screening.people import People
 from fairgain.studies.screening.screen import Screening
 from fairgain.studies.setting import Setting
+from fairgain.studies.usefulness import Utility
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Calibration:
         assert claim
         return claim
 
-    def utilities(self, learners: list[Learner], purpose: str) -> list[dict[str, Any]]:
+    def utilities(self, learners: list[Learner], purpose: str) -> list[Utility]:
         """Return each learner's utility by four-fold cross-validation, which is one block of a
         census."""
         jobs = self.utility_jobs(learners, purpose)
@@ -88,6 +87,6 @@ class Calibration:
     def census_of(self, learner: Learner) -> Census:
         return replace(self.census, settings=[Setting(self.name, self._trained(learner))])
 
-    def _utility(self, job: Job) -> dict[str, Any]:
+    def _utility(self, job: Job) -> Utility:
         figures = model_figures(job, self.runner.store, job.data.training.task)
-        return utility(np.array(figures["accuracy"]), np.array(figures["auc"]))
+        return Utility.of(figures["accuracy"], figures["auc"])
