@@ -13,6 +13,7 @@ from fairgain.groups.mixtures import Mixtures
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.studies.groups import perturbation as group_perturbation
 from fairgain.studies.groups.steps import describe_steps
+from fairgain.summaries import as_json
 
 QUIET = {"workers": 1, "progress": False, "track": False}
 
@@ -75,7 +76,7 @@ def test_theorem_3_needs_room_for_error_and_what_is_missing_is_null(variance, ep
     runs = SimpleNamespace(observed={f"step.{key}": each for key, each in observed.items()})
     cells = intersect({"kind": np.array(["a", "b"]), "all": np.array(["x", "x"])})
     trained = SimpleNamespace(runs=runs, learner=DPSGD())
-    groups = describe_steps(trained, Mixtures.of(cells, np.arange(2)), 0.95)["groups"]
+    groups = as_json(describe_steps(trained, Mixtures.of(cells, np.arange(2)), 0.95).groups)
     json.dumps(groups, allow_nan=False)
     assert groups["kind=a"]["theorem_3_epochs"] == epochs
     assert groups["kind=a"]["clip_risk"] is groups["kind=a"]["theorem_4"] is None

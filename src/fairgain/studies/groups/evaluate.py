@@ -1,6 +1,6 @@
 """Which test rows each method's models get right. Nothing here trains."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from fairgain.learners.fair.training import SMALLEST_USEFUL_CELL, TOO_SMALL
 from fairgain.learners.methods import EARLY_STOPPING, FAIR_METHODS, PLAIN
 from fairgain.privacy.guarantee import Guarantee
 from fairgain.studies.groups.config import GroupsConfig
+from fairgain.studies.groups.summary import TrainingFacts
 from fairgain.studies.groups.trials import BestRuns, scored_rows
 from fairgain.studies.prepare import Prepared, generator
 
@@ -25,7 +26,7 @@ class Tested:
 
     correct: Correct
     claim: Guarantee | None
-    facts: dict[str, Any]
+    facts: TrainingFacts
     traces: NDArray[np.float32] | None = None
     cautions: list[str] = field(default_factory=list)
     terms: str = ""
@@ -47,11 +48,7 @@ def evaluate_methods(
         tested[method] = Tested(
             scores.argmax(axis=2) == labels,
             prepared.claim(each.learner, config),
-            {
-                "key": each.job.key,
-                "settings": each.learner.model_dump(),
-                "seconds_by_run": each.runs.seconds.tolist(),
-            },
+            TrainingFacts(each.job.key, each.learner.model_dump(), each.runs.seconds.tolist()),
             observed.get("traces"),
             cautions,
             (_PUBLIC_GROUPS if each.learner.needs_groups or method in FAIR_METHODS else ""),
@@ -89,6 +86,6 @@ def _stopped(
             f"The stop ignores {unseen} of {len(cells.groups)} groups, which have under "
             f"{FEWEST_ROWS} validation rows{alone}."
         )
-    facts = whole.facts | {"stopped_after": [epoch + 1 for epoch in epochs]}
+    facts = replace(whole.facts, stopped_after=[epoch + 1 for epoch in epochs])
     correct = right[np.arange(len(epochs)), epochs, len(validation) :]
     return Tested(correct, claim, facts, None, cautions, _PUBLIC_GROUPS + terms)

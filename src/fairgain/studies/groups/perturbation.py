@@ -1,5 +1,6 @@
 """Output perturbation of a linear model: each group's predicted and measured excess risk."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,37 @@ from fairgain.groups.excess import excess_drawn, excess_predicted, mean_and_erro
 from fairgain.groups.mixtures import Mixtures, finite
 from fairgain.learners.linear.logistic import bounded_inputs, hessian_traces, losses, outputs_for
 from fairgain.learners.linear.perturbation import OutputPerturbation
-from fairgain.privacy.guarantee import figures_of
+from fairgain.privacy.guarantee import Claimed
 from fairgain.shards.job import JobData
+from fairgain.summaries import inline
 
 _MOST_VALUES = 30_000_000
 """Rows × features × outputs."""
 _MOST_PAIRS, _FEWEST_PAIRS, _DRAWN_VALUES = 200, 20, 500_000_000
+
+
+@dataclass(frozen=True)
+class Skipped:
+    skipped: str
+    """Nothing was measured, for this reason."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Perturbation:
+    """The excess risks are everyone's, and the gaps are the largest of any group."""
+
+    skipped: None = None
+    claimed: Claimed = inline()
+    epsilon_scope: str
+    settings: dict[str, Any]
+    deviation: float
+    draws: int
+    predicted: float | None
+    measured: float | None
+    measured_se: float | None
+    gap_predicted: float | None
+    gap_measured: float | None
+    groups: dict[str, dict[str, float | None]]
 
 
 def describe_perturbation(
@@ -25,21 +51,21 @@ def describe_perturbation(
     delta: float,
     rows: int,
     rng: np.random.Generator,
-) -> dict[str, Any]:
-    """Measure it at that ε for so many `rows` together. `skipped` is None, or the only key."""
+) -> Perturbation | Skipped:
+    """Measure it at that ε for so many `rows` together."""
     data, learner = job.training, OutputPerturbation.parse({})
     if reason := learner.obstacle(data.shape, data.classes):
-        return {"skipped": reason}
+        return Skipped(reason)
     if epsilon is None:
-        return {"skipped": "no private network was run, so there is none to match"}
+        return Skipped("no private network was run, so there is none to match")
     values = data.base_size * data.shape[0] * outputs_for(data.classes)
     if values > _MOST_VALUES:
         size = f"{data.base_size:,} rows of {data.shape[0]:,} features in {data.classes} classes"
-        return {"skipped": f"{size} are too many for a quick solve"}
+        return Skipped(f"{size} are too many for a quick solve")
     try:
         learner = learner.with_epsilon(epsilon, data.base_size, delta, rows)
     except InputError as error:
-        return {"skipped": str(error)}
+        return Skipped(str(error))
 
     assert data.groups is not None
     base = slice(data.base_size)
@@ -71,14 +97,16 @@ def describe_perturbation(
         "gap_measured_se": mean_and_error(draws - draws[:, -1:])[1],
     }
     claim = learner.guarantee(data.base_size, delta, rows)
-    return {
-        "skipped": None,
-        **figures_of(claim),
-        "epsilon_scope": claim.scope(data.base_size),
-        "settings": learner.model_dump() | {"input_norm": learner.bound(data)},
-        "deviation": deviation,
-        "draws": 2 * pairs,
-        **{key: finite(columns[key][-1]) for key in ("predicted", "measured", "measured_se")},
-        **{key: finite(columns[key].max()) for key in ("gap_predicted", "gap_measured")},
-        "groups": mixtures.named(columns),
-    }
+    return Perturbation(
+        claimed=Claimed.of(claim),
+        epsilon_scope=claim.scope(data.base_size),
+        settings=learner.model_dump() | {"input_norm": learner.bound(data)},
+        deviation=deviation,
+        draws=2 * pairs,
+        predicted=finite(predicted[-1]),
+        measured=finite(measured[-1]),
+        measured_se=finite(errors[-1]),
+        gap_predicted=finite(columns["gap_predicted"].max()),
+        gap_measured=finite(columns["gap_measured"].max()),
+        groups=mixtures.named(columns),
+    )

@@ -1,5 +1,6 @@
 """Which groups pay for privacy, in one call."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from fairgain.data.given import load_given, name_of
@@ -11,8 +12,9 @@ from fairgain.studies.doubts import doubts, is_weak, no_better
 from fairgain.studies.groups.config import GroupsConfig
 from fairgain.studies.groups.describe import about_gaps, describe_methods
 from fairgain.studies.groups.evaluate import evaluate_methods
-from fairgain.studies.groups.explain import explain
+from fairgain.studies.groups.explain import Explanation, explain
 from fairgain.studies.groups.result import GroupResult
+from fairgain.studies.groups.summary import MethodEntry, SweptEntry
 from fairgain.studies.groups.trials import (
     SweepPoint,
     minority_of,
@@ -24,6 +26,18 @@ from fairgain.studies.learners import default_learner
 from fairgain.studies.prepare import data_config, prepare, refuse_regression
 from fairgain.studies.result import provenance
 from fairgain.studies.workspace import Workspace
+from fairgain.summaries import as_json
+
+
+@dataclass(frozen=True)
+class GroupSummary:
+    data: list[dict[str, Any]]
+    learner: str
+    minority: str | None
+    notes: list[str]
+    results: list[MethodEntry]
+    explanation: Explanation
+    sweeps: list[SweptEntry]
 
 
 def audit_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
@@ -49,24 +63,23 @@ def audit_groups(config: GroupsConfig, workspace: Workspace) -> GroupResult:
     workspace.begin(about_rows(facts), *(f"Note: {note}." for note in facts["notes"]))
     trials, diverged = train_trials(trials, runner)
 
-    def describe(trial: SweepPoint) -> list[dict[str, Any]]:
+    def describe(trial: SweepPoint) -> list[MethodEntry]:
         tested = evaluate_methods(trial.prepared, cells, trial.best(runner), config)
         return describe_methods(trial.prepared, cells, tested, config)
 
     main, *swept = trials
     entries = describe(main)
     trained = {name: each for name, each in main.best(runner).items() if name not in FAIR_METHODS}
-    own = [entry for entry in entries if entry["method"] in trained]
+    own = [entry for entry in entries if entry.method in trained]
     explanation = explain(main.prepared, cells, trained, own, config, config.seed)
     sweeps = [
-        {"setting": setting, "value": value} | entry
+        SweptEntry(setting, value, entry)
         for (setting, value), trial in zip(config.sweeps.points, swept, strict=True)
         for entry in describe(trial)
     ]
     facts["majority_accuracy"] = majority = prepared.majority_accuracy(scored_rows(prepared))
-    weak = [entry["method"] for entry in entries if is_weak(entry["accuracy"], majority)]
+    weak = [entry.method for entry in entries if is_weak(entry.accuracy, majority)]
     notes = [*doubts([facts], []), *([no_better(facts, weak)] if weak else [])]
     notes += [*diverged, *about_gaps(main.prepared, entries[0])]
-    about = {"data": [facts], "learner": learner, "minority": minority, "notes": notes}
-    found = {"results": entries, "explanation": explanation, "sweeps": sweeps}
-    return GroupResult(provenance(config.name) | about | found)
+    summary = GroupSummary([facts], learner, minority, notes, entries, explanation, sweeps)
+    return GroupResult(provenance(config.name) | as_json(summary))

@@ -1,6 +1,7 @@
 """From what was observed of DP-SGD's steps to each group's risks, drivers and theorems."""
 
-from typing import Any, cast
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fairgain.groups.mixtures import Mixtures, finite
 from fairgain.groups.theorems import clipping_hurts_more, noise_hurts_more, squared_norms
 from fairgain.learners.networks.learner import Network
 from fairgain.studies.groups.trials import BestRuns
+from fairgain.summaries import inline
 
 _MEANS = (
     *("clip_risk", "noise_risk", "hessian_trace"),
@@ -21,7 +23,29 @@ _NORM = "mean_gradient_norm"
 Looks = dict[str, Floats]
 
 
-def describe_steps(plain: BestRuns, mixtures: Mixtures, confidence: float) -> dict[str, Any] | None:
+@dataclass(frozen=True, kw_only=True)
+class GroupStep:
+    """A step does this to one group, and `others` to the rows outside it."""
+
+    own: dict[str, float | None] = inline()
+    others: dict[str, float | None]
+    above_others: list[str]
+    """These means are clearly higher for the group."""
+    theorem_3: str
+    theorem_3_epochs: list[int]
+    theorem_4: str | None
+
+
+@dataclass(frozen=True)
+class Steps:
+    optimizer: str
+    learning_rate: float
+    epochs: list[int]
+    models: int
+    groups: dict[str, GroupStep]
+
+
+def describe_steps(plain: BestRuns, mixtures: Mixtures, confidence: float) -> Steps | None:
     """Return what clipping and noise do to each group's loss in a step.
 
     A look is one model at one epoch. Each has its own samples, so looks show their error.
@@ -45,32 +69,32 @@ def describe_steps(plain: BestRuns, mixtures: Mixtures, confidence: float) -> di
         return [{key: each[:, i] for key, each in found.items()} for i in range(len(weights))]
 
     sides = measures(mixtures.own), measures(mixtures.others)
-    groups = {
-        name: _compare(own, others, confidence)
-        | _theorem_3(own, others, epochs, share, learner.clip)
-        | {"theorem_4": _theorem_4(own["hessian_trace"], others["hessian_trace"], confidence)}
-        for name, share, own, others in zip(mixtures.names, mixtures.shares, *sides, strict=True)
-    }
-    return {
-        "optimizer": learner.optimizer,
-        "learning_rate": learner.learning_rate,
-        "epochs": np.unique(epochs).tolist(),
-        "models": int(seen.any(axis=1).sum()),
-        "groups": groups,
-    }
+    groups = {}
+    for name, share, own, others in zip(mixtures.names, mixtures.shares, *sides, strict=True):
+        held = _theorem_3(own, others, epochs, share, learner.clip)
+        groups[name] = GroupStep(
+            own=_means(own),
+            others=_means(others),
+            above_others=_above(own, others, confidence),
+            theorem_3="holds" if held else "inconclusive",
+            theorem_3_epochs=held,
+            theorem_4=_theorem_4(own["hessian_trace"], others["hessian_trace"], confidence),
+        )
+    return Steps(
+        optimizer=learner.optimizer,
+        learning_rate=learner.learning_rate,
+        epochs=np.unique(epochs).tolist(),
+        models=int(seen.any(axis=1).sum()),
+        groups=groups,
+    )
 
 
-def _compare(own: Looks, others: Looks, confidence: float) -> dict[str, Any]:
-    above = [
-        key for key in (*_MEANS, _NORM) if clearly_positive(own[key] - others[key], confidence)
-    ]
-    return {**_means(own), "others": _means(others), "above_others": above}
+def _above(own: Looks, others: Looks, confidence: float) -> list[str]:
+    return [key for key in (*_MEANS, _NORM) if clearly_positive(own[key] - others[key], confidence)]
 
 
-def _theorem_3(
-    own: Looks, others: Looks, epochs: Floats, share: float, clip: float
-) -> dict[str, Any]:
-    """Return whether the theorem's condition holds.
+def _theorem_3(own: Looks, others: Looks, epochs: Floats, share: float, clip: float) -> list[int]:
+    """Return the epochs at which the theorem's condition holds.
 
     The condition must hold with two sampling errors to spare on both sides.
     """
@@ -78,12 +102,11 @@ def _theorem_3(
     def norm(looks: Looks, epoch: int, errors: int) -> float:
         return _root(looks[_NORM][epochs == epoch]) + errors * _root(looks["variance"])
 
-    held = [
+    return [
         epoch
         for epoch in np.unique(epochs).tolist()
         if clipping_hurts_more(norm(own, epoch, -2), norm(others, epoch, 2), share, clip)
     ]
-    return {"theorem_3": "holds" if held else "inconclusive", "theorem_3_epochs": held}
 
 
 def _theorem_4(own: Floats, others: Floats, confidence: float) -> str | None:
