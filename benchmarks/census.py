@@ -71,8 +71,8 @@ def judged(census, runner, true):
     return {
         "mean": people["separation"].mean() / true["separation"].mean(),
         "top 100": people["separation"][:100].mean() / true["separation"][:100].mean(),
-        "count": entry["exposed"],
-        "holds": entry["exposed_low"] <= exposed.sum() <= entry["exposed_high"],
+        "count": entry.counts.exposed,
+        "holds": entry.counts.exposed_low <= exposed.sum() <= entry.counts.exposed_high,
         "covered": covered[exposed].mean(),
         "r": people["separation"].corr(true["separation"]),
         "plain r": plain["separation"].corr(true["separation"]),

@@ -18,7 +18,7 @@ from fairgain.data.config import DataConfig
 from fairgain.data.sources import read_source
 from fairgain.privacy import pld  # noqa: F401 (so that its import is not timed)
 from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
-from fairgain.privacy.guarantee import figures_of
+from fairgain.privacy.guarantee import Claimed
 
 
 def accounting(_):
@@ -27,7 +27,7 @@ def accounting(_):
         for sigma in (0.1, 0.3, 0.6, 1, 3, 100):
             for rows in (1, 5, 100):
                 start = time.process_time()
-                figures_of(guarantee_dpsgd(Schedule(size, 256, 30), sigma, 1e-5, rows))
+                Claimed.of(guarantee_dpsgd(Schedule(size, 256, 30), sigma, 1e-5, rows))
                 slowest = max(slowest, time.process_time() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"The slowest ε took {slowest:.1f} s. The process peaked at {peak:.1f} GB.")

@@ -79,5 +79,5 @@ if __name__ == "__main__":
                 scores = attack(model, rows.features, rows.labels, **options)
                 seconds = time.process_time() - start
                 found = describe_attack(scores, member, np.arange(len(member)), 0.05)
-                figures = f"{found['auc']:.3f} | {found['tpr_at_1pct']:.1%} | {seconds:.1f}"
+                figures = f"{found.auc:.3f} | {found.tpr_at_1pct:.1%} | {seconds:.1f}"
                 print(f"| {name} | {attack.__name__} {options} | {figures} |", flush=True)

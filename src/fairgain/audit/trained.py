@@ -4,6 +4,7 @@
 No attack here reads who the target's members are.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import without_certainty
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.roc import Roc
+from fairgain.summaries import if_known
 
 Bits = NDArray[np.bool_]
 _PRIOR_MODELS = 4
 """A record's own variance is blended with so many models' worth of everyone's."""
 _RESAMPLES = 200
-_RATES = {"tpr_at_1pct": 0.01, "tpr_at_01pct": 0.001}
+_RATES = (0.01, 0.001)
 
 
 def attack_scores(target: Floats, score: NDArray[np.float32], member: Bits) -> dict[str, Floats]:
@@ -40,24 +42,32 @@ def attack_scores(target: Floats, score: NDArray[np.float32], member: Bits) -> d
     }
 
 
+@dataclass(frozen=True)
+class AttackFigures:
+    """The intervals come from a bootstrap over people. A true-positive rate is None where the
+    non-members are too few for it."""
+
+    auc: float
+    auc_interval: list[float]
+    tpr_at_1pct: float | None
+    tpr_at_1pct_interval: list[float] | None
+    tpr_at_01pct: float | None
+    tpr_at_01pct_interval: list[float] | None
+    roc: dict[str, list[float]] | None = if_known()
+
+
 def describe_attack(
     score: Floats, member: Bits, person: NDArray[np.int64], alpha: float
-) -> dict[str, Any]:
-    """Its AUC and true-positive rates, with intervals from a bootstrap over people, and its ROC.
-    A rate is None where the non-members are too few for it."""
+) -> AttackFigures:
     levels, rng = np.unique(-score, return_inverse=True)[1], np.random.default_rng(0)
     weights = (rng.poisson(size=person.max() + 1)[person] for _ in range(_RESAMPLES))
     resampled = np.array([_figures(levels, member, each) for each in weights])
     intervals = np.nanquantile(resampled, [alpha / 2, 1 - alpha / 2], axis=0).T.tolist()
-    values, found = _figures(levels, member, np.ones(len(score))), dict[str, Any]()
-    for name, value, interval in zip(("auc", *_RATES), values, intervals, strict=True):
-        known = _RATES.get(name, 1) * (~member).sum() >= 1
-        found |= (
-            {name: value, f"{name}_interval": interval}
-            if known
-            else dict.fromkeys((name, f"{name}_interval"))
-        )
-    return found | {"roc": Roc(Outcomes(member[None], score[None], member[None])).curve()}
+    values, found = _figures(levels, member, np.ones(len(score))), list[Any]()
+    for rate, value, interval in zip((1, *_RATES), values, intervals, strict=True):
+        found += [value, interval] if rate * (~member).sum() >= 1 else [None, None]
+    found.append(Roc(Outcomes(member[None], score[None], member[None])).curve())
+    return AttackFigures(*found)
 
 
 def _figures(levels: NDArray[np.intp], member: Bits, weights: NDArray[Any]) -> list[float]:
@@ -68,5 +78,5 @@ def _figures(levels: NDArray[np.intp], member: Bits, weights: NDArray[Any]) -> l
     if not (counts[0][-1] and counts[1][-1]):
         return [np.nan] * (1 + len(_RATES))
     tpr, fpr = (each / each[-1] for each in counts)
-    reached = np.searchsorted(fpr, np.array(list(_RATES.values())) + 1e-12, side="right") - 1
+    reached = np.searchsorted(fpr, np.array(_RATES) + 1e-12, side="right") - 1
     return [float(np.trapezoid(tpr, fpr)), *tpr[reached].tolist()]

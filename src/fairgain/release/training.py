@@ -1,7 +1,7 @@
 """Training a model for use: the games' own training, with noise that nobody knows."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from fairgain.data.dataset import Dataset
 from fairgain.errors import InputError
 from fairgain.learners.protocol import Learner, Models, TrainingSet
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS, figures_of
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, Claimed
 from fairgain.release.ledger import Ledger
 from fairgain.release.model import Model
 from fairgain.shards.compute import DeviceConfig, visible_gpus
@@ -20,9 +20,9 @@ FROM_DATA = "the ranges, category lists and classes that it holds"
 def claim_of(ledger: Ledger) -> dict[str, Any]:
     """Return the fields in which a model states its claim."""
     if GIVEN_WEIGHTS in ledger.condition:
-        own = figures_of(None) | {"epsilon_given_weights": ledger.claim.epsilon}
+        own = asdict(Claimed()) | {"epsilon_given_weights": ledger.claim.epsilon}
     else:
-        own = figures_of(ledger.claim)
+        own = asdict(Claimed.of(ledger.claim))
     return own | {"epsilon_scope": ledger.scope}
 
 

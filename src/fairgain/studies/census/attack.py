@@ -1,20 +1,19 @@
 """The attack on a trained model, with a census's models as its references."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.audit.trained import attack_scores, describe_attack
+from fairgain.audit.trained import AttackFigures, attack_scores, describe_attack
 from fairgain.data.dataset import Records
 from fairgain.learners.retraining import can_retrain
 from fairgain.progress import Progress
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
 from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.entries import AttackOnModel, CensusEntry
 from fairgain.studies.census.held_out import blind_scores, overlap
 from fairgain.studies.census.setup import Census
 from fairgain.studies.model.asking import ask
@@ -26,7 +25,6 @@ from fairgain.studies.screening.screen import Screening, screened_rows
 
 _BLIND_AUC, _UNLIKE = 0.55, 0.05
 _STRICT_ALPHA = 0.01
-Attacked = tuple[dict[str, Any], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class ModelAttack:
     """The screened rows that are no canaries."""
     member: NDArray[np.bool_]
     outputs: NDArray[np.float64]
-    blind: dict[str, Any]
+    blind: AttackFigures
     notes: list[str]
 
     @classmethod
@@ -58,14 +56,17 @@ class ModelAttack:
         if _tells_apart(blind):
             notes.append(
                 "the held-out rows differ from the training rows: an attack without the model "
-                f"tells them apart with an AUC of {blind['auc']:.2f}. So the attack on the model "
+                f"tells them apart with an AUC of {blind.auc:.2f}. So the attack on the model "
                 "may measure that difference, and not a leak; hold out rows at random"
             )
         for note in notes:
             progress.note(f"Warning: {note}.")
         return cls(census, counted, member, outputs, blind, notes)
 
-    def run(self, job: Job, store: Store, people: People) -> Attacked:
+    def run(
+        self, job: Job, store: Store, people: People, entry: CensusEntry
+    ) -> tuple[AttackOnModel, pd.DataFrame]:
+        """Return the attacks with that entry's models as references, and each record's scores."""
         prepared, task, member = self.census.prepared, people.task, self.member
         rows, defense = screened_rows(prepared)[self.counted], people.defense
         labels, users = prepared.dataset.labels[rows], prepared.dataset.users[rows]
@@ -87,18 +88,21 @@ class ModelAttack:
         left_out = score.mean(axis=0, where=~inside, dtype=np.float64)[self.counted]
         knowing = describe_attack(left_out, member, person, _STRICT_ALPHA)
         right = task.correct(outputs, labels)
-        found = {
-            **{key: value for key, value in attacks["lira"].items() if key != "roc"},
-            "attacks": attacks,
-            "members": int(member.sum()),
-            "held_out": int((~member).sum()),
-            "accuracy_members": float(right[member].mean()),
-            "accuracy_held_out": float(right[~member].mean()),
-            "blind_auc": self.blind["auc"],
-            "left_out_auc": knowing["auc"],
-            "references_know_members": _tells_apart(knowing) and not _tells_apart(self.blind),
-        }
-        return found, pd.DataFrame({"user": users, "member": member.astype(int), **scores})
+        accuracy = float(right[~member].mean())
+        found = AttackOnModel(
+            quoted=replace(attacks["lira"], roc=None),
+            attacks=attacks,
+            members=int(member.sum()),
+            held_out=int((~member).sum()),
+            accuracy_members=float(right[member].mean()),
+            accuracy_held_out=accuracy,
+            blind_auc=self.blind.auc,
+            left_out_auc=knowing.auc,
+            references_know_members=_tells_apart(knowing) and not _tells_apart(self.blind),
+            unlike_references=abs(accuracy - (entry.utility.accuracy or 0)) > _UNLIKE,
+        )
+        records = {"user": users, "member": member.astype(int), **scores}
+        return found, pd.DataFrame(asdict(entry.names) | records)
 
 
 def _checked_outputs(
@@ -117,19 +121,5 @@ def _checked_outputs(
     return matching.applied(outputs, dataset.outputs), [matching.note] if matching.note else []
 
 
-def _tells_apart(attack: dict[str, Any]) -> bool:
-    return bool(attack["auc"] > _BLIND_AUC and attack["auc_interval"][0] > 0.5)
-
-
-def add_attacks(
-    entries: Sequence[dict[str, Any]], people: Sequence[pd.DataFrame], attacked: list[Attacked]
-) -> pd.DataFrame:
-    """Complete each entry and its people, and return every record's scores."""
-    tables = []
-    for entry, own, (found, records) in zip(entries, people, attacked, strict=True):
-        unlike = abs(found["accuracy_held_out"] - entry["accuracy"]) > _UNLIKE
-        entry["model_attack"] = found | {"unlike_references": unlike}
-        own["attack_score"] = own["user"].map(records.groupby("user")["lira"].max())
-        names = {key: entry[key] for key in ("dataset", "learner", "level", "method", "defense")}
-        tables.append(records.assign(**names)[[*names, *records]])
-    return pd.concat(tables, ignore_index=True)
+def _tells_apart(attack: AttackFigures) -> bool:
+    return bool(attack.auc > _BLIND_AUC and attack.auc_interval[0] > 0.5)

@@ -23,8 +23,9 @@ from fairgain.shards.job import Job
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 from fairgain.studies.census.setup import Census
-from fairgain.studies.screening.people import People, fairness, population
+from fairgain.studies.screening.people import Fairness, People, Population
 from fairgain.studies.screening.screen import Screening
+from fairgain.summaries import as_json
 
 _FOLDS = 5
 _KEPT = (
@@ -78,7 +79,8 @@ def compare(
 
 
 def _estimates(people: People) -> dict[str, Any]:
-    return population(people.table, people.fit.bounds.confidence) | fairness(people.table)
+    counts = Population.of(people.table, people.fit.bounds.confidence)
+    return as_json(counts) | as_json(Fairness.of(people.table))
 
 
 def _without(

@@ -1,6 +1,7 @@
 """The entries of a census's summary.json, and its rows of people.csv."""
 
 from collections import defaultdict
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,20 @@ import pandas as pd
 
 from fairgain.audit.census.contrasts import BLOCK
 from fairgain.learners.tasks import Task
-from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, figures_of
+from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, Claimed
 from fairgain.report.entries import nearest_to_claim
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
 from fairgain.studies.audit.entry import GROUP, VALUE
-from fairgain.studies.audit.measure import regression_figures, served_utility, utility
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.census.compare import Screen
 from fairgain.studies.census.confirmed import confirming_entries, with_confirmation
+from fairgain.studies.census.entries import CensusEntry, GroupCounts, Names
 from fairgain.studies.census.setup import Census
 from fairgain.studies.census.traits import common_traits
-from fairgain.studies.screening.people import People, fairness, population, true_correlation
+from fairgain.studies.screening.people import Fairness, People, Population, TrueCorrelation
 from fairgain.studies.setting import Setting
+from fairgain.studies.usefulness import Utility
 
 _MOST_TESTED = 10_000
 _FIRST_COLUMNS = [
@@ -68,16 +70,10 @@ def describe(
     screen: Screen,
     people: People,
     confirmed: AuditResult | None,
-) -> tuple[dict[str, Any], pd.DataFrame]:
+) -> tuple[CensusEntry, pd.DataFrame]:
+    """Return the entry of that setting and defense, and its rows of people.csv."""
     job, figures, plain = screen.job, screen.figures, screen.people[0]
     prepared, learner, audit = census.prepared, setting.learner, census.study.audit
-    names = {
-        "dataset": prepared.name,
-        "learner": setting.name,
-        "level": setting.level,
-        "method": setting.method,
-        "defense": people.defense.name,
-    }
     confirmed = confirmed if setting in census.settings else None
     games = confirming_entries(confirmed, setting, people.defense)
     people, table = with_confirmation(census, setting, people, plain, confirmed)
@@ -88,42 +84,44 @@ def describe(
         for name, each in columns.items()
     }
     table = table.assign(**about)
-    counts = population(table, audit.confidence)
-    exposed, size = np.arange(len(rows)) < counts["exposed"], len(prepared.split.base)
+    counts = Population.of(table, audit.confidence)
     claim = prepared.claim(learner, audit)
-    target = dataset.schema.target
-    scope = claim.scope(size) if claim else NO_GUARANTEE
-    useful = utility(np.array(figures["accuracy"]), np.array(figures["auc"]))
-    entry = {
-        **names,
-        "level_name": learner.level_name,
-        "models": job.models,
-        "games": census.study.game.games if confirmed else 0,
-        "train_size": _screening_size(census),
-        "delta": audit.delta,
-        "confidence": audit.confidence,
-        **figures_of(claim),
-        "epsilon_unit": claim and prepared.unit,
-        "epsilon_scope": f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
-        "leak_detected": people.leak_detected,
-        "leak_p_value": people.leak_p_value,
-        **counts,
-        **fairness(table),
-        **true_correlation(people),
-        **useful | served_utility(useful, people.defense, dataset.outputs),
-        **(regression_figures(target, people.task, np.array(figures["rmse"])) if target else {}),
-        "confirmed": int(table["risk_overall"].notna().sum()),
-        "max_risk_certified": max((each["max_risk_overall"] for each in games), default=None),
-        "certified_ceiling": max((each["certified_ceiling"] for each in games), default=None),
-        "exceeds_claim": any(each["exceeds_claim"] for each in games),
-        "contradicted_by": next((nearest_to_claim(e) for e in games if e["exceeds_claim"]), None),
-        "groups": [
-            {"column": name, "value": value, **population(own, audit.confidence)}
+    scope = claim.scope(len(prepared.split.base)) if claim else NO_GUARANTEE
+    utility = Utility.of(figures["accuracy"], figures["auc"])
+    if target := dataset.schema.target:
+        utility = utility.of_regression(target, people.task, figures["rmse"])
+    entry = CensusEntry(
+        names=Names(
+            prepared.name, setting.name, setting.level, setting.method, people.defense.name
+        ),
+        level_name=learner.level_name,
+        models=job.models,
+        games=census.study.game.games if confirmed else 0,
+        train_size=_screening_size(census),
+        delta=audit.delta,
+        confidence=audit.confidence,
+        claimed=Claimed.of(claim),
+        epsilon_unit=prepared.unit if claim else None,
+        epsilon_scope=f"{scope} {GIVEN_WEIGHTS}" if setting.weights else scope,
+        leak_detected=people.leak_detected,
+        leak_p_value=people.leak_p_value,
+        counts=counts,
+        fairness=Fairness.of(table),
+        rho=TrueCorrelation.of(people),
+        utility=utility.served(people.defense, dataset.outputs),
+        confirmed=int(table["risk_overall"].notna().sum()),
+        max_risk_certified=max((each["max_risk_overall"] for each in games), default=None),
+        certified_ceiling=max((each["certified_ceiling"] for each in games), default=None),
+        exceeds_claim=any(each["exceeds_claim"] for each in games),
+        contradicted_by=next((nearest_to_claim(e) for e in games if e["exceeds_claim"]), None),
+        groups=[
+            GroupCounts(name, value, Population.of(own, audit.confidence))
             for name in dataset.groups
             for value, own in table.groupby(GROUP + name)
         ],
-        "traits": common_traits(dataset, rows, exposed, audit.alpha),
-        "key": job.key,
-    }
+        traits=common_traits(dataset, rows, np.arange(len(rows)) < counts.exposed, audit.alpha),
+        key=job.key,
+    )
+    names = asdict(entry.names)
     columns = [*names, *_FIRST_COLUMNS, "risk_overall", "exposed_chance", *about]
     return entry, table.assign(**names)[columns]

@@ -15,7 +15,7 @@ from fairgain.shards.store import Store
 from fairgain.studies.audit.measure import measure
 from fairgain.studies.audit.play import played_settings
 from fairgain.studies.audit.result import AuditResult
-from fairgain.studies.census.attack import ModelAttack, add_attacks
+from fairgain.studies.census.attack import ModelAttack
 from fairgain.studies.census.compare import Screen, compare
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.describe import census_facts, describe, model_figures
@@ -28,6 +28,7 @@ from fairgain.studies.result import provenance
 from fairgain.studies.screening.people import People
 from fairgain.studies.screening.screen import Screening, screened_rows, shared_tolerance
 from fairgain.studies.workspace import Workspace
+from fairgain.summaries import as_json
 
 _ONE_IN = 5
 """Of the people who are confirmed, one in so many is taken for their deal and not their risk."""
@@ -73,12 +74,18 @@ def take_census(
     ]
     comparison = []
     if compares:
-        comparison = compare(census, with_controls, [entry for entry, _ in parts], runner)
-    entries, tables = zip(*parts[: len(screens) * len(screens[0].people)], strict=True)
-    records = pd.DataFrame()
-    if attack:
-        attacked = [attack.run(s.job, runner.store, people) for s in screens for people in s.people]
-        records = add_attacks(entries, tables, attacked)
+        comparison = compare(census, with_controls, [as_json(entry) for entry, _ in parts], runner)
+    entries, tables, records = [], [], []
+    # The controls come last, and have no entries of their own.
+    shown = [(each.job, people) for each in screens for people in each.people]
+    for (entry, table), (job, estimates) in zip(parts, shown, strict=False):
+        if attack:
+            found, scores = attack.run(job, runner.store, estimates, entry)
+            entry = replace(entry, model_attack=found)
+            table["attack_score"] = table["user"].map(scores.groupby("user")["lira"].max())
+            records.append(scores)
+        entries.append(as_json(entry))
+        tables.append(table)
     facts = census_facts(census)
     notes = [*doubts([facts], entries), *(attack.notes if attack else [])]
     if not confirmed and any(each.learner.declares and each.level for each in census.settings):
@@ -97,7 +104,7 @@ def take_census(
         ],
         "notes": list(dict.fromkeys(notes)),
         "gates": confirmed.summary["gates"] if confirmed else [],
-        "results": list(entries),
+        "results": entries,
         "comparison": comparison,
     }
     people = pd.concat(tables, ignore_index=True).astype({"level": float})
@@ -109,7 +116,8 @@ def take_census(
         [each.figures for each in screens],
         list(confirmed._settings) if confirmed else [],
     )
-    return CensusResult(summary, people, confirmed, records, screened)
+    attacked = pd.concat(records, ignore_index=True) if records else pd.DataFrame()
+    return CensusResult(summary, people, confirmed, attacked, screened)
 
 
 def worst_off(people: pd.DataFrame, count: int) -> Rows:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -104,50 +104,73 @@ class People:
         return people
 
 
-def population(table: pd.DataFrame, confidence: float) -> dict[str, Any]:
-    """Return the counts and means over some rows of `People.table`.
+@dataclass(frozen=True)
+class Population:
+    """The counts and means over some rows of `People.table`."""
 
-    A count is the sum of everyone's chances. Counting the estimates above a threshold would be too
-    low in a thin tail, as each of them is drawn towards the crowd.
-    """
-    from fairgain.audit.census.together import count_interval
+    people: int
+    exposed: int
+    """The sum of everyone's chances. Counting the estimates above a threshold would be too low in
+    a thin tail, as each of them is drawn towards the crowd."""
+    exposed_low: int
+    exposed_high: int
+    bad_deals: int
+    mean_risk: float
+    max_risk_estimate: float
+    mean_gain: float
+    certified: int
 
-    risk, gain = table["risk_estimate"], table["gain_estimate"]
-    clusters = table.groupby("cluster", sort=False)
-    chances = clusters[["chance_low", "chance_high"]].mean().to_numpy().T
-    low, high = count_interval(chances, clusters.size().to_numpy(), confidence)
-    return {
-        "people": len(table),
-        "exposed": round(table["exposed_chance"].sum()),
-        "exposed_low": low,
-        "exposed_high": high,
-        "bad_deals": round((table["exposed_chance"] * table["bad_if_exposed"]).sum()),
-        "mean_risk": float(risk.mean()),
-        "max_risk_estimate": float(risk.max()),
-        "mean_gain": float(gain.mean()),
-        "certified": int(np.sum(table.get("risk_overall", 0) > 0)),
-    }
+    @classmethod
+    def of(cls, table: pd.DataFrame, confidence: float) -> "Population":
+        from fairgain.audit.census.together import count_interval
+
+        clusters = table.groupby("cluster", sort=False)
+        chances = clusters[["chance_low", "chance_high"]].mean().to_numpy().T
+        low, high = count_interval(chances, clusters.size().to_numpy(), confidence)
+        return cls(
+            people=len(table),
+            exposed=round(table["exposed_chance"].sum()),
+            exposed_low=low,
+            exposed_high=high,
+            bad_deals=round((table["exposed_chance"] * table["bad_if_exposed"]).sum()),
+            mean_risk=float(table["risk_estimate"].mean()),
+            max_risk_estimate=float(table["risk_estimate"].max()),
+            mean_gain=float(table["gain_estimate"].mean()),
+            certified=int(np.sum(table.get("risk_overall", 0) > 0)),
+        )
 
 
-def fairness(table: pd.DataFrame) -> dict[str, float | None]:
-    """Return the unfairness and the correlation, which have no meaning without a leak."""
-    if table["d"].isna().any():
-        return {"unfairness_estimate": None, "correlation": None}
-    correlation = table["risk_estimate"].corr(table["gain_estimate"])
-    return {"unfairness_estimate": float(table["d"].abs().max()), "correlation": float(correlation)}
+@dataclass(frozen=True)
+class Fairness:
+    """How gain follows risk. Without a leak, neither figure has a meaning."""
+
+    unfairness_estimate: float | None = None
+    correlation: float | None = None
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Fairness":
+        if table["d"].isna().any():
+            return cls()
+        correlation = table["risk_estimate"].corr(table["gain_estimate"])
+        return cls(float(table["d"].abs().max()), float(correlation))
 
 
-def true_correlation(people: People) -> dict[str, Any]:
-    """Return ρ, the correlation of true separations and gains, where the models can show it."""
-    from fairgain.audit.census.together import with_interval
+@dataclass(frozen=True)
+class TrueCorrelation:
+    """ρ, the correlation of true separations and gains, where the models can show it."""
 
-    found: dict[str, Any] = {"true_correlation": None, "true_correlation_interval": None}
-    blocks, replicates = people.separations.blocks, people.correlations
-    if replicates is None or not people.leak_detected or np.isnan(replicates).any():
-        return found
-    value, ends = with_interval(replicates, people.fit.bounds.confidence)
-    if blocks >= _BLOCKS_FOR_CORRELATION:
-        found["true_correlation"] = float(np.clip(value, -1, 1))
-    if blocks >= _BLOCKS_FOR_ITS_INTERVAL:
-        found["true_correlation_interval"] = np.clip(ends, -1, 1).tolist()
-    return found
+    true_correlation: float | None = None
+    true_correlation_interval: list[float] | None = None
+
+    @classmethod
+    def of(cls, people: People) -> "TrueCorrelation":
+        from fairgain.audit.census.together import with_interval
+
+        blocks, replicates = people.separations.blocks, people.correlations
+        if replicates is None or not people.leak_detected or np.isnan(replicates).any():
+            return cls()
+        if blocks < _BLOCKS_FOR_CORRELATION:
+            return cls()
+        value, ends = with_interval(replicates, people.fit.bounds.confidence)
+        interval = np.clip(ends, -1, 1).tolist() if blocks >= _BLOCKS_FOR_ITS_INTERVAL else None
+        return cls(float(np.clip(value, -1, 1)), interval)

@@ -1,6 +1,6 @@
 """Training a model for use, in one call."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger
 from fairgain.release.measuring import Measuring, measured
-from fairgain.release.model import CLAIM, Model
+from fairgain.release.model import Model
 from fairgain.release.training import FROM_DATA, Trained, train_once
 from fairgain.report.train.wording import verdict
 from fairgain.studies.doubts import with_copies
@@ -34,6 +34,7 @@ from fairgain.studies.train.budget import (
     with_method,
 )
 from fairgain.studies.train.config import TrainConfig
+from fairgain.studies.train.entry import TrainEntry
 from fairgain.studies.train.measuring import (
     cells_of,
     groups_of,
@@ -45,6 +46,7 @@ from fairgain.studies.train.measuring import (
 from fairgain.studies.train.result import TrainResult
 from fairgain.studies.train.rows import GivenRows, TableRows, read_rows
 from fairgain.studies.workspace import Workspace
+from fairgain.summaries import as_json
 
 if TYPE_CHECKING:
     from torch import nn
@@ -80,24 +82,28 @@ def train_model(config: TrainConfig, workspace: Workspace) -> TrainResult:
     workspace.begin(*(f"Note: {note}." for note in notes))
 
     model, stopped = _trained(learner, data, dataset, joined(parts), config, ledger, progress)
-    entry = {
-        "learner": name,
-        "method": config.method or learner.method_name,
-        "defense": config.defense or "none",
-        "level": learner.level,
-        "level_name": learner.level_name,
-        **{key: getattr(model, key) for key in CLAIM},
-        "delta": ledger.claim.delta,
-        "epsilon_unit": config.unit_given(config.user),
-        "train_size": data.planned_size,
-        **dict.fromkeys(("held_out_rows", "accuracy", "auc", "verdict")),
-        **(model.quality or {}),
-        **stopped,
-        "settings": learner.model_dump(),
-        "ledger": list(map(asdict, ledger.entries)),
-    }
-    if config.held_out is not None:
-        entry["held_out_rows"] = entry["measured_rows"]
+    quality = dict.fromkeys(("accuracy", "auc", "verdict")) | (model.quality or {})
+    entry = as_json(
+        TrainEntry(
+            learner=name,
+            method=config.method or learner.method_name,
+            defense=config.defense or "none",
+            level=learner.level,
+            level_name=learner.level_name,
+            epsilon_upper=model.epsilon_upper,
+            epsilon_scope=model.epsilon_scope,
+            advantage_upper=model.advantage_upper,
+            tpr_at_1pct_upper=model.tpr_at_1pct_upper,
+            delta=ledger.claim.delta,
+            epsilon_unit=config.unit_given(config.user),
+            train_size=data.planned_size,
+            held_out_rows=None if config.held_out is None else quality["measured_rows"],
+            quality=quality,
+            stopped_after=stopped,
+            settings=learner.model_dump(),
+            ledger=ledger.entries,
+        )
+    )
     if entry["verdict"] != "better than guessing":
         progress.note(verdict(entry))
     about = {"data": [{"dataset": name_of(source_of(config.data))}], "results": [entry]}
@@ -213,14 +219,14 @@ def _trained(
     config: TrainConfig,
     ledger: Ledger,
     progress: Progress,
-) -> tuple[Model, dict[str, int]]:
+) -> tuple[Model, int | None]:
     """Return the measured model, and the epoch at which it stopped if that was early."""
-    stops, stopped = config.method == EARLY_STOPPING, {}
+    stops, stopped = config.method == EARLY_STOPPING, None
     trained, epochs = _train(learner, data, config, progress, keep_epochs=stops)
     noise = ledger.measure() if config.measures else None
     if noise and stops:
         of_stopping, noise = noise.split([1, 1])
-        stopped["stopped_after"] = stop_early(trained, epochs, part, of_stopping)
+        stopped = stop_early(trained, epochs, part, of_stopping)
     model = trained.for_use(dataset, ledger)
     model = model.with_defense(config.defense) if config.defense else model
     if noise:  # A repair for groups rests on where the model draws its line.

@@ -1,0 +1,78 @@
+"""What a census finds for one setting under one defense: an entry of summary.json's results."""
+
+from dataclasses import dataclass
+
+from fairgain.audit.trained import AttackFigures
+from fairgain.privacy.guarantee import Claimed
+from fairgain.report.wording import Entry
+from fairgain.studies.census.traits import CommonTrait
+from fairgain.studies.screening.people import Fairness, Population, TrueCorrelation
+from fairgain.studies.usefulness import Utility
+from fairgain.summaries import if_known, inline
+
+
+@dataclass(frozen=True)
+class Names:
+    """What tells the entries apart. These are also the first columns of people.csv."""
+
+    dataset: str
+    learner: str
+    level: float | None
+    method: str | None
+    defense: str
+
+
+@dataclass(frozen=True)
+class GroupCounts:
+    column: str
+    value: str
+    counts: Population = inline()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttackOnModel:
+    """The attacks on a trained model, with an entry's models as their references."""
+
+    quoted: AttackFigures = inline()
+    attacks: dict[str, AttackFigures]
+    members: int
+    held_out: int
+    accuracy_members: float
+    accuracy_held_out: float
+    blind_auc: float
+    """Of an attack that sees the rows, but not the model."""
+    left_out_auc: float
+    """Of the references that left each row out."""
+    references_know_members: bool
+    unlike_references: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CensusEntry:
+    """docs/files.md explains each key."""
+
+    names: Names = inline()
+    level_name: str | None
+    models: int
+    games: int
+    train_size: int
+    delta: float
+    confidence: float
+    claimed: Claimed = inline()
+    epsilon_unit: str | None
+    epsilon_scope: str
+    leak_detected: bool
+    leak_p_value: float
+    counts: Population = inline()
+    fairness: Fairness = inline()
+    rho: TrueCorrelation = inline()
+    utility: Utility = inline()
+    confirmed: int
+    max_risk_certified: float | None
+    certified_ceiling: float | None
+    exceeds_claim: bool
+    contradicted_by: Entry | None
+    groups: list[GroupCounts]
+    traits: list[CommonTrait]
+    key: str
+    model_attack: AttackOnModel | None = if_known()
