@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -107,10 +107,6 @@ class Claimed:
     @classmethod
     def of(cls, claim: Guarantee | None) -> "Claimed":
         return cls(claim.epsilon, claim.advantage, claim.true_positive_rate) if claim else cls()
-
-
-def figures_of(claim: Guarantee | None) -> dict[str, float | None]:
-    return asdict(Claimed.of(claim))
 
 
 def solve_level(

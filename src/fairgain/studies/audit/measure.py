@@ -1,21 +1,17 @@
 """From stored games to an audit's result. Nothing here trains."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from fairgain.arrays import Floats
 from fairgain.audit.analysis import Audit, analyze
 from fairgain.audit.attacks import ATTACKS
 from fairgain.audit.bounds import largest_risk
 from fairgain.audit.config import AnalysisConfig
 from fairgain.audit.defenses import Defense
-from fairgain.data.schema import Target
 from fairgain.game.record import GameRecord
-from fairgain.learners.tasks import Regression, Task, tolerance_of
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, Claimed
 from fairgain.progress import Progress
 from fairgain.shards.store import Store
@@ -123,36 +119,3 @@ def _utility(setting: PlayedSetting, record: GameRecord) -> Utility:
     errors = models.observed["rmse"]  # NaN where nothing is held out, not even the references.
     accuracy = record.task.correct(models.reference_scores, labels).mean(axis=1) + 0 * errors
     return Utility.of(accuracy, models.auc).of_regression(target, record.task, errors)
-
-
-def regression_figures(target: Target, task: Task, errors: Floats) -> dict[str, float | None]:
-    """Return a regression's tolerance and RMSE, in the label's own units."""
-    assert isinstance(task, Regression)
-    rmse = None if np.isnan(errors).any() else target.unit * float(errors.mean())
-    return {"tolerance": tolerance_of(task, target), "rmse": rmse}
-
-
-def served_utility(plain: Mapping[str, Any], defense: Defense, classes: int) -> dict[str, Any]:
-    """Return the figures that the defense changes.
-
-    Classes alone rank nothing, so they have no AUC.
-    """
-    if not defense.answers or plain["accuracy"] is None:
-        return {}
-    ends = plain["accuracy"] + np.array([0, plain["sd_accuracy"]])
-    mean, above = defense.chance_right(ends, classes).tolist()
-    return {"accuracy": mean, "sd_accuracy": above - mean, "auc": None, "sd_auc": None}
-
-
-def utility(accuracy: Floats, auc: Floats) -> dict[str, float | None]:
-    """Return the means and deviations over models.
-
-    A figure is None where no records, or none of some class, were held out.
-    """
-    figures = {
-        "accuracy": accuracy.mean(),
-        "sd_accuracy": accuracy.std(),
-        "auc": auc.mean(),
-        "sd_auc": auc.std(),
-    }
-    return {name: None if np.isnan(value) else float(value) for name, value in figures.items()}

@@ -10,7 +10,7 @@ from fairgain.errors import InputError
 from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner
 from fairgain.learners.registry import learner_type
-from fairgain.privacy.guarantee import figures_of, unit_of
+from fairgain.privacy.guarantee import Claimed, unit_of
 from fairgain.progress import Progress
 from fairgain.report.wording import about_rows, meaning, upper
 from fairgain.studies.audit.config import AuditConfig
@@ -21,6 +21,7 @@ from fairgain.studies.audit.study import Study, read_prepared
 from fairgain.studies.limits import Evidence, Limit, hardest_limit, refuse_unreachable_unfairness
 from fairgain.studies.prepare import NO_ROWS, Prepared
 from fairgain.studies.setting import Setting
+from fairgain.summaries import as_json
 
 
 def read_audit(config: AuditConfig, progress: Progress) -> tuple[Prepared, Study]:
@@ -130,7 +131,8 @@ def describe_claims(
         beyond = ", more than these games could contradict" if claim.epsilon >= provable else ""
         yield (
             f"  {name}, {learner.level_name} {learner.level:g}: "
-            f"{upper(claim.epsilon)} at δ = {claim.delta:g}{beyond}. {meaning(figures_of(claim))}"
+            f"{upper(claim.epsilon)} at δ = {claim.delta:g}{beyond}. "
+            f"{meaning(as_json(Claimed.of(claim)))}"
         )
 
 
