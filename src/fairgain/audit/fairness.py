@@ -45,6 +45,15 @@ def unfairness_of_each(risk: NDArray[np.float64], gain: NDArray[np.float64]) -> 
     return np.asarray(np.abs(_standardised("gain", gain) - _standardised("risk", risk)).max(-1))
 
 
+def unfairness_or_nan(risk: NDArray[np.float64], gain: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Like `unfairness_of_each`, but NaN for an audit whose δ̂ is undefined."""
+    defined = np.isfinite(risk).all(axis=-1) & np.isfinite(gain).all(axis=-1)
+    defined[defined] = ~_all_equal(risk[defined]) & ~_all_equal(gain[defined])
+    found = np.full(len(risk), np.nan)
+    found[defined] = unfairness_of_each(risk[defined], gain[defined])
+    return found
+
+
 def gain_gap_bound(risk: ArrayLike, gain: ArrayLike, *, risk_gap: float) -> float:
     """How far apart the gains of two users with similar risks can be (the paper's Proposition 1).
 
@@ -73,7 +82,11 @@ def gain_gap_bound(risk: ArrayLike, gain: ArrayLike, *, risk_gap: float) -> floa
 def _standardised(name: str, values: NDArray[np.float64]) -> NDArray[np.float64]:
     if not np.isfinite(values).all():
         raise InputError(f"unfairness is undefined: a {name} is NaN or infinite")
-    # Equal values can have a deviation of one rounding error, which must not be blown up.
-    if (np.ptp(values, axis=-1) <= 1e-12 * np.abs(values).max(axis=-1)).any():
+    if _all_equal(values).any():
         raise InputError(f"unfairness is undefined: every user has the same {name}")
     return np.asarray((values - values.mean(-1, keepdims=True)) / values.std(-1, keepdims=True))
+
+
+def _all_equal(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Equal values can have a deviation of one rounding error, which must not be blown up."""
+    return np.asarray(np.ptp(values, axis=-1) <= 1e-12 * np.abs(values).max(axis=-1))

@@ -1,24 +1,25 @@
 """How sure the unfairness is, and whether anything leaks at all."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from fairgain.audit.fairness import unfairness
+from fairgain.audit.fairness import unfairness_or_nan
 from fairgain.audit.gain import gain
 from fairgain.audit.outcomes import Outcomes
 from fairgain.audit.risk import ABSENT, IN, OUT, ThresholdAttack, as_sides
-from fairgain.errors import InputError
 
 _SUBSAMPLES = 200
 _PERMUTATIONS = 199
 _FEWEST_GAMES = 10
 """Subsamples of fewer leave many users on one side only, and their figures then hardly vary."""
 _LEAST_DEFINED = 0.9
+_BATCH_VALUES = 2**19
+"""Draws are scanned together up to this size, as NumPy's calls would outweigh a small one."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,13 @@ def jackknife(
     games = len(outcomes.member)
     size = 3 * games // 4
     sides = as_sides(outcomes.member, outcomes.played)
-    tallied = (outcomes.member, outcomes.outside, outcomes.correct)
+    correct = np.ascontiguousarray(outcomes.correct.T)
     values = np.full((3, _SUBSAMPLES), np.nan)
-    for draw in range(_SUBSAMPLES if games >= _FEWEST_GAMES else 0):
-        kept = rng.permutation(games) < size
-        risk = attack.risk(np.maximum(sides, ~kept * np.uint8(ABSENT)), alpha)
-        gains = gain(*(each[kept] for each in tallied))
-        values[1:, draw] = risk.mean(), gains.mean()
-        with suppress(InputError):
-            values[0, draw] = unfairness(risk, gains)
+    for batch in _batches(_SUBSAMPLES if games >= _FEWEST_GAMES else 0, sides):
+        left_out = np.stack([rng.permutation(games) >= size for _ in batch])
+        subsamples = np.maximum(sides, left_out[:, None] * np.uint8(ABSENT))
+        risk, gains = attack.risk(subsamples, alpha), _gains(subsamples, correct)
+        values[:, batch] = unfairness_or_nan(risk, gains), risk.mean(axis=1), gains.mean(axis=1)
     return Deviations(*values * math.sqrt(size / (games - size)))
 
 
@@ -85,17 +84,38 @@ def shuffle(
     sides = as_sides(outcomes.member, outcomes.played)
     seen = attack.risk(sides, alpha).mean()
     draws = max(_PERMUTATIONS, math.ceil(2 / alpha))
-    played, as_large, by_chance = sides != ABSENT, 0, []
-    for draw in range(draws):
-        permuted = sides.take(rng.permutation(sides.shape[1]), axis=1)
+    compared = math.ceil(2 / alpha) - 1  # One more value is outside so many with probability α.
+    played, correct = sides != ABSENT, np.ascontiguousarray(outcomes.correct.T)
+
+    def permuted() -> NDArray[np.uint8]:
+        moved = sides.take(rng.permutation(sides.shape[1]), axis=1)
         if outcomes.played is not None:
-            permuted[played] = permuted[permuted != ABSENT]
-            permuted[~played] = ABSENT
-        risk = attack.risk(permuted, alpha)
-        as_large += risk.mean() >= seen
-        if draw + 1 < 2 / alpha:  # One more value is outside so many with probability α.
-            with suppress(InputError):
-                gains = gain(permuted.T == IN, permuted.T == OUT, outcomes.correct)
-                by_chance.append(unfairness(risk, gains))
-    extremes = (min(by_chance), max(by_chance)) if len(by_chance) > 1 / alpha else None
-    return Chance(float((1 + as_large) / (1 + draws)), extremes)
+            moved[played] = moved[moved != ABSENT]
+            moved[~played] = ABSENT
+        return moved
+
+    as_large, by_chance = 0, np.empty(0)
+    for batch in _batches(draws, sides):
+        shuffled = np.stack([permuted() for _ in batch])
+        risk = attack.risk(shuffled, alpha)
+        as_large += int((risk.mean(axis=1) >= seen).sum())
+        if (wanted := compared - batch.start) > 0:
+            found = unfairness_or_nan(risk[:wanted], _gains(shuffled[:wanted], correct))
+            by_chance = np.append(by_chance, found[np.isfinite(found)])
+    extremes = None
+    if len(by_chance) > 1 / alpha:
+        extremes = float(by_chance.min()), float(by_chance.max())
+    return Chance((1 + as_large) / (1 + draws), extremes)
+
+
+def _batches(draws: int, sides: NDArray[np.uint8]) -> Iterator[range]:
+    """Yield the numbers of the draws that are scanned together."""
+    size = max(_BATCH_VALUES // max(sides.size, 1), 1)
+    for start in range(0, draws, size):
+        yield range(start, min(start + size, draws))
+
+
+def _gains(sides: NDArray[np.uint8], correct: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Return the gains under `sides` (draws, users, games). `correct` is (users, games)."""
+    by_user = gain((sides == IN).T, (sides == OUT).T, correct[None].T)
+    return np.ascontiguousarray(by_user.T)

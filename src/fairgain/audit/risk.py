@@ -1,5 +1,6 @@
 """Each user's risk: the best lower bound on ε that a threshold on their score gives."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +17,7 @@ class ThresholdAttack:
     """Sorts scores of shape (games, users) once, to be scanned under many memberships.
 
     A membership is given as `sides`, of shape (users, games), holding OUT, IN or ABSENT.
+    Several at once, of shape (draws, users, games), give risks of shape (draws, users).
     """
 
     def __init__(self, score: NDArray[np.float64], *, delta: float) -> None:
@@ -42,13 +44,13 @@ class ThresholdAttack:
         bounds: Callable[[int, float], NDArray[np.float64]],
         alpha: float,
     ) -> NDArray[np.float64]:
-        trials = _count_sides(sides)
+        rows = sides.reshape(math.prod(sides.shape[:-1]), sides.shape[-1])
+        trials = _count_sides(rows)
         sizes, which = np.unique(trials, return_inverse=True)
         table = np.concatenate([bounds(int(size), alpha / 2) for size in sizes])
         starts = (np.cumsum(sizes + 1) - sizes - 1)[which]
-        return np.log(
-            _best_ratios(sides, self._order, self._cuts, trials, table, starts, self._delta)
-        )
+        ratios = _best_ratios(rows, self._order, self._cuts, trials, table, starts, self._delta)
+        return np.log(ratios).reshape(sides.shape[:-1])
 
 
 def as_sides(
@@ -81,13 +83,17 @@ def _best_ratios(
     starts: NDArray[np.int64],
     delta: float,
 ) -> NDArray[np.float64]:
-    """e^ε for each user's best threshold, lowering the threshold one game at a time."""
+    """e^ε for each user's best threshold, lowering the threshold one game at a time.
+
+    The rows of `sides` may run through the users several times.
+    """
     ratios = np.empty(len(sides))
-    for user in range(len(sides)):
-        fpr_bound, fnr_bound = table[starts[user, OUT] :], table[starts[user, IN] :]
-        fp, fn, best = 0, trials[user, IN], 1.0
+    for row in range(len(sides)):
+        user = row % len(order)
+        fpr_bound, fnr_bound = table[starts[row, OUT] :], table[starts[row, IN] :]
+        fp, fn, best = 0, trials[row, IN], 1.0
         for position in range(order.shape[1]):
-            side = sides[user, order[user, position]]
+            side = sides[row, order[user, position]]
             fp += side == OUT
             fn -= side == IN
             fpr, fnr = fpr_bound[fp], fnr_bound[fn]
@@ -95,5 +101,5 @@ def _best_ratios(
             above, below = 1.0 - delta - max(fpr, fnr), min(fpr, fnr)
             if above > best * below and cuts[user, position]:
                 best = above / below
-        ratios[user] = best
+        ratios[row] = best
     return ratios
