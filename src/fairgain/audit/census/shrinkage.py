@@ -1,5 +1,7 @@
 """Empirical Bayes: each row's own measurement, moved towards what similar rows show."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import digamma, gammainc, polygamma
@@ -60,6 +62,8 @@ def posterior(
     place = np.interp(expected, _MEANS, np.arange(len(_MEANS)))
     below = place.astype(int).clip(max=len(_MEANS) - 2)
     share_above = (place - below)[:, None]
+    first, last = below.min(), below.max() + 1
+    below -= first
 
     def likelihood(rows: slice) -> Floats:
         variance = noise[rows, None] + _GRID**2 / (2 * of_spread) + np.gradient(_GRID) ** 2 / 12
@@ -67,8 +71,14 @@ def posterior(
         log_t = -(of_noise + 1) / 2 * np.log1p(distance / of_noise) - np.log(variance) / 2
         return np.exp(log_t - log_t.max(axis=1, keepdims=True))
 
+    @lru_cache(maxsize=4)  # A step in the share of strays leaves these as they are.
+    def usual(linear: float, quadratic: float) -> Floats:
+        return _gamma_priors(_MEANS[first : last + 1, None], linear, quadratic)
+
     def prior(shape: Floats, rows: slice) -> Floats:
-        table, above = _priors(*np.exp(shape)), share_above[rows]
+        linear, quadratic, strays = np.exp(shape)
+        table = (1 - strays) * usual(linear, quadratic) + strays * _STRAYS
+        above = share_above[rows]
         return (1 - above) * table[below[rows]] + above * table[below[rows] + 1]
 
     some = slice(None, None, len(seen) // _MOST_FITTED + 1)
@@ -88,9 +98,7 @@ def posterior(
     return mean, deviation
 
 
-def _priors(linear: float, quadratic: float, strays: float) -> Floats:
-    """Return the chances of the `_GRID` for each of the `_MEANS`, whose variance has two terms."""
-    means = _MEANS[:, None]
+def _gamma_priors(means: Floats, linear: float, quadratic: float) -> Floats:
+    """Return the chances of the `_GRID` for a column of means, whose variance has two terms."""
     scale = linear + quadratic * means
-    usual = np.diff(gammainc(means / scale, _EDGES / scale), axis=1)
-    return (1 - strays) * usual + strays * _STRAYS
+    return np.diff(gammainc(means / scale, _EDGES / scale), axis=1)

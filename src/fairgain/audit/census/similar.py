@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingRegressor
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import parts
@@ -19,6 +19,8 @@ _PENALTIES = np.geomspace(1e-6, 10, 15)
 """The ridge's strengths that are tried, as shares of the features' largest eigenvalue."""
 _FARTHEST = 6
 """A trait counts as at most so many deviations from its mean."""
+_THREADS = ThreadpoolController()
+"""Of the libraries that are imported above. Searching for them takes as long as a small fit."""
 
 
 def predicted(traits: Floats, values: Floats, person: NDArray[np.int64], weights: Floats) -> Floats:
@@ -53,7 +55,7 @@ def _by_trees(traits: Floats, values: Floats, person: NDArray[np.int64], weights
             max_iter=60, max_leaf_nodes=8, early_stopping=False, random_state=0
         )
         bins = _binned(traits, others, weights)
-        with threadpool_limits(1):
+        with _THREADS.limit(limits=1):
             trees.fit(bins[others], values[others], weights[others] / weights.mean())
             found[rows] = trees.predict(bins[rows])
     return found
