@@ -6,6 +6,10 @@ a panel's rows each row of the left side needs, and their sum stays in registers
 costs little more than it would in a dense product.
 """
 
+from collections.abc import Callable
+from functools import cache
+
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -61,7 +65,6 @@ def _count(masks: Masks) -> int:
     return total
 
 
-@kernel()
 def multiply(
     left: Matrices,
     masks: Masks,
@@ -71,6 +74,30 @@ def multiply(
     scales: Matrices | None,
 ) -> None:
     """out = onto + left @ diag(scales) @ right. `onto` may be `out`; both have contiguous rows."""
+    _compiled(out.dtype, onto is not None, scales is not None)(
+        left, masks, right, out, onto, scales
+    )
+
+
+@cache
+def _compiled(dtype: np.dtype[np.floating], adds: bool, scales: bool) -> Callable[..., None]:
+    """Return the kernel for any strides. Left to itself, numba would take a second to compile it
+    again for each mix of layouts, although it goes by addresses."""
+    value = numba.from_dtype(dtype)
+    matrices, masks = value[:, :, :], numba.uint64[:, :, ::1]
+    optional = matrices if adds else numba.none, value[:, :] if scales else numba.none
+    return _multiply.compile((matrices, masks, matrices, matrices, *optional))  # type: ignore[attr-defined]
+
+
+@kernel()
+def _multiply(
+    left: Matrices,
+    masks: Masks,
+    right: Matrices,
+    out: Matrices,
+    onto: Matrices | None,
+    scales: Matrices | None,
+) -> None:
     # An address that is a multiple of 64 keeps each load within one cache line.
     memory = np.zeros((SIDE + left.shape[1] + 1, SIDE), dtype=out.dtype).ravel()
     aligned = memory[(-_address(memory) % 64) // memory.itemsize :]
