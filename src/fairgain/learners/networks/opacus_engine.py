@@ -1,58 +1,23 @@
 """The reference engine: Opacus's DP-SGD around one network."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from opacus.grad_sample import GradSampleModuleFastGradientClipping
 from opacus.optimizers import DPOptimizerFastGradientClipping
 from opacus.utils.fast_gradient_clipping_utils import DPTensorFastGradientClipping
 from torch import Tensor, nn
 
 from fairgain.learners.networks.lightning import LightningEngine
 from fairgain.learners.networks.observers import Observer
+from fairgain.learners.networks.opacus_norms import with_norms
 from fairgain.learners.networks.optimizers import make_optimizer
 from fairgain.learners.networks.regulariser.forms import FORMS
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
-
-
-class Ruled(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
-    factors: Callable[[Tensor], Tensor]
-    """From the examples' norms to their gradients' factors in the sum."""
-
-    def get_clipping_coef(self) -> Tensor:
-        return self.factors(self.get_norm_sample())
-
-    def forward(self, *inputs: Tensor) -> Tensor:
-        # Opacus would look for a norm on every layer, also on one that this batch does not reach.
-        self.trainable_parameters: list[nn.Parameter] = []
-        return super().forward(*inputs)
-
-    def capture_backprops_hook(
-        self, module: Any, inputs: Any, gradients: tuple[Tensor, ...], **options: Any
-    ) -> None:
-        if self.hooks_enabled:
-            known = set(map(id, self.trainable_parameters))
-            own = module.parameters(recurse=type(module) not in self.GRAD_SAMPLERS)
-            self.trainable_parameters += [p for p in own if p.requires_grad and id(p) not in known]
-            if isinstance(module, nn.Embedding) and module.padding_idx is not None:
-                # That row gets no gradient, which Opacus's norms overlook.
-                [rows] = vars(module)["activations"][-1]
-                gradients = (gradients[0] * (rows != module.padding_idx)[..., None],)
-        super().capture_backprops_hook(module, inputs, gradients, **options)
-
-
-def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Ruled:
-    """The network under Opacus's hooks, which work out each example's gradient norm.
-
-    Ghost clipping is faster for linear layers, but cannot follow one that is used twice.
-    """
-    return Ruled(network, max_grad_norm=clip, use_ghost_clipping=ghost)
 
 
 class OpacusModule(LightningEngine):

@@ -21,7 +21,7 @@ from fairgain.errors import InputError
 from fairgain.learners.adapting import INNER, OneOutput
 from fairgain.learners.networks.fleet.stack import LAYERS, Stack
 from fairgain.learners.networks.footprint import measure_footprint
-from fairgain.learners.networks.opacus_engine import with_norms
+from fairgain.learners.networks.opacus_norms import with_norms
 
 _EXAMPLES = 3
 _MISSED = "its per-example gradients are random, or not those that its layers alone give"
