@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from plotly.offline import get_plotlyjs
 
 from fairgain.errors import CHECK
@@ -14,6 +16,22 @@ from fairgain.files import write_text
 from fairgain.report import plotting, trained, wording
 
 _home: ContextVar[tuple[str, str] | None] = ContextVar("home", default=None)
+
+
+class _CompiledTemplates(BytecodeCache):
+    """Compiling a page's templates takes several times as long as filling them."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+_COMPILED = _CompiledTemplates()
 
 
 @contextmanager
@@ -35,6 +53,7 @@ def page_of(template: str, **context: Any) -> str:
     """Return a page. `template` names a file in templates/ that extends base.html."""
     environment = Environment(
         loader=PackageLoader("fairgain.report"),
+        bytecode_cache=_COMPILED,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -80,11 +81,17 @@ def save_result(result: Result, folder: Path) -> None:
 
 def provenance(command: str) -> dict[str, Any]:
     """Return how every summary.json starts."""
+    versions = dict(_versions())
+    return {"format": FORMAT, "command": command, "version": __version__, "libraries": versions}
+
+
+@cache
+def _versions() -> Mapping[str, str]:
     versions = {"python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
-    return {"format": FORMAT, "command": command, "version": __version__, "libraries": versions}
+    return versions
 
 
 def with_origin(
