@@ -1,15 +1,18 @@
 import math
+import sys
 
 import pytest
 from dp_accounting.pld.privacy_loss_distribution import from_mixture_gaussian_mechanism
 from opacus.accountants import RDPAccountant
 from scipy.optimize import brentq
 from scipy.stats import binom, norm
+from support import run
 
 from fairgain.learners.registry import make_learner
 from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
 from fairgain.privacy.gaussian import epsilon_gaussian
 from fairgain.privacy.guarantee import Guarantee
+from fairgain.privacy.rdp import _ORDERS, epsilon_rdp
 
 
 @pytest.mark.parametrize(
@@ -38,6 +41,24 @@ def test_it_is_what_opacuss_own_accountant_says(sigma):
     accountant.history = [(sigma, 1 / 20, 600)]
     claim = guarantee_dpsgd(Schedule(2000, 100, 30), sigma, 1e-5, accountant="rdp")
     assert claim.epsilon == accountant.get_epsilon(1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:Optimal order is the")
+@pytest.mark.parametrize("sigma", [0.05, 0.7, 3, 300])
+@pytest.mark.parametrize(("rate", "steps"), [(0.001, 1), (0.02, 5000), (0.4, 6), (1, 30)])
+def test_no_order_that_is_left_out_gives_a_smaller_epsilon(sigma, rate, steps):
+    accountant = RDPAccountant()
+    accountant.history = [(sigma, rate, steps)]
+    assert epsilon_rdp(sigma, rate, steps, 1e-5) == accountant.get_epsilon(1e-5, alphas=_ORDERS)
+
+
+def test_accounting_does_not_import_torch():
+    script = """if True:
+        import sys
+        from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
+        guarantee_dpsgd(Schedule(2000, 100, 30), 1.0, 1e-5)
+        print(*sys.modules)"""
+    assert "torch" not in run(sys.executable, "-c", script).stdout.split()
 
 
 def test_a_solved_level_is_the_weakest_that_meets_the_target():
