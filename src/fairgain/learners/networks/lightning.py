@@ -1,6 +1,10 @@
 """Engines that train under Lightning, which takes seconds to import."""
 
+import copy
+from functools import cache
+
 import pytorch_lightning as pl
+import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
 from fairgain.learners.networks.engine import Engine
@@ -16,13 +20,19 @@ class LightningEngine(Engine, pl.LightningModule):
         self._observe(0)
 
     def run(self) -> None:
-        device = self._setup.device
         with quiet_lightning():
-            pl.Trainer(
-                accelerator=device.type,
-                devices=1 if device.index is None else [device.index],
-                # Otherwise Lightning takes a SLURM or MPI job around us for distributed training.
-                plugins=[LightningEnvironment()],
-                max_epochs=1,  # The modules' loaders run through all epochs.
-                barebones=True,
-            ).fit(self)
+            copy.deepcopy(_unused_trainer(self._setup.device)).fit(self)
+
+
+@cache
+def _unused_trainer(device: torch.device) -> pl.Trainer:
+    """Each model gets a copy. A new trainer would search all installed packages for callbacks,
+    which takes longer than a small model's training."""
+    return pl.Trainer(
+        accelerator=device.type,
+        devices=1 if device.index is None else [device.index],
+        # Otherwise Lightning takes a SLURM or MPI job around us for distributed training.
+        plugins=[LightningEnvironment()],
+        max_epochs=1,  # The modules' loaders run through all epochs.
+        barebones=True,
+    )
