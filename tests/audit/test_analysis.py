@@ -89,3 +89,14 @@ def test_games_that_share_their_randomness_bound_nothing():
     assert analyze(replace(outcomes, block=game), AnalysisConfig(), seed=0).risk.shape == (3,)
     with pytest.raises(ValueError, match="share their randomness"):
         analyze(replace(outcomes, block=game // 2), AnalysisConfig(), seed=0)
+
+
+@pytest.mark.parametrize("users", [1, 7])
+def test_draws_give_the_same_in_batches_as_one_by_one(users, monkeypatch):
+    outcomes = gaussian_games(np.random.default_rng(0), np.linspace(1, 2, users), 40)
+    found = []
+    for draws in (1, 16):
+        monkeypatch.setattr("fairgain.audit.resampling._BATCH_VALUES", draws * users * 40)
+        audit = analyze(outcomes, AnalysisConfig(), seed=0)
+        found.append([vars(audit.deviations), vars(audit.chance)])
+    np.testing.assert_equal(*found)
