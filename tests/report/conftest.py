@@ -157,10 +157,12 @@ def audit():
 # Playwright runs an event loop in this thread, which must be gone before other packages' tests.
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The shell builds no window around a page, which would take as long as the page itself.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")
+    chromium = next(filter(None, map(shutil.which, names)), None)
     if not chromium:
         give_up = pytest.fail if os.environ.get("FAIRGAIN_REQUIRE_CHROMIUM") else pytest.skip
-        give_up("chromium is not on PATH; install it, for example with apt-get install chromium")
+        give_up("chromium is not on PATH; on Debian, apt-get install chromium-headless-shell")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
