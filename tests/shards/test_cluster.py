@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support import environment, run, shard_times
+from support import call, environment, run, shard_times
 
-AUDIT = "fairgain audit people.csv --label income --games 500 --users 20 --sigma 0.3 --no-track"
+AUDIT = "audit people.csv --label income --games 500 --users 20 --sigma 0.3 --no-track"
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
-def test_a_cluster_that_loses_workers_gives_the_results_of_a_local_run(table, start):
+def test_a_cluster_that_loses_workers_gives_the_results_of_a_local_run(table, start, monkeypatch):
     local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
     start(f"dask scheduler {local} --port 0 --scheduler-file address.json", "scheduler")
     found = Path("scheduler/address.json")
@@ -51,7 +51,7 @@ def test_a_cluster_that_loses_workers_gives_the_results_of_a_local_run(table, st
         return process
 
     first, second = worker("first"), worker("second")
-    audit = start(f"{AUDIT} --out cluster --scheduler {address}")
+    audit = start(f"fairgain {AUDIT} --out cluster --scheduler {address}")
     for victim, shards in ((first, 5), (second, 12)):
         wait_for(lambda shards=shards: len(shard_times("cluster")) >= shards or audit.poll())
         assert audit.poll() is None, Path("log").read_text()
@@ -59,9 +59,10 @@ def test_a_cluster_that_loses_workers_gives_the_results_of_a_local_run(table, st
     worker("third")  # The last copy of the data went with the second.
     assert audit.wait(300) == 0, Path("log").read_text()
     assert "Traceback" not in Path("log").read_text()
-    run(*AUDIT.split(), "--out", "local", "--workers", "1")
+    assert call(f"{AUDIT} --out local --workers 1", monkeypatch) == 0
     assert Path("cluster/users.csv").read_bytes() == Path("local/users.csv").read_bytes()
-    census = "fairgain census people.csv --label income --models 20 --confirm 4 --games 4 --sigma 1"
-    for folder, machine in (("far", f"--scheduler {address}"), ("near", "--workers 1")):
-        run(*f"{census} --epochs 2 --no-track --out {folder} {machine}".split())
+    census = "census people.csv --label income --models 20 --confirm 4 --games 4 --sigma 1"
+    census += " --epochs 2 --no-track"
+    run(*f"fairgain {census} --out far --scheduler {address}".split())
+    assert call(f"{census} --out near --workers 1", monkeypatch) == 0
     assert Path("far/people.csv").read_bytes() == Path("near/people.csv").read_bytes()

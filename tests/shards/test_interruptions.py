@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import psutil
-from support import environment, make_training_set, run, shard_times
+from support import call, environment, make_training_set, run, shard_times
 
 from fairgain.game.designs import MultiSample
 from fairgain.learners.registry import make_learner
@@ -47,7 +47,7 @@ def kill_the_workers(parent):
             child.kill()
 
 
-def test_workers_and_interruptions_do_not_change_the_result(table):
+def test_workers_and_interruptions_do_not_change_the_result(table, monkeypatch):
     assert interrupted("cut", psutil.Process.kill)[0] == -signal.SIGKILL
     code, messages = interrupted("cut", lambda parent: parent.send_signal(signal.SIGINT))
     assert (code, "Traceback" in messages) == (130, False)
@@ -55,8 +55,8 @@ def test_workers_and_interruptions_do_not_change_the_result(table):
     assert (code, "Traceback" in messages) == (1, False)
     assert "a worker process died" in messages
     kept = shard_times("cut")
-    for out, workers in (("cut", 2), ("one", 1)):
-        run(*command(out, workers))
+    run(*command("cut", 2))
+    assert call(" ".join(command("one", 1)[1:]), monkeypatch) == 0
     assert kept.items() < shard_times("cut").items()
     assert Path("cut/users.csv").read_bytes() == Path("one/users.csv").read_bytes()
 
