@@ -47,7 +47,7 @@ def unfairness_of_each(risk: NDArray[np.float64], gain: NDArray[np.float64]) -> 
 
 def unfairness_or_nan(risk: NDArray[np.float64], gain: NDArray[np.float64]) -> NDArray[np.float64]:
     """Like `unfairness_of_each`, but NaN for an audit whose δ̂ is undefined."""
-    defined = np.isfinite(risk).all(axis=-1) & np.isfinite(gain).all(axis=-1)
+    defined = np.asarray((np.isfinite(risk) & np.isfinite(gain)).all(axis=-1))
     defined[defined] = ~_all_equal(risk[defined]) & ~_all_equal(gain[defined])
     found = np.full(len(risk), np.nan)
     found[defined] = unfairness_of_each(risk[defined], gain[defined])
