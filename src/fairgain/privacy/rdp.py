@@ -2,9 +2,6 @@
 
 import warnings
 from functools import cache
-from importlib.metadata import distribution
-from importlib.util import module_from_spec, spec_from_file_location
-from types import ModuleType
 
 import numpy as np
 
@@ -21,12 +18,14 @@ _SLACK = 1e-3
 def epsilon_rdp(sigma: float, rate: float, steps: int, delta: float, rows: int = 1) -> float:
     """k rows of one person reach a batch with probability 1 − (1 − q)^k, and then move its sum by
     at most k times the clip: one record at that rate, under noise σ/k, is no easier to hide."""
+    from opacus.accountants.analysis import rdp
+
     rate = rate if rows == 1 else 1 - (1 - rate) ** rows
     spent = _spent(sigma / rows, rate, steps, delta)
     with warnings.catch_warnings():
         # An order at the end of the range makes the bound loose, not wrong.
         warnings.filterwarnings("ignore", "Optimal order is the")
-        epsilon, _ = _analysis().get_privacy_spent(orders=_ORDERS, rdp=spent, delta=delta)
+        epsilon, _ = rdp.get_privacy_spent(orders=_ORDERS, rdp=spent, delta=delta)
     return max(float(epsilon), 0.0)
 
 
@@ -36,6 +35,8 @@ def _spent(sigma: float, rate: float, steps: int, delta: float) -> Floats:
     Fractional orders take long series, so the whole ones go first. RDP never falls as the order
     rises, so each result is a floor for those above it.
     """
+    from opacus.accountants.analysis import rdp
+
     orders = np.array(_ORDERS)
     # What `get_privacy_spent` adds to an order's RDP.
     added = np.log1p(-1 / orders) - (np.log(delta) + np.log(orders)) / (orders - 1)
@@ -43,22 +44,9 @@ def _spent(sigma: float, rate: float, steps: int, delta: float) -> Floats:
     for index in np.argsort(orders % 1 > 0, kind="stable"):
         if floors[index] + added[index] > best + _SLACK * abs(best):
             continue
-        spent[index] = _analysis().compute_rdp(
+        spent[index] = rdp.compute_rdp(
             q=rate, noise_multiplier=sigma, steps=steps, orders=float(orders[index])
         )
         floors[index:] = np.fmax(floors[index:], spent[index])
         best = min(best, spent[index] + added[index])
     return spent
-
-
-@cache
-def _analysis() -> ModuleType:
-    """Return `opacus.accountants.analysis.rdp`, which needs only NumPy and SciPy. An ordinary
-    import would first run the package, and that takes seconds to load torch and its compiler."""
-    path = distribution("opacus").locate_file("opacus/accountants/analysis/rdp.py")
-    spec = spec_from_file_location("opacus.accountants.analysis.rdp", str(path))
-    assert spec is not None
-    assert spec.loader is not None
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
