@@ -45,16 +45,20 @@ class _Private(BaseEstimator):  # type: ignore[misc]
         self.epsilon, self.schema, self.delta = epsilon, schema, delta
         self.measure, self.public_values = measure, public_values
 
-    def _fit(self, X: Any, y: NDArray[Any]) -> Self:
+    def _fit(self, X: Any, y: NDArray[Any], name: object) -> Self:
+        """Train on the labels `y`. Their `name` is what a Series calls them."""
         table = self._table(X, reset=True)
         check_consistent_length(table, y)
-        label = (read_schema(self.schema).label if self.schema else None) or "label"
+        declared = read_schema(self.schema).label if self.schema else None
+        label = declared or "label"
         while label.casefold() in map(str.casefold, table.columns):
             label += "_"
         options = self.get_params() | {"label": label, "task": self._task}
         model = train(table.assign(**{label: y}), learner="dp-gbm", progress=False, **options)
         assert isinstance(model, TreeModel)
-        self.model_ = dataclasses.replace(model, notes=())  # They are raw, and would be pickled.
+        known = name if isinstance(name, str) else declared
+        # The notes are raw, and would be pickled.
+        self.model_ = dataclasses.replace(model, label=known, notes=())
         self.epsilon_upper_, self.epsilon_scope_ = model.epsilon_upper, model.epsilon_scope
         return self
 
@@ -85,7 +89,7 @@ class _Private(BaseEstimator):  # type: ignore[misc]
         return np.array([found.get(name, 0.0) for name in self._names])
 
     def save(self, folder: Place, *, replace: bool = False) -> None:
-        """Write the model, for `fairgain predict` and `TreeModel.load`."""
+        """Write the model and its card, for `fairgain predict` and `TreeModel.load`."""
         check_is_fitted(self, "model_")
         self.model_.save(folder, replace=replace)
 
@@ -135,7 +139,7 @@ class PrivateClassifier(ClassifierMixin, _Private):  # type: ignore[misc]
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         _refuse_respelled([each for each in pd.unique(labels) if isinstance(each, str)])
-        self._fit(X, labels)
+        self._fit(X, labels, getattr(y, "name", None))
         # From the model's own list, as the labels' would show a class that one row has.
         names, kind = np.array(self.model_.classes), pd.Series(labels).infer_objects().dtype.kind
         if kind in "iuf":
@@ -180,7 +184,7 @@ class PrivateRegressor(RegressorMixin, _Private):  # type: ignore[misc]
         """Train on a DataFrame or an array, and spend ε."""
         labels = column_or_1d(y, dtype=np.float64, warn=True)
         assert_all_finite(labels, input_name="y")
-        return self._fit(X, labels)
+        return self._fit(X, labels, getattr(y, "name", None))
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Return each row's value."""

@@ -23,6 +23,9 @@ from fairgain.files import exclusive, needing_room, read_json, replacing, write_
 
 RECORD = "fairgain.json"
 """In a folder of results: the command that wrote them, and each file's SHA-256."""
+CARD = "card.html"
+CARD_MARK = '<meta name="generator" content="fairgain">'
+"""In the head of a model's card. Where there is no record, it tells the card from a user's file."""
 _DRAFT, _COMMITTED, _OLD_FILES = "fairgain-unfinished", "fairgain-finished", "old-files.json"
 _OF_AUDIT = ("summary.json", "report.html", "users.csv")
 _OF_CENSUS = (
@@ -43,7 +46,7 @@ _USUAL_FILES = {
     "federated": ("users.csv", "words.csv"),
     "decide allot": ("entities.csv",),
     "decide threshold": ("entities.csv",),
-    "train": ("model.json", "network.pt2", "booster.json", "mlflow/**/*"),
+    "train": ("model.json", "network.pt2", "booster.json", CARD, "mlflow/**/*"),
 }
 """What each command writes besides a summary and a page. That finds a clash before the work starts,
 and tells which files are fairgain's in a folder from before there was a `RECORD`."""
@@ -146,6 +149,9 @@ def _without_a_record(folder: Path) -> Written:
         return Written(None, frozenset())
 
     def is_own(path: Path) -> bool:
+        if path.name == CARD:
+            with (folder / path).open("rb") as file:
+                return CARD_MARK.encode() in file.read(200)
         if path.parts[0] == "mlflow":
             return (folder / "mlflow/code/fairgain").is_dir() and path.parts[1] in _OF_MLFLOW
         if path.name in ("network.pt2", "booster.json"):

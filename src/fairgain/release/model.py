@@ -24,10 +24,17 @@ from fairgain.errors import InputError
 from fairgain.files import exclusive
 from fairgain.outputs import Output
 from fairgain.progress import Progress
-from fairgain.release.saved import About, Calibration, opening_weights, read_saved, write_saved
+from fairgain.release.saved import (
+    About,
+    Calibration,
+    model_folder,
+    opening_weights,
+    read_saved,
+    write_saved,
+)
 
 CLAIM = ("epsilon_upper", "epsilon_scope", "advantage_upper", "tpr_at_1pct_upper")
-_SAVED = ("classes", "defense", *CLAIM, "epsilon_given_weights", "quality")
+_SAVED = ("label", "classes", "defense", *CLAIM, "epsilon_unit", "epsilon_given_weights", "quality")
 _VALUES_AT_ONCE = 2**22
 Place = str | os.PathLike[str]
 Asked: TypeAlias = "Given | NDArray[Any]"
@@ -35,10 +42,14 @@ Asked: TypeAlias = "Given | NDArray[Any]"
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Model(ABC):
+    label: str | None = None
+    """The name of the column that it predicts, if it knows that."""
     classes: tuple[str, ...]
     epsilon_upper: float | None
     """None for a rebalanced model, whose weights one row can change for everyone."""
     epsilon_scope: str
+    epsilon_unit: str | None = None
+    """What `train` covered: a "record" or a "person". With one row each, the scope says record."""
     epsilon_given_weights: float | None = None
     """What a rebalanced model's ε would be if its weights were public."""
     quality: dict[str, Any] | None = None
@@ -115,10 +126,13 @@ class Model(ABC):
             raise InputError(f"a model can serve by label or flipP, but not by {name!r}")
         if obstacle := defense.obstacle(len(self.classes) or 1):
             raise InputError(obstacle)
-        return replace(self, defense=defense.name, _key=secrets.token_bytes(32))
+        quality = self.quality
+        if quality and defense.name != self.defense:
+            quality = quality | {"before_defense": True}
+        return replace(self, defense=defense.name, quality=quality, _key=secrets.token_bytes(32))
 
     def save(self, folder: Place, *, replace: bool = False) -> None:
-        """Write the weights and model.json. A model that is there stays, except with `replace`."""
+        """Write the weights, model.json and card.html. Only `replace` overwrites another model."""
         output = Output(Path(folder), "train", replaces_model=replace)
         with exclusive(output.folder), output.writing() as draft:
             self._write(draft)
@@ -129,7 +143,8 @@ class Model(ABC):
 
         Load only a network that you trust: as with any torch file, it can run code.
         """
-        about = read_saved(Path(folder))
+        folder = model_folder(Path(folder))
+        about = read_saved(folder)
         if about.weights != cls._weights_file:
             raise InputError(
                 f"{Path(folder, 'model.json')} describes {about.weights}, not {cls._weights_file}"
@@ -170,7 +185,13 @@ class Model(ABC):
                 facts.append((figure, f"{quality[figure]:.3g} [{low:.3g}, {high:.3g}]"))
         return [*facts, ("epsilon_scope", self.epsilon_scope)]
 
+    def _importances(self) -> dict[str, float]:
+        """Return each column's share of the model, if its weights tell that."""
+        return {}
+
     def _write(self, folder: Path) -> None:
+        from fairgain.release.card.page import write_card  # An MLflow model's code lacks it.
+
         about = About(
             weights=self._weights_file,
             written_by=self._library(),
@@ -182,6 +203,7 @@ class Model(ABC):
             **{name: getattr(self, name) for name in _SAVED},
         )
         write_saved(folder, about, self._weights())
+        write_card(folder, about, self._importances())
 
     def _batches(
         self, data: Asked, options: Mapping[str, Any], progress: Progress | None = None

@@ -39,9 +39,11 @@ class About(BaseModel, allow_inf_nan=False, populate_by_name=True):
 
     weights: str
     written_by: str | None = None
+    label: str | None = None
     classes: tuple[str, ...]
     epsilon_upper: float | None = Field(ge=0)
     epsilon_scope: str
+    epsilon_unit: str | None = None
     advantage_upper: float | None = Field(default=None, ge=0, le=1)
     tpr_at_1pct_upper: float | None = Field(default=None, ge=0, le=1)
     epsilon_given_weights: float | None = Field(default=None, ge=0)
@@ -78,6 +80,11 @@ def write_saved(folder: Path, about: About, weights: bytes) -> None:
     content = {"format": FORMAT} | about.model_dump(mode="json", by_alias=True, exclude=unused)
     content["weights_sha256"] = sha256_of(folder / about.weights)
     write_json(folder / "model.json", content | {"checksum": digest(content)})
+
+
+def model_folder(folder: Path) -> Path:
+    """Return where model.json lies: in that folder, or deeper if it is the MLflow model's."""
+    return folder / "data" / "model" if (folder / "MLmodel").is_file() else folder
 
 
 def read_saved(folder: Path) -> About:

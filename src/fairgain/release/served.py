@@ -9,13 +9,11 @@ import pandas as pd
 
 from fairgain.data.tables.json_lines import for_columns
 from fairgain.release.model import Model, Place
-from fairgain.release.saved import read_saved
+from fairgain.release.saved import model_folder, read_saved
 
 
 def load_model(folder: Place) -> Model:
-    if Path(folder, "MLmodel").is_file():  # The folder of its MLflow model.
-        folder = Path(folder, "data", "model")
-    if read_saved(Path(folder)).weights == "booster.json":
+    if read_saved(model_folder(Path(folder))).weights == "booster.json":
         from fairgain.release.trees import TreeModel
 
         return TreeModel.load(folder)

@@ -35,6 +35,7 @@ class Trained:
 
     def for_use(self, dataset: Dataset, ledger: Ledger) -> Model:
         about: dict[str, Any] = {
+            "label": dataset.column_of("label"),
             "classes": dataset.classes,
             **claim_of(ledger),
             "notes": dataset.notes,

@@ -72,6 +72,9 @@ class TreeModel(Model):
         whole = sum(totals.values()) or 1
         return {name: gain / whole for name, gain in totals.items()}
 
+    def _importances(self) -> dict[str, float]:
+        return self.importances
+
     @cached_property
     def _gives_chances(self) -> bool:
         """Whether its leaves add up to a probability, as those of the paper's two learners do."""

@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairgain.data.schema import Embedded
 from fairgain.files import digest, read_json
+from fairgain.outputs import CARD
 from fairgain.progress import plain_console
 from fairgain.release.model import CLAIM, Model
 from fairgain.report import wording
@@ -47,6 +48,7 @@ class TrainResult(Result):
             [packages_distributions()[library][0], *(["sentence-transformers"] if embeds else [])],
             _tags(self.summary["results"][0]),
         )
+        shutil.copy(folder / CARD, folder / _MLFLOW)
 
     def _runs(self, folder: Path) -> Experiments:
         return train_experiments(folder)
@@ -66,6 +68,7 @@ class TrainResult(Result):
             "If you publish several models of the same people, their ε add up.",
             f"Model: {folder}. As an MLflow model: {folder / _MLFLOW}"
             + (f", registered as {self.registered_as}" if self.registered_as else ""),
+            f"Its card, in plain words: {folder / CARD}",
         ]
         plain_console().print("\n".join(lines), soft_wrap=True)
 

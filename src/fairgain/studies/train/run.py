@@ -227,7 +227,7 @@ def _trained(
     if noise and stops:
         of_stopping, noise = noise.split([1, 1])
         stopped = stop_early(trained, epochs, part, of_stopping)
-    model = trained.for_use(dataset, ledger)
+    model = replace(trained.for_use(dataset, ledger), epsilon_unit=config.unit_given(config.user))
     model = model.with_defense(config.defense) if config.defense else model
     if noise:  # A repair for groups rests on where the model draws its line.
         model = measured(
