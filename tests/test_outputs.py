@@ -175,6 +175,14 @@ def test_without_a_record_fairgains_files_are_told_by_their_content():
         with pytest.raises(fairgain.InputError, match="is in the way"):
             model.save("m", replace=True)
         Path(name).unlink()
+    card = Path("m/card.html").read_bytes()
+    Path("m/card.html").write_text("<p>mine</p>")
+    with pytest.raises(fairgain.InputError, match=r"card\.html is in the way"):
+        model.save("m", replace=True)
+    Path("m/card.html").write_bytes(card)
+    model.save("m", replace=True)
+    for name in ("m/fairgain.json", "m/card.html"):  # As an earlier release left it.
+        Path(name).unlink()
     model.save("m", replace=True)
     Path("summary.json").write_text('{"format": 1, "command": "census"}')
     shutil.copy("t.csv", "people.csv")

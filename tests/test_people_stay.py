@@ -174,9 +174,13 @@ def test_the_pipeline_closes_its_folder_as_dvc_resets_the_mode_of_files(table):
 def test_a_model_is_published_but_its_answers_and_a_draft_are_not(table, team, monkeypatch, capsys):
     command = "train people.csv --label income --learner dpboost --epsilon 9 --set my_n_trees=2"
     assert call(f"{command} --register use --out model", monkeypatch) == 0
-    assert "held back" not in capsys.readouterr().err
+    said = capsys.readouterr()
+    assert "held back" not in said.err
+    assert said.out.endswith("model/card.html\n")
     assert artifacts(team) == {"model"}
-    assert len(mlflow_client(team).search_model_versions("name = 'use'")) == 1
+    [version] = mlflow_client(team).search_model_versions("name = 'use'")
+    sent = mlflow_client(team).list_artifacts(version.run_id, "model")
+    assert "model/card.html" in {each.path for each in sent}
     fairgain.TreeModel.load("model").save("again")
     published = [Path("model"), *Path("model").rglob("*"), *Path("again").iterdir()]
     assert [path for path in published if not mode(path) & stat.S_IROTH] == []

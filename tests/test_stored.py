@@ -135,6 +135,12 @@ def test_a_saved_model_predicts_what_it_did(name, kind):
     loaded = kind.load(name)
     assert loaded.predict_proba("people.csv") == pytest.approx(np.load(f"{name}.npy"), abs=1e-5)
     assert loaded.epsilon_upper == read(f"{name}/model.json")["epsilon_upper"]
+    loaded.save("again")
+    card = Path("again/card.html").read_text()
+    assert "cannot explain" not in card
+    assert ("is rebalanced" in card) == (name == "network")
+    assert ("are proved" in card) == (name == "trees")
+    assert ("without noise" in card) == ("category lists" in loaded.epsilon_scope)
 
 
 @pytest.mark.parametrize("_project", [1, 2], indirect=True)

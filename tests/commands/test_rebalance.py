@@ -133,6 +133,7 @@ def test_saved_models_have_fresh_noise_and_run_without_fairgain(engine):
     assert "given the weights" in loaded.epsilon_scope
     assert sorted(path.name for path in Path("model").iterdir()) == [
         ".lock",
+        "card.html",
         "fairgain.json",
         "model.json",
         "network.pt2",

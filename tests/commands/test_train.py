@@ -84,6 +84,7 @@ def test_every_private_learner_and_method_gives_a_model_that_saves_and_predicts(
     assert loaded.epsilon_scope.endswith(
         "covered: any pretrained weights and the choice of settings."
     )
+    assert "These limits are proved" in Path("model/card.html").read_text()
     np.testing.assert_allclose(loaded.predict_proba(new), model.predict_proba(new), atol=1e-6)
     assert (loaded.predict(new) == new["income"]).mean() > 0.65
 

@@ -148,6 +148,7 @@ def test_an_odd_row_changes_only_what_the_ledger_accounts_for(way, monkeypatch):
     monkeypatch.setattr(run, "who_measures", who_measures)
     write_table()
     before = published("before", monkeypatch, options)
+    assert {Path("card.html"), Path("mlflow/card.html")} <= before.keys()
     [entry] = json.loads(before[Path("summary.json")])["results"]
     spent = sum(
         given[0].mu ** 2 for name, given, _ in tape.recorded if name in ("added_to", "common")
