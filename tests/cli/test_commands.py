@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -11,6 +12,20 @@ def test_help_starts_without_the_heavy_libraries():
     assert "--sigma" in done.stdout
     assert "typer" in imported
     assert not imported & {"torch", "pytorch_lightning", "mlflow", "numba", "pandas"}
+
+
+@pytest.mark.parametrize(
+    ("command", "order"),
+    [
+        ("", "Everyday census train predict person inspect calibrate groups Research audit decide"),
+        ("census", "--label --out --epsilon --user --group --model --held-out --plan --games"),
+        ("train", "--label --out --epsilon --help --method --sigma"),
+    ],
+)
+def test_help_lists_the_everyday_things_first(command, order, monkeypatch, capsys):
+    assert call(f"{command} --help", monkeypatch) == 0
+    firsts = re.findall(r"^(?:╭─|│ \*?) {0,4}(\S+)", capsys.readouterr().out, re.MULTILINE)
+    assert [word for word in firsts if word in order.split()] == order.split()
 
 
 def test_an_audit_prints_its_table(table, monkeypatch, capsys):

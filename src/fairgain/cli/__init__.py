@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -18,17 +19,38 @@ from fairgain.commands.registry import COMMANDS
 from fairgain.errors import GateFailed, InputError, RunError
 from fairgain.startup import collect_less_often
 
+_RESEARCH = "Research"
+_HEADINGS = {
+    "Everyday commands": ("census", "train", "predict", "person", "inspect", "calibrate", "groups"),
+    _RESEARCH: ("audit", "rebalance", "federated", "analyze"),
+    "Data sets and the pipeline": ("data", "stage", "ui"),
+}
+"""The commands as the help lists them. One that is not named here counts as research."""
+
+
+def _add_commands(app: typer.Typer) -> None:
+    decide = typer.Typer(
+        no_args_is_help=True, help="Measure who loses money or rights when counts get noise."
+    )
+    functions: dict[str, Callable[..., None]] = {
+        each.__name__: each for each in (predict, person, inspect, data, stage, ui)
+    }
+    for command in COMMANDS:
+        if command.stage == command.section:
+            functions[command.section] = typer_function(command)
+        else:
+            decide.command(command.section)(typer_function(command))
+    for heading, names in _HEADINGS.items():
+        for name in names:
+            app.command(name, rich_help_panel=heading)(functions.pop(name))
+    for name, function in functions.items():
+        app.command(name, rich_help_panel=_RESEARCH)(function)
+    app.add_typer(decide, name="decide", rich_help_panel=_RESEARCH)
+
+
 # A traceback with local variables would print the user's records.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-_decide = typer.Typer(
-    no_args_is_help=True, help="Measure who loses money or rights when counts get noise."
-)
-for _command in COMMANDS:
-    _parent = app if _command.stage == _command.section else _decide
-    _parent.command(_command.section, help=_command.config.__doc__)(typer_function(_command))
-for _function in (predict, person, inspect, data, stage, ui):
-    app.command()(_function)
-app.add_typer(_decide, name="decide")
+_add_commands(app)
 
 
 def _show_version(asked: bool) -> None:

@@ -28,7 +28,7 @@ def typer_function(command: Command) -> Callable[..., None]:
         result._print(Path(given["out"]))
         enforce_gates(result.summary)
 
-    def run_or_plan(data: str = argument, plan: bool = _PLAN, **typed: Any) -> None:
+    def run_or_plan(data: str = argument, *, plan: bool = _PLAN, **typed: Any) -> None:
         if not plan:
             return run(data, **typed)
         from fairgain.commands.executor import resumed
@@ -36,6 +36,7 @@ def typer_function(command: Command) -> Callable[..., None]:
         config = resumed(kind.parse(read_flags(options, typed) | {"data": data}), Progress())
         print("\n".join(in_studies(command.plan)(config, Progress())))
 
+    run.__doc__ = run_or_plan.__doc__ = kind.__doc__
     if command.plan:
         return with_flags(options)(run_or_plan)
     return with_flags(options, required=["out"])(run)

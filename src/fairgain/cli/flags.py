@@ -11,20 +11,31 @@ from fairgain.errors import InputError
 from fairgain.options import Flag, Option
 
 _MOST_CHOICES_IN_METAVAR = 3
+_EVERYDAY = (
+    *("label", "out", "count", "rule", "epsilon", "max_advantage", "max_risk", "user", "group"),
+    *("sensitive", "model", "held_out", "learner", "ignore", "schema", "train_size", "minutes"),
+)
+"""The keywords that lead a command's help, in this order, where it has them."""
 _Function = Callable[..., None]
 
 
 def with_flags(
     options: Iterable[Option], required: Iterable[str] = ()
 ) -> Callable[[_Function], _Function]:
-    """Put flags in the place of a function's `**` parameter: Typer goes by the signature."""
+    """Put flags in the place of a function's `**` parameter: Typer goes by the signature.
+
+    The function's keyword-only options follow the everyday flags in the help.
+    """
 
     def extend(function: _Function) -> _Function:
         *own, _ = inspect.signature(function).parameters.values()
         flags = [
-            _parameter(each, each.field.is_required() or each.name in required) for each in options
+            _parameter(each, each.field.is_required() or each.name in required)
+            for each in sorted(options, key=_place)
         ]
-        function.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        first = [each for each in own if each.kind != Parameter.KEYWORD_ONLY]
+        last = [each for each in own if each.kind == Parameter.KEYWORD_ONLY]
+        function.__signature__ = inspect.Signature([*first, *flags, *last])  # type: ignore[attr-defined]
         return function
 
     return extend
@@ -55,6 +66,17 @@ def _repeats(option: Option) -> bool:
     return bool(flag_of(option).from_pairs) or get_origin(option.type) is tuple
 
 
+def _place(option: Option) -> int:
+    return _EVERYDAY.index(option.keyword) if option.keyword in _EVERYDAY else len(_EVERYDAY)
+
+
+def _heading(option: Option) -> str | None:
+    """Return its heading in the help. Typer prints the flags that have none first."""
+    if option.keyword in _EVERYDAY or option.field.is_required():
+        return None
+    return option.panel or "General"
+
+
 def _parameter(option: Option, required: bool) -> Parameter:
     flag, default = flag_of(option), None
     names = flag.name
@@ -68,7 +90,7 @@ def _parameter(option: Option, required: bool) -> Parameter:
         help=help_of(option),
         metavar=flag.metavar,
         show_default=option.type is not bool and (option.default or False),
-        rich_help_panel=option.panel,
+        rich_help_panel=_heading(option),
     )
     return Parameter(option.keyword, Parameter.KEYWORD_ONLY, default=info, annotation=kind)
 

@@ -19,6 +19,7 @@ _MOST_COUNTS = 20
 @with_flags(Roles.options())
 def inspect(
     data: Annotated[str, typer.Argument(help=CommandConfig.data_help)],
+    *,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     write_schema: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draft a schema, to edit and then declare.")
