@@ -178,6 +178,46 @@ def visit(browser):
     assert not faults
 
 
+_MISPRINTED = """tables => tables.flatMap(table => {
+    const headings = [...table.tHead.rows[0].cells];
+    return [...table.rows].flatMap(row => [...row.cells]).filter(cell => cell.checkVisibility())
+        .filter(cell => {
+            const box = cell.getBoundingClientRect(), text = document.createRange();
+            const heading = headings[cell.cellIndex].getBoundingClientRect();
+            const before = cell.previousElementSibling?.getBoundingClientRect().right ?? 0;
+            text.selectNodeContents(cell);
+            const ink = cell.textContent ? text.getBoundingClientRect() : box;
+            return Math.abs(box.left - heading.left) > 1 || Math.abs(box.right - heading.right) > 1
+                || box.left < before - 1 || box.right > innerWidth
+                || ink.left < box.left - 1 || ink.right > box.right + 1;
+        }).map(cell => `${headings[cell.cellIndex].textContent}: ${cell.textContent}`);
+})"""
+_FIGURES = """tables => tables.flatMap(table => [...table.tBodies[0].rows]
+    .filter(row => row.checkVisibility())
+    .flatMap(row => [...row.cells].slice(1).map(cell =>
+        [row.cells[0], table.tHead.rows[0].cells[cell.cellIndex], cell]
+            .map(each => each.textContent))))"""
+
+
+@pytest.fixture
+def print_out():
+    """Lays a page out for A4. Every figure on the screen must be printed in its row, under its
+    heading and on the paper."""
+
+    def check(page):
+        tables = page.locator("table:visible")
+        on_screen = tables.evaluate_all(_FIGURES)
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")  # It precedes the paper's layout.
+        page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins.
+        page.emulate_media(media="print")
+        assert on_screen
+        assert sorted(tables.evaluate_all(_FIGURES)) == sorted(on_screen)
+        assert tables.evaluate_all(_MISPRINTED) == []
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    return check
+
+
 @pytest.fixture
 def show(visit, tmp_path):
     def open_report(result, width=1280):
