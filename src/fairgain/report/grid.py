@@ -35,9 +35,6 @@ def numbers(header: str, key: str, form: Callable[[Any], str] = wording.number) 
     return Column(header, lambda record: form(record[key]))
 
 
-GROUP_NAMES = Column("Group", lambda group: wording.group_title(group["name"]), "name")
-
-
 def names(header: str, key: str) -> Column:
     return Column(header, lambda record: wording.text(record[key]), "name")
 

@@ -1,6 +1,5 @@
 """Phrases and number formats that the terminal and the page share."""
 
-import re
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 from math import isfinite, isnan
@@ -117,7 +116,7 @@ def utility(entry: Entry) -> str:
     if "tolerance" in entry:
         rmse, tolerance = quantity(entry["rmse"]), quantity(entry["tolerance"])
         return f"RMSE {rmse}; a prediction is right within {tolerance}"
-    return f"accuracy {number(entry['accuracy'], 3)}, AUC {number(entry['auc'], 3)}"
+    return f"accuracy {number(entry['accuracy'], 3)}, model AUC {number(entry['auc'], 3)}"
 
 
 def gain(user: Mapping[str, Any]) -> str:
@@ -151,7 +150,7 @@ def rebalanced(entry: Entry) -> str:
         verdict = "Fairer in these games, but by no more than chance could give."
     verdict = " ".join([verdict, *who_lost(entry)])
     changes = {"mean risk": ("mean_risk", 2), "mean gain": ("mean_gain", 3)}
-    changes |= {"accuracy": ("accuracy", 3)} | ({"AUC": ("auc", 3)} if before["auc"] else {})
+    changes |= {"accuracy": ("accuracy", 3)} | ({"model AUC": ("auc", 3)} if before["auc"] else {})
     figures = (
         f"{name} {number(before[key], decimals)} → {number(after[key], decimals)}"
         for name, (key, decimals) in changes.items()
@@ -176,63 +175,6 @@ def who_lost(entry: Entry) -> list[str]:
     return lines
 
 
-def costliest_first(entry: Entry) -> list[dict[str, Any]]:
-    """A method's groups, each with its `name`."""
-    groups = [{"name": name, **group} for name, group in entry["groups"].items()]
-    return sorted(groups, key=lambda group: -group["privacy_cost"])
-
-
-def privacy_cost(group: Mapping[str, Any]) -> str:
-    cost, low, high = (group[f"privacy_cost{end}"] for end in ("", "_low", "_high"))
-    return points(cost) + ("" if low is None else f" [{points(low)}, {points(high)}]")
-
-
-def loses(group: Mapping[str, Any]) -> str:
-    if round(100 * group["privacy_cost"], 1) >= 0:
-        return f"loses {privacy_cost(group)}"
-    ends = {"": "", "_low": "_high", "_high": "_low"}
-    costs = {f"privacy_cost{end}": group[f"privacy_cost{other}"] for end, other in ends.items()}
-    return f"gains {privacy_cost({key: cost and -cost for key, cost in costs.items()})}"
-
-
-def group_title(name: str) -> str:
-    """income=>50K would read as "at least 50K"."""
-    return re.sub("=(?=[<>=])", ": ", name)
-
-
-def two_ends(entry: Entry) -> tuple[dict[str, Any], dict[str, Any], bool]:
-    """The groups that lose most and least, and whether small ones were set aside for that."""
-    groups = costliest_first(entry)
-    large = [group for group in groups if not group["small"]]
-    counted = large if len(large) > 1 else groups
-    return counted[0], counted[-1], len(counted) < len(groups)
-
-
-def who_pays(entry: Entry) -> str:
-    most, least, aside = two_ends(entry)
-    opening = "Small groups aside, the" if aside else "The"
-    return (
-        f"{opening} gap is {points(shown_gap(entry))} points: {group_name(most)} "
-        f"{loses(most)}, and {group_name(least)} {loses(least)}."
-    ) + _opportunity(entry) * entry["method"].startswith("fair-")
-
-
-def _opportunity(entry: Entry) -> str:
-    gap = with_interval(entry["equal_opportunity_gap"], entry["equal_opportunity_gap_interval"])
-    return f" The gap in true-positive rates is {gap}."
-
-
-def shown_gap(entry: Entry) -> float:
-    """The costs of small groups are mostly chance, and would decide the gap."""
-    return entry["gap"] if entry["gap_without_small"] is None else entry["gap_without_small"]
-
-
-def group_name(group: Mapping[str, Any]) -> str:
-    return group_title(group["name"]) + (
-        f" (only {counted(group['size'], 'test row')})" if group["small"] else ""
-    )
-
-
 def pair(entry: Entry) -> str:
     return f"{entry['learner']} on {entry['dataset']}" if entry["learner"] else entry["dataset"]
 
@@ -248,11 +190,36 @@ def level(entry: Entry) -> str:
     return f"{level_name(entry)} = {entry['level']:g}"
 
 
+def plain_level(entry: Entry) -> str:
+    """Return the level for a first screen or a statement, where σ has not been explained."""
+    if entry["level"] is not None and entry["level_name"] == "sigma":
+        return f"noise level {entry['level']:g}"
+    return level(entry)
+
+
 def setting(entry: Entry) -> str:
-    method = entry.get("method") if entry.get("method") != PLAIN.name else None
-    return ", ".join(filter(None, [pair(entry), entry["level"] and level(entry), method]))
+    return ", ".join(filter(None, [pair(entry), entry["level"] and level(entry), _method(entry)]))
+
+
+def plain_setting(entry: Entry) -> str:
+    parts = [pair(entry), entry["level"] and plain_level(entry), _method(entry)]
+    return ", ".join(filter(None, parts))
+
+
+def _method(entry: Entry) -> str | None:
+    """Return the method, unless it is the usual one or the learner's name already has it."""
+    method = entry.get("method")
+    if method == PLAIN.name or f"({method})" in (entry["learner"] or ""):
+        return None
+    return method
 
 
 def result(entry: Entry) -> str:
     defense = "no defense" if entry["defense"] == "none" else f"defense {entry['defense']}"
     return f"{setting(entry)}, {entry['attack']} attack, {defense}"
+
+
+def plain_result(entry: Entry) -> str:
+    """Return a result without its attack, whose name means nothing to most readers."""
+    defense = "" if entry["defense"] == "none" else f", defense {entry['defense']}"
+    return plain_setting(entry) + defense

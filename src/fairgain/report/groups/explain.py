@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairgain.report import wording
-from fairgain.report.grid import GROUP_NAMES, Column, Grid, names, numbers, tabulate
+from fairgain.report.grid import Column, Grid, names, numbers, tabulate
+from fairgain.report.groups.wording import group_title
 from fairgain.report.plotting import GREY, Figure, axis, figure, literal, marker, rounded
-from fairgain.report.wording import group_title, small
+from fairgain.report.wording import small
 
 Part = Mapping[str, Any]
+GROUP_NAMES = Column("Group", lambda group: group_title(group["name"]), "name")
 
 
 def explanation_view(summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -19,6 +21,7 @@ def explanation_view(summary: Mapping[str, Any]) -> dict[str, Any]:
     solved = not linear["skipped"]
     return {
         **found,
+        "explains": bool(excess or step),
         "excess_risk": excess,
         "excess_table": _excess(excess) if excess else None,
         "risks": step and _risks(step),

@@ -8,14 +8,22 @@ from typing import Any
 
 from fairgain.learners.methods import NON_PRIVATE
 from fairgain.report import wording
-from fairgain.report.grid import GROUP_NAMES, Column, Grid, names, numbers, tabulate
-from fairgain.report.groups.explain import explanation_view
+from fairgain.report.grid import Column, Grid, names, numbers, tabulate
+from fairgain.report.groups import wording as group_wording
+from fairgain.report.groups.explain import GROUP_NAMES, explanation_view
+from fairgain.report.groups.wording import (
+    costliest_first,
+    group_name,
+    group_title,
+    privacy_cost,
+    shown_gap,
+)
 from fairgain.report.plotting import Figure, axis, bars, category_axis, figure, literal, marker
 from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
 
 _MOST_LINES = 8
-_GAP = Column("Gap (points)", lambda entry: wording.points(wording.shown_gap(entry)))
+_GAP = Column("Gap (points)", lambda entry: wording.points(shown_gap(entry)))
 
 
 def write_groups_page(summary: Mapping[str, Any], path: Path) -> None:
@@ -29,6 +37,7 @@ def write_groups_page(summary: Mapping[str, Any], path: Path) -> None:
         "groups.html",
         path,
         summary=summary,
+        group_wording=group_wording,
         sections=sections,
         explanation=explanation_view(summary),
         methods=methods_table(entries),
@@ -63,7 +72,7 @@ def trade_off(entries: list[Entry]) -> Figure:
         {
             "mode": "markers",
             "name": entry["method"],
-            "x": [100 * wording.shown_gap(entry)],
+            "x": [100 * shown_gap(entry)],
             "y": [100 * entry["accuracy"]],
             "hovertemplate": "gap %{x:.1f} points, accuracy %{y:.1f}%",
             "marker": marker(index) | {"size": 12},
@@ -95,7 +104,7 @@ def _sweep(setting: str, entries: list[Entry]) -> dict[str, Any]:
             220,
         )
         for title, value in (
-            ("Gap, in points", wording.shown_gap),
+            ("Gap, in points", shown_gap),
             ("Accuracy, %", itemgetter("accuracy")),
         )
     }
@@ -147,10 +156,10 @@ def _sigma(entry: Entry) -> str:
 
 
 def _costliest(entry: Entry) -> str:
-    group = wording.costliest_first(entry)[0]
+    group = costliest_first(entry)[0]
     if entry["method"] == NON_PRIVATE.name:
         return wording.MISSING
-    return f"{wording.group_name(group)}: {wording.privacy_cost(group)}"
+    return f"{group_name(group)}: {privacy_cost(group)}"
 
 
 def _groups(entry: Entry) -> Grid:
@@ -160,17 +169,17 @@ def _groups(entry: Entry) -> Grid:
             "Test rows", lambda group: f"{group['size']:,}{(' (small)' if group['small'] else '')}"
         ),
         numbers("Accuracy", "accuracy", wording.share),
-        Column("Cost (points)", wording.privacy_cost),
+        Column("Cost (points)", privacy_cost),
         numbers("True positives", "true_positive_rate", wording.share),
         numbers("False positives", "false_positive_rate", wording.share),
         numbers("Gradient norm", "gradient_norm"),
         numbers("Above the clip", "share_clipped", wording.share),
     ]
-    return tabulate(wording.costliest_first(entry), columns)
+    return tabulate(costliest_first(entry), columns)
 
 
 def _training(entry: Entry) -> dict[str, Figure]:
-    ranked = wording.costliest_first(entry)
+    ranked = costliest_first(entry)
     shown = ranked if len(ranked) <= _MOST_LINES else ranked[: _MOST_LINES - 1] + ranked[-1:]
     if not shown[0]["gradient_norm_by_epoch"]:
         return {}
@@ -179,11 +188,11 @@ def _training(entry: Entry) -> dict[str, Figure]:
             [
                 {
                     "mode": "lines+markers",
-                    "name": wording.group_title(group["name"]),
+                    "name": group_title(group["name"]),
                     "x0": 1,
                     "y": group[f"{key}_by_epoch"],
                     "hovertemplate": "%{meta}: %{y:.3g}<extra></extra>",
-                    "meta": literal(wording.group_title(group["name"])),
+                    "meta": literal(group_title(group["name"])),
                     "marker": marker(index) | {"size": 5},
                 }
                 for index, group in enumerate(sorted(shown, key=itemgetter("name")))

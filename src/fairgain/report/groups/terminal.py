@@ -6,6 +6,7 @@ from typing import Any
 
 from fairgain.learners.methods import NON_PRIVATE
 from fairgain.report import wording
+from fairgain.report.groups.wording import headline, reason, who_pays
 from fairgain.report.terminal import noted, print_lines
 
 
@@ -17,9 +18,9 @@ def print_groups(summary: Mapping[str, Any], folder: Path) -> None:
         )
         lines.append(f"\n{entry['method']} ({claim}): accuracy {entry['accuracy']:.1%}.")
         if entry["method"] != NON_PRIVATE.name:
-            lines.append(wording.who_pays(entry))
+            lines.append(who_pays(entry))
         lines += entry["cautions"]
-    lines += [f"\n{summary['explanation']['why']}", *noted(summary)]
+    lines += [f"\n{headline(summary)}.", reason(summary), *noted(summary)]
     if any(each["epsilon_upper"] is not None for each in summary["results"]):
         unit, delta = summary["data"][0]["unit"], entry["delta"]
         lines.append(f"\nε covers one model, per {unit}, at δ = {delta:g}; the report says more.")

@@ -12,6 +12,7 @@ from fairgain.learners.methods import (
     PLAIN,
 )
 from fairgain.report import wording
+from fairgain.report.groups.wording import group_name, privacy_cost, two_ends
 from fairgain.report.wording import Entry
 
 _NOTABLE = 1.1
@@ -34,10 +35,10 @@ def why(entries: Sequence[Entry], explanation: Mapping[str, Any]) -> str:
         return "The causes of a group's cost are explained only for networks."
     if PLAIN.name not in methods:
         return "Plain DP-SGD was not run, so its cost is not explained; add --method dpsgd."
-    worst, best, without_small = wording.two_ends(methods[PLAIN.name])
+    worst, best, without_small = two_ends(methods[PLAIN.name])
     aside = ", small groups aside" if without_small else ""
-    cost = f"{wording.privacy_cost(worst)} points"
-    opening = f"Under DP-SGD{aside}, {wording.group_name(worst)} loses most, {cost}"
+    cost = f"{privacy_cost(worst)} points"
+    opening = f"Under DP-SGD{aside}, {group_name(worst)} loses most, {cost}"
     if worst["privacy_cost"] <= 0:
         return f"Under DP-SGD{aside}, no group loses accuracy, so there is no cost to explain."
     if worst["privacy_cost_low"] is None:
@@ -78,7 +79,7 @@ def _reason(name: str, methods: Mapping[str, Entry], explanation: Mapping[str, A
 def _from_ablation(arms: Mapping[str, Mapping[str, Any]], group: Mapping[str, Any] | None) -> str:
     """Whole trainings outrank single steps as evidence."""
     harmful = [_ARMS[arm] for arm, own in arms.items() if (own["privacy_cost_low"] or 0) > 0]
-    clipping, noise = (wording.privacy_cost(own) for own in arms.values())
+    clipping, noise = (privacy_cost(own) for own in arms.values())
     cause = " and ".join(_CAUSES[risk][0] for risk in harmful)
     verdict = f"through {cause}" if harmful else "but neither part clearly does it alone"
     drivers = _drivers(group, harmful) if group else ""
