@@ -119,6 +119,15 @@ def test_own_columns_appear_only_where_they_hold_something(audit, show):
     assert column(page, "#groups", "Users") == ["21", "9 (small)"]
 
 
+def test_the_filter_goes_by_the_starts_of_words_and_prefers_whole_cells(audit, show):
+    kinds = ["Male"] * 2 + ["Female"] * 3 + ["male nurse"] * 4 + ["ex-nurse"] * 5 + ["a>50K"] * 6
+    page = show(audit(SHIFTS, about={"value:kind": kinds + ["émale"] * 7 + ["u1"] * 3}, games=20))
+    expected = {"male": 2, "mal": 6, "fem": 3, "nurse": 9, "urse": 0, ">50": 6, "u1": 1, "": 15}
+    for text, count in expected.items():
+        page.locator("#users input").fill(text)
+        assert page.locator("#users tbody tr:visible").count() == count, text
+
+
 def test_a_user_who_stands_out_in_one_result_only_is_doubted(audit, show):
     result = audit(SHIFTS, attacks=("loss", "lira"))
     result.summary["results"][1] |= {"max_risk_overall": 0.0, "max_risk_overall_user": None}
@@ -158,7 +167,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_every_shape_of_audit_fits_a_phone_and_paper(audit, show, shape):
+def test_every_shape_of_audit_fits_a_phone_and_paper(audit, show, print_out, shape):
     shifts, options = SHAPES[shape]
     page = show(audit(shifts, **options), width=360)
     assert not overflows(page)
@@ -166,10 +175,7 @@ def test_every_shape_of_audit_fits_a_phone_and_paper(audit, show, shape):
     assert page.locator(".chart").count() == page.locator(".chart:has(.cartesianlayer)").count() > 2
     assert not {"None", "nan", "NaN", "null"} & set(page.locator("main").inner_text().split())
 
-    page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins.
-    page.emulate_media(media="print")
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert not overflows(page)
+    print_out(page)
     assert page.locator("select:visible").count() == 0
     assert page.locator("#deals .main-svg").first.bounding_box()["width"] == 680
 
@@ -204,8 +210,21 @@ def test_anyone_can_be_found_and_the_verdict_leads_to_them(audit, show):
     entry = result.summary["results"][0]
     assert page.locator(rows).all_text_contents() == [entry["max_risk_overall_user"]]
     shown = page.locator("#users tbody tr:visible td").nth(2).text_content()
-    assert f"certified risk of {shown}:" in " ".join(page.locator("#at-risk").inner_text().split())
+    assert f"risk of at least {shown}:" in " ".join(page.locator("#at-risk").inner_text().split())
     assert float(shown) <= entry["certified_ceiling"]
+
+    assert page.url.endswith("?setting=0&attack=loss&defense=none#users")
+    page.go_back()
+    assert page.url.endswith("?setting=1")
+    assert "σ = 0.7" in page.locator("#users .about").inner_text()
+    assert page.locator(rows).count() == 15
+    page.go_forward()
+    assert "σ = 0.1" in page.locator("#users .about").inner_text()
+    assert page.locator(rows).all_text_contents() == [entry["max_risk_overall_user"]]
+    page.get_by_role("link", name="Levels", exact=True).click()
+    page.locator("#users select[name=setting]").select_option("1")
+    page.go_back()
+    assert page.locator("#deals select[name=setting]").input_value() == "0"
 
 
 def test_the_address_keeps_the_chosen_setting(audit, show, browser):

@@ -13,8 +13,8 @@ from fairgain.report.audit.page import write_page
 TWO_EXPOSED = [4, 3, *[0] * 18]
 
 
-def verdict(result):
-    write_page(result.summary, result.users, Path("report.html"))
+def verdict(result, beside=None):
+    write_page(result.summary, result.users, Path("report.html"), beside)
     top = Path("report.html").read_text().split('<header id="verdict">')[1].split("</header>")[0]
     return " ".join(unescape(re.sub("<.*?>", "", top)).split())
 
@@ -23,7 +23,11 @@ def test_it_names_who_is_at_risk_and_who_gains_nothing(audit):
     settings = [("people", "fc", 9.0, 1.0), ("people", "fc", 0.1, 50.0)]
     text = verdict(audit(TWO_EXPOSED, settings=settings))
     assert text.startswith("An attacker can learn whether some people's data was used")
-    assert "among 2 results: fc on people, σ = 0.1, loss attack, no defense" in text
+    assert "among 2 results: fc on people, noise level 0.1." in text
+    assert not re.search("σ|δ̂|Poisson|AUC", text)
+    assert "has a certified risk of at least" in text
+    assert "does not measure discrimination" in text
+    assert "fairgain census" in text
     assert "At least 2 of 20 audited users Most exposed: u0, u1." in text
     assert "No gain is shown for 1 of the 2 at risk u0." in text
     assert "could not have contradicted 1 of the 2 claims" in text
@@ -32,7 +36,7 @@ def test_it_names_who_is_at_risk_and_who_gains_nothing(audit):
 def test_a_contradicted_claim_heads_the_page_with_its_scope(audit):
     result = audit(TWO_EXPOSED, settings=[("a", "fc", 0.1, 50.0), ("b", "fc", 0.2, 0.25)])
     text, entry = verdict(result), result.summary["results"][1]
-    assert text.startswith("The claimed privacy guarantee is contradicted fc on b, σ = 0.2")
+    assert text.startswith("The claimed privacy guarantee is contradicted fc on b, noise level 0.2")
     assert f"{entry['max_risk_overall']:.2f}, above the claimed ε of 0.25" in text
     assert entry["epsilon_scope"] in text
     assert "No claimed guarantee" not in text
@@ -74,7 +78,7 @@ def test_a_certified_risk_stands_when_the_leak_test_misses_it(audit):
 def test_only_failed_gates_are_announced(audit):
     text = verdict(audit(TWO_EXPOSED, fail_above_risk=0.5, fail_above_unfairness=99))
     assert re.search(
-        r"The risk gate failed: a certified risk of \S+ is above the limit of 0.5", text
+        r"The risk gate failed: a certified risk of at least \S+ is above the limit of 0.5", text
     )
     assert "unfairness gate" not in text
 

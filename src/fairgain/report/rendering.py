@@ -26,6 +26,12 @@ def linking_back(address: str, title: str) -> Iterator[None]:
         _home.reset(before)
 
 
+def home_title() -> str | None:
+    """Return the title under which the pages that are now written link back, if they do."""
+    home = _home.get()
+    return home[1] if home else None
+
+
 def render(template: str, path: Path, *, private: bool = True, **context: Any) -> None:
     """Write a page, which only its owner can read if it is `private`."""
     write_text(path, page_of(template, **context), private=private)

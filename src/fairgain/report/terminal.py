@@ -25,7 +25,7 @@ def print_contradiction(entries: list[Mapping[str, Any]]) -> None:
         plain_console().print(
             f"\nTHE CLAIMED ε IS CONTRADICTED: {wording.pair(worst)}, {wording.level(worst)}, "
             f"claims {wording.claimed_for(user)}, but user {user['user']!r} has a certified risk "
-            f"of {wording.lower(user['risk_overall'])}. Do not rely on this training.",
+            f"of at least {wording.lower(user['risk_overall'])}. Do not rely on this training.",
             style="bold red",
             soft_wrap=True,
         )

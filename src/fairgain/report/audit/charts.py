@@ -30,7 +30,7 @@ _FINDINGS = {
     GAINS: (BLUE, "circle"),
     NO_GAIN: (VERMILION, "diamond"),
 }
-_UTILITIES = {"auc": "AUC", "accuracy": "Accuracy"}
+_UTILITIES = {"auc": "Model AUC", "accuracy": "Accuracy"}
 _USER_HOVER = (
     "<b>user %{text}</b><br>estimated risk %{x:.2f}, certified %{customdata[0]:.2f}"
     "<br>gain %{y:.1f} [%{customdata[1]:.1f}, %{customdata[2]:.1f}] points<extra></extra>"

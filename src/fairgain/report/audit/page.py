@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 
@@ -14,8 +15,19 @@ from fairgain.report.decide import wording as decision_wording
 from fairgain.report.entries import SETTING, grouped, names_of, protection, strongest, with_users
 from fairgain.report.federated import wording as federated_wording
 from fairgain.report.groups import page as groups
-from fairgain.report.rendering import render
+from fairgain.report.groups import wording as group_wording
+from fairgain.report.rendering import home_title, render
 from fairgain.report.wording import Entry
+
+CONFIRMED = "What it confirms"
+"""The title under which a confirming audit links back to its census or calibration."""
+_PARTS = {
+    "census": "Census of everyone",
+    "train": "A model for use",
+    "groups": "Which groups pay",
+    "federated": "Federated text",
+    **decision_wording.TITLES,
+}
 
 
 def write_page(
@@ -30,6 +42,11 @@ def write_page(
     settings = [strongest(own) for own in grouped(entries, *SETTING)]
     positions = {names_of(entry, *SETTING): str(index) for index, entry in enumerate(settings)}
     undefended = [entry for entry in entries if entry["defense"] == "none"]
+    verdict, beside = judge(results), beside or {}
+    confirms = home_title() == CONFIRMED
+    next_steps = verdict.next_steps(
+        trained_here=bool(summary["data"]), has_census=confirms or bool(beside.get("census"))
+    )
 
     def choice(entry: Entry, *others: str) -> dict[str, str]:
         """The values that the pickers have when they show this entry."""
@@ -39,7 +56,10 @@ def write_page(
         "report.html",
         path,
         summary=summary,
-        verdict=judge(results),
+        verdict=verdict,
+        confirms=confirms,
+        parts=_parts(beside),
+        next_steps=next_steps,
         results=results,
         settings=settings,
         by_learner=[
@@ -57,7 +77,20 @@ def write_page(
         tables=tables,
         census=census_wording,
         groups=groups,
+        group_wording=group_wording,
         federated=federated_wording,
         decisions=decision_wording,
-        beside=beside or {},
+        beside=beside,
     )
+
+
+def _parts(beside: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
+    """Return the address of each other part of a study, by its title."""
+    parts = {}
+    for section, title in _PARTS.items():
+        for name in beside.get(section, {}):
+            own_page = f"{section}/{quote(name)}/report.html"
+            parts[f"{title} ({name})"] = "#train" if section == "train" else own_page
+    if beside.get("rebalance"):
+        parts["Rebalancing"] = "rebalance/report.html"
+    return parts

@@ -28,7 +28,7 @@ _CERTIFIED = numbers("Largest certified risk", "max_risk_overall", wording.lower
 def levels(entries: Sequence[Entry]) -> Grid:
     utility = [
         numbers("Accuracy", "accuracy", _three_decimals),
-        numbers("AUC", "auc", _three_decimals),
+        numbers("Model AUC", "auc", _three_decimals),
     ]
     about = [Column("Level", wording.level, "name"), names("Attack", "attack")]
     return tabulate(entries, [*about, _LEAK, _UNFAIRNESS, _MEAN_RISK, _MEAN_GAIN, *utility])

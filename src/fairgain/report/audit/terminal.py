@@ -50,7 +50,9 @@ def print_results(summary: Mapping[str, Any], folder: Path) -> None:
     unit = next(filter(None, (entry["epsilon_unit"] for entry in entries)), None)
     scope = f"ε covers one model, per {unit}, at δ ≤ {entries[0]['delta']:g}; the report says more."
     lines = [
-        "\nRisk and gain are means over the audited users; certified is the largest sure risk.",
+        "\nRisk and gain are means over the audited users; someone's risk is at least the "
+        "certified one. Unfairness is a mismatch of risk and gain, not discrimination. Accuracy "
+        "and AUC are the model's.",
         *([scope] if unit else []),
         *(
             f"{wording.setting(entry)}: {wording.utility(entry)}."

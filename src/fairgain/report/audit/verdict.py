@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import exp
 from typing import Any
 
+from fairgain.learners.methods import PLAIN
 from fairgain.report.entries import (
     NO_GAIN,
     NO_RISK,
@@ -43,22 +44,22 @@ class Verdict:
     def odds(self) -> float:
         return exp(self.focus["max_risk_overall"])
 
-    def next_steps(self, trained_here: bool) -> list[str]:
+    def next_steps(self, *, trained_here: bool, has_census: bool) -> list[str]:
         """The most useful first."""
         if self.contradictions:
             return [
                 "Check the clipping, the noise and the accounting before you use this training."
             ]
-        everyone = "Run “fairgain census” to see everyone, and not only the audited users."
+        census = []
+        if trained_here and not has_census:
+            census = ["Run “fairgain census” to see everyone, and not only the audited users."]
         if not self.certified:
-            return [
-                "Play more games: a small risk needs many.",
-                *([everyone] if trained_here else []),
-            ]
+            return ["Play more games: a small risk needs many.", *census]
         if not trained_here:
             return ["Train with more noise, and play the games again."]
-        steps = ["Run “fairgain calibrate” to find the noise that meets a target.", everyone]
-        if self.without_gain and self.focus["level_name"] == "sigma":
+        steps = ["Run “fairgain calibrate” to find the noise that meets a target.", *census]
+        is_plain = self.focus.get("method") in (None, PLAIN.name)
+        if self.without_gain and self.focus["level_name"] == "sigma" and is_plain:
             steps.append(
                 "Try --method boundary, which protects those who risk much and gain little."
             )
