@@ -319,8 +319,11 @@ def test_one_person_can_be_confirmed_and_their_statement_says_what_was_left_out(
     monkeypatch, capsys
 ):
     frame = planted()[0].assign(who=lambda each: each.index // 2)
-    options = {"user": "who", "unit": "record", "confirm": 1, "out": "o"}
+    options = {"user": "who", "unit": "record", "confirm": 1, "out": "o", "train_size": 100}
     result = census(frame, learner=DecisionTreeClassifier(), **options)
+    unsampled = min(set(frame["who"].astype(str)) - set(result.people["user"]))
+    assert call(f"person o {unsampled}", monkeypatch) == 2
+    assert f"took a sample, 100 of {len(frame):,} rows" in capsys.readouterr().err
     assert result.summary["results"][0]["confirmed"] == 1
     for folder, words in (("o", "count as exposed"), ("o/confirm", "20 games of guessing")):
         assert call(f"person {folder} {result.people['user'][0]}", monkeypatch) == 0

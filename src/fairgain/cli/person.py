@@ -23,7 +23,7 @@ def person(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Write it here, as a page if it ends in .html, and do not print it.",
+            help="Write it to this .html or .txt file. For a PDF, print the page from a browser.",
         ),
     ] = None,
     replace: Annotated[

@@ -1,6 +1,7 @@
 """One person's figures, from the folder of a census or an audit."""
 
 import math
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,15 @@ import pandas as pd
 
 from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format
-from fairgain.outputs import check_named, finish_swap, writing_named, written_in
+from fairgain.outputs import check_named, finish_swap, is_stream, writing_named, written_in
 from fairgain.report.census.page import by_entry
 from fairgain.report.census.statement import TITLE, Standing, Statement, statement
 from fairgain.report.entries import of_first_attack, with_users
 from fairgain.studies.audit.result import load_result
 from fairgain.studies.census.runs import read_people
 from fairgain.studies.result import FORMAT
+
+_PAGES, _TEXTS = (".html", ".htm"), ("", ".txt", ".text", ".md")
 
 
 def statement_of(folder: Path, user: str) -> Statement:
@@ -35,23 +38,40 @@ def statement_of(folder: Path, user: str) -> Statement:
         raise InputError(f"{folder} holds the results of `fairgain {command}`; name {advice}")
     standings = (_in_census if command == "census" else _in_audit)(folder, summary, user)
     if not standings:
-        hint = (
-            summary["data"][0]["ids"]
-            if command == "census"
-            else "An audit measures only some people; a census measures all."
-        )
-        raise InputError(f"nobody in {folder} has the id {user!r}. {hint}")
+        raise InputError(_not_found(folder, summary, user))
     by_record = any(each["unit"] == "record" and each["most_rows"] > 1 for each in summary["data"])
     with_copies = any(each.get("with_copies") for each in summary["data"])
-    return statement(user, standings, by_record=by_record, with_copies=with_copies)
+    return statement(user, standings, date.today(), by_record=by_record, with_copies=with_copies)
+
+
+def _not_found(folder: Path, summary: dict[str, Any], user: str) -> str:
+    if summary["command"] != "census":
+        return (
+            f"the audit in {folder} did not measure anyone with the id {user!r}. An audit measures "
+            "only some people; a census measures all."
+        )
+    [facts] = summary["data"]
+    if not (left_out := facts["rows_left_out"]):
+        return f"nobody in {folder} has the id {user!r}. {facts['ids']}"
+    return (
+        f"the census in {folder} took a sample, {facts['rows'] - left_out:,} of {facts['rows']:,} "
+        f"rows, and the id {user!r} is not in it. To measure everyone, run it again without "
+        f"--train-size, --train-users or --min-records. {facts['ids']}"
+    )
 
 
 def write_statement(folder: Path, user: str, out: Path, *, replace: bool) -> None:
-    """Write it as a page if the name ends in .html, and otherwise as text."""
+    """Write it as a page if the name ends in .html, and as text if it is a text file's."""
     found = statement_of(folder, user)
     results = [folder / path for path in written_in(folder).files]
     check_named(out, results, _holds_a_statement, replace=replace)
-    text = found.page() if out.suffix.lower() in (".html", ".htm") else str(found)
+    suffix = out.suffix.lower()
+    if suffix not in (*_PAGES, *_TEXTS) and not is_stream(out):
+        raise InputError(
+            f"a statement is written as .html or .txt, not as {out.suffix}. For a PDF, use "
+            f"--out {out.with_suffix('.html')}, open that in a browser and print it to PDF"
+        )
+    text = found.page() if suffix in _PAGES else str(found)
     with writing_named(out) as file:
         file.write(text.encode())
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
-from fairgain.learners.methods import PLAIN
 from fairgain.report import wording
 from fairgain.report.census.wording import EXPOSED_RISK
 from fairgain.report.rendering import page_of
@@ -28,10 +28,26 @@ _MEANINGS = (
     "Risk is how well someone who already holds your record could tell from the model whether it "
     "was used. At 0 our test showed nothing. At 1 their odds can shift almost threefold, and at 3 "
     "twentyfold. Our test can show about 5 at most. It does not mean that anybody has done so.",
+    "Exposed means a risk above {exposed}: the model can then nearly triple the odds of someone "
+    "who guesses whether your record was used. It does not mean that your record was published "
+    "or stolen.",
     "Gain is how much more often the model is right about you when your data is in.",
     "An estimate is our best guess, and may be too high or too low. A certified risk is a lower "
     "limit: with {confidence} confidence, the true risk is at least that. A low figure does not "
     "prove that your data is safe from every attack.",
+)
+_NOISE = (
+    "The noise level is how much randomness was added in training to hide each person's part. "
+    "More noise protects more."
+)
+_IF_AT_RISK = (
+    "Ask whoever sent you this whether a model like those tested here is in use, and who can "
+    "query it. If one is, you can ask them to train it again without your data, or with stronger "
+    "privacy protection."
+)
+_OTHERWISE = (
+    "This test gives you no reason to act. If you have questions, or do not want your data to be "
+    "used, ask whoever sent you this. Ask for a new statement if the model or its data changes."
 )
 
 
@@ -49,13 +65,23 @@ class Standing:
     exposed_chance: float = math.nan
     """NaN if it is not known."""
 
+    @property
+    def is_worrying(self) -> bool:
+        """Whether they are exposed or may well be, have a certified risk, or lost a guarantee."""
+        exposed = self.risk > EXPOSED_RISK or self.exposed_chance >= 0.5
+        if exposed and self.entry["leak_detected"]:
+            return True
+        return self.certified > 0 or self.entry["exceeds_claim"]
+
 
 @dataclass(frozen=True)
 class Statement:
     title: str
+    dated: str
     opening: str
     findings: dict[str, dict[str, str]]
     """For each training, its sentences by their labels."""
+    next_step: str
     meanings: list[str]
 
     def __str__(self) -> str:
@@ -63,18 +89,22 @@ class Statement:
             "\n".join([name, *(f"  {label}: {text}" for label, text in own.items())])
             for name, own in self.findings.items()
         )
-        return "\n\n".join([self.title, self.opening, *blocks, *self.meanings]) + "\n"
+        head, step = f"{self.title}\n{self.dated}", f"What you can do: {self.next_step}"
+        return "\n\n".join([head, self.opening, *blocks, step, *self.meanings]) + "\n"
 
     def page(self) -> str:
         return page_of("statement.html", statement=self)
 
 
 def statement(
-    user: str, standings: list[Standing], *, by_record: bool, with_copies: bool
+    user: str, standings: list[Standing], today: date, *, by_record: bool, with_copies: bool
 ) -> Statement:
     """`by_record` says that people have several records, which left one at a time."""
     first = standings[0].entry
     terms = {"dataset": first["dataset"], "confidence": wording.percent(first["confidence"])}
+    meanings = [each.format(**terms, exposed=EXPOSED_RISK) for each in _MEANINGS]
+    if any(each.entry["level"] and each.entry["level_name"] == "sigma" for each in standings):
+        meanings.append(_NOISE)
     opening = _OPENING.format(**terms)
     if by_record:
         opening += _BY_RECORD
@@ -82,15 +112,19 @@ def statement(
         opening += _WITH_COPIES
     return Statement(
         f"{TITLE} {user}",
+        f"Written on {today.day} {today:%B %Y}.",
         opening,
         {_training(each.entry): _findings(each) for each in standings},
-        [each.format(**terms) for each in _MEANINGS],
+        _IF_AT_RISK if any(each.is_worrying for each in standings) else _OTHERWISE,
+        meanings,
     )
 
 
 def _training(entry: Entry) -> str:
-    method = "" if entry.get("method") in (None, PLAIN.name) else f", {entry['method']}"
-    return f"Training: {wording.setting(entry)}{method}"
+    """Return a finding's title. Two entries may differ only by their trained model."""
+    if model := (entry.get("model_attack") or {}).get("model"):
+        return f"Model: {model} (training: {wording.plain_setting(entry)})"
+    return f"Training: {wording.plain_setting(entry)}"
 
 
 def _findings(standing: Standing) -> dict[str, str]:
@@ -126,11 +160,18 @@ def _exposure(standing: Standing) -> str:
     if not math.isnan(standing.exposed_chance):
         return (
             f". The chance that it is truly above {EXPOSED_RISK}, which we count as exposed, is "
-            f"about {standing.exposed_chance:.0%}."
+            f"{_chance(standing.exposed_chance)}."
         )
     if standing.risk > EXPOSED_RISK:
         return ", which we count as exposed."
     return ", which we do not count as exposed."
+
+
+def _chance(chance: float) -> str:
+    """An estimate never reads as a certainty."""
+    if chance > 0.99:
+        return "over 99%"
+    return "under 1%" if chance < 0.01 else f"about {chance:.0%}"
 
 
 def _guarantee(entry: Mapping[str, Any]) -> str:
