@@ -6,6 +6,7 @@ from dp_accounting.pld.privacy_loss_distribution import from_gaussian_mechanism
 from support import call, make_table, mlflow_client, runs_of, shard_times
 
 import fairgain
+from fairgain.report.calibrate.page import above_baseline, findings
 from fairgain.studies.calibrate.calibration import Calibration
 from fairgain.studies.calibrate.command import rounded_advantage
 
@@ -32,6 +33,13 @@ def test_the_least_noise_for_an_advantage_is_found_and_tuned_when_asked(table, m
     assert entry["baseline"]["accuracy"] > entry["majority_accuracy"]
     assert "does not cover the choice itself" in Path("c/report.html").read_text()
     assert len(runs_of(mlflow_client(), "people/calibrate")) == 5 + len(entry["trials"])
+
+    assert "σ" not in findings(entry)[0]
+    for lead, words in ((0.01, "within chance"), (0.2, "the baseline is a weak one")):
+        figures = {"auc": None, "sd_accuracy": 0.02}
+        ahead = entry | figures | {"baseline": figures | {"accuracy": entry["accuracy"] - lead}}
+        assert words in findings(ahead)[-1]
+    assert above_baseline(entry, [entry["baseline"]]) == []
 
     printed, games = " ".join(capsys.readouterr().out.split()), shard_times("c")
     assert "were tuned on the raw rows, and no ε covers them" in printed

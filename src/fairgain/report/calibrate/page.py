@@ -1,10 +1,10 @@
 """What the terminal and the page say about a calibration."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairgain.report import wording
 from fairgain.report.grid import Column, Grid, numbers, tabulate
@@ -13,21 +13,30 @@ from fairgain.report.rendering import render
 from fairgain.report.wording import Entry
 
 _three = partial(wording.number, decimals=3)
-_UTILITY = [numbers("Accuracy", "accuracy", _three), numbers("AUC", "auc", _three)]
+_UTILITY = [numbers("Accuracy", "accuracy", _three), numbers("Model AUC", "auc", _three)]
+
+
+class _Lead(NamedTuple):
+    """How far a private level is above the baseline."""
+
+    figure: str
+    size: float
+    spread: float
 
 
 def write_calibration_page(summary: Mapping[str, Any], path: Path) -> None:
     [entry] = summary["results"]
-    titles = {"accuracy": "Accuracy"} | ({"auc": "AUC"} if entry["auc"] is not None else {})
+    titles = {"accuracy": "Accuracy"} | ({"auc": "Model AUC"} if entry["auc"] is not None else {})
     render(
         "calibration.html",
         path,
         summary=summary,
         entry=entry,
         findings=findings(entry),
-        cautions=cautions(entry),
+        cautions=[line.replace("`train`", "“fairgain train”") for line in cautions(entry)],
         curves={title: _curve(entry, key) for key, title in titles.items()},
         levels=_levels(entry),
+        above_baseline=above_baseline(entry, entry["levels"]),
         trials=_trials(entry),
         tuning=_tuning(entry),
     )
@@ -35,7 +44,7 @@ def write_calibration_page(summary: Mapping[str, Any], path: Path) -> None:
 
 def findings(entry: Entry) -> list[str]:
     """The first is the headline."""
-    level, lines = f"{entry['learner']} at {wording.level(entry)}", []
+    level, lines = f"{entry['learner']} at {wording.plain_level(entry)}", []
     if limit := entry["max_advantage"]:
         lines.append(f"{level} guarantees an advantage of at most {wording.percent(limit)}.")
     elif entry["epsilon_upper"] <= entry["max_risk"]:
@@ -57,9 +66,12 @@ def findings(entry: Entry) -> list[str]:
         ]
     if entry["max_risk"]:
         beyond = entry["certified_ceiling"] <= entry["max_risk"]
+        certified = "no risk is certified"
+        if entry["risk_certified"]:
+            certified = f"someone's risk is at least {wording.lower(entry['risk_certified'])}"
         lines.append(
             f"In {wording.counted(entry['games'], 'fresh game')} on the {entry['users']:,} "
-            f"worst off, the largest certified risk is {wording.lower(entry['risk_certified'])}."
+            f"worst off, {certified}."
             + (
                 " So few games could not have exceeded the limit; play more --games."
                 if beyond
@@ -73,6 +85,38 @@ def findings(entry: Entry) -> list[str]:
         f"{entry['epsilon_unit']}, at δ ≤ {entry['delta']:g}. {wording.meaning(entry)}",
         f"Accuracy is {_utility(entry)}, against {baseline}"
         f"{_three(entry['majority_accuracy'])} for always naming the commonest class.",
+        *above_baseline(entry, [entry]),
+    ]
+
+
+def above_baseline(entry: Entry, levels: Sequence[Entry]) -> list[str]:
+    """Return what it means, if any of those levels scores above the training without privacy.
+
+    A lead is within the spread if the two means are no further apart than the sum of their
+    standard deviations over the four models. For equal deviations, that is a t test at about 5%.
+    """
+    if not (baseline := entry["baseline"]):
+        return []
+    leads = [
+        _Lead(name, level[key] - baseline[key], level[f"sd_{key}"] + baseline[f"sd_{key}"])
+        for level in levels
+        for key, name in (("accuracy", "accuracy"), ("auc", "model AUC"))
+        if None not in (level[key], baseline[key])
+        and round(level[key], 3) > round(baseline[key], 3)
+    ]
+    if not leads:
+        return []
+    lead = max(leads, key=lambda each: each.size - each.spread)
+    where = "Private training" if len(levels) == 1 else "At one or more levels, private training"
+    opening = f"{where} scores higher than training without privacy."
+    figures = f"lead of {_three(lead.size)} in {lead.figure}"
+    spread = f"the spread over the four models ({_three(lead.spread)})"
+    if lead.size <= lead.spread:
+        return [f"{opening} That is within chance: a {figures} is less than {spread}."]
+    return [
+        f"{opening} A {figures} is beyond {spread}, so the baseline is a weak one: it is not tuned "
+        "for this table, and may overfit or learn too slowly. Privacy itself adds no accuracy, and "
+        "its cost against a tuned model is higher than it looks here."
     ]
 
 
@@ -108,7 +152,7 @@ def cautions(entry: Entry) -> list[str]:
 
 def _utility(found: Entry) -> str:
     return _three(found["accuracy"]) + (
-        f" (AUC {_three(found['auc'])})" if found["auc"] is not None else ""
+        f" (model AUC {_three(found['auc'])})" if found["auc"] is not None else ""
     )
 
 
