@@ -49,7 +49,8 @@ def test_accuracy_is_what_the_text_allows_and_noise_takes_it(frame, monkeypatch)
 
     assert json.loads(Path("out/summary.json").read_text()) == result.summary
     assert f",'{HOSTILE}," in Path("out/users.csv").read_text()
-    assert HOSTILE not in Path("out/report.html").read_text()
+    assert HOSTILE not in (page := Path("out/report.html").read_text())
+    assert f"against {plain['accuracy']:.1%} without privacy</h1>" in page
     assert [run.metrics["accuracy"] for run in runs] == [plain["accuracy"], private["accuracy"]]
     assert [len(run.content().tables["users.csv"]) for run in runs] == [6, 6]
 

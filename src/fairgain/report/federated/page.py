@@ -8,7 +8,13 @@ from typing import Any
 import pandas as pd
 
 from fairgain.report import wording
-from fairgain.report.federated.wording import cautions, correlation, finding, training_name
+from fairgain.report.federated.wording import (
+    cautions,
+    correlation,
+    finding,
+    headline,
+    training_name,
+)
 from fairgain.report.grid import Column, Grid, names, numbers, tabulate
 from fairgain.report.plotting import GREY, Figure, axis, figure, literal, marker, rounded
 from fairgain.report.rendering import render
@@ -29,6 +35,7 @@ def write_federated_page(summary: Mapping[str, Any], users: pd.DataFrame, path: 
         path,
         summary=summary,
         facts=facts,
+        headline=headline(summary),
         findings=list(map(finding, entries)),
         cautions=cautions(summary),
         trainings=_trainings(entries),

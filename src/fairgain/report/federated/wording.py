@@ -17,11 +17,23 @@ def correlation(entry: Entry, key: str) -> str:
     return wording.with_interval(entry[key], entry[f"{key}_interval"])
 
 
-def finding(entry: Entry) -> str:
-    claim = "" if entry["level"] is None else f" (ε = {wording.upper(entry['epsilon_upper'])})"
+def headline(summary: Mapping[str, Any]) -> str:
+    """Return what the strongest protection that was tried does to accuracy."""
+    plain, *private = summary["results"]
+    entry = min(private, key=lambda each: each["epsilon_upper"])
     return (
-        f"{training_name(entry)}{claim}: accuracy {entry['accuracy']:.1%}, or "
-        f"{entry['accuracy_known']:.1%} without <unk> targets; its rank correlation with "
+        f"At ε = {wording.upper(entry['epsilon_upper'])}, the model gets {entry['accuracy']:.1%} "
+        f"of next words right, against {plain['accuracy']:.1%} without privacy"
+    )
+
+
+def finding(entry: Entry) -> str:
+    name = "Without privacy"
+    if entry["level"] is not None:
+        name = f"Noise level {entry['level']:g} (ε = {wording.upper(entry['epsilon_upper'])})"
+    return (
+        f"{name}: accuracy {entry['accuracy']:.1%}, or "
+        f"{entry['accuracy_known']:.1%} on the words that it knows; its rank correlation with "
         f"vocabulary size is {correlation(entry, 'accuracy_against_vocabulary')}. The model "
         f"predicts {wording.counted(entry['words_predicted'], 'distinct word')}, and one of the "
         f"10 most frequent {entry['share_top_10']:.1%} of the time."
