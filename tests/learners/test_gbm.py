@@ -247,7 +247,7 @@ def test_it_is_a_learner_of_every_study():
         table, group="job", runs=2, sweep={"epsilon": [5]}, out="g", **given
     )
     assert groups.results["method"].tolist() == ["non-private", "dp-gbm"]
-    assert "explained only for networks" in (page := Path("g/report.html").read_text())
+    assert "does not explain their costs" in (page := Path("g/report.html").read_text())
     assert "Why groups lose" not in page
     with pytest.raises(fairgain.InputError, match="dpsgd-f is for networks"):
         fairgain.run_groups(table, group="job", method="dpsgd-f", **given)
