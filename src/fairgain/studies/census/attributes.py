@@ -43,7 +43,7 @@ _FEWEST_MODELS, _MOST_MODELS = 12, 24
 _MOST_VARIANTS, _MOST_CELLS = 250_000, 50_000_000
 """The second limit is on the variants' features, and on all models' outputs for them."""
 _FEWEST_PEOPLE, _MOST_NAMED, _TIMED_ROWS = 10, 20, 1024
-_SECONDS_TO_GUESS, _SECONDS_TO_ATTACK = 5e-5, 2e-5
+_SECONDS_TO_GUESS, _SECONDS_TO_ATTACK = 1.5e-5, 7e-6
 """For each variant: once, and for each setting and defense."""
 _TREES = {"objective": "multi:softprob", "max_depth": 4, "eta": 0.3, "lambda": 10, "nthread": 1}
 _ROUNDS = 30
