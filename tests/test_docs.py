@@ -9,9 +9,11 @@ from functools import wraps
 from importlib import import_module
 from pathlib import Path
 
+import joblib
 import numpy as np
 import options_page
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, call, make_table
 
 import fairgain
@@ -50,6 +52,8 @@ def at_toy_size(function, size):
     def shrunk(*arguments, **options):
         # Only networks have epochs.
         network = not {"learner", "model"} & set(options) or "mine" in str(options.get("learner"))
+        if function.__name__ == "run_census":  # There, epochs would choose a network.
+            network = network and bool({"sigma", "learner"} & set(options))
         own = {key: value for key, value in size.items() if network or key != "epochs"}
         own |= {"models": 12} if options.get("everyone") else {}
         if "procedure" in str(options.get("learner")).lower():  # Fewer cannot test its ε of 1.
@@ -65,6 +69,12 @@ def _readers_folder(monkeypatch):
     table = make_table().assign(sex=rng.choice(["f", "m"], 400), race=rng.choice(["a", "b"], 400))
     table.to_csv("table.csv", index=False)
     table.drop(columns="income").head().to_csv("new.csv", index=False)
+    table[::2].to_csv("train.csv", index=False)
+    table[1::2].to_csv("test.csv", index=False)
+    joblib.dump(
+        DecisionTreeClassifier().fit(table[::2][["age", "hours"]], table["income"][::2]),
+        "old.joblib",
+    )
     Path("posts.csv").write_text("author,body\n" + "a,to be or not to be\nb,not to be\n" * 9)
     Path("reviews.csv").write_text("text,liked\n" + "a fine film,yes\na dull film,no\n" * 50)
     Path("english.txt").write_text("to\nbe\nor\n")

@@ -29,7 +29,8 @@ CARD_MARK = '<meta name="generator" content="fairgain">'
 _DRAFT, _COMMITTED, _OLD_FILES = "fairgain-unfinished", "fairgain-finished", "old-files.json"
 _OF_AUDIT = ("summary.json", "report.html", "users.csv")
 _OF_CENSUS = (
-    *("summary.json", "report.html", "people.csv", "attack.csv", "screened.npz", "screened.json"),
+    *("summary.json", "report.html", "people.csv", "attack.csv", "earlier.csv"),
+    *("screened.npz", "screened.json"),
     *(f"confirm/{name}" for name in _OF_AUDIT),
 )
 _USUAL_FILES = {

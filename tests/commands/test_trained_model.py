@@ -24,7 +24,7 @@ from torch import nn
 import fairgain
 from fairgain.progress import Progress
 from fairgain.report.trained import findings
-from fairgain.studies.census.attack import ModelAttack
+from fairgain.studies.census.attack import attacks_on_models
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.setup import read_census
 
@@ -54,7 +54,7 @@ def asked(model, train=TRAIN, test=TEST, **options):
     config = CensusConfig.parse({"data": train, "model": model, "held_out": test} | FEW | options)
     progress = Progress(quiet=True)
     planned = read_census(config, progress)
-    attack, prepared = ModelAttack.of(config, planned, progress), planned.prepared
+    [attack], prepared = attacks_on_models(config, planned, progress), planned.prepared
     order = np.append(prepared.split.base, prepared.split.test)
     chances = pd.DataFrame(softmax(attack.outputs, axis=1), order, prepared.dataset.classes)
     return chances.sort_index(), attack.notes

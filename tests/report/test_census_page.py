@@ -60,13 +60,15 @@ def test_the_page_opens_with_the_exposed_and_finds_anyone(census, visit, width):
     assert not page.evaluate("document.documentElement.scrollWidth > innerWidth")
     drawn = page.locator("#population .chart").evaluate("chart => chart.data[0].customdata.flat()")
     assert sum(drawn) == 300
+    sure = (people["risk_overall"] > 1).sum()
+    assert f"At least {sure} certified as exposed" in page.locator("#certainty").text_content()
     assert "secret-job" not in (folder / "report.html").read_text()
 
     page.locator("#who a").first.click()
     found = page.locator("#found").text_content()
     assert found.startswith(HOSTILE)
     assert "rank 1 of 300" in found
-    assert f"Certified risk {people['risk_overall'][0]:.2f}" in found
+    assert f"Certified risk at least {people['risk_overall'][0]:.2f}" in found
     found = find(page, f" {last['user'].lower()}")
     assert f"rank 300 of 300. Estimated risk {last['risk_estimate']:.2f}" in found
     assert "Did not play" in found
@@ -115,7 +117,7 @@ def test_every_table_prints_under_its_headings_whatever_the_names(census, visit,
     for entry in (*summary["results"], *summary["comparison"]):
         entry["learner"] = "HistGradientBoostingClassifier" * 4 + " with many more words" * 3
     people[f"value:{'W' * 80}"], people["value:code"] = "M" * 24, "9" * 90
-    write_census_page(summary, people, Path("report.html"))
+    write_census_page(summary, people, people[:0], Path("report.html"))
     page = visit(Path("report.html").resolve())
     assert page.locator("#remedies table").count()
     before = page.locator("table:visible").count()
@@ -135,3 +137,20 @@ def test_no_page_advises_the_census_that_it_already_has(census, visit):
     page = visit(Path("report.html").resolve(), 380)
     assert "fairgain census" not in page.inner_text("main")
     assert page.locator("a[href='census/a%20b/report.html']").first.bounding_box()["y"] < 400
+
+
+def test_everyone_who_is_counted_is_listed_and_linked(visit):
+    options = {"models": 12, "confirm": 0, "workers": 1, "track": False, "progress": False}
+    learners = ["xgboost-default", "xgboost"]
+    result = fairgain.run_census(
+        make_table(1500), label="income", learner=learners, train_size=1400, out="c", **options
+    )
+    entry, page = result.summary["results"][0], visit(Path("c/report.html").resolve())
+    page.locator("select[name=setting]").first.select_option("1")
+    link = page.locator("#who a[href='#deals']")
+    assert link.text_content().startswith(f"{entry['bad_deals']} get")
+    link.click()
+    assert page.locator("#deals .shown tbody tr").count() == entry["bad_deals"] > 0
+    assert page.locator("#people .shown tbody tr").count() >= entry["exposed"] > 200
+    unsampled = min(set(map(str, range(1500))) - set(result.people["user"]))
+    assert "The census is of a sample" in find(page, unsampled)

@@ -4,6 +4,7 @@
 No attack here reads who the target's members are.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,21 @@ def describe_attack(
         found += [value, interval] if rate * (~member).sum() >= 1 else [None, None]
     found.append(Roc(Outcomes(member[None], score[None], member[None])).curve())
     return AttackFigures(*found)
+
+
+def best_of(attacks: Collection[AttackFigures]) -> AttackFigures:
+    """Return each figure, with its interval, from the attack that is strongest by it."""
+    overall = max(attacks, key=lambda each: each.auc)
+    sure = max(attacks, key=lambda each: each.tpr_at_1pct or 0)
+    surest = max(attacks, key=lambda each: each.tpr_at_01pct or 0)
+    return AttackFigures(
+        overall.auc,
+        overall.auc_interval,
+        sure.tpr_at_1pct,
+        sure.tpr_at_1pct_interval,
+        surest.tpr_at_01pct,
+        surest.tpr_at_01pct_interval,
+    )
 
 
 def _figures(levels: NDArray[np.intp], member: Bits, weights: NDArray[Any]) -> list[float]:

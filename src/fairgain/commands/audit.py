@@ -34,5 +34,5 @@ def _attack_model(config: AuditConfig, folder: Path) -> dict[str, Any]:
     """Return the summary of a census, as a trained model's references must vary every row."""
     shared = {each.keyword for each in CensusConfig.options()} - _OF_THE_AUDIT_ALONE
     keywords = {key: value for key, value in config.keywords.items() if key in shared}
-    keywords |= {"out": folder, "track": False, "confirm": 0, "train_size": "all"}
+    keywords |= {"out": folder, "track": False, "confirm": 0, "train_size": "all", "replace": True}
     return execute(read_keywords(CensusConfig, keywords), census_of).summary

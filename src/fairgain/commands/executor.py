@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -55,7 +56,8 @@ def execute(config: Own, compute: Callable[[Own, Workspace], Found]) -> Found:
 def _output(config: CommandConfig) -> Output | None:
     if not config.out:
         return None
-    stated = (value for name, value in config if name != "out")
+    values = (value for name, value in config if name != "out")
+    stated = chain.from_iterable(each if isinstance(each, tuple) else [each] for each in values)
     # Any option may name a file, and os.path takes a text that is no path at all.
     texts = (os.path.expanduser(each) for each in stated if isinstance(each, str | os.PathLike))  # noqa: PTH111
     inputs = [Path(each) for each in texts if os.path.isfile(each)]  # noqa: PTH113

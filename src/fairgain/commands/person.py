@@ -10,7 +10,7 @@ import pandas as pd
 from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format
 from fairgain.outputs import check_named, finish_swap, is_stream, writing_named, written_in
-from fairgain.report.census.page import by_entry
+from fairgain.report.census.shown import by_entry
 from fairgain.report.census.statement import TITLE, Standing, Statement, statement
 from fairgain.report.entries import of_first_attack, with_users
 from fairgain.studies.audit.result import load_result

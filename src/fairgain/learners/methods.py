@@ -129,6 +129,8 @@ METHODS = {
     )
 }
 
+ORDINARY = "xgboost-default"
+"""The learner that stands for a model without privacy: XGBoost at that library's defaults."""
 EARLY_STOPPING = "early-stopping"
 """It trains nothing of its own, but chooses among the epochs of plain DP-SGD."""
 FAIR_METHODS = ("fair-exponential", "fair-no-regret", "fair-no-regret-linear")

@@ -9,6 +9,7 @@ from fairgain.learners.factories import sample_of
 from fairgain.learners.fair.learner import FairExponential, FairNoRegret
 from fairgain.learners.gbm.learner import DPGBM
 from fairgain.learners.linear.perturbation import OutputPerturbation
+from fairgain.learners.methods import ORDINARY
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
 from fairgain.learners.objects import is_network
@@ -31,6 +32,7 @@ _LEARNERS: dict[str, tuple[type[Learner], dict[str, Any]]] = {
     "fair-no-regret": (FairNoRegret, {}),
     "fair-no-regret-linear": (FairNoRegret, {"hypotheses": "linear"}),
     "xgboost": (XGBoost, {}),
+    ORDINARY: (XGBoost, {"n_trees": 100, "subsample": 1}),
     "output-perturbation": (OutputPerturbation, {}),
 }
 

@@ -59,6 +59,8 @@ class Profile(_WithSections):
                     summaries[name] = train_if_changed(config, folder / name)
                 else:
                     keywords = config.keywords | {"out": folder / name, "track": False}
+                    if section == "census":  # Its results follow from params.yaml alone.
+                        keywords["replace"] = True
                     summaries[name] = SECTIONS[section].call(**keywords).summary
             except InputError as error:
                 raise InputError(f"{section}.{name}: {error}") from None

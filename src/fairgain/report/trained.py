@@ -11,13 +11,18 @@ Attack = Mapping[str, Any]
 _NAMES = {"lira": "LiRA", "rmia": "RMIA"}
 
 
+def name_of(found: Attack) -> str:
+    return f"“{found['model']}”" if "model" in found else "your trained model"
+
+
 def findings(found: Attack) -> list[str]:
     headline = (
-        f"On your trained model, LiRA tells its {found['members']:,} members from "
-        f"{found['held_out']:,} held-out rows with an AUC of {_auc(found)}; chance is 0.5."
+        f"The strongest attack on {name_of(found)} tells its "
+        f"{found['members']:,} members from {found['held_out']:,} held-out rows. The attack's AUC "
+        f"is {auc(found)}; chance is 0.5."
     )
     if (rate := _share(found, "tpr_at_1pct")) != wording.MISSING:
-        headline += f" At 1% false alarms it finds {rate} of the members."
+        headline += f" At 1% false alarms the best one finds {rate} of the members."
     lines = [
         headline,
         f"The model is right about {found['accuracy_members']:.1%} of its members and "
@@ -27,8 +32,9 @@ def findings(found: Attack) -> list[str]:
         lines.insert(
             0,
             "These figures are too low: the learner's models recognise your model's members even "
-            f"when they leave them out (AUC {found['left_out_auc']:.2f}). A frozen or pretrained "
-            "part of the learner seems to have seen those rows; give a --learner that trains it.",
+            f"when they leave them out (attack's AUC {found['left_out_auc']:.2f}). A frozen or "
+            "pretrained part of the learner seems to have seen those rows; give a --learner that "
+            "trains it.",
         )
     if found["unlike_references"]:
         lines.append(
@@ -41,7 +47,7 @@ def findings(found: Attack) -> list[str]:
 def attacks(found: Attack) -> Grid:
     columns = [
         names("Attack", "name"),
-        Column("AUC", _auc),
+        Column("Attack's AUC", auc),
         Column("Found at 1% false alarms", lambda each: _share(each, "tpr_at_1pct")),
         Column("Found at 0.1% false alarms", lambda each: _share(each, "tpr_at_01pct")),
     ]
@@ -75,7 +81,7 @@ def roc(found: Attack) -> Figure:
     )
 
 
-def _auc(found: Attack) -> str:
+def auc(found: Attack) -> str:
     low, high = found["auc_interval"]
     return f"{found['auc']:.3f} [{low:.3f}, {high:.3f}]"
 

@@ -149,13 +149,16 @@ def rebalanced(entry: Entry) -> str:
     else:
         verdict = "Fairer in these games, but by no more than chance could give."
     verdict = " ".join([verdict, *who_lost(entry)])
-    changes = {"mean risk": ("mean_risk", 2), "mean gain": ("mean_gain", 3)}
-    changes |= {"accuracy": ("accuracy", 3)} | ({"model AUC": ("auc", 3)} if before["auc"] else {})
-    figures = (
-        f"{name} {number(before[key], decimals)} → {number(after[key], decimals)}"
-        for name, (key, decimals) in changes.items()
-    )
-    return f"{verdict} Unfairness {unfairness(before)} → {unfairness(after)}, {', '.join(figures)}."
+    figures = [
+        f"Mean risk {number(before['mean_risk'])} → {number(after['mean_risk'])}",
+        f"mean gain {points(before['mean_gain'])} → {points(after['mean_gain'])} points",
+    ]
+    for name, key in (("accuracy", "accuracy"), ("model AUC", "auc")):
+        if before[key] is not None:
+            figures.append(f"{name} {number(before[key], 3)} → {number(after[key], 3)}")
+    if before["leak_detected"] and before["unfairness"] is not None:
+        verdict += f" Unfairness {unfairness(before)} → {unfairness(after)}."
+    return f"{verdict} {', '.join(figures)}."
 
 
 def who_lost(entry: Entry) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from fairgain.audit.config import AnalysisConfig
+from fairgain.config import EMPTY, Several, as_tuple
 from fairgain.data.config import Sampling, TableConfig
 from fairgain.options import Flag, Options, Seeded
 from fairgain.shards.compute import ComputeConfig
@@ -20,7 +21,7 @@ class OwnSystem(Levels):
     inputs: Literal["auto", "raw", "encoded"] | None = None
     """Whether an estimator gets the raw table or fairgain's encoded rows. By default it gets the
     raw table if it selects or encodes columns itself."""
-    model: Annotated[Any, Flag("SOURCE")] = None
+    model: Several[Annotated[Any, Flag("SOURCE")]] = EMPTY
     """Attack this trained model too: a .joblib, .pkl or .skops file, module:loader, an MLflow
     model's URI or a folder of `train`. DATA is what it trained on. Loading a pickle (.joblib or
     .pkl) runs code, so give only one that you trust."""
@@ -29,7 +30,7 @@ class OwnSystem(Levels):
 
     @model_validator(mode="after")
     def _both_or_neither(self) -> Self:
-        if (self.model is None) != (self.held_out is None):
+        if bool(self.model) == (self.held_out is None):
             raise ValueError("--model and --held-out go together")
         return self
 
@@ -40,7 +41,11 @@ class StudyConfig(Tracked, Seeded, Sampling, TableConfig, OwnSystem, AnalysisCon
     @model_validator(mode="before")
     @classmethod
     def _as_the_model_was_trained(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or values.get("model") is None:
+        if not isinstance(values, dict) or "model" not in values:
+            return values
+        models = tuple(each for each in as_tuple(values["model"]) if each is not None)
+        values = values | {"model": models}
+        if len(models) != 1:  # Each of several gets a config of its own.
             return values
         from fairgain.studies.model.recipe import with_recipe
 
@@ -50,7 +55,7 @@ class StudyConfig(Tracked, Seeded, Sampling, TableConfig, OwnSystem, AnalysisCon
     def gives_raw(self) -> bool:
         """Whether a trained model gets the raw rows, as it was hardly trained on fairgain's
         encoding."""
-        return self.model is not None and self.inputs != "encoded"
+        return bool(self.model) and self.inputs != "encoded"
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -64,10 +69,12 @@ class StudyConfig(Tracked, Seeded, Sampling, TableConfig, OwnSystem, AnalysisCon
 
     @cached_property
     def trained_model(self) -> Any:
+        """The one --model, loaded."""
         from fairgain.progress import Progress
         from fairgain.studies.model.loading import load_trained
 
-        return load_trained(self.model, Progress(quiet=not self.progress))
+        [source] = self.model
+        return load_trained(source, Progress(quiet=not self.progress))
 
     @cached_property
     def kinds(self) -> dict[str, str]:
@@ -75,7 +82,7 @@ class StudyConfig(Tracked, Seeded, Sampling, TableConfig, OwnSystem, AnalysisCon
         from fairgain.learners.factories import learner_kinds
         from fairgain.learners.retraining import can_retrain
 
-        own = self.model is not None and not self.learner and can_retrain(self.trained_model)
+        own = len(self.model) == 1 and not self.learner and can_retrain(self.trained_model)
         return learner_kinds([self.trained_model] if own else self.learner)
 
 

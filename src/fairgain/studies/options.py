@@ -91,9 +91,9 @@ class Learning(Options):
 
 class Choosing(Learning):
     learner: Several[Annotated[Any, Flag("NAME")]] = EMPTY
-    """dp-gbm (a table's default in train and calibrate), small-fc (elsewhere), fc, convnet (for
-    images), resnet18, dpboost, dpxgboost, xgboost, output-perturbation, fair-exponential,
-    fair-no-regret, fair-no-regret-linear or module:factory."""
+    """dp-gbm (a table's default in census, train and calibrate), small-fc (elsewhere), fc, convnet
+    (for images), resnet18, dpboost, dpxgboost, xgboost, xgboost-default, output-perturbation,
+    fair-exponential, fair-no-regret, fair-no-regret-linear or module:factory."""
     learning_rate: float | None = None
     """The step size."""
 
@@ -110,7 +110,7 @@ class Choosing(Learning):
 
 class Levels(Choosing):
     sigma: Several[float] = EMPTY
-    """The noise multiplier of networks. Without any level, a census or audit tries 0.1 and 0.7."""
+    """The noise multiplier of networks. Without a level, a network is tried at 0.1 and 0.7."""
     budget: Several[float] = EMPTY
     """The total_budget or dp_epsilon_per_tree of private trees."""
     epsilon: Several[PositiveFloat] = EMPTY

@@ -7,7 +7,7 @@ from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
 from fairgain.report.plotting import GREY, VERMILION, Figure, axis, figure, literal, rounded
 
 _CELLS = (50, 40)
-_HOVER = "<b>%{text}</b><br>estimated %{x:.2f}, certified %{customdata:.2f}<extra></extra>"
+_HOVER = "<b>%{text}</b><br>estimated %{x:.2f}, certified at least %{customdata:.2f}<extra></extra>"
 _SHADES = [[0, "#b5d6ec"], [0.4, "#3d8fc4"], [1, "#06233a"]]
 
 

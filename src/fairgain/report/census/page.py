@@ -10,32 +10,37 @@ import numpy as np
 import pandas as pd
 
 from fairgain.report import wording
-from fairgain.report.census import remedies
+from fairgain.report.census import attributes, remedies, verdict
 from fairgain.report.census import wording as census
 from fairgain.report.census.charts import population
+from fairgain.report.census.shown import by_entry, shown_entries
 from fairgain.report.grid import Column, Grid, names, numbers, personal_columns, tabulate
 from fairgain.report.rendering import render
 from fairgain.report.wording import SMALL_GROUP, Entry
 
-_LISTED, _MOST_GROUPS = 200, 200
+_FEWEST_LISTED, _MOST_LISTED, _MOST_GROUPS = 200, 10_000, 200
 _whole = "{:,}".format
 _COUNTS = [
     Column("Exposed", census.exposed),
     numbers("Bad deals", "bad_deals", _whole),
-    numbers("Certified", "certified", _whole),
+    numbers("Certified as exposed", "certified_exposed", _whole),
     numbers("Mean risk", "mean_risk"),
     numbers("Mean gain (points)", "mean_gain", wording.points),
 ]
 
 
-def write_census_page(summary: Mapping[str, Any], people: pd.DataFrame, path: Path) -> None:
-    entries = summary["results"]
-    tables, focus = by_entry(entries, people), census.focus(entries)
+def write_census_page(
+    summary: Mapping[str, Any], people: pd.DataFrame, earlier: pd.DataFrame, path: Path
+) -> None:
+    """Write the page. `earlier` has the people of the summary's `earlier` settings."""
+    entries = shown_entries(summary)
+    tables, focus = by_entry(entries, people) + by_entry(entries, earlier), census.focus(entries)
     sections = [
         {
             "entry": entry,
             "population": population(own),
-            "people": _people(own),
+            "people": _people(_most_exposed(entry, own)),
+            "bad_deals": _bad_deals(entry, own),
             "groups": _groups(entry),
             "traits": _traits(entry),
         }
@@ -45,28 +50,31 @@ def write_census_page(summary: Mapping[str, Any], people: pd.DataFrame, path: Pa
         "census.html",
         path,
         summary=summary,
+        entries=entries,
+        verdict=verdict.verdict_of(summary, entries),
+        attacked=[entry for entry in verdict.compared(entries) if "model_attack" in entry],
         census=census,
         remedies=remedies,
+        attributes=attributes,
+        inferred=[(census.setting(entry), entry) for entry in entries],
         facts=summary["data"][0],
         focus=focus,
+        focus_title=verdict.title(focus),
         first=tables[entries.index(focus)]["user"].iloc[0],
         named=likely_exposed(tables[entries.index(focus)])[:3],
         sections=sections,
+        most_listed=_MOST_LISTED,
         options={"setting": {str(n): census.setting(entry) for n, entry in enumerate(entries)}},
         chosen={"setting": str(entries.index(focus))},
         settings=settings_table(entries),
-        everyone=_searchable(entries, tables),
+        everyone=_searchable(entries, tables)
+        | {"sampled": bool(summary["data"][0]["rows_left_out"])},
     )
 
 
 def write_remedies(summary: Mapping[str, Any], path: Path) -> None:
     """The comparison alone, which names nobody."""
     render("remedies_alone.html", path, summary=summary, remedies=remedies)
-
-
-def by_entry(entries: Sequence[Entry], people: pd.DataFrame) -> list[pd.DataFrame]:
-    size = entries[0]["people"]
-    return [people[start : start + size] for start in range(0, len(people), size)]
 
 
 def likely_exposed(people: pd.DataFrame) -> list[str]:
@@ -80,28 +88,39 @@ def settings_table(entries: Sequence[Entry]) -> Grid:
         Column("Setting", census.setting, "name"),
         numbers("Claimed ε", "epsilon_upper", wording.upper),
         *_COUNTS,
-        Column("Unfairness δ̂", census.unfairness),
+        Column("Mismatch δ̂", census.unfairness),
         numbers("Risk with gain (r)", "correlation"),
         numbers("Without noise (ρ)", "true_correlation"),
         numbers("Accuracy", "accuracy", three),
-        numbers("AUC", "auc", three),
+        numbers("Model's AUC", "auc", three),
     ]
     return tabulate(entries, columns)
 
 
-def _people(people: pd.DataFrame) -> Grid:
-    """The first by rank, and whoever else was confirmed."""
-    shown = people[(people["rank"] <= _LISTED) | people["risk_overall"].notna()]
+def _most_exposed(entry: Entry, people: pd.DataFrame) -> pd.DataFrame:
+    """Return as many as count as exposed, and whoever else was confirmed."""
+    listed = max(entry["exposed"], len(likely_exposed(people)), _FEWEST_LISTED)
+    return people[(people["rank"] <= min(listed, _MOST_LISTED)) | people["risk_overall"].notna()]
 
+
+def _bad_deals(entry: Entry, people: pd.DataFrame) -> Grid:
+    """Return as many as are counted, the likeliest first."""
+    likeliest = people.sort_values("bad_deal_chance", ascending=False, kind="stable")
+    chance = numbers("Chance of a bad deal", "bad_deal_chance", "{:.0%}".format)
+    return _people(likeliest[: min(entry["bad_deals"], _MOST_LISTED)], chance)
+
+
+def _people(shown: pd.DataFrame, *first: Column) -> Grid:
     def separation(person: Entry) -> str:
         ends = person["separation_low"], person["separation_high"]
         return wording.with_interval(person["separation"], ends)
 
     columns = [
         names("Person", "user"),
+        *first,
         numbers("Rank", "rank", _whole),
         numbers("Estimated risk", "risk_estimate"),
-        numbers("Certified risk", "risk_overall", wording.lower),
+        numbers("Certified: at least", "risk_overall", wording.lower),
         numbers("Estimated gain (points)", "gain_estimate", wording.points),
         numbers("Deal d", "d"),
         Column("Separation", separation),

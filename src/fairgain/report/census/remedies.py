@@ -24,12 +24,12 @@ from fairgain.report.wording import Entry
 
 FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "bad_deals": ("Bad deals", partial(wording.number, decimals=0)),
-    "unfairness_estimate": ("Unfairness δ̂", wording.number),
+    "unfairness_estimate": ("Mismatch δ̂", wording.number),
     "correlation": ("Risk with gain (r)", wording.number),
     "mean_risk": ("Mean risk", wording.number),
     "mean_gain": ("Mean gain (points)", wording.points),
     "accuracy": ("Accuracy", partial(wording.number, decimals=3)),
-    "auc": ("AUC", partial(wording.number, decimals=3)),
+    "auc": ("Model's AUC", partial(wording.number, decimals=3)),
 }
 _ROLES = {
     "plain": (INK, "square"),

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fairgain.report import wording
+from fairgain.report.census.shown import model_name
 from fairgain.report.wording import Entry, counted
 
 EXPOSED_RISK, LITTLE_GAIN = 1, 0.05
 """A person is exposed above that estimated risk, and has a bad deal if they gain less than this."""
 ESTIMATES = "Only a certified risk is a bound; every other figure is an estimate."
-_WORTH_MERGING = 0.2
+_WORTH_MERGING, _NEXT_TO_NOBODY = 0.2, 0.005
 _TRAITS = {
     "rare": "a rare value of {}",
     "missing": "no value for {}",
@@ -27,9 +28,21 @@ def about_census(facts: Mapping[str, Any]) -> str:
     )
 
 
+def about_sample(facts: Mapping[str, Any]) -> str | None:
+    if not facts["rows_left_out"]:
+        return None
+    return (
+        f"This is a sample: {facts['rows'] - facts['rows_left_out']:,} of the table's "
+        f"{facts['rows']:,} rows. Risk depends on the number of rows, so the figures describe a "
+        "table of the sample's size."
+    )
+
+
 def setting(entry: Entry) -> str:
     defense = "" if entry["defense"] == "none" else f", defense {entry['defense']}"
-    return wording.setting(entry) + defense
+    distinction = entry.get("distinction")
+    name = ", ".join(filter(None, [model_name(entry) or wording.setting(entry), distinction]))
+    return name + defense
 
 
 def focus(entries: Sequence[Entry]) -> Entry:
@@ -38,6 +51,11 @@ def focus(entries: Sequence[Entry]) -> Entry:
     return max(
         plain, key=lambda e: (e["exceeds_claim"], e["exposed"], e["certified"], e["mean_risk"])
     )
+
+
+def exposes_people(entry: Entry) -> bool:
+    """Return false if the count is next to nobody, and its interval reaches 0."""
+    return entry["exposed_low"] > 0 or entry["exposed"] > _NEXT_TO_NOBODY * entry["people"]
 
 
 def exposed(counts: Entry) -> str:
@@ -49,16 +67,16 @@ def _range(counts: Entry) -> str:
     return f"{counts['exposed_low']:,} to {counts['exposed_high']:,}"
 
 
-def headline(entry: Entry) -> str:
+def headline(entry: Entry, which: str = "") -> str:
+    found = finding(entry) + which
     if not entry.get("exposed_high"):  # Earlier releases stored no interval.
-        return _finding(entry)
-    level = wording.percent(entry["confidence"])
+        return found
     if entry["exposed"]:
-        return f"{_finding(entry)} ({level} interval: {_range(entry)})"
-    return f"{_finding(entry)} (up to {entry['exposed_high']:,} may be exposed)"
+        return f"{found} ({wording.percent(entry['confidence'])} interval: {_range(entry)})"
+    return f"{found} (up to {entry['exposed_high']:,} may be exposed)"
 
 
-def _finding(entry: Entry) -> str:
+def finding(entry: Entry) -> str:
     people = f"{entry['people']:,} people"
     if entry["exposed"]:
         return f"An estimated {entry['exposed']:,} of {people} {_verb(entry['exposed'])} exposed"
@@ -78,11 +96,11 @@ def certainty(entry: Entry) -> str:
     games = f"In {counted(entry['games'], 'fresh game')}"
     if not entry["certified"]:
         return f"{games}, none of the {entry['confirmed']:,} worst off has a certified risk."
-    return (
-        f"{games}, {entry['certified']:,} of the {entry['confirmed']:,} worst off "
-        f"{'has' if entry['certified'] == 1 else 'have'} a certified risk above 0, the largest "
-        f"{wording.lower(entry['max_risk_certified'])}."
-    )
+    found = f"{games}, {entry['certified']:,} of the {entry['confirmed']:,} worst off"
+    found += f" {'has' if entry['certified'] == 1 else 'have'} a certified risk above 0"
+    if sure := entry.get("certified_exposed"):
+        found += f", and {sure:,} of them above {EXPOSED_RISK}"
+    return f"{found}. The largest risk is at least {wording.lower(entry['max_risk_certified'])}."
 
 
 def contradiction(entry: Entry) -> str:
@@ -104,8 +122,12 @@ def gates(summary: Mapping[str, Any]) -> list[str]:
 
 
 def unfairness(entry: Entry) -> str:
-    value = entry["unfairness_estimate"]
-    return wording.NO_MEANING if value is None else wording.number(value)
+    """Return δ̂ with the range of chance. It is in standard deviations, so where all risks are tiny
+    it can be huge, and it is left out."""
+    if not exposes_people(entry) or entry["unfairness_estimate"] is None:
+        return wording.MISSING
+    ends = dict.fromkeys(wording.number(end, 1) for end in entry["unfairness_by_chance"])
+    return f"{wording.number(entry['unfairness_estimate'], 1)} (by chance {' to '.join(ends)})"
 
 
 def trait(found: Mapping[str, Any]) -> str:
@@ -117,28 +139,18 @@ def trait(found: Mapping[str, Any]) -> str:
     )
 
 
-def next_steps(entry: Entry) -> list[str]:
-    """The most useful first."""
-    if entry["exceeds_claim"]:
-        return ["Do not rely on the claimed ε until the training and its accounting are checked."]
+def further_steps(entry: Entry) -> list[str]:
+    """Return what else may help, besides the verdict's next step."""
     steps = []
-    if entry["exposed"] or entry["certified"]:
-        if entry["epsilon_upper"] is None:
-            steps.append("Train with differential privacy, as --learner small-fc --epsilon 3 does.")
-        else:
-            more = "a larger --sigma" if entry["level_name"] == "sigma" else "a smaller --epsilon"
-            steps.append(f"Try {more} in the same folder, and compare exposure with accuracy.")
-        usual = (each for each in entry["traits"] if each["share_exposed"] >= _WORTH_MERGING)
-        if rare := [each["column"] for each in usual if each["kind"] == "rare"]:
-            steps.append(f"Merge the rare values of {rare[0]}, or leave it out with --ignore.")
+    usual = (each for each in entry["traits"] if each["share_exposed"] >= _WORTH_MERGING)
+    if rare := [each["column"] for each in usual if each["kind"] == "rare"]:
+        steps.append(f"Merge the rare values of {rare[0]}, or leave it out with --ignore.")
     if entry["exposed"] and not entry["certified"]:
         steps.append("Play more --games, with --confirm above 0, to certify the estimates.")
-    if not steps:
-        steps.append("More --models sharpen the estimates. Only a claimed ε limits every attacker.")
-    return [
-        *steps,
-        "To tell someone where they stand, run fairgain person with the folder and their id.",
-    ]
+    steps.append(
+        "To tell someone where they stand, run fairgain person with the folder and their id."
+    )
+    return steps
 
 
 def _verb(count: int) -> str:

@@ -113,11 +113,11 @@ def _remedies(remedies: list[tuple[str, Entry]]) -> Grid:
     three: Callable[[Any], str] = partial(wording.number, decimals=3)
     columns = [
         names("Remedy", "remedy"),
-        Column("Unfairness", wording.unfairness),
+        Column("Mismatch δ̂", wording.unfairness),
         numbers("Mean risk", "mean_risk"),
         numbers("Mean gain (points)", "mean_gain", lambda gain: wording.number(100 * gain)),
         numbers("Accuracy", "accuracy", three),
-        numbers("AUC", "auc", three),
+        numbers("Model's AUC", "auc", three),
     ]
     return tabulate([{**entry, "remedy": name} for name, entry in remedies], columns)
 

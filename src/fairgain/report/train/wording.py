@@ -9,7 +9,7 @@ from fairgain.report.wording import Entry
 _three = partial(wording.number, decimals=3)
 _FIGURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "accuracy": ("accuracy", _three),
-    "auc": ("AUC", _three),
+    "auc": ("model AUC", _three),
     "rmse": ("RMSE", wording.quantity),
     "median_error": ("median error", wording.quantity),
 }

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import field_validator
+
 from fairgain.errors import InputError
 from fairgain.game.config import GameConfig, UserConfig
 from fairgain.learners.methods import AuditMethod
@@ -16,6 +18,13 @@ class AuditConfig(StudyConfig, GameConfig, UserConfig):
 
     method: AuditMethod | None = None
     """Train the networks this way; by default, by dpsgd."""
+
+    @field_validator("model")
+    @classmethod
+    def _one_model(cls, models: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(models) > 1:
+            raise ValueError("give one; `fairgain census` compares several")
+        return models
 
     @property
     def stated(self) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def audit(
 ) -> AuditResult:
     """Return the audit. `attack_model` gives the summary of a census that attacks --model."""
     prepared, study = read_audit(config, workspace.progress)
-    attacked = None if config.model is None else attack_model(config, workspace.folder / "model")
+    attacked = attack_model(config, workspace.folder / "model") if config.model else None
     runner, selection, settings = play_audit(prepared, study, workspace)
     result = measure(settings, runner.store, study.audit, workspace.progress)
     if attacked:

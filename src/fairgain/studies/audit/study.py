@@ -1,7 +1,7 @@
 """A whole study as one settings object, whether it came from params.yaml, flags or Python."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -17,7 +17,6 @@ from fairgain.data.tables.raw import with_frame
 from fairgain.errors import InputError, not_found
 from fairgain.game.config import MOST_OUTCOMES, GameConfig, UserConfig
 from fairgain.game.designs import GAMES
-from fairgain.learners.factories import learner_kinds
 from fairgain.learners.protocol import Learner, TrainingSet
 from fairgain.options import Seeded
 from fairgain.progress import Progress
@@ -160,20 +159,36 @@ def check_folder_names(names: Iterable[str]) -> None:
             raise InputError(f"the name {name!r} must be usable as a folder's name")
 
 
+Choose = Callable[[StudyConfig, Dataset | None], dict[str, LearnerEntry]]
+"""Gives a command's learners for its data. Before that is read, it gives all that may be."""
+
+
+def stated_learners(
+    config: StudyConfig, dataset: Dataset | None, for_tables: str = "small-fc"
+) -> dict[str, LearnerEntry]:
+    """Return the learners that the options name, or else the default one."""
+    defaults = DEFAULTS | {for_tables: for_tables}
+    if dataset is not None:
+        defaults = {name: name for name in [default_learner(dataset, for_tables)]}
+    levels = config.model_dump(include={"sigma", "budget", "epsilon"})
+    group = next(iter(config.groups), None)
+    return learner_entries(config.kinds or defaults, levels, config.stated, group)
+
+
 def read_prepared(config: StudyConfig, progress: Progress) -> tuple[Prepared, Study]:
     name, dataset, study = read_study(config, progress)
     return prepare(name, dataset, study.data[name], study.seed, study.users), study
 
 
 def read_study(
-    config: StudyConfig, progress: Progress, for_tables: str = "small-fc"
+    config: StudyConfig, progress: Progress, choose: Choose = stated_learners
 ) -> tuple[str, Dataset, Study]:
     """Return a command's options as a study of one data set, and that data."""
     data = data_config(config)
-    name, levels = name_of(data.source), config.model_dump(include={"sigma", "budget", "epsilon"})
+    name = name_of(data.source)
 
-    def study_of(kinds: dict[str, str]) -> Study:
-        learners = learner_entries(kinds, levels, config.stated, next(iter(data.groups), None))
+    def study_of(learners: dict[str, LearnerEntry]) -> Study:
+        rebalanced = [*learners] if isinstance(config, Fitting) else []
         return Study.parse(
             {
                 "seed": config.seed,
@@ -182,18 +197,14 @@ def read_study(
                 "users": config.part(UserConfig),
                 "game": config.part(GameConfig),
                 "audit": config.part(AnalysisConfig),
-                "rebalance": config.part(
-                    Reweighing, learners=([*kinds] if isinstance(config, Fitting) else [])
-                ),
+                "rebalance": config.part(Reweighing, learners=rebalanced),
                 "compute": config.part(ComputeConfig),
             }
         )
 
-    study_of(
-        config.kinds or DEFAULTS | {for_tables: for_tables}
-    )  # The options are checked before a long read.
+    study_of(choose(config, None))  # The options are checked before a long read.
     dataset = load_given(config.data, data, progress, keep_table=True)
-    study = study_of(config.kinds or learner_kinds([default_learner(dataset, for_tables)]))
+    study = study_of(choose(config, dataset))
     dataset = study.as_needed(name, dataset, raw=config.gives_raw)
     if config.tolerance and not dataset.schema.target:
         raise InputError("--tolerance is for a regression, and this label is read as classes")

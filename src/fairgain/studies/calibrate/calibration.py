@@ -16,7 +16,7 @@ from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.calibrate.config import CalibrateConfig
-from fairgain.studies.census.describe import model_figures
+from fairgain.studies.census.quality import model_figures
 from fairgain.studies.census.run import confirm
 from fairgain.studies.census.setup import Census
 from fairgain.studies.screening.people import People

@@ -8,7 +8,7 @@ from fairgain.privacy.guarantee import Claimed
 from fairgain.shards.store import Store
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.calibrate.calibration import Calibration
-from fairgain.studies.calibrate.command import train_command, train_keywords
+from fairgain.studies.calibrate.command import train_keywords
 from fairgain.studies.calibrate.config import CalibrateConfig
 from fairgain.studies.calibrate.result import CalibrationResult
 from fairgain.studies.calibrate.risk import Ladder
@@ -23,6 +23,7 @@ from fairgain.studies.calibrate.summary import (
 from fairgain.studies.calibrate.tuning import tune
 from fairgain.studies.census.runs import CONFIRM
 from fairgain.studies.doubts import about_clusters, doubts
+from fairgain.studies.next_command import train_command
 from fairgain.studies.result import provenance
 from fairgain.studies.workspace import Workspace
 from fairgain.summaries import as_json
@@ -89,7 +90,7 @@ def calibrate(config: CalibrateConfig, workspace: Workspace) -> CalibrationResul
         trials=trials,
         settings=learner.model_dump(),
         train_keywords=keywords,
-        train_command=train_command(source_of(config.data), keywords),
+        train_command=train_command(source_of(config.data), keywords | {"out": "model"}),
         confirming=_confirming(games) if games else None,
     )
     facts["majority_accuracy"], written = entry.majority_accuracy, as_json(entry)

@@ -1,6 +1,7 @@
 """What a calibration will train, from its options."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from fairgain.errors import InputError
 from fairgain.learners.protocol import Learner
 from fairgain.progress import Progress
 from fairgain.report.wording import lower
+from fairgain.studies.audit.study import stated_learners
 from fairgain.studies.calibrate.calibration import Calibration
 from fairgain.studies.calibrate.config import CalibrateConfig
 from fairgain.studies.census.config import CensusConfig
@@ -22,7 +24,8 @@ _AROUND = (0.25, 0.5, 2, 4)
 def read_calibration(config: CalibrateConfig, progress: Progress) -> Census:
     """Return the census of the learner to calibrate, or refuse what cannot be calibrated."""
     _refuse_saturated(config)
-    census = read_census(config.part(CensusConfig, method=()), progress, table_learner(config))
+    choose = partial(stated_learners, for_tables=table_learner(config))
+    census = read_census(config.part(CensusConfig, method=()), progress, choose)
     setting = census.settings[0]
     refuse_regression(census.prepared.dataset, "calibrate")
     if not setting.learner.released_as:

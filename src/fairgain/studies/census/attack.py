@@ -1,20 +1,31 @@
 """The attack on a trained model, with a census's models as its references."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairgain.audit.trained import AttackFigures, attack_scores, describe_attack
+from fairgain.audit.census.contrasts import without_certainty
+from fairgain.audit.trained import AttackFigures, attack_scores, best_of, describe_attack
 from fairgain.data.dataset import Records
+from fairgain.errors import InputError
 from fairgain.learners.retraining import can_retrain
 from fairgain.progress import Progress
+from fairgain.release.model import Model
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.entries import AttackOnModel, CensusEntry
 from fairgain.studies.census.held_out import blind_scores, overlap
+from fairgain.studies.census.learners import TrainedModel, trained_models
+from fairgain.studies.census.quality import (
+    figures_of_model,
+    rarest_class,
+    served_recall,
+    utility_of,
+)
 from fairgain.studies.census.setup import Census
 from fairgain.studies.model.asking import ask
 from fairgain.studies.model.classes import match_classes
@@ -27,41 +38,46 @@ _BLIND_AUC, _UNLIKE = 0.55, 0.05
 _STRICT_ALPHA = 0.01
 
 
+def attacks_on_models(
+    config: CensusConfig, census: Census, progress: Progress
+) -> "list[ModelAttack]":
+    """Ask each --model about its rows, before any training, so that its faults show at once."""
+    if not config.model:
+        return []
+    prepared, rows = census.prepared, screened_rows(census.prepared)
+    counted = ~np.isin(rows, prepared.canaries)
+    records = prepared.dataset.records(rows[counted])
+    member = np.isin(rows, prepared.split.base)[counted]
+    models = trained_models(config, prepared.dataset)
+    answers = [_named_outputs(each, census, records, member) for each in models]
+    score, truth = blind_scores(records, member)
+    blind = describe_attack(score, truth, np.arange(len(truth)), config.alpha)
+    about_rows = overlap(records, member)
+    if _tells_apart(blind):
+        about_rows.append(
+            "the held-out rows differ from the training rows: an attack without the model "
+            f"tells them apart with an AUC of {blind.auc:.2f}. So the attack on the model "
+            "may measure that difference, and not a leak; hold out rows at random"
+        )
+    attacks = [
+        ModelAttack(census, trained, counted, member, outputs, blind, [*notes, *about_rows])
+        for trained, (outputs, notes) in zip(models, answers, strict=True)
+    ]
+    for note in dict.fromkeys(note for each in attacks for note in each.notes):
+        progress.note(f"Warning: {note}.")
+    return attacks
+
+
 @dataclass(frozen=True)
 class ModelAttack:
     census: Census
+    trained: TrainedModel
     counted: NDArray[np.bool_]
     """The screened rows that are no canaries."""
     member: NDArray[np.bool_]
     outputs: NDArray[np.float64]
     blind: AttackFigures
     notes: list[str]
-
-    @classmethod
-    def of(cls, config: CensusConfig, census: Census, progress: Progress) -> "ModelAttack":
-        """Ask the trained model about its rows.
-
-        The model is asked before anything trains, so that its faults show at once.
-        """
-        prepared, rows = census.prepared, screened_rows(census.prepared)
-        counted = ~np.isin(rows, prepared.canaries)
-        records, member = (
-            prepared.dataset.records(rows[counted]),
-            np.isin(rows, prepared.split.base)[counted],
-        )
-        outputs, notes = _checked_outputs(config, census, records, member)
-        score, truth = blind_scores(records, member)
-        blind = describe_attack(score, truth, np.arange(len(truth)), config.alpha)
-        notes += overlap(records, member)
-        if _tells_apart(blind):
-            notes.append(
-                "the held-out rows differ from the training rows: an attack without the model "
-                f"tells them apart with an AUC of {blind.auc:.2f}. So the attack on the model "
-                "may measure that difference, and not a leak; hold out rows at random"
-            )
-        for note in notes:
-            progress.note(f"Warning: {note}.")
-        return cls(census, counted, member, outputs, blind, notes)
 
     def run(
         self, job: Job, store: Store, people: People, entry: CensusEntry
@@ -85,38 +101,66 @@ class ModelAttack:
         }
         # A model that left a row out knows no more of it than a blind attack, unless a part of
         # that model was trained beforehand.
-        left_out = score.mean(axis=0, where=~inside, dtype=np.float64)[self.counted]
+        left_out = without_certainty(score).mean(axis=0, where=~inside, dtype=np.float64)[
+            self.counted
+        ]
         knowing = describe_attack(left_out, member, person, _STRICT_ALPHA)
         right = task.correct(outputs, labels)
         accuracy = float(right[~member].mean())
+        strongest = max(attacks, key=lambda name: attacks[name].auc)
+        model, card = self.trained.model, Path(self.trained.name, "card.html")
+        own = figures_of_model(
+            task, self.outputs[~member], labels[~member], rarest_class(job.data.training)
+        )
+        held_out = utility_of(
+            {name: [value] for name, value in own.items()}, people, prepared.dataset
+        )
         found = AttackOnModel(
-            quoted=replace(attacks["lira"], roc=None),
+            model=self.trained.name,
+            epsilon_upper=model.epsilon_upper if isinstance(model, Model) else None,
+            card=str(card) if isinstance(model, Model) and card.is_file() else None,
+            strongest=strongest,
+            quoted=best_of(attacks.values()),
             attacks=attacks,
             members=int(member.sum()),
             held_out=int((~member).sum()),
             accuracy_members=float(right[member].mean()),
             accuracy_held_out=accuracy,
+            auc_held_out=held_out.auc,
+            recall_held_out=served_recall([own["recall"]], people, prepared.dataset),
             blind_auc=self.blind.auc,
             left_out_auc=knowing.auc,
             references_know_members=_tells_apart(knowing) and not _tells_apart(self.blind),
             unlike_references=abs(accuracy - (entry.utility.accuracy or 0)) > _UNLIKE,
         )
-        records = {"user": users, "member": member.astype(int), **scores}
+        records = {"user": users, "member": member.astype(int), **scores, "model": found.model}
         return found, pd.DataFrame(asdict(entry.names) | records)
 
 
+def _named_outputs(
+    trained: TrainedModel, census: Census, records: Records, member: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], list[str]]:
+    """Return `_checked_outputs`, with the model's name before each doubt or error."""
+    try:
+        outputs, notes = _checked_outputs(trained, census, records, member)
+    except InputError as error:
+        raise InputError(f"--model {trained.name}: {error}") from None
+    return outputs, [f"{trained.name}: {note}" for note in notes]
+
+
 def _checked_outputs(
-    config: CensusConfig, census: Census, records: Records, member: NDArray[np.bool_]
+    trained: TrainedModel, census: Census, records: Records, member: NDArray[np.bool_]
 ) -> tuple[NDArray[np.float64], list[str]]:
     """Return the model's outputs in the form of a shadow model's, and any doubt about them."""
-    model, dataset = config.trained_model, census.prepared.dataset
+    model, dataset = trained.model, census.prepared.dataset
     outputs = ask(model, dataset, records)
     if dataset.schema.target:
         return outputs, []
     for setting in census.settings:
-        refuse_squashed(setting.name, setting.learner, dataset, records)
+        if setting.name in trained.references:
+            refuse_squashed(setting.name, setting.learner, dataset, records)
     matching = match_classes(model, dataset, outputs[member], records.labels[member])
-    if matching.reordered and not config.learner and can_retrain(model):
+    if matching.reordered and trained.is_retrained and can_retrain(model):
         refuse_sided(model, str(matching.note))
     return matching.applied(outputs, dataset.outputs), [matching.note] if matching.note else []
 

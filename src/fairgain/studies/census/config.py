@@ -1,5 +1,6 @@
 """The options of `fairgain census`."""
 
+from functools import cached_property
 from typing import Self
 
 from pydantic import Field, PositiveFloat, model_validator
@@ -8,11 +9,15 @@ from fairgain.config import EMPTY, Several
 from fairgain.data.config import TrainSize
 from fairgain.game.config import MOST_GAMES, CanaryConfig
 from fairgain.learners.methods import CensusMethod
+from fairgain.options import Column
 from fairgain.studies.config import FEWEST_MODELS, MODELS, StudyConfig
 
 
 class CensusConfig(StudyConfig, CanaryConfig):
-    """Estimate everyone's privacy risk and gain, and certify the risk of the worst off."""
+    """Find out whom a model exposes, and what privacy would cost.
+
+    By default, it compares an ordinary model of a table with private ones at ε = 3 and 1.
+    """
 
     name = "census"
     panel = "Census"
@@ -29,6 +34,10 @@ class CensusConfig(StudyConfig, CanaryConfig):
     """How to train the networks; by default, dpsgd. Several methods are compared."""
     compare: bool = False
     """Compare each level and defense with plain training, with intervals."""
+    sensitive: Several[Column] = EMPTY
+    """Test whether a model gives this column away to someone who knows a person's other ones."""
+    replace: bool = False
+    """Drop the settings that earlier runs left on the folder's page."""
     train_size: TrainSize = Field(
         default="all", description="Take a random sample of at most this many rows, or 'all'."
     )
@@ -36,6 +45,13 @@ class CensusConfig(StudyConfig, CanaryConfig):
     @property
     def compares(self) -> bool:
         return self.compare or len(set(self.method)) > 1
+
+    @cached_property
+    def for_each_model(self) -> list[Self]:
+        """The options as they would be with each --model alone."""
+        if len(self.model) == 1:
+            return [self]
+        return [self.parse(self.keywords | {"model": [each]}) for each in self.model]
 
     @model_validator(mode="after")
     def _all_have_an_effect(self) -> Self:

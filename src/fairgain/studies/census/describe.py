@@ -1,6 +1,6 @@
 """The entries of a census's summary.json, and its rows of people.csv."""
 
-from collections import defaultdict
+import shlex
 from dataclasses import asdict
 from typing import Any
 
@@ -8,23 +8,28 @@ import numpy as np
 import pandas as pd
 
 from fairgain.audit.census.contrasts import BLOCK
-from fairgain.learners.tasks import Task
+from fairgain.files import digest
+from fairgain.learners.methods import PLAIN
 from fairgain.privacy.guarantee import GIVEN_WEIGHTS, NO_GUARANTEE, Claimed
 from fairgain.report.entries import nearest_to_claim
-from fairgain.shards.job import Job
-from fairgain.shards.store import Store
 from fairgain.studies.audit.entry import GROUP, VALUE
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.census.compare import Screen
 from fairgain.studies.census.confirmed import confirming_entries, with_confirmation
 from fairgain.studies.census.entries import CensusEntry, GroupCounts, Names
+from fairgain.studies.census.quality import rarest_class, served_recall, utility_of
 from fairgain.studies.census.setup import Census
 from fairgain.studies.census.traits import common_traits
-from fairgain.studies.screening.people import Fairness, People, Population, TrueCorrelation
+from fairgain.studies.next_command import as_flags
+from fairgain.studies.screening.people import (
+    Fairness,
+    People,
+    Population,
+    TrueCorrelation,
+    unfairness_at_random,
+)
 from fairgain.studies.setting import Setting
-from fairgain.studies.usefulness import Utility
 
-_MOST_TESTED = 10_000
 _FIRST_COLUMNS = [
     *("user", "rank", "separation", "separation_low", "separation_high"),
     *("risk_estimate", "gain_estimate", "d", "risk_certified"),
@@ -38,6 +43,8 @@ def census_facts(census: Census) -> dict[str, Any]:
     facts["mean_train_size"] = _screening_size(census)
     facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
     facts["majority_accuracy"] = prepared.majority_accuracy(prepared.split.base)
+    own = prepared.dataset.records(rows := prepared.split.base)
+    facts["people_sha256"] = digest(own.features, own.labels, prepared.dataset.users[rows])
     facts["with_copies"] = prepared.unit == "record" and census.data.person is not None
     if prepared.unit == "record" and prepared.most_rows > 1:
         facts["notes"].append(
@@ -49,19 +56,6 @@ def census_facts(census: Census) -> dict[str, Any]:
 
 def _screening_size(census: Census) -> int:
     return round(len(census.data.training.records) * (BLOCK - 1) / BLOCK)
-
-
-def model_figures(job: Job, store: Store, task: Task) -> dict[str, list[float]]:
-    """Return each model's figures on rows that it left out, and its seconds."""
-    labels, figures = job.data.training.records.labels, defaultdict[str, list[float]](list)
-    for shard in store.each(job.stored):
-        figures["seconds"] += shard.seconds.tolist()
-        for logits, member in zip(shard.scores, shard.member, strict=True):
-            rows = np.flatnonzero(~member)
-            rows = rows[:: len(rows) // _MOST_TESTED + 1]
-            for name, value in task.figures(logits[rows], labels[rows]).items():
-                figures[name].append(value)
-    return dict(figures)
 
 
 def describe(
@@ -83,13 +77,11 @@ def describe(
         for prefix, columns in ((GROUP, dataset.groups), (VALUE, dataset.values))
         for name, each in columns.items()
     }
-    table = table.assign(**about)
+    table = table.assign(**about, bad_deal_chance=table["exposed_chance"] * table["bad_if_exposed"])
     counts = Population.of(table, audit.confidence)
     claim = prepared.claim(learner, audit)
     scope = claim.scope(len(prepared.split.base)) if claim else NO_GUARANTEE
-    utility = Utility.of(figures["accuracy"], figures["auc"])
-    if target := dataset.schema.target:
-        utility = utility.of_regression(target, people.task, figures["rmse"])
+    rarest = rarest_class(job.data.training)
     entry = CensusEntry(
         names=Names(
             prepared.name, setting.name, setting.level, setting.method, people.defense.name
@@ -107,8 +99,11 @@ def describe(
         leak_p_value=people.leak_p_value,
         counts=counts,
         fairness=Fairness.of(table),
+        unfairness_by_chance=unfairness_at_random(table, audit.confidence),
         rho=TrueCorrelation.of(people),
-        utility=utility.served(people.defense, dataset.outputs),
+        utility=utility_of(figures, people, dataset),
+        recall=served_recall(figures["recall"], people, dataset),
+        recall_class=None if rarest is None else dataset.classes[rarest],
         confirmed=int(table["risk_overall"].notna().sum()),
         max_risk_certified=max((each["max_risk_overall"] for each in games), default=None),
         certified_ceiling=max((each["certified_ceiling"] for each in games), default=None),
@@ -121,7 +116,22 @@ def describe(
         ],
         traits=common_traits(dataset, rows, np.arange(len(rows)) < counts.exposed, audit.alpha),
         key=job.key,
+        train_options=_train_options(census, setting),
     )
     names = asdict(entry.names)
-    columns = [*names, *_FIRST_COLUMNS, "risk_overall", "exposed_chance", *about]
+    columns = [*names, *_FIRST_COLUMNS, "risk_overall", "exposed_chance", "bad_deal_chance", *about]
     return entry, table.assign(**names)[columns]
+
+
+def _train_options(census: Census, setting: Setting) -> str | None:
+    """Return the flags with which `train` repeats that setting, unless it cannot."""
+    entry = census.study.learners[setting.name]
+    is_named = census.study.kind(setting.name) == setting.name  # An object has no name to give.
+    if not (setting.learner.released_as and is_named) or setting.weights:
+        return None
+    keywords: dict[str, Any] = {"settings": entry.settings}
+    if setting.name != "dp-gbm":
+        keywords["learner"] = setting.name
+    if setting.method not in (None, PLAIN.name) and "method" not in entry.settings:
+        keywords["method"] = setting.method
+    return shlex.join(as_flags(keywords))

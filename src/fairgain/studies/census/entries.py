@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fairgain.audit.trained import AttackFigures
 from fairgain.privacy.guarantee import Claimed
 from fairgain.report.wording import Entry
+from fairgain.studies.census.attributes import AttributeInference
 from fairgain.studies.census.traits import CommonTrait
 from fairgain.studies.screening.people import Fairness, Population, TrueCorrelation
 from fairgain.studies.usefulness import Utility
@@ -33,12 +34,20 @@ class GroupCounts:
 class AttackOnModel:
     """The attacks on a trained model, with an entry's models as their references."""
 
+    model: str
+    epsilon_upper: float | None
+    card: str | None
+    """These two are the model's own, if it comes from `train`."""
+    strongest: str
+    """The attack with the highest AUC."""
     quoted: AttackFigures = inline()
     attacks: dict[str, AttackFigures]
     members: int
     held_out: int
     accuracy_members: float
     accuracy_held_out: float
+    auc_held_out: float | None
+    recall_held_out: float | None
     blind_auc: float
     """Of an attack that sees the rows, but not the model."""
     left_out_auc: float
@@ -65,8 +74,11 @@ class CensusEntry:
     leak_p_value: float
     counts: Population = inline()
     fairness: Fairness = inline()
+    unfairness_by_chance: list[float] | None
     rho: TrueCorrelation = inline()
     utility: Utility = inline()
+    recall: float | None
+    recall_class: str | None
     confirmed: int
     max_risk_certified: float | None
     certified_ceiling: float | None
@@ -75,4 +87,7 @@ class CensusEntry:
     groups: list[GroupCounts]
     traits: list[CommonTrait]
     key: str
+    train_options: str | None = if_known()
+    """What `train` needs besides an ε to train this way, if it can."""
     model_attack: AttackOnModel | None = if_known()
+    attribute_inference: dict[str, AttributeInference] | None = if_known()

@@ -45,6 +45,8 @@ def describe_census(census: Census) -> list[str]:
     ]
     if controls := [f"{each.name} at σ = {each.level:g}" for each in census.controls]:
         lines.append(f"To compare with, plain DP-SGD is screened too: {', '.join(controls)}.")
+    if census.attributes:
+        lines.append(census.attributes.plan(models))
     provable = math.inf
     if census.confirm:
         evidence = _evidence(census)
@@ -72,6 +74,7 @@ def plan_of(census: Census, config: CensusConfig, progress: Progress) -> list[st
         census = sized_census(census, config, runner, save=False)
         jobs, study = census.screening_jobs(runner), census.study
         logged = _LOGGED_BYTES * len(census.prepared.split.base) * sum(job.models for job in jobs)
+        jobs += census.attribute_jobs(runner)
         if census.confirm:
             rows = census.prepared.without_repeats(census.firsts)[: census.confirm]
             jobs += [census.confirming_job(each, rows, runner) for each in census.settings]
@@ -110,12 +113,18 @@ def _within_minutes(census: Census, config: CensusConfig, runner: Runner, *, sav
         return census
     jobs = census.sized(MODELS, 2).screening_jobs(runner)
     given = config.model_dump(include={"minutes", "models", "games", "confirm"}, exclude_unset=True)
-    key, path = digest(given, [job.key for job in jobs]), Path(config.out or "", "budget.json")
+    further = census.attribute_jobs(runner)
+    key = digest(given, [job.key for job in jobs + further])
+    path = Path(config.out or "", "budget.json")
     known = read_own_json(path, "[0-9a-f]{64}") if config.out and path.exists() else {}
     if key not in known:
         orders = [(job, number) for job in jobs for number in range(job.fits)]
         training = rehearse_training(orders, runner)
         spent = training.start_seconds + _other_seconds(census)
+        if further:
+            spent += rehearse_training(
+                [(j, n) for j in further for n in range(j.fits)], runner
+            ).seconds
         known[key] = _divide(
             config, 60 * config.minutes - spent, training.seconds / MODELS, bool(census.confirm)
         )
@@ -155,4 +164,6 @@ def _other_seconds(census: Census) -> float:
     study, settings = census.study, len(census.settings)
     rows = len(census.prepared.split.base) * settings * len(study.audit.defenses)
     confirming = analysis_seconds(study, census.confirm, settings) if census.confirm else 0
-    return _SECONDS_BESIDES + _SECONDS_PER_ROW * rows + confirming
+    entries = settings * len(study.audit.defenses)
+    inferring = census.attributes.seconds(entries) if census.attributes else 0
+    return _SECONDS_BESIDES + _SECONDS_PER_ROW * rows + confirming + inferring

@@ -1,14 +1,16 @@
 """The result of a census."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
+from fairgain.report.audit.page import CONFIRMED
 from fairgain.report.census.page import write_census_page
 from fairgain.report.census.terminal import print_census
 from fairgain.report.rendering import linking_back
 from fairgain.studies.audit.result import AuditResult
+from fairgain.studies.census.earlier import EARLIER
 from fairgain.studies.census.runs import CONFIRM, Screened, census_experiments
 from fairgain.studies.result import Result, save_result
 from fairgain.tracking.runs import Experiments
@@ -25,6 +27,8 @@ class CensusResult(Result):
     attack: pd.DataFrame
     """With a trained model, a row for each setting, defense and record, as in attack.csv."""
     _screened: Screened
+    _earlier: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The people of the summary's `earlier` settings."""
 
     @property
     def passed(self) -> bool:
@@ -32,12 +36,12 @@ class CensusResult(Result):
         return self.confirmation is None or self.confirmation.passed
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        return {"people.csv": self.people, "attack.csv": self.attack}
+        return {"people.csv": self.people, "attack.csv": self.attack, EARLIER: self._earlier}
 
     def _render(self, folder: Path) -> None:
         self._screened.save(folder)
         save_confirmation(self.confirmation, folder)
-        write_census_page(self.summary, self.people, folder / "report.html")
+        write_census_page(self.summary, self.people, self._earlier, folder / "report.html")
 
     def _runs(self, folder: Path) -> Experiments:
         return census_experiments(folder)
@@ -49,5 +53,5 @@ class CensusResult(Result):
 def save_confirmation(audit: AuditResult | None, folder: Path) -> None:
     if audit:
         save_result(audit, folder / CONFIRM)
-        with linking_back("../report.html", "What it confirms"):
+        with linking_back("../report.html", CONFIRMED):
             audit._render(folder / CONFIRM)

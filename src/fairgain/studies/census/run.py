@@ -1,5 +1,6 @@
 """A census in one call: screen everyone, then confirm the worst off."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from fairgain.audit.defenses import Defense
 from fairgain.data.dataset import Rows
+from fairgain.data.given import source_of
 from fairgain.errors import CHECK
 from fairgain.learners.tasks import tolerance_of
 from fairgain.shards.runner import Runner
@@ -15,15 +17,18 @@ from fairgain.shards.store import Store
 from fairgain.studies.audit.measure import measure
 from fairgain.studies.audit.play import played_settings
 from fairgain.studies.audit.result import AuditResult
-from fairgain.studies.census.attack import ModelAttack
+from fairgain.studies.census.attack import ModelAttack, attacks_on_models
 from fairgain.studies.census.compare import Screen, compare
 from fairgain.studies.census.config import CensusConfig
-from fairgain.studies.census.describe import census_facts, describe, model_figures
+from fairgain.studies.census.describe import census_facts, describe
+from fairgain.studies.census.earlier import Earlier, earlier_settings
 from fairgain.studies.census.plan import describe_census, sized_census
+from fairgain.studies.census.quality import model_figures
 from fairgain.studies.census.result import CensusResult
 from fairgain.studies.census.runs import CONFIRM, Screened
 from fairgain.studies.census.setup import Census, read_census
 from fairgain.studies.doubts import doubts
+from fairgain.studies.next_command import passed_on, train_command
 from fairgain.studies.result import provenance
 from fairgain.studies.screening.people import People
 from fairgain.studies.screening.screen import Screening, screened_rows, shared_tolerance
@@ -37,11 +42,16 @@ _ONE_IN = 5
 def census_of(config: CensusConfig, workspace: Workspace) -> CensusResult:
     """Return the census that the options ask for."""
     census = read_census(config, workspace.progress)
-    attack = None if config.model is None else ModelAttack.of(config, census, workspace.progress)
+    attacks = attacks_on_models(config, census, workspace.progress)
     runner = workspace.runner(config)
     census = sized_census(census, config, runner, save=True)
     workspace.begin(*describe_census(census))
-    return take_census(census, runner, workspace.folder, attack, compares=config.compares)
+    found = take_census(census, runner, workspace.folder, attacks, compares=config.compares)
+    command = train_command(source_of(config.data), passed_on(config))
+    summary, earlier = found.summary | {"train_command": command}, Earlier()
+    if not config.replace:
+        earlier = earlier_settings(workspace.folder, summary, workspace.progress)
+    return replace(found, summary=summary | {"earlier": earlier.entries}, _earlier=earlier.people)
 
 
 def screen(census: Census, runner: Runner) -> list[Screen]:
@@ -59,7 +69,7 @@ def screen(census: Census, runner: Runner) -> list[Screen]:
 
 
 def take_census(
-    census: Census, runner: Runner, folder: Path, attack: ModelAttack | None, *, compares: bool
+    census: Census, runner: Runner, folder: Path, attacks: Sequence[ModelAttack], *, compares: bool
 ) -> CensusResult:
     with_controls = screen(census, runner)
     screens, confirmed = with_controls[: len(census.settings)], None
@@ -79,15 +89,21 @@ def take_census(
     # The controls come last, and have no entries of their own.
     shown = [(each.job, people) for each in screens for people in each.people]
     for (entry, table), (job, estimates) in zip(parts, shown, strict=False):
-        if attack:
-            found, scores = attack.run(job, runner.store, estimates, entry)
-            entry = replace(entry, model_attack=found)
-            table["attack_score"] = table["user"].map(scores.groupby("user")["lira"].max())
-            records.append(scores)
-        entries.append(as_json(entry))
-        tables.append(table)
+        if census.attributes:
+            inferred, gaps = census.attributes.run(job, runner, estimates)
+            entry, table = replace(entry, attribute_inference=inferred), table.join(gaps, on="user")
+        if not attacks:
+            entries.append(as_json(entry))
+            tables.append(table)
+        for attack in attacks:
+            if entry.names.learner in attack.trained.references:
+                found, scores = attack.run(job, runner.store, estimates, entry)
+                entries.append(as_json(replace(entry, model_attack=found)))
+                highest = table["user"].map(scores.groupby("user")["lira"].max())
+                tables.append(table.assign(attack_score=highest, model=found.model))
+                records.append(scores)
     facts = census_facts(census)
-    notes = [*doubts([facts], entries), *(attack.notes if attack else [])]
+    notes = [*doubts([facts], entries), *(note for each in attacks for note in each.notes)]
     if not confirmed and any(each.learner.declares and each.level for each in census.settings):
         notes.append("the declared ε was not tested; that needs --confirm above 0")
     if confirmed:

@@ -18,6 +18,7 @@ from fairgain.files import digest, read_csv, read_json, replacing, write_json
 from fairgain.learners.tasks import Task, task_of
 from fairgain.report.census import remedies
 from fairgain.report.census.page import write_remedies
+from fairgain.report.census.shown import model_name
 from fairgain.report.census.wording import ESTIMATES, headline
 from fairgain.shards.job import Stored
 from fairgain.shards.store import Store
@@ -25,6 +26,7 @@ from fairgain.studies.audit.entry import GROUP, VALUE
 from fairgain.studies.audit.manifest import PlayedSetting
 from fairgain.studies.audit.result import load_result
 from fairgain.studies.audit.runs import audit_runs
+from fairgain.studies.census.attributes import attribute_metrics
 from fairgain.studies.runs import in_use, metrics_of, overall_of, remedy_of, run_name
 from fairgain.tracking.runs import Content, Experiments, Run
 from fairgain.tracking.view import UNFAIRNESS
@@ -64,15 +66,10 @@ class Screened:
         )
 
 
-def read_people(folder: Path) -> pd.DataFrame:
-    own = [
-        name
-        for name in pd.read_csv(folder / "people.csv", nrows=0)
-        if name.startswith((GROUP, VALUE))
-    ]
-    people = read_csv(
-        folder / "people.csv", ["dataset", "learner", "method", "defense", "user", *own]
-    )
+def read_people(folder: Path, file: str = "people.csv") -> pd.DataFrame:
+    columns = pd.read_csv(folder / file, nrows=0)
+    own = [name for name in columns if name == "model" or name.startswith((GROUP, VALUE))]
+    people = read_csv(folder / file, ["dataset", "learner", "method", "defense", "user", *own])
     # Earlier releases stored the simultaneous bound only under its ambiguous name.
     return people.assign(risk_overall=people["risk_certified"])
 
@@ -135,7 +132,10 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
         metrics |= {
             f"model_attack/{k}": v for k, v in metrics_of(entry.get("model_attack", {})).items()
         }
+        metrics |= attribute_metrics(entry)
         params["remedy"] = remedy_of(entry)
+        if model := model_name(entry):
+            params["model"] = model
         if entry["level"]:
             metrics[entry["level_name"]] = entry["level"]
         if entry["unfairness_estimate"] is not None:

@@ -16,9 +16,11 @@ from fairgain.shards.job import Job, JobData
 from fairgain.shards.runner import Runner
 from fairgain.studies.audit.learners import settings_for
 from fairgain.studies.audit.play import game_data, game_job
-from fairgain.studies.audit.study import Study, read_study
+from fairgain.studies.audit.study import Choose, Study, read_study
+from fairgain.studies.census.attributes import AttributeAttack
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.held_out import with_held_out
+from fairgain.studies.census.learners import census_learners
 from fairgain.studies.learners import fitting
 from fairgain.studies.prepare import Prepared, checked, generator
 from fairgain.studies.screening.screen import screening_data, screening_job
@@ -41,6 +43,7 @@ class Census:
     controls: Sequence[Setting] = ()
     """Screened only to be compared with."""
     purpose: str = "screen"
+    attributes: AttributeAttack | None = None
 
     @cached_property
     def firsts(self) -> Rows:
@@ -56,6 +59,11 @@ class Census:
         """Return the settings' jobs, and then the controls'."""
         return [self.screening_job(each, runner) for each in (*self.settings, *self.controls)]
 
+    def attribute_jobs(self, runner: Runner) -> list[Job]:
+        if not self.attributes:
+            return []
+        return [self.attributes.job(self.screening_job(each, runner)) for each in self.settings]
+
     def screening_job(self, setting: Setting, runner: Runner) -> Job:
         data, seed = self.data, self.study.seed
         if setting.weights:
@@ -70,8 +78,10 @@ class Census:
         return replace(job, title=setting.name)
 
 
-def read_census(config: CensusConfig, progress: Progress, for_tables: str = "small-fc") -> Census:
-    name, dataset, study = read_study(config, progress, for_tables)
+def read_census(
+    config: CensusConfig, progress: Progress, choose: Choose = census_learners
+) -> Census:
+    name, dataset, study = read_study(config, progress, choose)
     study = study.model_copy(update={"users": UserConfig(select="exposed", unit=config.unit)})
     split = sample_people(dataset, study.data[name], generator(config.seed, "split"))
     prepared = checked(Prepared.of(name, dataset, split, config, config.user), study.data[name])
@@ -95,7 +105,8 @@ def read_census(config: CensusConfig, progress: Progress, for_tables: str = "sma
     census = Census(prepared, study, settings, screening_data(prepared), config.models, 0)
     controls = controls_for(plain, settings) if config.compares else []
     confirm = min(config.confirm, len(prepared.without_repeats(census.firsts)) // 2)
-    return replace(census, confirm=confirm, controls=controls)
+    attributes = AttributeAttack.of(config.sensitive, config, prepared, progress)
+    return replace(census, confirm=confirm, controls=controls, attributes=attributes)
 
 
 def controls_for(plain: list[Setting], settings: list[Setting]) -> list[Setting]:

@@ -16,7 +16,7 @@ _OF_THE_METHOD = ("method", "count_sigma")
 
 def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
     """Return a command's options, with what they leave unsaid taken from the model's folder."""
-    source = options["model"]
+    [source] = options["model"]
     if not isinstance(source, str | os.PathLike) or not Path(source, "model.json").is_file():
         return options
     if not (path := Path(source, "summary.json")).is_file():  # `Model.save` writes none.

@@ -10,10 +10,11 @@ from fairgain.arrays import Floats
 from fairgain.audit.verdict import MOST_LOST, compare
 from fairgain.errors import InputError
 from fairgain.progress import Progress
-from fairgain.report.census.page import by_entry
+from fairgain.report.census.shown import by_entry
 from fairgain.report.entries import SETTING
 from fairgain.shards.runner import Runner
 from fairgain.studies.audit.config import AuditConfig
+from fairgain.studies.audit.study import stated_learners
 from fairgain.studies.census.compare import Screen
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.plan import describe_census
@@ -45,7 +46,7 @@ def census_config(config: RebalanceConfig) -> CensusConfig:
 
 
 def read_everyone(config: RebalanceConfig, progress: Progress) -> Census:
-    census = read_census(census_config(config), progress)
+    census = read_census(census_config(config), progress, stated_learners)
     refuse_regression(census.prepared.dataset, "rebalancing")
     for each in census.settings:
         if obstacle := each.learner.obstacle_to_weights():
@@ -68,7 +69,7 @@ def rebalance_everyone(config: RebalanceConfig, workspace: Workspace) -> Everyon
     settings = [*census.settings, *weighted]
     controls = controls_for(census.settings, settings)
     fresh = replace(census, settings=settings, controls=controls, purpose=VERIFY)
-    found = take_census(fresh, runner, workspace.folder / VERIFY, None, compares=True)
+    found = take_census(fresh, runner, workspace.folder / VERIFY, [], compares=True)
     entries, tables = zip(*(_judged(census, each, found) for each in weighted), strict=True)
     own = {"command": config.name, "everyone": True, "results": as_json(entries)}
     own["rebalance"] = config.part(Fitting).model_dump()

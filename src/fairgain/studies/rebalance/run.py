@@ -19,7 +19,7 @@ from fairgain.studies.workspace import Workspace
 
 def rebalance(config: RebalanceConfig, workspace: Workspace) -> RebalanceResult | EveryoneResult:
     """Return the fitted weights, and how fresh models judged them."""
-    if config.model is not None:
+    if config.model:
         raise InputError("rebalancing takes no --model; attack it with `fairgain census`")
     if config.everyone:
         return rebalance_everyone(config, workspace)

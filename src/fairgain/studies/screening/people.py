@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from fairgain.arrays import Floats
 from fairgain.audit.defenses import Defense
@@ -24,6 +25,7 @@ _VISIBLE = 0.1
 if somebody's estimated risk reaches this."""
 _BLOCKS_FOR_CORRELATION, _BLOCKS_FOR_ITS_INTERVAL = 5, 15
 """With fewer blocks, the jackknife that corrects ρ is too unsteady."""
+_DEALS = 199
 _CHANCES = ["chance_low", "exposed_chance", "chance_high"]
 """That a person is exposed: at the lowest, the estimated and the highest level of all risks."""
 
@@ -119,6 +121,8 @@ class Population:
     max_risk_estimate: float
     mean_gain: float
     certified: int
+    """Of whom some risk above 0 is certified."""
+    certified_exposed: int
 
     @classmethod
     def of(cls, table: pd.DataFrame, confidence: float) -> "Population":
@@ -137,6 +141,7 @@ class Population:
             max_risk_estimate=float(table["risk_estimate"].max()),
             mean_gain=float(table["gain_estimate"].mean()),
             certified=int(np.sum(table.get("risk_overall", 0) > 0)),
+            certified_exposed=int(np.sum(table.get("risk_overall", 0) > EXPOSED_RISK)),
         )
 
 
@@ -153,6 +158,18 @@ class Fairness:
             return cls()
         correlation = table["risk_estimate"].corr(table["gain_estimate"])
         return cls(float(table["d"].abs().max()), float(correlation))
+
+
+def unfairness_at_random(table: pd.DataFrame, confidence: float) -> list[float] | None:
+    """Return the range of δ̂ when the same gains are dealt to the people at random."""
+    if table["d"].isna().any():
+        return None
+    risk, gain = (
+        scipy.stats.zscore(table[name].to_numpy()) for name in ("risk_estimate", "gain_estimate")
+    )
+    rng = np.random.default_rng(0)
+    dealt = [np.abs(rng.permutation(gain) - risk).max() for _ in range(_DEALS)]
+    return np.quantile(dealt, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
 
 
 @dataclass(frozen=True)

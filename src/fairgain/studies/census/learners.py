@@ -1,0 +1,60 @@
+"""What a census trains: the stated learners, each trained model's own, or the default ones."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from fairgain.data.dataset import Dataset
+from fairgain.learners.methods import ORDINARY
+from fairgain.studies.audit.study import stated_learners
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.config import StudyConfig
+from fairgain.studies.learners import LearnerEntry
+from fairgain.studies.options import table_learner
+
+_DEFAULT_EPSILONS = (3, 1)
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A --model, with the learners whose models are the attack's references."""
+
+    name: str
+    model: Any
+    references: dict[str, LearnerEntry]
+    is_retrained: bool
+    """Whether no --learner was named in place of its own."""
+
+
+def census_learners(config: StudyConfig, dataset: Dataset | None) -> dict[str, LearnerEntry]:
+    assert isinstance(config, CensusConfig)
+    if config.model:
+        models = trained_models(config, dataset)
+        return {name: entry for each in models for name, entry in each.references.items()}
+    private = table_learner(config)
+    is_table = dataset is None or dataset.features.ndim == 2
+    stated = (config.learner, config.sigma, config.budget, config.epsilon, config.method)
+    if any(stated) or config.stated or not is_table:
+        return stated_learners(config, dataset, private)
+    return {ORDINARY: LearnerEntry(), private: LearnerEntry(epsilons=_DEFAULT_EPSILONS)}
+
+
+def trained_models(config: CensusConfig, dataset: Dataset | None) -> list[TrainedModel]:
+    """Return each --model. Those that trained alike share their references."""
+    models: dict[str, TrainedModel] = {}
+    learners: dict[str, LearnerEntry] = {}
+    for source, own in zip(config.model, config.for_each_model, strict=True):
+        references = {}
+        for name, entry in stated_learners(own, dataset).items():
+            known = (key for key, other in learners.items() if other == entry)
+            name = next(known, _unused(name, learners))
+            learners[name] = references[name] = entry
+        is_named = isinstance(source, str | os.PathLike)
+        name = _unused(os.fspath(source) if is_named else type(source).__name__, models)
+        models[name] = TrainedModel(name, own.trained_model, references, not own.learner)
+    return list(models.values())
+
+
+def _unused(name: str, taken: dict[str, Any]) -> str:
+    numbered = (f"{name}-{number}" for number in range(2, len(taken) + 2))
+    return next(each for each in (name, *numbered) if each not in taken)
