@@ -17,6 +17,7 @@ from support import call, make_table
 from xgboost import XGBClassifier
 
 import fairgain
+from fairgain.commands.person import statement_of
 from fairgain.errors import InputError
 from fairgain.progress import Progress
 from fairgain.report.census.shown import shown_entries
@@ -67,7 +68,7 @@ def test_the_default_census_ends_with_costs_that_hold_and_a_command_that_runs(mo
     table.to_csv("my table.csv", index=False)
     arguments = f"census 'my table.csv' {FLAGS} --ignore row --ignore job --train-size 600 --out c"
     assert call(arguments, monkeypatch) == 0
-    last = capsys.readouterr().out.splitlines()[-8:]
+    last = capsys.readouterr().out.splitlines()[-9:]
     ordinary, weak, strong = json.loads(Path("c/summary.json").read_text())["results"]
 
     rare = ordinary["recall_class"]
@@ -95,7 +96,7 @@ def test_trained_models_stand_side_by_side_and_the_advice_moves_on():
     tree = DecisionTreeClassifier(random_state=0).fit(train[COLUMNS], train["income"])
     for name in ("old.joblib", "twin.joblib"):
         joblib.dump(tree, name)
-    fairgain.train(train, label="income", epsilon=1, public_values=True, out="new", track=False)
+    fairgain.train(train, label="income", epsilon=1, out="new", track=False)
     models = ["old.joblib", "new", "twin.joblib"]
     result = fairgain.run_census(train, model=models, held_out=test, out="c", **FEW)
 
@@ -124,6 +125,43 @@ def test_trained_models_stand_side_by_side_and_the_advice_moves_on():
         fairgain.run_audit(train, label="income", model=models, held_out=test)
 
 
+def test_a_trained_model_has_only_its_own_guarantee_and_its_own_leak():
+    train, test = (make_table(400, seed)[[*COLUMNS, "income"]] for seed in (0, 1))
+    tree = DecisionTreeClassifier(random_state=0).fit(train[COLUMNS], train["income"])
+    options = {"held_out": test, "out": "c", **FEW}
+    result = fairgain.run_census(train, model=tree, learner="dp-gbm", epsilon=0.5, **options)
+    shown = verdict(result.summary)
+    assert "“DecisionTreeClassifier” leaks" in shown.headline
+    assert shown.models.rows[0][1:3] == ("none", "not known")
+    assert "None is claimed for this model" in (told := str(statement_of(Path("c"), "3")))
+    assert "may be far too low" in told
+
+    own = {"label": "income", "out": "new", "replace": True, "track": False}
+    fairgain.train(train, epsilon=1, delta=1e-4, public_values=True, **own)
+    shown = verdict(fairgain.run_census(train, model="new", replace=True, **options).summary)
+    assert shown.models.rows[0][1] == "ε = 1 per record, but it holds raw values"
+    assert "δ ≤ 0.0001" in shown.remarks[0]
+    assert shown.next_step.advice.startswith("Train a private model")
+    assert "at most 1.00 (ε, at δ = 0.0001)" in str(statement_of(Path("c"), "3"))
+
+    fairgain.train(train, epsilon=1, **own)
+    assert fairgain.run_census(train, model=tree, **options).summary["earlier"] == []
+    train["who"], test["who"] = np.arange(400) // 2, np.arange(400) // 2
+    shown = verdict(fairgain.run_census(train, model="new", user="who", **options).summary)
+    assert shown.models.rows[0][1] == "ε = 1 per record"
+    assert "--user who --epsilon 3" in shown.next_step.command
+
+
+def test_a_regression_shows_each_models_error_and_says_if_it_only_guesses():
+    train, test = (make_table(400, seed)[COLUMNS] for seed in (0, 1))  # Age tells nothing of hours.
+    model = fairgain.train(train, label="hours", task="regression", epsilon=2)
+    options = FEW | {"label": "hours", "task": "regression"}
+    result = fairgain.run_census(train, model=model, held_out=test, **options)
+    shown, error = verdict(result.summary), (model.predict(test) - test["hours"]) ** 2
+    assert float(shown.models.rows[0][-1]) == pytest.approx(error.mean() ** 0.5, rel=0.01)
+    assert "hardly better than guessing" in shown.next_step.advice
+
+
 def test_earlier_settings_stay_on_the_page_until_the_people_change():
     table = make_table(200)
     table.loc[0, "job"] = "secret-job"
@@ -133,7 +171,7 @@ def test_earlier_settings_stay_on_the_page_until_the_people_change():
         assert len(summary["results"]) == 1
         return [row[0] for row in verdict(summary).models.rows]
 
-    run(DecisionTreeClassifier(), show_values=True, sensitive="job")
+    run(DecisionTreeClassifier(), show_values=True, sensitive="job", group="job")
     assert "secret-job" in Path("c/report.html").read_text()
     first = pd.read_csv("c/people.csv")
     assert run(LogisticRegression()) == ["LogisticRegression", "DecisionTreeClassifier"]
@@ -143,6 +181,8 @@ def test_earlier_settings_stay_on_the_page_until_the_people_change():
     assert pd.read_csv("c/earlier.csv")["risk_estimate"].tolist() == pytest.approx(
         first["risk_estimate"].tolist()
     )
+    [kept] = json.loads(Path("c/summary.json").read_text())["earlier"]
+    assert "job" in kept["attribute_inference"]
     assert not any("secret-job" in p.read_text() for p in Path("c").glob("*.[chj]*"))
 
     assert run(LogisticRegression()) == ["LogisticRegression", "DecisionTreeClassifier"]

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from fairgain.data.dataset import Records
 from fairgain.data.schema import Schema, Target
+from fairgain.privacy.figures import NoisyTable
 from fairgain.privacy.histograms import Noise
 from fairgain.release.measuring import Group, Measuring, measured
 from fairgain.release.model import Model
@@ -151,3 +152,10 @@ def test_a_regressions_intervals_hold_its_errors():
         held.append([holds(found, *each) for each in truth.items()])
         assert found["verdict"] == "better than guessing"
     assert (np.mean(held, axis=0) >= 0.85).all()
+
+
+def test_noise_that_pushes_a_figure_past_its_end_gives_no_certainty():
+    wrong_and_right = NoisyTable(np.array([-30.0, 130.0]), deviation=10, rows=1)
+    recall = wrong_and_right.estimate(lambda tables: tables[:, 1] / tables.sum(axis=1))
+    assert (recall.value, recall.high) == (1, 1)
+    assert recall.low < 0.85

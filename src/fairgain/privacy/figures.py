@@ -55,6 +55,8 @@ class NoisyTable:
         [value], draws = figure(self.counts[None]), figure(self._draws)
         low = np.quantile(np.nan_to_num(draws, nan=least), (1 - CONFIDENCE) / 2)
         high = np.quantile(np.nan_to_num(draws, nan=most), (1 + CONFIDENCE) / 2)
+        # Noise can push a figure and its whole interval past an end. That is no certainty.
+        low, high = low - max(value - most, 0), high + max(least - value, 0)
         value, low, high = np.clip([value, low, high], least, most).tolist()
         if np.isnan(value):
             return Estimate(None, least, most)

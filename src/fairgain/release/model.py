@@ -192,7 +192,12 @@ class Model(ABC):
     def _write(self, folder: Path) -> None:
         from fairgain.release.card.page import write_card  # An MLflow model's code lacks it.
 
-        about = About(
+        write_saved(folder, self._about, self._weights())
+        write_card(folder, self._about, self._importances())
+
+    @property
+    def _about(self) -> About:
+        return About(
             weights=self._weights_file,
             written_by=self._library(),
             calibration=self._calibration,
@@ -202,8 +207,6 @@ class Model(ABC):
             schema=self._schema,
             **{name: getattr(self, name) for name in _SAVED},
         )
-        write_saved(folder, about, self._weights())
-        write_card(folder, about, self._importances())
 
     def _batches(
         self, data: Asked, options: Mapping[str, Any], progress: Progress | None = None

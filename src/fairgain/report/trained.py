@@ -17,7 +17,7 @@ def name_of(found: Attack) -> str:
 
 def findings(found: Attack) -> list[str]:
     headline = (
-        f"The strongest attack on {name_of(found)} tells its "
+        f"The strongest attack on {name_of(found)} tries to tell its "
         f"{found['members']:,} members from {found['held_out']:,} held-out rows. The attack's AUC "
         f"is {auc(found)}; chance is 0.5."
     )

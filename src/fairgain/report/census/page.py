@@ -13,7 +13,7 @@ from fairgain.report import wording
 from fairgain.report.census import attributes, remedies, verdict
 from fairgain.report.census import wording as census
 from fairgain.report.census.charts import population
-from fairgain.report.census.shown import by_entry, shown_entries
+from fairgain.report.census.shown import by_entry, claim_of, shown_entries
 from fairgain.report.grid import Column, Grid, names, numbers, personal_columns, tabulate
 from fairgain.report.rendering import render
 from fairgain.report.wording import SMALL_GROUP, Entry
@@ -86,7 +86,7 @@ def settings_table(entries: Sequence[Entry]) -> Grid:
     three = partial(wording.number, decimals=3)
     columns = [
         Column("Setting", census.setting, "name"),
-        numbers("Claimed ε", "epsilon_upper", wording.upper),
+        Column("Claimed ε", lambda e: wording.upper((claim_of(e) or {}).get("epsilon_upper"))),
         *_COUNTS,
         Column("Mismatch δ̂", census.unfairness),
         numbers("Risk with gain (r)", "correlation"),

@@ -19,6 +19,18 @@ def model_name(entry: Entry) -> str | None:
     return entry.get("model_attack", {}).get("model")
 
 
+def claim_of(entry: Entry) -> Entry | None:
+    """Return the `epsilon_upper`, `delta`, `epsilon_unit` and `caveat` of the entry's model.
+
+    A trained model has only its own guarantee, whatever its references claim.
+    """
+    if attack := entry.get("model_attack"):
+        return attack.get("claim")
+    if entry["epsilon_upper"] is None:
+        return None
+    return {**entry, "caveat": "given its weights" if entry.get("method") == "weights" else None}
+
+
 def with_settings(summary: Mapping[str, Any]) -> list[Entry]:
     """Return this run's entries, each with its learner's `settings`."""
     keys = dict.fromkeys(entry["key"] for entry in summary["results"])

@@ -1,13 +1,12 @@
 """One person's statement. It is written for them, and names nobody else."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from fairgain.report import wording
-from fairgain.report.census.wording import EXPOSED_RISK
+from fairgain.report.census.shown import claim_of
+from fairgain.report.census.wording import EXPOSED_RISK, misses_leak
 from fairgain.report.rendering import page_of
 from fairgain.report.wording import Entry
 
@@ -71,7 +70,7 @@ class Standing:
         exposed = self.risk > EXPOSED_RISK or self.exposed_chance >= 0.5
         if exposed and self.entry["leak_detected"]:
             return True
-        return self.certified > 0 or self.entry["exceeds_claim"]
+        return self.certified > 0 or self.entry["exceeds_claim"] or misses_leak(self.entry)
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,12 @@ def _training(entry: Entry) -> str:
 def _findings(standing: Standing) -> dict[str, str]:
     entry, found = standing.entry, {}
     risk = wording.number(standing.risk)
-    if not entry["leak_detected"]:
+    if misses_leak(entry):
+        risk += (
+            ". That may be far too low: an attack on the model itself found a leak that our other "
+            "models do not have."
+        )
+    elif not entry["leak_detected"]:
         risk += ". The test found no leak at all, so this figure is only noise."
     elif standing.share_below is None:
         risk += (
@@ -174,20 +178,21 @@ def _chance(chance: float) -> str:
     return "under 1%" if chance < 0.01 else f"about {chance:.0%}"
 
 
-def _guarantee(entry: Mapping[str, Any]) -> str:
-    if entry["epsilon_upper"] is None:
-        return "None is claimed for this training."
+def _guarantee(entry: Entry) -> str:
+    if not (claim := claim_of(entry)):
+        return f"None is claimed for this {'model' if 'model_attack' in entry else 'training'}."
     if entry["exceeds_claim"]:
         return "The test contradicts the guarantee that was claimed, so do not rely on it."
     covers = (
         "all of your records together"
-        if entry["epsilon_unit"] == "person"
+        if claim["epsilon_unit"] == "person"
         else "each record of yours by itself"
     )
-    weak = " So large a limit promises next to nothing." if entry["epsilon_upper"] > 10 else ""
-    epsilon = wording.upper(entry["epsilon_upper"])
+    weak = " So large a limit promises next to nothing." if claim["epsilon_upper"] > 10 else ""
+    caveat = f", {claim['caveat']}" if claim["caveat"] else ""
+    epsilon = wording.upper(claim["epsilon_upper"])
     return (
         f"The training claims a risk of at most {epsilon} "
-        f"(ε, at δ = {entry['delta']:g}) for {covers}, in one model. That leaves out how the data "
-        f"was prepared and how the settings were chosen.{weak}"
+        f"(ε, at δ = {claim['delta']:g}) for {covers}, in one model{caveat}. That leaves out how "
+        f"the data was prepared and how the settings were chosen.{weak}"
     )

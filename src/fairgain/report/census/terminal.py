@@ -29,9 +29,6 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
         f"\nExposed means a risk above {census.EXPOSED_RISK}; a bad deal also "
         f"gains under {100 * census.LITTLE_GAIN:g} points. {census.ESTIMATES}"
     )
-    if unit := next(filter(None, (entry["epsilon_unit"] for entry in entries)), None):
-        delta = entries[0]["delta"]
-        lines.append(f"ε covers one model, per {unit}, at δ ≤ {delta:g}; the report says more.")
     lines += [*census.gates(summary), *noted(summary)]
     lines += [
         f"THE CLAIMED ε IS CONTRADICTED: {census.contradiction(entry)} "
@@ -46,14 +43,14 @@ def print_census(summary: Mapping[str, Any], people: pd.DataFrame, folder: Path)
 def _details(entry: Entry, people: pd.DataFrame) -> list[str]:
     about = ""
     if "model_attack" in entry:
-        about = f", by models that train as {wording.setting(entry)}"
+        about = f" (its references are {wording.setting(entry)})"
     elif entry["epsilon_upper"] is not None and entry["level_name"] != "epsilon":
         about = f" (ε = {wording.upper(entry['epsilon_upper'])})"
     found = f"{census.headline(entry)}."
     if entry["exposed"]:
         found += f" Bad deals: {entry['bad_deals']:,}."
     if (mismatch := census.unfairness(entry)) != wording.MISSING:
-        found += f" Worst mismatch of risk and gain: {mismatch}."
+        found += f" Worst mismatch of risk and gain, where 0 is fair: {mismatch}."
     lines = [
         f"\n{census.setting(entry)}{about}: {wording.utility(entry)}.",
         found,
@@ -74,7 +71,7 @@ def _last_lines(verdict: Verdict) -> list[str]:
     rows = [tuple(column.header for column in verdict.models.columns), *verdict.models.rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    lines += verdict.given_away
+    lines += [*verdict.remarks, *verdict.given_away]
     lines.append(f"Next: {verdict.next_step.advice}")
     if verdict.next_step.command:
         lines.append(f"  {verdict.next_step.command}")

@@ -10,12 +10,14 @@ from typing import Any
 from fairgain.learners.methods import ORDINARY, PLAIN
 from fairgain.report import trained, wording
 from fairgain.report.census import wording as census
-from fairgain.report.census.shown import model_name
+from fairgain.report.census.shown import claim_of, model_name
 from fairgain.report.entries import grouped
 from fairgain.report.grid import Column, Grid, tabulate
 from fairgain.report.wording import Entry
 
-_USUAL_EPSILON, _WEAKEST_ADVISED = 3, 10
+_USUAL_EPSILON, _WEAKEST_ADVISED, _LEAST_AUC = 3, 10, 0.6
+_MOST_ERROR = 0.95
+"""A regression is of use below this share of the error of always answering the mean."""
 _PLAIN_NAMES = {ORDINARY: "an ordinary model", "dp-gbm": "a private model"}
 
 
@@ -31,6 +33,7 @@ class Verdict:
     sample: str | None
     """A sentence, if the census is of a part of the table."""
     models: Grid
+    remarks: list[str]
     given_away: list[str]
     """A sentence for each sensitive column that a model leaks."""
     next_step: NextStep
@@ -42,6 +45,7 @@ def verdict_of(summary: Mapping[str, Any], entries: Sequence[Entry]) -> Verdict:
         _headline(rows),
         census.about_sample(summary["data"][0]),
         _table(rows),
+        _remarks(rows),
         [
             f"The column {column} leaks from {title(entry)}: an attacker finds it for "
             f"{found['members']:.1%} of members, and {found['others']:.1%} without their row."
@@ -49,7 +53,7 @@ def verdict_of(summary: Mapping[str, Any], entries: Sequence[Entry]) -> Verdict:
             for column, found in entry.get("attribute_inference", {}).items()
             if found["leak_detected"]
         ],
-        _next_step(rows, summary.get("train_command")),
+        _next_step(rows, summary["data"][0], summary.get("train_command")),
     )
 
 
@@ -83,8 +87,8 @@ def title(entry: Entry) -> str:
 
 
 def _epsilon(entry: Entry) -> float | None:
-    """A trained model has only its own guarantee, whatever its references claim."""
-    return entry.get("model_attack", entry)["epsilon_upper"]
+    claim = claim_of(entry)
+    return claim["epsilon_upper"] if claim else None
 
 
 def _shown(epsilon: float) -> str:
@@ -97,20 +101,39 @@ def _quality(entry: Entry, figure: str) -> float | None:
     return entry.get(figure)
 
 
-def _safest(rows: Sequence[Entry]) -> Entry:
-    """Of those that expose next to nobody, or else the fewest, return the one with least noise."""
-    return min(
-        rows, key=lambda e: (e["exceeds_claim"], e["exposed"] if census.exposes_people(e) else 0)
-    )
+def _is_safe(entry: Entry) -> bool:
+    return not (census.exposes_people(entry) or census.misses_leak(entry) or entry["exceeds_claim"])
+
+
+def _usefulness(entry: Entry) -> float:
+    rmse = _quality(entry, "rmse")
+    return -rmse if rmse else _quality(entry, "auc") or 0
 
 
 def _headline(rows: Sequence[Entry]) -> str:
-    worst, safest = census.focus(rows), _safest(rows)
-    if len(rows) == 1 or worst["exposed"] == safest["exposed"]:
-        which = f", under each of the {len(rows)} models" if len(rows) > 1 else ""
-        return census.headline(worst, which)
+    """Set the model that exposes most beside the best safe one, or the one that exposes least."""
+    worst = census.focus(rows)
+    safest = min(rows, key=lambda entry: entry["exposed"])
+    safest = max(filter(_is_safe, rows), key=_usefulness, default=safest)
+    if census.misses_leak(worst) or len(rows) == 1:
+        return census.headline(worst)
+    if worst["exposed"] == safest["exposed"]:
+        which = (
+            "each of" if len({entry["exposed"] for entry in rows}) == 1 else "the most exposing of"
+        )
+        return census.headline(worst, f", under {which} the {len(rows)} models")
     fewest = f"{safest['exposed']:,}" if safest["exposed"] else "none"
     return f"{census.finding(worst)} by {title(worst)}, and {fewest} by {title(safest)}"
+
+
+def _remarks(rows: Sequence[Entry]) -> list[str]:
+    remarks = []
+    if claims := list(filter(None, map(claim_of, rows))):
+        delta = max(claim["delta"] for claim in claims)
+        remarks.append(f"Each ε covers one model, at δ ≤ {delta:g}, and not the choice among them.")
+    if earlier := [title(entry) for entry in rows if entry["is_earlier"]]:
+        remarks.append(f"From earlier runs in this folder: {'; '.join(earlier)}.")
+    return remarks
 
 
 def _table(rows: Sequence[Entry]) -> Grid:
@@ -122,10 +145,15 @@ def _table(rows: Sequence[Entry]) -> Grid:
         return f"{form(value)} ({'−' if change < 0 else '+'}{form(abs(change))})"
 
     def guarantee(entry: Entry) -> str:
-        if (epsilon := _epsilon(entry)) is None:
+        if not (claim := claim_of(entry)):
             return "none"
-        given = ", given the weights" if entry["method"] == "weights" else ""
-        return "contradicted" if entry["exceeds_claim"] else f"ε = {_shown(epsilon)}{given}"
+        if entry["exceeds_claim"]:
+            return "contradicted"
+        stated = f"ε = {_shown(claim['epsilon_upper'])} per {claim['epsilon_unit']}"
+        return ", ".join(filter(None, [stated, claim["caveat"]]))
+
+    def exposed(entry: Entry) -> str:
+        return "not known" if census.misses_leak(entry) else census.exposed(entry)
 
     def attack(entry: Entry) -> str:
         return trained.auc(entry["model_attack"]) if "model_attack" in entry else wording.MISSING
@@ -134,7 +162,7 @@ def _table(rows: Sequence[Entry]) -> Grid:
     columns = [
         Column("Model", title, "name"),
         Column("Guarantee", guarantee),
-        Column("People exposed", census.exposed),
+        Column("People exposed", exposed),
         Column("Attack's AUC", attack),
         Column("Model's AUC", partial(beside_the_first, "auc", three)),
         Column(f"Recall of “{recalled}”", partial(beside_the_first, "recall", three)),
@@ -143,39 +171,56 @@ def _table(rows: Sequence[Entry]) -> Grid:
     return tabulate(rows, columns)
 
 
-def _next_step(rows: Sequence[Entry], train: str | None) -> NextStep:
+def _next_step(rows: Sequence[Entry], facts: Mapping[str, Any], train: str | None) -> NextStep:
     """`train` is the start of the command that trains on this data."""
     if any(entry["exceeds_claim"] for entry in rows):
         return NextStep(
             "Do not rely on the claimed ε until the training and its accounting are checked."
         )
-    private = [entry for entry in rows if (_epsilon(entry) or float("inf")) <= _WEAKEST_ADVISED]
-    safe = [entry for entry in private if not census.exposes_people(entry)]
+    private = [entry for entry in rows if _is_private(entry, facts["unit"])]
+    safe = sorted(filter(_is_safe, private), key=_usefulness, reverse=True)
     for entry in safe:
         if name := model_name(entry):
-            card = entry["model_attack"]["card"]
-            advice = f"Use {title(entry)}: it has a guarantee, and nobody is clearly exposed by it."
-            advice += f" Its card is {card}." if card else ""
+            advice = f"Use {title(entry)}: it has a guarantee, and it exposes next to nobody."
+            advice += _if_useless(entry, facts)
+            if not (card := entry["model_attack"]["card"]):
+                return NextStep(advice)
             command = f"fairgain predict {shlex.quote(name)} new.csv --out predictions.csv"
-            return NextStep(advice, command if card else None)
-    advice, options, epsilon = _what_to_train(private, safe)
+            return NextStep(f"{advice} Its card is {card}.", command)
+    advice, options, epsilon = _what_to_train(private, facts)
     folder = "model"
-    if any(map(model_name, rows)):
+    if names := list(filter(None, map(model_name, rows))):
         folder = f"model-at-{epsilon:g}"
+        folder = f"{folder}-new" if folder in names else folder
         advice += f" Then repeat this census with --model {folder} added, to see them side by side."
     words = [train, options, f"--epsilon {epsilon:g} --out {folder}"]
     return NextStep(advice, " ".join(filter(None, words)) if train else None)
 
 
-def _what_to_train(private: Sequence[Entry], safe: Sequence[Entry]) -> tuple[str, str, float]:
+def _is_private(entry: Entry, unit: str) -> bool:
+    """Return whether it has a guarantee worth advising, for the unit of this census."""
+    if not (claim := claim_of(entry)) or claim["caveat"]:
+        return False
+    return claim["epsilon_upper"] <= _WEAKEST_ADVISED and claim["epsilon_unit"] in (unit, "person")
+
+
+def _if_useless(entry: Entry, facts: Mapping[str, Any]) -> str:
+    auc, rmse = _quality(entry, "auc"), _quality(entry, "rmse")
+    if (auc and auc < _LEAST_AUC) or (rmse and rmse > _MOST_ERROR * facts["guess_rmse"]):
+        return (
+            " But it is hardly better than guessing: it needs more rows, or more telling columns."
+        )
+    return ""
+
+
+def _what_to_train(private: Sequence[Entry], facts: Mapping[str, Any]) -> tuple[str, str, float]:
     """Return the advice, and the flags and the ε for `train`."""
-    for entry in safe:
-        if "train_options" in entry:
-            advice = f"Train {title(entry)}: nobody is clearly exposed by it."
-            return advice, entry["train_options"], float(f"{entry['epsilon_upper']:.3g}")
-    least = min(
-        (_epsilon(entry) or 0 for entry in private if census.exposes_people(entry)), default=None
-    )
+    safe = (entry for entry in private if _is_safe(entry) and "train_options" in entry)
+    if best := max(safe, key=_usefulness, default=None):
+        advice = f"Train {title(best)}: it is the best private one that exposes next to nobody."
+        epsilon = float(f"{best['epsilon_upper']:.3g}")
+        return advice + _if_useless(best, facts), best["train_options"], epsilon
+    least = min((_epsilon(entry) or 0 for entry in private if not _is_safe(entry)), default=None)
     if least is None or round(least, 2) > _USUAL_EPSILON:
         return "Train a private model, whose guarantee limits every attacker.", "", _USUAL_EPSILON
     advice = f"People are still exposed at ε = {_shown(least)}, so train with a smaller ε."

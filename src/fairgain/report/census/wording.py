@@ -49,13 +49,31 @@ def focus(entries: Sequence[Entry]) -> Entry:
     """The setting with the most to report. A defense is only a what-if."""
     plain = (entry for entry in entries if entry["defense"] == "none")
     return max(
-        plain, key=lambda e: (e["exceeds_claim"], e["exposed"], e["certified"], e["mean_risk"])
+        plain,
+        key=lambda e: (
+            e["exceeds_claim"],
+            misses_leak(e),
+            e["exposed"],
+            e["certified"],
+            e["mean_risk"],
+        ),
     )
 
 
 def exposes_people(entry: Entry) -> bool:
     """Return false if the count is next to nobody, and its interval reaches 0."""
     return entry["exposed_low"] > 0 or entry["exposed"] > _NEXT_TO_NOBODY * entry["people"]
+
+
+def misses_leak(entry: Entry) -> bool:
+    """Return whether a trained model leaks, while the references that stand for it expose nobody.
+
+    A private model's references do train as it did, and its leak can be spread that thinly.
+    """
+    attack = entry.get("model_attack", {})
+    if not attack.get("leak_detected") or attack["claim"] or "exposed_low" not in entry:
+        return False
+    return not exposes_people(entry)
 
 
 def exposed(counts: Entry) -> str:
@@ -68,6 +86,11 @@ def _range(counts: Entry) -> str:
 
 
 def headline(entry: Entry, which: str = "") -> str:
+    if misses_leak(entry):
+        return (
+            f"“{model_name(entry)}” leaks: the attack's AUC is {entry['model_attack']['auc']:.2f}. "
+            "The retrained models expose next to nobody, so who is exposed by it is not known"
+        )
     found = finding(entry) + which
     if not entry.get("exposed_high"):  # Earlier releases stored no interval.
         return found
@@ -146,7 +169,8 @@ def further_steps(entry: Entry) -> list[str]:
     if rare := [each["column"] for each in usual if each["kind"] == "rare"]:
         steps.append(f"Merge the rare values of {rare[0]}, or leave it out with --ignore.")
     if entry["exposed"] and not entry["certified"]:
-        steps.append("Play more --games, with --confirm above 0, to certify the estimates.")
+        way = "Play more --games" if entry["confirmed"] else "Leave out --confirm 0"
+        steps.append(f"{way} to certify the worst risks.")
     steps.append(
         "To tell someone where they stand, run fairgain person with the folder and their id."
     )

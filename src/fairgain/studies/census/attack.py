@@ -1,7 +1,6 @@
 """The attack on a trained model, with a census's models as its references."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,13 +12,12 @@ from fairgain.data.dataset import Records
 from fairgain.errors import InputError
 from fairgain.learners.retraining import can_retrain
 from fairgain.progress import Progress
-from fairgain.release.model import Model
 from fairgain.shards.job import Job
 from fairgain.shards.store import Store
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.entries import AttackOnModel, CensusEntry
 from fairgain.studies.census.held_out import blind_scores, overlap
-from fairgain.studies.census.learners import TrainedModel, trained_models
+from fairgain.studies.census.learners import TrainedModel, sha256_of_model, trained_models
 from fairgain.studies.census.quality import (
     figures_of_model,
     rarest_class,
@@ -101,24 +99,21 @@ class ModelAttack:
         }
         # A model that left a row out knows no more of it than a blind attack, unless a part of
         # that model was trained beforehand.
-        left_out = without_certainty(score).mean(axis=0, where=~inside, dtype=np.float64)[
-            self.counted
-        ]
-        knowing = describe_attack(left_out, member, person, _STRICT_ALPHA)
+        left_out = without_certainty(score).mean(axis=0, where=~inside, dtype=np.float64)
+        knowing = describe_attack(left_out[self.counted], member, person, _STRICT_ALPHA)
         right = task.correct(outputs, labels)
         accuracy = float(right[~member].mean())
         strongest = max(attacks, key=lambda name: attacks[name].auc)
-        model, card = self.trained.model, Path(self.trained.name, "card.html")
-        own = figures_of_model(
-            task, self.outputs[~member], labels[~member], rarest_class(job.data.training)
-        )
+        rarest = rarest_class(job.data.training)
+        own = figures_of_model(task, self.outputs[~member], labels[~member], rarest)
         held_out = utility_of(
             {name: [value] for name, value in own.items()}, people, prepared.dataset
         )
         found = AttackOnModel(
             model=self.trained.name,
-            epsilon_upper=model.epsilon_upper if isinstance(model, Model) else None,
-            card=str(card) if isinstance(model, Model) and card.is_file() else None,
+            sha256=sha256_of_model(self.trained.name),
+            claim=self.trained.claim,
+            card=self.trained.card,
             strongest=strongest,
             quoted=best_of(attacks.values()),
             attacks=attacks,
@@ -128,6 +123,8 @@ class ModelAttack:
             accuracy_held_out=accuracy,
             auc_held_out=held_out.auc,
             recall_held_out=served_recall([own["recall"]], people, prepared.dataset),
+            rmse_held_out=held_out.errors.rmse if held_out.errors else None,
+            leak_detected=_tells_apart(attacks[strongest]) and not _tells_apart(self.blind),
             blind_auc=self.blind.auc,
             left_out_auc=knowing.auc,
             references_know_members=_tells_apart(knowing) and not _tells_apart(self.blind),

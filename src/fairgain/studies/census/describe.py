@@ -45,6 +45,8 @@ def census_facts(census: Census) -> dict[str, Any]:
     facts["majority_accuracy"] = prepared.majority_accuracy(prepared.split.base)
     own = prepared.dataset.records(rows := prepared.split.base)
     facts["people_sha256"] = digest(own.features, own.labels, prepared.dataset.users[rows])
+    target = prepared.dataset.schema.target
+    facts["guess_rmse"] = target.unit * float(own.labels.std()) if target else None
     facts["with_copies"] = prepared.unit == "record" and census.data.person is not None
     if prepared.unit == "record" and prepared.most_rows > 1:
         facts["notes"].append(

@@ -11,7 +11,8 @@ from fairgain.files import read_json
 from fairgain.progress import Progress
 from fairgain.report.census.shown import by_entry, model_name, with_settings
 from fairgain.report.wording import Entry
-from fairgain.studies.audit.entry import VALUE
+from fairgain.studies.audit.entry import GROUP, VALUE
+from fairgain.studies.census.learners import sha256_of_model
 from fairgain.studies.census.runs import read_people
 
 EARLIER = "earlier.csv"
@@ -41,11 +42,33 @@ def earlier_settings(folder: Path, summary: Mapping[str, Any], progress: Progres
         entries += stored["earlier"]
         tables += by_entry(entries, read_people(folder, EARLIER))
     again = list(map(_identity, with_settings(summary)))
-    kept = [place for place, entry in enumerate(entries) if _identity(entry) not in again]
+    kept = [
+        place
+        for place, entry in enumerate(entries)
+        if _identity(entry) not in again and not _has_changed(entry)
+    ]
     if not kept:
         return Earlier()
     found = Earlier([entries[each] for each in kept], pd.concat([tables[each] for each in kept]))
+    found = _with_groups(found, {group["column"] for group in summary["results"][0]["groups"]})
     return found if summary["data"][0]["show_values"] else _without_values(found)
+
+
+def _has_changed(entry: Entry) -> bool:
+    """Return whether the file of its trained model is now another, or gone."""
+    name = model_name(entry)
+    return name is not None and sha256_of_model(name) != entry["model_attack"]["sha256"]
+
+
+def _with_groups(earlier: Earlier, columns: set[str]) -> Earlier:
+    """Return it with only those group columns, which are the ones that this run names."""
+    entries: list[Entry] = [
+        {**entry, "groups": [group for group in entry["groups"] if group["column"] in columns]}
+        for entry in earlier.entries
+    ]
+    groups = (name for name in earlier.people if name.startswith(GROUP))
+    others = [name for name in groups if name.removeprefix(GROUP) not in columns]
+    return Earlier(entries, earlier.people.drop(columns=others))
 
 
 def _terms(summary: Mapping[str, Any]) -> list[Any]:
@@ -68,6 +91,14 @@ def _without_values(earlier: Earlier) -> Earlier:
     for entry in earlier.entries:
         traits = [t | {"values": []} if t["kind"] == "rare" else t for t in entry["traits"]]
         inferred = entry.get("attribute_inference", {})
-        unnamed = {column: own for column, own in inferred.items() if not own["values_shown"]}
+        unnamed = {column: _numbered(own) for column, own in inferred.items()}
         entries.append({**entry, "traits": traits, "attribute_inference": unnamed})
     return Earlier(entries, earlier.people.loc[:, ~earlier.people.columns.str.startswith(VALUE)])
+
+
+def _numbered(inferred: Entry) -> Entry:
+    """Return an attribute attack with numbers in place of its column's values."""
+    if not inferred["values_shown"]:
+        return inferred
+    values = [own | {"value": f"value {n}"} for n, own in enumerate(inferred["values"], 1)]
+    return {**inferred, "values": values, "values_shown": False}

@@ -30,14 +30,26 @@ class GroupCounts:
     counts: Population = inline()
 
 
+@dataclass(frozen=True)
+class OwnClaim:
+    """What a model of `train` guarantees. Its references may claim something else."""
+
+    epsilon_upper: float
+    delta: float
+    epsilon_unit: str
+    caveat: str | None
+    """What keeps the model from being private as it is."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class AttackOnModel:
     """The attacks on a trained model, with an entry's models as their references."""
 
     model: str
-    epsilon_upper: float | None
+    sha256: str | None
+    """Of its file, if it has one."""
+    claim: OwnClaim | None
     card: str | None
-    """These two are the model's own, if it comes from `train`."""
     strongest: str
     """The attack with the highest AUC."""
     quoted: AttackFigures = inline()
@@ -48,10 +60,13 @@ class AttackOnModel:
     accuracy_held_out: float
     auc_held_out: float | None
     recall_held_out: float | None
+    rmse_held_out: float | None
     blind_auc: float
     """Of an attack that sees the rows, but not the model."""
     left_out_auc: float
     """Of the references that left each row out."""
+    leak_detected: bool
+    """Whether an attack tells the members apart, where the blind one cannot."""
     references_know_members: bool
     unlike_references: bool
 

@@ -2,12 +2,18 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from fairgain.data.dataset import Dataset
+from fairgain.errors import InputError
 from fairgain.learners.methods import ORDINARY
+from fairgain.outputs import sha256_of
+from fairgain.release.card.claim import read_claim
+from fairgain.release.model import Model
 from fairgain.studies.audit.study import stated_learners
 from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.entries import OwnClaim
 from fairgain.studies.config import StudyConfig
 from fairgain.studies.learners import LearnerEntry
 from fairgain.studies.options import table_learner
@@ -24,6 +30,30 @@ class TrainedModel:
     references: dict[str, LearnerEntry]
     is_retrained: bool
     """Whether no --learner was named in place of its own."""
+
+    @property
+    def claim(self) -> OwnClaim | None:
+        if not isinstance(self.model, Model) or not (claim := read_claim(self.model._about)):
+            return None
+        caveat = None
+        if claim.odds is None:
+            caveat = "given its weights"
+        elif claim.has_raw_values:
+            caveat = "but it holds raw values"
+        return OwnClaim(
+            claim.epsilon, claim.delta, "person" if claim.of_people else "record", caveat
+        )
+
+    @property
+    def card(self) -> str | None:
+        path = Path(self.name, "card.html")
+        return str(path) if isinstance(self.model, Model) and path.is_file() else None
+
+
+def sha256_of_model(name: str) -> str | None:
+    """Return the hash of a --model's file, or of its model.json, which covers its weights."""
+    files = (path for path in (Path(name), Path(name, "model.json")) if path.is_file())
+    return next(map(sha256_of, files), None)
 
 
 def census_learners(config: StudyConfig, dataset: Dataset | None) -> dict[str, LearnerEntry]:
@@ -50,6 +80,8 @@ def trained_models(config: CensusConfig, dataset: Dataset | None) -> list[Traine
             name = next(known, _unused(name, learners))
             learners[name] = references[name] = entry
         is_named = isinstance(source, str | os.PathLike)
+        if is_named and os.fspath(source) in models:
+            raise InputError(f"--model {source} is given twice")
         name = _unused(os.fspath(source) if is_named else type(source).__name__, models)
         models[name] = TrainedModel(name, own.trained_model, references, not own.learner)
     return list(models.values())

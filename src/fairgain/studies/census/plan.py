@@ -54,6 +54,7 @@ def describe_census(census: Census) -> list[str]:
         lines += [
             f"Confirming: the {census.confirm:,} worst off then play {study.game.games:,} games "
             f"for each setting, which can certify a risk of about {provable:.2f} at most.",
+            "--confirm 0 skips those games, and --minutes N fits the census into that time.",
             *describe_limit(_limit(census), evidence, study.game.games),
         ]
     titled = [Setting(each.title, each.learner) for each in census.settings]
