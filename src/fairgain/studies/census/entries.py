@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fairgain.audit.trained import AttackFigures
 from fairgain.privacy.guarantee import Claimed
 from fairgain.report.wording import Entry
+from fairgain.studies.census.attributes import AttributeInference
 from fairgain.studies.census.traits import CommonTrait
 from fairgain.studies.screening.people import Fairness, Population, TrueCorrelation
 from fairgain.studies.usefulness import Utility
@@ -29,20 +30,43 @@ class GroupCounts:
     counts: Population = inline()
 
 
+@dataclass(frozen=True)
+class OwnClaim:
+    """What a model of `train` guarantees. Its references may claim something else."""
+
+    epsilon_upper: float
+    delta: float
+    epsilon_unit: str
+    caveat: str | None
+    """What keeps the model from being private as it is."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class AttackOnModel:
     """The attacks on a trained model, with an entry's models as their references."""
 
+    model: str
+    sha256: str | None
+    """Of its file, if it has one."""
+    claim: OwnClaim | None
+    card: str | None
+    strongest: str
+    """The attack with the highest AUC."""
     quoted: AttackFigures = inline()
     attacks: dict[str, AttackFigures]
     members: int
     held_out: int
     accuracy_members: float
     accuracy_held_out: float
+    auc_held_out: float | None
+    recall_held_out: float | None
+    rmse_held_out: float | None
     blind_auc: float
     """Of an attack that sees the rows, but not the model."""
     left_out_auc: float
     """Of the references that left each row out."""
+    leak_detected: bool
+    """Whether an attack tells the members apart, where the blind one cannot."""
     references_know_members: bool
     unlike_references: bool
 
@@ -65,8 +89,11 @@ class CensusEntry:
     leak_p_value: float
     counts: Population = inline()
     fairness: Fairness = inline()
+    unfairness_by_chance: list[float] | None
     rho: TrueCorrelation = inline()
     utility: Utility = inline()
+    recall: float | None
+    recall_class: str | None
     confirmed: int
     max_risk_certified: float | None
     certified_ceiling: float | None
@@ -75,4 +102,7 @@ class CensusEntry:
     groups: list[GroupCounts]
     traits: list[CommonTrait]
     key: str
+    train_options: str | None = if_known()
+    """What `train` needs besides an ε to train this way, if it can."""
     model_attack: AttackOnModel | None = if_known()
+    attribute_inference: dict[str, AttributeInference] | None = if_known()
