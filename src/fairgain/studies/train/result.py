@@ -2,7 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import packages_distributions
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ class TrainResult(Result):
             [folder / "model.json", folder / model._weights_file],
             [column.name for column in model._schema.columns] or model._shape,
             model._answer_columns,
-            [packages_distributions()[library][0], *(["sentence-transformers"] if embeds else [])],
+            [_distribution_of(library), *(["sentence-transformers"] if embeds else [])],
             _tags(self.summary["results"][0]),
         )
         shutil.copy(folder / CARD, folder / _MLFLOW)
@@ -71,6 +71,12 @@ class TrainResult(Result):
             f"Its card, in plain words: {folder / CARD}",
         ]
         plain_console().print("\n".join(lines), soft_wrap=True)
+
+
+@cache
+def _distribution_of(library: str) -> str:
+    """Return what pip calls it. Finding that reads every installed package's list of files."""
+    return packages_distributions()[library][0]
 
 
 def train_experiments(folder: Path) -> Experiments:
