@@ -207,6 +207,10 @@ def test_a_model_comes_from_a_loader_from_mlflow_or_from_train(forest, monkeypat
             == 0
         )
         found[source] = json.loads(Path("o/summary.json").read_text())["results"][0]["model_attack"]
+        assert found[source].pop("model") == source
+        assert (found[source].pop("card") is None) == (found[source].pop("sha256") is None)
+    assert found["m"].pop("claim")["epsilon_upper"] == private.epsilon_upper
+    del found["models:/own/1"]["claim"]
     assert found["saved"] == found["my_loader:load"]
     assert found["m"] == found["models:/own/1"]
     assert found["m"]["accuracy_held_out"] == (private.predict(test) == test["income"]).mean()

@@ -65,7 +65,7 @@ def trainings(monkeypatch):
         *(
             {"learner": name, "group": "sex"}
             for name in _LEARNERS
-            if name not in ("fc", "convnet", "resnet18", "xgboost")
+            if name not in ("fc", "convnet", "resnet18", "xgboost", "xgboost-default")
         ),
         *(
             {"method": name, "group": "sex", "epochs": 10}

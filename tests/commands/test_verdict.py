@@ -109,8 +109,11 @@ def test_trained_models_stand_side_by_side_and_the_advice_moves_on():
     for name, found in attacks.items():
         scores = result.attack[result.attack["model"] == name]
         best = max(roc_auc_score(scores["member"], scores[each]) for each in ("lira", "rmia"))
-        assert found["auc"] == pytest.approx(best)
-        assert found["tpr_at_1pct"] == max(a["tpr_at_1pct"] for a in found["attacks"].values())
+        assert found["strongest"]["auc"] == pytest.approx(best)
+        assert found["strongest"]["tpr_at_1pct"] == max(
+            a["tpr_at_1pct"] for a in found["attacks"].values()
+        )
+        assert f"{best:.3f}" in text_of("c/report.html", "header")
         assert f"The attack on “{name}”" in Path("c/report.html").read_text()
     own = roc_auc_score(test["income"], tree.predict_proba(test[COLUMNS])[:, 1])
     assert attacks["old.joblib"]["auc_held_out"] == pytest.approx(own)

@@ -22,6 +22,7 @@ OPTIONS = {
     "dpboost": {"my_n_trees": 5, "inner_boost_round": 1, "total_budget": 1e4},
     "dpxgboost": {"min_child_weight": 5, "subsample": 0.5},
     "xgboost": {"subsample": 0.9},
+    "xgboost-default": {"subsample": 0.9},
     **dict.fromkeys(FAIR_METHODS, FAIR),
 }
 """What suits a few hundred rows. Any other learner of the registry has its defaults."""

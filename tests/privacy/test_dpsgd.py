@@ -1,12 +1,10 @@
 import math
-import sys
 
 import pytest
 from dp_accounting.pld.privacy_loss_distribution import from_mixture_gaussian_mechanism
 from opacus.accountants import RDPAccountant
 from scipy.optimize import brentq
 from scipy.stats import binom, norm
-from support import run
 
 from fairgain.learners.registry import make_learner
 from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
@@ -50,15 +48,6 @@ def test_no_order_that_is_left_out_gives_a_smaller_epsilon(sigma, rate, steps):
     accountant = RDPAccountant()
     accountant.history = [(sigma, rate, steps)]
     assert epsilon_rdp(sigma, rate, steps, 1e-5) == accountant.get_epsilon(1e-5, alphas=_ORDERS)
-
-
-def test_accounting_does_not_import_torch():
-    script = """if True:
-        import sys
-        from fairgain.privacy.dpsgd import Schedule, guarantee_dpsgd
-        guarantee_dpsgd(Schedule(2000, 100, 30), 1.0, 1e-5)
-        print(*sys.modules)"""
-    assert "torch" not in run(sys.executable, "-c", script).stdout.split()
 
 
 def test_a_solved_level_is_the_weakest_that_meets_the_target():

@@ -15,13 +15,18 @@ def name_of(found: Attack) -> str:
     return f"“{found['model']}”" if "model" in found else "your trained model"
 
 
+def strongest(found: Attack) -> Attack:
+    """Return the figures to quote. Earlier releases stored LiRA's in their place."""
+    return found.get("strongest", found)
+
+
 def findings(found: Attack) -> list[str]:
     headline = (
         f"The strongest attack on {name_of(found)} tries to tell its "
         f"{found['members']:,} members from {found['held_out']:,} held-out rows. The attack's AUC "
-        f"is {auc(found)}; chance is 0.5."
+        f"is {auc(strongest(found))}; chance is 0.5."
     )
-    if (rate := _share(found, "tpr_at_1pct")) != wording.MISSING:
+    if (rate := _share(strongest(found), "tpr_at_1pct")) != wording.MISSING:
         headline += f" At 1% false alarms the best one finds {rate} of the members."
     lines = [
         headline,

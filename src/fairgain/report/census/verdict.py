@@ -67,11 +67,12 @@ def compared(entries: Sequence[Entry]) -> list[Entry]:
         for place, entry in enumerate(entries)
         if entry["defense"] == "none"
     ]
-    rows = [
-        max(own, key=lambda entry: entry.get("model_attack", {}).get("auc", 0))
-        for own in grouped(plain, "model")
-    ]
+    rows = [max(own, key=_attack_auc) for own in grouped(plain, "model")]
     return sorted(rows, key=lambda entry: -(_epsilon(entry) or float("inf")))
+
+
+def _attack_auc(entry: Entry) -> float:
+    return entry["model_attack"]["strongest"]["auc"] if "model_attack" in entry else 0
 
 
 def title(entry: Entry) -> str:
@@ -156,7 +157,8 @@ def _table(rows: Sequence[Entry]) -> Grid:
         return "not known" if census.misses_leak(entry) else census.exposed(entry)
 
     def attack(entry: Entry) -> str:
-        return trained.auc(entry["model_attack"]) if "model_attack" in entry else wording.MISSING
+        found = entry.get("model_attack")
+        return trained.auc(found["strongest"]) if found else wording.MISSING
 
     three, recalled = partial(wording.number, decimals=3), rows[0].get("recall_class")
     columns = [

@@ -87,8 +87,9 @@ def _range(counts: Entry) -> str:
 
 def headline(entry: Entry, which: str = "") -> str:
     if misses_leak(entry):
+        auc = entry["model_attack"]["strongest"]["auc"]
         return (
-            f"“{model_name(entry)}” leaks: the attack's AUC is {entry['model_attack']['auc']:.2f}. "
+            f"“{model_name(entry)}” leaks: the attack's AUC is {auc:.2f}. "
             "The retrained models expose next to nobody, so who is exposed by it is not known"
         )
     found = finding(entry) + which

@@ -1,6 +1,6 @@
 """The attack on a trained model, with a census's models as its references."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -103,7 +103,7 @@ class ModelAttack:
         knowing = describe_attack(left_out[self.counted], member, person, _STRICT_ALPHA)
         right = task.correct(outputs, labels)
         accuracy = float(right[~member].mean())
-        strongest = max(attacks, key=lambda name: attacks[name].auc)
+        strongest = best_of(attacks.values())
         rarest = rarest_class(job.data.training)
         own = figures_of_model(task, self.outputs[~member], labels[~member], rarest)
         held_out = utility_of(
@@ -115,7 +115,7 @@ class ModelAttack:
             claim=self.trained.claim,
             card=self.trained.card,
             strongest=strongest,
-            quoted=best_of(attacks.values()),
+            lira=replace(attacks["lira"], roc=None),
             attacks=attacks,
             members=int(member.sum()),
             held_out=int((~member).sum()),
@@ -124,7 +124,7 @@ class ModelAttack:
             auc_held_out=held_out.auc,
             recall_held_out=served_recall([own["recall"]], people, prepared.dataset),
             rmse_held_out=held_out.errors.rmse if held_out.errors else None,
-            leak_detected=_tells_apart(attacks[strongest]) and not _tells_apart(self.blind),
+            leak_detected=_tells_apart(strongest) and not _tells_apart(self.blind),
             blind_auc=self.blind.auc,
             left_out_auc=knowing.auc,
             references_know_members=_tells_apart(knowing) and not _tells_apart(self.blind),

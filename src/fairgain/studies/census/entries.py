@@ -50,9 +50,9 @@ class AttackOnModel:
     """Of its file, if it has one."""
     claim: OwnClaim | None
     card: str | None
-    strongest: str
-    """The attack with the highest AUC."""
-    quoted: AttackFigures = inline()
+    strongest: AttackFigures
+    """Each figure from the attack that is strongest by it. The pages quote these."""
+    lira: AttackFigures = inline()
     attacks: dict[str, AttackFigures]
     members: int
     held_out: int

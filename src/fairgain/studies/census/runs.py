@@ -132,6 +132,8 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
         metrics |= {
             f"model_attack/{k}": v for k, v in metrics_of(entry.get("model_attack", {})).items()
         }
+        strongest = metrics_of(entry.get("model_attack", {}).get("strongest", {}))
+        metrics |= {f"model_attack/strongest/{name}": value for name, value in strongest.items()}
         metrics |= attribute_metrics(entry)
         params["remedy"] = remedy_of(entry)
         if model := model_name(entry):
