@@ -168,7 +168,7 @@ def test_the_attack_on_a_trained_model_beats_its_confidence_and_counts_as_sklear
     assert found["accuracy_held_out"] == model.score(test.drop(columns="income"), test["income"])
     assert (len(result.people), result.people["attack_score"].notna().all()) == (600, True)
     assert [note.partition(":")[0] for note in result.summary["notes"]] == ["check the copies"]
-    assert "Your trained model" in Path("o/report.html").read_text()
+    assert f"The attack on “{found['model']}”" in Path("o/report.html").read_text()
 
 
 def test_a_model_that_saw_neither_side_gives_chance_and_a_shift_is_named(forest):

@@ -106,7 +106,8 @@ def _most_exposed(entry: Entry, people: pd.DataFrame) -> pd.DataFrame:
 def _bad_deals(entry: Entry, people: pd.DataFrame) -> Grid:
     """Return as many as are counted, the likeliest first."""
     likeliest = people.sort_values("bad_deal_chance", ascending=False, kind="stable")
-    chance = numbers("Chance of a bad deal", "bad_deal_chance", "{:.0%}".format)
+    # An estimate never reads as a certainty.
+    chance = numbers("Chance of a bad deal", "bad_deal_chance", lambda p: f"{min(p, 0.99):.0%}")
     return _people(likeliest[: min(entry["bad_deals"], _MOST_LISTED)], chance)
 
 
