@@ -190,6 +190,17 @@ def test_it_learns_many_classes_and_a_quantity(tables):
     assert np.sqrt(np.mean(errors**2)) < 1.1 * least
 
 
+@pytest.mark.parametrize("lowest", [0, -10, -20, -30])
+def test_a_label_far_from_the_middle_of_its_range_is_no_worse_than_its_mean(lowest):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1500, 12))).add_prefix("x")
+    table["y"] = np.append([lowest, lowest + 100], rng.normal(size=1498))
+    options = {"label": "y", "task": "regression", "epsilon": 3, "public_values": True}
+    models = (fairgain.train(table, **options) for _ in range(3))
+    errors = [model.predict(table[2:]) - table["y"][2:] for model in models]
+    assert np.mean(np.square(errors)) ** 0.5 < 1.1
+
+
 def test_a_regression_learns_a_large_effect_in_a_small_group():
     rng = np.random.default_rng(0)
     is_special = rng.random(20_000) < 0.03

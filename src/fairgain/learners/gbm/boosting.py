@@ -164,7 +164,7 @@ class Boosting:
             rows.choose_reach(price, of_reach)
         sums = rows.release(rows.everyone, noise)
         self._total = sums.curvature.clip(min=0) + sums.of_curvature**0.5
-        step = (sums.gradient / self._total).clip(-2 * rows.reach, 2 * rows.reach)
+        step = (sums.gradient / self._total).clip(-rows.longest_step, rows.longest_step)
         self._level = self._level + step
         rows.add(rows.everyone, step)
 

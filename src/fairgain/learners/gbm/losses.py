@@ -68,6 +68,9 @@ class Rows:
         """The largest gradient. In a regression, errors are cut to it."""
         self.spread = 1.0
         """About the deviation of a row's gradient, in a regression."""
+        self.longest_step = 2.0
+        """Of the common level. In a regression it is the median error: a longer step would
+        overshoot where all rows err on one side, as Huber's loss then has no curvature."""
         self.everyone = InOneLeaf(np.zeros(len(labels), np.uint16), 1)
         self._labels = labels.astype(np.float32)
         self._scores = np.zeros((self.outputs, len(labels)), np.float32)
@@ -105,4 +108,5 @@ class Rows:
         sizes = 0.85 * _REACHES  # A cell's errors lie between its reach and the next.
         lost = (sizes - _REACHES[:, None]).clip(min=0) ** 2 @ counts
         self.reach = float(_REACHES[np.argmin(lost / 2 + price * _REACHES**2)])
+        self.longest_step = float(sizes[np.searchsorted(counts.cumsum(), counts.sum() / 2)])
         self.spread = float(np.sqrt(np.minimum(sizes, self.reach) ** 2 @ counts / counts.sum()))
