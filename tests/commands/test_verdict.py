@@ -138,6 +138,7 @@ def test_a_trained_model_has_only_its_own_guarantee_and_its_own_leak():
     assert shown.models.rows[0][1:3] == ("none", "not known")
     assert "None is claimed for this model" in (told := str(statement_of(Path("c"), "3")))
     assert "may be far too low" in told
+    assert "Nobody went through that longer test" in told
 
     own = {"label": "income", "out": "new", "replace": True, "track": False}
     fairgain.train(train, epsilon=1, delta=1e-4, public_values=True, **own)

@@ -147,7 +147,9 @@ def _findings(standing: Standing) -> dict[str, str]:
             below = math.floor(100 * standing.share_below)
             risk += f" It is higher than that of about {below}% of the people."
     found["Your risk (estimate)"] = risk
-    if math.isnan(standing.certified):
+    if not entry["games"]:
+        found["Your risk (certified)"] = "Not tested. Nobody went through that longer test."
+    elif math.isnan(standing.certified):
         found["Your risk (certified)"] = (
             "Not tested. Only the worst off went through that longer test."
         )
