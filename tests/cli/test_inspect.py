@@ -1,7 +1,8 @@
+import io
 import json
 import sys
 
-from support import make_table, run
+from support import call, make_table, run
 
 
 def test_json_says_how_a_table_is_read_without_importing_torch():
@@ -33,3 +34,11 @@ def test_a_wrong_column_is_one_message(table):
     done = run("fairgain", "inspect", table, "--label", "incme", check=False)
     assert done.returncode == 2
     assert done.stderr == "error: label column 'incme' not found; did you mean 'income'?\n"
+
+
+def test_an_output_without_the_tables_letters_escapes_them(monkeypatch):
+    make_table().replace("cook", "Köchin").to_csv("jobs.csv", index=False)
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert call("inspect jobs.csv --label income", monkeypatch) == 0
+    out.flush()
+    assert rb"K\xf6chin" in out.buffer.getvalue()

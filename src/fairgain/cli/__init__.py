@@ -1,5 +1,6 @@
 """The command line: parsing and printing only. Commands import their work when they run."""
 
+import io
 import sys
 import warnings
 from collections.abc import Callable
@@ -70,6 +71,8 @@ def _options(
 
 def main() -> None:
     collect_less_often()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack ε, or a user's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app(prog_name="fairgain")
