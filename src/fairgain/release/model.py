@@ -192,8 +192,9 @@ class Model(ABC):
     def _write(self, folder: Path) -> None:
         from fairgain.release.card.page import write_card  # An MLflow model's code lacks it.
 
-        write_saved(folder, self._about, self._weights())
-        write_card(folder, self._about, self._importances())
+        about = self._about
+        write_saved(folder, about, self._weights())
+        write_card(folder, about, self._importances())
 
     @property
     def _about(self) -> About:

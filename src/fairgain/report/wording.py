@@ -16,6 +16,12 @@ NOT_PRIVATE = "These results come from raw data and are not differentially priva
 _NO_LIMIT = 0.99
 NO_LEAK = "Where no leak is detected, the risks are noise and the unfairness means nothing."
 SMALL_GROUP = 10
+_BETTER = 0.005
+"""By so much a model must beat the commonest class."""
+
+
+def is_weak(accuracy: float | None, majority: float | None) -> bool:
+    return accuracy is not None and majority is not None and accuracy < majority + _BETTER
 
 
 def about_rows(facts: Mapping[str, Any]) -> str:

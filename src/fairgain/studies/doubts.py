@@ -9,11 +9,9 @@ from fairgain.data.copies import most_copies, record_numbers
 from fairgain.data.dataset import Dataset
 from fairgain.errors import CHECK
 from fairgain.report import wording
-from fairgain.report.wording import Entry
+from fairgain.report.wording import Entry, is_weak
 
 _MANY_COPIES = 0.01
-_BETTER = 0.005
-"""By so much a model must beat the commonest class."""
 
 
 def with_copies(dataset: Dataset, rows: int, *, joined: bool = False) -> list[str]:
@@ -62,10 +60,6 @@ def doubts(data: Sequence[Mapping[str, Any]], entries: Sequence[Entry]) -> list[
         )
         found += [no_better(facts, list(weak))] if weak else []
     return found
-
-
-def is_weak(accuracy: float | None, majority: float | None) -> bool:
-    return accuracy is not None and majority is not None and accuracy < majority + _BETTER
 
 
 def no_better(facts: Mapping[str, Any], models: Sequence[str]) -> str:

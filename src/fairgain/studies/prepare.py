@@ -127,6 +127,10 @@ class Prepared:
         numbers, clusters = pd.factorize(self.copies[rows])
         return numbers if len(clusters) < len(rows) else None
 
+    def clusters(self, rows: Rows) -> Rows:
+        """Return a number for each row, which a person's rows and their copies share."""
+        return pd.factorize(self.dataset.users[self.copies[rows]])[0]
+
     def without_repeats(self, rows: Rows) -> Rows:
         """Return those rows in their order, with only the first of each cluster of copies."""
         return rows[~pd.Index(self.copies[rows]).duplicated()]

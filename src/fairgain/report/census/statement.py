@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from fairgain.report import wording
-from fairgain.report.census.shown import claim_of
+from fairgain.report.census.shown import claim_of, model_name
 from fairgain.report.census.wording import EXPOSED_RISK, misses_leak
 from fairgain.report.rendering import page_of
 from fairgain.report.wording import Entry
@@ -121,7 +121,7 @@ def statement(
 
 def _training(entry: Entry) -> str:
     """Return a finding's title. Two entries may differ only by their trained model."""
-    if model := (entry.get("model_attack") or {}).get("model"):
+    if model := model_name(entry):
         return f"Model: {model} (training: {wording.plain_setting(entry)})"
     return f"Training: {wording.plain_setting(entry)}"
 

@@ -6,12 +6,10 @@ from statistics import NormalDist
 from typing import Any
 
 from fairgain.learners.methods import NON_PRIVATE, PLAIN
-from fairgain.report.wording import Entry, counted, points, share, with_interval
+from fairgain.report.wording import Entry, counted, is_weak, points, share, with_interval
 
 Group = Mapping[str, Any]
 _MOST_NAMED = 3
-_BETTER_THAN_GUESSING = 0.005
-"""By so much the baseline must beat the commonest class, as in the note that says it does not."""
 
 
 def headline(summary: Mapping[str, Any]) -> str:
@@ -49,7 +47,7 @@ def only_guesses(summary: Mapping[str, Any]) -> bool:
     """Return whether the training without privacy hardly beats naming the commonest class."""
     majority = summary["data"][0].get("majority_accuracy")
     baseline = summary["results"][0]["accuracy"]
-    return majority is not None and baseline < majority + _BETTER_THAN_GUESSING
+    return is_weak(baseline, majority)
 
 
 def reason(summary: Mapping[str, Any]) -> str:

@@ -92,7 +92,7 @@ class ModelAttack:
         [target] = defense.score(*task.as_classes(outputs[None], labels))
         scores = attack_scores(target, score[:, self.counted], inside[:, self.counted])
         # Copies are resampled as one, like the rows of a person.
-        person = pd.factorize(prepared.dataset.users[prepared.copies[rows]])[0]
+        person = prepared.clusters(rows)
         alpha = self.census.study.audit.alpha
         attacks = {
             name: describe_attack(own, member, person, alpha) for name, own in scores.items()

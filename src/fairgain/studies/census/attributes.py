@@ -189,7 +189,7 @@ class AttributeAttack:
 
     @cached_property
     def _cluster(self) -> Rows:
-        return _clusters(self.prepared, self.rows)
+        return self.prepared.clusters(self.rows)
 
     @cached_property
     def _targets(self) -> list[Targets]:
@@ -274,14 +274,9 @@ def _models(screening: int) -> int:
     return int(np.clip(-(-screening // BLOCK) * BLOCK, _FEWEST_MODELS, _MOST_MODELS))
 
 
-def _clusters(prepared: Prepared, rows: Rows) -> Rows:
-    """Return a number for each row, which a person's rows and their copies share."""
-    return pd.factorize(prepared.dataset.users[prepared.copies[rows]])[0]
-
-
 def _sample(prepared: Prepared, rows: Rows, most: int, rng: np.random.Generator) -> Rows:
     """Return about `most` of those rows, if there are more, by taking whole clusters."""
-    cluster = _clusters(prepared, rows)
+    cluster = prepared.clusters(rows)
     queue = rng.permutation(cluster.max() + 1)
     if len(queue) < _FEWEST_PEOPLE:
         raise InputError(

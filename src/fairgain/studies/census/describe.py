@@ -43,7 +43,8 @@ def census_facts(census: Census) -> dict[str, Any]:
     facts["mean_train_size"] = _screening_size(census)
     facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
     facts["majority_accuracy"] = prepared.majority_accuracy(prepared.split.base)
-    own = prepared.dataset.records(rows := prepared.split.base)
+    rows = prepared.split.base
+    own = census.data.training.records[: len(rows)]  # Held-out rows come after them.
     facts["people_sha256"] = digest(own.features, own.labels, prepared.dataset.users[rows])
     target = prepared.dataset.schema.target
     facts["guess_rmse"] = target.unit * float(own.labels.std()) if target else None

@@ -8,7 +8,7 @@ from typing import Any
 from fairgain.data.dataset import Dataset
 from fairgain.errors import InputError
 from fairgain.learners.methods import ORDINARY
-from fairgain.outputs import sha256_of
+from fairgain.outputs import CARD, sha256_of
 from fairgain.release.card.claim import read_claim
 from fairgain.release.model import Model
 from fairgain.studies.audit.study import stated_learners
@@ -46,7 +46,7 @@ class TrainedModel:
 
     @property
     def card(self) -> str | None:
-        path = Path(self.name, "card.html")
+        path = Path(self.name, CARD)
         return str(path) if isinstance(self.model, Model) and path.is_file() else None
 
 

@@ -7,8 +7,8 @@ from fairgain.data.given import load_given, name_of
 from fairgain.game.config import UserConfig
 from fairgain.groups.cells import intersect
 from fairgain.learners.methods import FAIR_METHODS
-from fairgain.report.wording import about_rows
-from fairgain.studies.doubts import doubts, is_weak, no_better
+from fairgain.report.wording import about_rows, is_weak
+from fairgain.studies.doubts import doubts, no_better
 from fairgain.studies.groups.config import GroupsConfig
 from fairgain.studies.groups.describe import about_gaps, describe_methods
 from fairgain.studies.groups.evaluate import evaluate_methods
