@@ -127,6 +127,8 @@ class Learner(Config):
     finds_cuts: ClassVar[bool] = False
     """Whether it finds its own cut points and its own level, so that it takes numbers as they are
     and needs no calibration."""
+    shows_insides: ClassVar[bool] = False
+    """Whether its models can give `Insides`, from which a few of them estimate everyone's risk."""
     tunable: ClassVar[dict[str, tuple[float, ...]]] = {}
     """The values of its other settings that are worth a try."""
 

@@ -12,7 +12,7 @@ from fairgain.options import Flag, Options, Seeded
 from fairgain.shards.compute import ComputeConfig
 from fairgain.studies.options import Given, Levels, Tracked
 
-MODELS, FEWEST_MODELS = 60, 12
+MODELS, FEWEST_MODELS = 60, 4
 
 
 class OwnSystem(Levels):

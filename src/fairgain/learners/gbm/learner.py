@@ -28,7 +28,7 @@ class DPGBM(Tabular):
     learns_numbers = True
     solves_exactly = True
     finds_cuts = True
-
+    shows_insides = True
     epsilon: float = Field(1, ge=1e-4, le=1e4)
     """Its level: the ε of its training, for one record at δ = 1e-5."""
     paired: int | None = Field(None, ge=0, le=30)

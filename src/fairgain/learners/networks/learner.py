@@ -39,6 +39,7 @@ class Network(DPSGD, Learner):
     uses_gpu = True
     takes_steps = True
     solves_exactly = True
+    shows_insides = True
     released_as = "network"
     tunable: ClassVar = {
         "learning_rate": (0.001, 0.003, 0.01, 0.03),
