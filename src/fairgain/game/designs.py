@@ -64,6 +64,16 @@ class Blocks(Design):
         return (rng.permutation(users) + rng.integers(BLOCK)) % BLOCK != model % BLOCK
 
 
+class Quarters(Blocks):
+    """A census of a block or two. Each model trains from a seed of its own, as the models of one
+    seed would not show how far a score varies with the noise."""
+
+    name = "quarters"
+
+    def training_seed(self, seed: int, model: int) -> int:
+        return self.seed(str(seed), model * BLOCK)
+
+
 GAMES: dict[str, MultiSample | OneSample] = {
     each.name: each for each in (MultiSample(), OneSample())
 }

@@ -42,6 +42,8 @@ class TrainingSet:
     """The size of the training set that the users were taken out of, if they were."""
     after_epoch: "Callable[[int, list[nn.Module]], None] | None" = None
     """Is shown the networks before the first epoch and after each, when trained for use."""
+    wants_insides: bool = False
+    """Whether a learner that can is to note each record's `Insides`. The models stay the same."""
 
     def __post_init__(self) -> None:
         if not all(0 <= weight <= 1 for weight in self.weights):
@@ -78,9 +80,12 @@ class TrainingSet:
 
     def shares(self, members: NDArray[np.bool_]) -> NDArray[np.float32]:
         """`included`, with each record's weight in place of true."""
-        own = np.array(self.weights or np.ones(members.shape[1]), dtype=np.float32)
-        weights = np.concatenate([np.ones(self.base_size, np.float32), own, own[list(self.owners)]])
-        return self.included(members) * weights
+        return self.included(members) * self.record_weights
+
+    @property
+    def record_weights(self) -> NDArray[np.float32]:
+        own = np.array(self.weights or np.ones(len(self.users)), dtype=np.float32)
+        return np.concatenate([np.ones(self.base_size, np.float32), own, own[list(self.owners)]])
 
 
 class Models(Protocol):

@@ -41,6 +41,15 @@ class Classification:
         gradient.scatter_add_(0, labels[None], gradient.new_full((), -1).expand(1, len(labels)))
         return gradient.T.contiguous()
 
+    def leads(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        """Return the log-odds of each example's label. Its loss is a function of them."""
+        own = outputs.gather(1, labels[:, None])[:, 0]
+        return own - outputs.scatter(1, labels[:, None], -math.inf).T.contiguous().logsumexp(dim=0)
+
+    def slopes(self, leads: "Tensor") -> "Tensor":
+        """Return how steeply the loss falls with the lead."""
+        return (-leads).sigmoid()
+
     def array_losses(self, outputs: Floats, labels: NDArray[Any]) -> Floats:
         """`losses` of scores (..., records, outputs), with a label for each record."""
         return logsumexp(outputs, axis=-1) - outputs[..., np.arange(len(labels)), labels]
@@ -77,6 +86,12 @@ class Regression:
 
     def gradients(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
         return outputs - labels.to(outputs.dtype)[:, None]
+
+    def leads(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        return -(outputs[:, 0] - labels.to(outputs.dtype)).abs()
+
+    def slopes(self, leads: "Tensor") -> "Tensor":
+        return -leads
 
     def array_losses(self, outputs: Floats, labels: NDArray[Any]) -> Floats:
         return (outputs[..., 0] - labels) ** 2 / 2

@@ -33,6 +33,10 @@ class Design(ABC):
     def seed(self, stream: str, model: int) -> int:
         return int(digest(stream, self.block(model))[:16], 16) >> 1
 
+    def training_seed(self, seed: int, model: int) -> int:
+        """Return the seed that trains that model, from the one that draws its members."""
+        return seed
+
     @abstractmethod
     def members(self, model: int, users: int, rng: np.random.Generator) -> NDArray[np.bool_]:
         """Which users the model with that number trains on. `rng` starts from its seed."""

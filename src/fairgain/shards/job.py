@@ -75,7 +75,7 @@ class Shard:
     auc: NDArray[np.float64]
     seconds: NDArray[np.float64]
     observed: dict[str, NDArray[Any]] = field(default_factory=dict)
-    """What was seen during training, if the training set has groups; a regression's `rmse`."""
+    """What was seen during training, such as `insides`; and a regression's `rmse`."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         arrays = dict(vars(self))
@@ -95,8 +95,9 @@ class Shard:
     def join(cls, shards: list["Shard"], models: int) -> "Shard":
         """The first `models` models of consecutive shards."""
         parts = [shard.arrays() for shard in shards]
+        names = [name for name in parts[0] if all(name in part for part in parts)]
         return cls.from_arrays(
-            {name: np.concatenate([part[name] for part in parts])[:models] for name in parts[0]}
+            {name: np.concatenate([part[name] for part in parts])[:models] for name in names}
         )
 
 
@@ -110,6 +111,8 @@ class Recipe:
     seed: int
     device_type: str
     most_per_shard: int | None = None
+    watched: int = 0
+    """At least so many of the first models note their insides, which changes no other number."""
 
 
 @dataclass(frozen=True)
@@ -209,7 +212,9 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
     start = time.perf_counter()
     users = data.training.users
     member = draw_members(data, recipe, seeds)
-    models = recipe.learner.fit(data.training, member, list(seeds.values()), device)
+    training_seeds = [recipe.design.training_seed(seed, number) for number, seed in seeds.items()]
+    training = replace(data.training, wants_insides=min(seeds) < recipe.watched)
+    models = recipe.learner.fit(training, member, training_seeds, device)
     scores = [
         models.scores(recipe.learner.given(part)) for part in (users, data.reference, data.test)
     ]
@@ -225,7 +230,7 @@ def train_shard(data: JobData, recipe: Recipe, seeds: dict[int, int], device: st
     tested = [data.training.task.figures(each, data.test.labels) for each in scores[2]]
     figures = {name: np.array([each[name] for each in tested]) for name in tested[0]}
     return Shard(
-        seed=np.array(list(seeds.values())),
+        seed=np.array(training_seeds),
         member=member,
         scores=scores[0],
         reference_scores=scores[1],

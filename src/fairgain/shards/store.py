@@ -12,7 +12,7 @@ from fairgain.shards.job import Job, Shard, Stored
 
 FORMAT = 2
 """Only a shard with fewer models than its key says is written as 2."""
-_HEADER_BYTES = 2500
+_HEADER_BYTES, _INSIDES_BYTES = 2500, 36
 
 
 class DamagedShard(RunError):
@@ -77,4 +77,6 @@ def shard_bytes(job: Job, fit: int) -> int:
     """About the size of the files that one of its fits writes."""
     users, classes = len(job.data.training.users), job.data.training.classes
     model = users + 4 * classes * (users + len(job.data.reference)) + 4 * 8
+    if job.numbers(fit)[0] < job.recipe.watched:
+        model += _INSIDES_BYTES * users
     return len(job.numbers(fit)) * model + len(job.shards_of(fit)) * _HEADER_BYTES

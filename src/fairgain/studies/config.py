@@ -13,6 +13,8 @@ from fairgain.shards.compute import ComputeConfig
 from fairgain.studies.options import Given, Levels, Tracked
 
 MODELS, FEWEST_MODELS = 60, 4
+FEWEST_FOR_FITTING = 12
+"""Weights and levels are fitted to differences between censuses, which fewer models blur."""
 
 
 class OwnSystem(Levels):

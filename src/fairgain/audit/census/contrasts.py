@@ -2,7 +2,8 @@
 
 Arrays have the shape (models, rows). The models of a block are consecutive, share their
 randomness, and leave out each row exactly once, at random. So membership varies only inside a
-block, and the blocks are independent.
+block, and the blocks are independent. In a census of a block or two the models are `apart`: each
+has its own randomness.
 """
 
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from fairgain.arrays import Floats
 
 BLOCK = 4
 """Models in a block, so each trains on three quarters of the rows."""
+FEWEST_PAIRED = 3 * BLOCK
+"""Fewer models are trained apart, as so few blocks would not show a score's variance."""
 _CERTAIN = 700
 """Log-odds beyond this stand for a probability of exactly 0 or 1."""
 _ROWS_AT_ONCE = 20_000
@@ -78,6 +81,15 @@ def _contrast(score: NDArray[np.float32], member: NDArray[np.bool_]) -> Floats:
             blocks.mean(axis=(0, 1)),
         ]
     )
+
+
+def contrast_apart(score: NDArray[np.float32], member: NDArray[np.bool_]) -> Contrasts:
+    """Measure each row by its own scores, where no two models share their randomness."""
+    values, blocks = score.astype(np.float64), len(score) // BLOCK
+    inside, outside = (values.mean(axis=0, where=side) for side in (member, ~member))
+    variance = ((values - np.where(member, inside, outside)) ** 2).sum(axis=0) / (len(score) - 2)
+    of_shift = variance * BLOCK / (BLOCK - 1) / blocks
+    return Contrasts(inside - outside, of_shift, variance, variance, values.mean(axis=0))
 
 
 def without_tilts(score: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -11,8 +11,23 @@ from scipy.special import gammaincc, ndtr, ndtri
 
 from fairgain.arrays import Floats
 from fairgain.audit.bounds import pointwise_bounds
-from fairgain.audit.census.contrasts import BLOCK, Contrasts, contrast, without_tilts
-from fairgain.audit.census.shrinkage import LARGEST, at_level, moderated, posterior
+from fairgain.audit.census.contrasts import (
+    BLOCK,
+    Contrasts,
+    contrast,
+    contrast_apart,
+    without_tilts,
+)
+from fairgain.audit.census.insides import Insides, expected_from
+from fairgain.audit.census.shrinkage import (
+    BLIND_WIDTH,
+    LARGEST,
+    WATCHED_WIDTH,
+    at_level,
+    mean_root,
+    moderated,
+    posterior,
+)
 from fairgain.audit.census.similar import predicted, smoothed
 from fairgain.audit.risk import ThresholdAttack, as_sides
 
@@ -23,6 +38,8 @@ _FITTED_PRIOR = 1.1
 """Intervals are wider by this factor, as the posterior takes its fitted prior for the truth."""
 _LEAST_ERROR = 0.2
 """With one block, no interval would be narrower than this deviation, however alike the rows."""
+_LEAST_ERROR_APART, _LEAST_LEVEL_ERROR = 0.05, 0.06
+"""Few models also leave doubt about the prior's shape, which no fit to them can see."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +56,11 @@ class Separations:
     spread: Floats
     """The deviation itself, in the score's units."""
     blocks: int
+    level_error: float | None = None
+    """If the models were apart, the relative error that all estimates share."""
 
     def __getitem__(self, rows: slice) -> "Separations":
-        arrays = {name: each[rows] for name, each in vars(self).items() if name != "blocks"}
+        arrays = {name: each[rows] for name, each in vars(self).items() if np.ndim(each)}
         return replace(self, **arrays)
 
     @property
@@ -66,7 +85,8 @@ class Separations:
     @property
     def outside_doubt(self) -> float:
         """The deviation of a new score around `outside`, which is itself an estimate."""
-        return (1 + 1 / self.blocks) ** 0.5
+        independent = self.blocks if self.level_error is None else BLOCK * self.blocks
+        return (1 + 1 / independent) ** 0.5
 
     @property
     def gain(self) -> Floats:
@@ -74,26 +94,82 @@ class Separations:
         return self.chance_right(self.estimate) - self.chance_right(0)
 
 
+@dataclass(frozen=True)
+class Known:
+    """What is known of the rows besides their scores."""
+
+    traits: Floats
+    """Of shape (rows, traits). They say which rows are alike."""
+    person: NDArray[np.int64]
+    """The same number for the rows that enter and leave together."""
+    insides: Insides | None = None
+
+    def __getitem__(self, rows: NDArray[np.bool_]) -> "Known":
+        return Known(self.traits[rows], self.person[rows], self.insides and self.insides[rows])
+
+    def with_traits(self, *more: Floats) -> "Known":
+        return replace(self, traits=np.column_stack([self.traits, *more]))
+
+    def smoothed(self, values: Floats) -> Floats:
+        return smoothed(self.traits, values, self.person)
+
+    def steadied(self, variance: Floats, freedom: int) -> tuple[Floats, float]:
+        """Return variances moved towards those of similar rows, and their degrees of freedom."""
+        return moderated(variance, freedom, self.smoothed(np.log(variance)))
+
+
+@dataclass(frozen=True)
+class _Measured:
+    """Each row's own reading of its separation."""
+
+    seen: Floats
+    noise: Floats
+    """Its variance."""
+    freedoms: tuple[float, float]
+    """Those of the noise, and of the spread."""
+    spread: Floats
+    known: Known
+    """With the traits that the scores added."""
+
+
 def separations(
-    score: NDArray[np.float32], member: NDArray[np.bool_], traits: Floats, person: NDArray[np.int64]
+    score: NDArray[np.float32], member: NDArray[np.bool_], known: Known, *, apart: bool = False
 ) -> Separations:
-    """`score` and `member` are as `contrasts` takes them, and `traits` (rows, traits) say which
-    rows are alike. `person` numbers the rows that enter and leave together."""
-    found, blocks = contrast(score, member), len(score) // BLOCK
+    """`score`, `member` and `apart` are as `contrasts` takes them."""
+    found, blocks = (contrast_apart if apart else contrast)(score, member), len(score) // BLOCK
     least = np.maximum(np.abs(found.shift) / LARGEST, 1e-3 * found.variance.mean() ** 0.5 + 1e-30)
-    spread, doubt = least.copy(), np.zeros(len(least))
-    estimate = np.maximum(found.shift / spread, 0)
+    spread, doubt, of_fit = least.copy(), np.zeros(len(least)), np.zeros(len(least))
+    estimate, level_error = np.maximum(found.shift / spread, 0), 0.0
     # The other rows' scores do not move at all, or with nothing but their own membership.
     noisy = found.variance > 1e-6 * found.variance.mean() + 1e-60
     if noisy.any():
-        calm = contrast(without_tilts(score), member)
-        estimate[noisy], doubt[noisy], spread[noisy] = _with_similar_rows(
-            found[noisy], calm[noisy], blocks, traits[noisy], person[noisy]
+        known = known[noisy].with_traits(found.centre[noisy])
+        if known.insides:
+            known = known.with_traits(known.insides.traits())
+        if apart:
+            measured = _measured_apart(found[noisy], blocks, known)
+        else:
+            calm = contrast(without_tilts(score), member)
+            measured = _measured_in_blocks(found[noisy], calm[noisy], blocks, known)
+        expected, of_fit[noisy] = _expected(measured, apart=apart)
+        # So few models cannot tell a wide prior from noise.
+        width = (WATCHED_WIDTH if known.insides else BLIND_WIDTH) if apart else None
+        estimate[noisy], doubt[noisy] = posterior(
+            measured.seen, measured.noise, expected, measured.freedoms, width
         )
-    shared = estimate**2 / (2 * _spread_freedom(blocks)) + _LEAST_ERROR**2 / blocks
+        spread[noisy] = measured.spread
+        if apart:
+            left = score[:, noisy] / measured.spread - expected * member[:, noisy]
+            level_error = _level_error(measured, expected, left)
     outside = found.centre / spread - estimate * (BLOCK - 1) / BLOCK
+    if apart:
+        shared = (estimate * level_error) ** 2 + of_fit**2 + _LEAST_ERROR_APART**2
+    else:
+        shared = estimate**2 / (2 * _spread_freedom(blocks)) + _LEAST_ERROR**2 / blocks
     error = np.sqrt((_FITTED_PRIOR * doubt) ** 2 + shared)
-    return Separations(estimate, doubt, error, outside, spread, blocks)
+    return Separations(
+        estimate, doubt, error, outside, spread, blocks, level_error if apart else None
+    )
 
 
 def _spread_freedom(blocks: int) -> int:
@@ -101,31 +177,59 @@ def _spread_freedom(blocks: int) -> int:
     return 2 * (blocks - 1)
 
 
-def _with_similar_rows(
-    found: Contrasts, calm: Contrasts, blocks: int, traits: Floats, person: NDArray[np.int64]
-) -> tuple[Floats, Floats, Floats]:
-    """Return each row's separation, its posterior deviation, and the spread of its score.
-
-    `found` are the contrasts of the plain scores, and `calm` those of the scores without tilts.
-    """
-
-    def steadied(variance: Floats, freedom: int, known: Floats) -> tuple[Floats, float]:
-        return moderated(variance, freedom, smoothed(known, np.log(variance), person))
-
-    traits = np.column_stack([traits, found.centre])
-    variance, of_spread = steadied(found.variance, _spread_freedom(blocks), traits)
+def _measured_in_blocks(found: Contrasts, calm: Contrasts, blocks: int, known: Known) -> _Measured:
+    """`found` are the contrasts of the plain scores, and `calm` those without tilts."""
+    variance, of_spread = known.steadied(found.variance, _spread_freedom(blocks))
     spread, tiny = np.sqrt(variance), 1e-3 * found.variance
-    traits = np.column_stack([traits, np.log(np.maximum(found.block_variance, tiny))])
-    noise, of_noise = steadied(np.maximum(calm.shift_variance, tiny / blocks), blocks - 1, traits)
-    noise = noise / variance
-
-    traits = np.column_stack([traits, np.log(spread), found.centre / spread])
-    lost_signal = smoothed(traits, (found.shift - calm.shift) / spread, person)
+    known = known.with_traits(np.log(np.maximum(found.block_variance, tiny)))
+    noise, of_noise = known.steadied(np.maximum(calm.shift_variance, tiny / blocks), blocks - 1)
+    known = known.with_traits(np.log(spread), found.centre / spread)
+    lost_signal = known.smoothed((found.shift - calm.shift) / spread)
     seen = (calm.shift / spread + lost_signal).clip(-LARGEST, LARGEST)
+    return _Measured(seen, noise / variance, (of_noise, of_spread), spread, known)
+
+
+def _measured_apart(found: Contrasts, blocks: int, known: Known) -> _Measured:
+    usual = known.smoothed(np.log(found.variance))
+    variance, freedom = moderated(found.variance, BLOCK * blocks - 2, usual, apart=True)
+    spread = mean_root(variance, freedom)
+    seen = (found.shift / spread).clip(-LARGEST, LARGEST)
+    known = known.with_traits(np.log(spread), found.centre / spread)
+    return _Measured(seen, found.shift_variance / found.variance, (freedom, freedom), spread, known)
+
+
+def _expected(measured: _Measured, *, apart: bool) -> tuple[Floats, Floats]:
+    """Return the prior's mean for each row, and the error of the insides' part in it."""
+    seen, known, noise = measured.seen, measured.known, float(np.median(measured.noise))
+    if known.insides:
+        first, error = expected_from(known.insides, seen, noise, known.person)
+        if apart:  # A freer fit would only add noise.
+            return at_level(first, float(first.mean())), error
+        rough = first
+    else:
+        first, error, rough = np.zeros(len(seen)), np.zeros(len(seen)), known.smoothed(seen)
     # High separations stray further from any prediction, so they must weigh less in it.
-    weights = 1 / (np.median(noise) + 0.05 * smoothed(traits, seen, person) ** 2)
-    expected = at_level(predicted(traits, seen, person, weights), float(seen.mean()))
-    return *posterior(seen, noise, expected, (of_noise, of_spread)), spread
+    weights = 1 / (noise + 0.05 * rough**2)
+    rest = predicted(known.traits, seen - first, known.person, weights)
+    return at_level(first + rest, float(seen.mean())), error
+
+
+def _level_error(measured: _Measured, expected: Floats, left: Floats) -> float:
+    """Return the relative error that all estimates share, from the contrasts and the spreads.
+
+    `left` (models, rows) are the scores in deviations, less the expected shifts. The fewer the
+    directions in which whole models differ, the less all their rows say about a spread.
+    """
+    if not expected.any():
+        return 1.0
+    luck = np.bincount(measured.known.person, expected * (measured.seen - expected))
+    of_contrasts = np.linalg.norm(luck) / (expected @ expected)
+    moves, freedom = (left - left.mean(axis=0)) * expected, len(left) - 1
+    gram = moves @ moves.T
+    uneven = (gram**2).sum() / (np.trace(gram) ** 2 + 1e-300)
+    directions = (freedom + 1 - 2 * uneven) / max(freedom * uneven - 1, 1e-9)
+    of_spreads = (2 * freedom * directions) ** -0.5
+    return min(float(np.linalg.norm([of_contrasts, of_spreads, _LEAST_LEVEL_ERROR])), 1.0)
 
 
 def risk_at(separation: Floats, delta: float, alpha: float) -> Floats:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import brentq, minimize
-from scipy.special import digamma, gammainc, polygamma
+from scipy.special import digamma, gammainc, poch, polygamma
 
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import parts
@@ -17,19 +17,31 @@ _MEANS = np.linspace(0.03, LARGEST**0.5, 200) ** 2
 """The priors are tabulated at these means."""
 _STRAYS = -np.diff(np.exp(-_EDGES / 1.5))
 """The prior of the few rows whose separation has nothing to do with their traits."""
+WATCHED_WIDTH, BLIND_WIDTH = (0.005, 0.04), (0.03, 0.08)
+"""A prior's variance is so many times its mean, plus so many times the square of that. These are
+usual, for a mean that comes from the insides and for one that does not."""
+_USUAL_STRAYS = 1e-4
 _MOST_FITTED = 20_000
-_LEAST_DIFFERENCE = 0.05
-"""The logarithms of similar rows' true variances differ with at least this variance."""
+_LEAST_DIFFERENCE, _LEAST_APART = 0.05, 0.25
+"""The logarithms of similar rows' true variances differ with at least this variance. The second is
+for so few models that they lack most of the directions in which models differ."""
 
 
-def moderated(variance: Floats, freedom: float, predicted_log: Floats) -> tuple[Floats, float]:
+def moderated(
+    variance: Floats, freedom: float, predicted_log: Floats, *, apart: bool = False
+) -> tuple[Floats, float]:
     """Return the posterior of variances that were measured with so many degrees of freedom, and
     its own degrees of freedom (Smyth 2004)."""
     beyond_noise = np.var(np.log(variance) - predicted_log) - polygamma(1, freedom / 2)
-    difference = max(beyond_noise, _LEAST_DIFFERENCE)
+    difference = max(beyond_noise, _LEAST_APART if apart else _LEAST_DIFFERENCE)
     borrowed = 2 * brentq(lambda half: polygamma(1, half) - difference, 1e-3, 1e3)
     usual = np.exp(predicted_log - _log_bias(freedom) + _log_bias(borrowed))
     return (borrowed * usual + freedom * variance) / (borrowed + freedom), borrowed + freedom
+
+
+def mean_root(variance: Floats, freedom: float) -> Floats:
+    """Return the posterior mean of a deviation, from what `moderated` gives for its square."""
+    return np.sqrt(variance * freedom / 2) / poch((freedom - 1) / 2, 0.5)
 
 
 def _log_bias(freedom: float) -> float:
@@ -50,13 +62,17 @@ def at_level(expected: Floats, level: float) -> Floats:
 
 
 def posterior(
-    seen: Floats, noise: Floats, expected: Floats, freedoms: tuple[float, float]
+    seen: Floats,
+    noise: Floats,
+    expected: Floats,
+    freedoms: tuple[float, float],
+    width: tuple[float, float] | None = None,
 ) -> tuple[Floats, Floats]:
     """Return the posterior mean and deviation of separations that were `seen` with that `noise`.
 
-    The prior is a gamma distribution around `expected`, with a few strays. Its width and their
-    share are fitted to all the rows. `freedoms` are those of the noise's variance, and of the
-    spread by which `seen` was divided.
+    The prior is a gamma distribution around `expected`, with a few strays. Their share and its
+    `width` are fitted to all the rows, unless that is given. `freedoms` are those of the noise's
+    variance, and of the spread by which `seen` was divided.
     """
     of_noise, of_spread = freedoms
     place = np.interp(expected, _MEANS, np.arange(len(_MEANS)))
@@ -81,14 +97,17 @@ def posterior(
         above = share_above[rows]
         return (1 - above) * table[below[rows]] + above * table[below[rows] + 1]
 
-    some = slice(None, None, len(seen) // _MOST_FITTED + 1)
-    fitted = likelihood(some)
-    shape = minimize(
-        lambda shape: -np.log((prior(shape, some) * fitted).sum(axis=1)).mean(),
-        x0=[-4, -3, -7],
-        bounds=[(-7, 0), (-4, 0), (-12, -3)],
-        options={"ftol": 1e-6},
-    ).x
+    if width:
+        shape = np.log([*width, _USUAL_STRAYS])
+    else:
+        some = slice(None, None, len(seen) // _MOST_FITTED + 1)
+        fitted = likelihood(some)
+        shape = minimize(
+            lambda shape: -np.log((prior(shape, some) * fitted).sum(axis=1)).mean(),
+            x0=[-4, -3, -7],
+            bounds=[(-7, 0), (-4, 0), (-12, -3)],
+            options={"ftol": 1e-6},
+        ).x
     mean, deviation = np.empty((2, len(seen)))
     for part in parts(len(seen)):
         chances = prior(shape, part) * likelihood(part)

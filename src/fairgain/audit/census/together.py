@@ -42,6 +42,8 @@ def level_factor(
     confidence: float,
 ) -> float:
     """Return the factor by which all separations near the threshold may be too high, or too low."""
+    if found.level_error is not None:  # A block or two are too few for a jackknife.
+        return float(np.exp(ndtri((1 + confidence) / 2) * found.level_error))
     distance = (found.estimate - threshold) / found.error
     rows = np.argsort(np.abs(distance))[: min(max(len(distance) // 10, 100), _MOST_ROWS)]
     score, member, spread = score[:, rows], member[:, rows], found.spread[rows]

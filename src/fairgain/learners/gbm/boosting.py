@@ -104,7 +104,7 @@ class Boosting:
             self._pass(useful if number >= _PASSES_BEFORE_PAIRS else trees, own)
         for own in at_end.split([1, 2]):
             self._refit_level(own, plan.price / 100)
-        return Ensemble(self._level, [each.tree for each in trees], self._spans)
+        return Ensemble(self._level, [each.tree for each in trees], self._spans, self._rows.reach)
 
     def _of_column(self, column: Column, of_numbers: dict[Number, Noise]) -> Growing:
         if not isinstance(column, Number):

@@ -33,13 +33,14 @@ class Growing:
     """How many free values its leaves have in effect."""
     _weight: float = 0
     _sums: Sums = field(init=False)
+    _variance: Floats = field(init=False)
     _then: Floats = field(init=False)
     """The mean of the leaves at which the sums were released."""
 
     def __post_init__(self) -> None:
         self.shares = self.shares / self.shares.sum()
         self.cover = self._then = np.zeros_like(self.leaves)
-        self._sums = Sums(self._then, self._then, 0, 0)
+        self._sums, self._variance = Sums(self._then, self._then, 0, 0), np.ones_like(self.leaves)
 
     @property
     def gain(self) -> float:
@@ -48,7 +49,7 @@ class Growing:
 
     @property
     def tree(self) -> Tree:
-        return Tree(self.shape, self.leaves, self.cover)
+        return Tree(self.shape, self.leaves, self.cover, self._variance)
 
     def best_leaves(self, new: Sums, total: Floats, unit: float, noise_unit: float) -> Floats:
         """Return the leaves that all releases so far point to, the new one included.
@@ -69,10 +70,11 @@ class Growing:
             of_curvature,
         )
         self._then = self._then + share * (self.leaves - self._then)
+        self._variance = sums.of_gradient + _SAMPLING * noise_unit**2 * self.cover
         leaves, self.freedom = posterior(
             sums.gradient + self.cover * self._then,
             self.cover,
-            sums.of_gradient + _SAMPLING * noise_unit**2 * self.cover,
+            self._variance,
             self.priors,
             SIZES * unit * (_SIZE_OF_PAIRS if len(self.shape) > 1 else 1),
         )

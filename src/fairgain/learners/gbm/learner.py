@@ -82,4 +82,5 @@ class DPGBM(Tabular):
                 rows = np.flatnonzero(included)
                 boosting = Boosting(table, rows, data.records.labels[rows], data.classes, plan)
                 models.append(boosting.train(columns, Noise(self.mu, 1, generator_for(seed))))
-        return Ensembles(models, data.classes)
+        trained = Ensembles(models, data.classes)
+        return trained.with_insides(table, data.records) if data.wants_insides else trained

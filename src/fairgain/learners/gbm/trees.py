@@ -82,6 +82,8 @@ class Tree:
     """Of shape (outputs, leaves)."""
     cover: Floats
     """Each leaf's curvature, from the releases."""
+    variance: Floats
+    """That of each leaf's sum of gradients, by noise and by sampling."""
 
 
 @dataclass(frozen=True)
@@ -91,3 +93,5 @@ class Ensemble:
     trees: list[Tree]
     spans: dict[int, tuple[float, float]]
     """By a number's feature, the values between which the releases showed many rows."""
+    reach: float
+    """The largest gradient."""

@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from fairgain.errors import InputError, RunError
 from fairgain.learners.networks.engine import Engine
 from fairgain.learners.networks.fleet.fused import FusedFleet, can_fuse
 from fairgain.learners.networks.footprint import Footprint
+from fairgain.learners.networks.insides import InsidesObserver
 from fairgain.learners.networks.observers import Observer, observers_for
 from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.scoring import Scorer
@@ -66,17 +66,25 @@ def train(
     def fit(setup: Setup) -> TrainedNetworks:
         streams = [Streams.from_seed(seed) for seed in seeds]
         networks = [each.initial_network(build) for each in streams]
-        watch = partial(observers_for, settings, data, scorer)
+
+        def watch(models: slice) -> list[Observer]:
+            if not data.wants_insides:
+                return observers_for(settings, data, scorer)
+            included = data.included(members[models])
+            return [InsidesObserver(setup, included, data.record_weights, scorer.chunk)]
+
         modules: list[Engine]
         if engine == "fleet":
-            modules = [fleet_for(networks, setup, shares, streams, watch())]
+            modules = [fleet_for(networks, setup, shares, streams, watch(slice(None)))]
         else:
             from fairgain.learners.networks.opacus_engine import OpacusModule
 
             ghost = not footprint.reuses_layers
             modules = [
-                OpacusModule(network, setup, rows, own, watch(), ghost=ghost)
-                for network, rows, own in zip(networks, shares, streams, strict=True)
+                OpacusModule(
+                    network, setup, shares[n], streams[n], watch(slice(n, n + 1)), ghost=ghost
+                )
+                for n, network in enumerate(networks)
             ]
         for module, own in zip(modules, streams, strict=False):
             with own.layer_randomness(place):

@@ -10,7 +10,7 @@ from fairgain.game.config import MOST_GAMES, UnitConfig
 from fairgain.learners.methods import CalibrateMethod
 from fairgain.options import Seeded
 from fairgain.shards.compute import ComputeConfig
-from fairgain.studies.config import FEWEST_MODELS, MODELS
+from fairgain.studies.config import FEWEST_FOR_FITTING, MODELS
 from fairgain.studies.options import Choosing, Tracked
 
 LARGEST_ADVANTAGE = 0.99
@@ -32,7 +32,7 @@ class CalibrateConfig(Tracked, Seeded, Roles, Choosing, UnitConfig, Accounting, 
     and no ε covers it."""
     method: CalibrateMethod | None = None
     """Train the network this way; by default, by dpsgd."""
-    models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)
+    models: int = Field(default=MODELS, ge=FEWEST_FOR_FITTING, le=2000)
     """For --max-risk: the models of each census."""
     confirm: int = Field(default=100, ge=1)
     """For --max-risk: how many of the worst off play fresh games."""

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from fairgain.studies.audit.config import AuditConfig
-from fairgain.studies.config import FEWEST_MODELS, MODELS, Fitting
+from fairgain.studies.config import FEWEST_FOR_FITTING, MODELS, Fitting
 
 
 class RebalanceConfig(Fitting, AuditConfig):
@@ -17,7 +17,7 @@ class RebalanceConfig(Fitting, AuditConfig):
 
     everyone: bool = False
     """Weigh every person, by a census, and judge the weights by a fresh one."""
-    models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)
+    models: int = Field(default=MODELS, ge=FEWEST_FOR_FITTING, le=2000)
     """With --everyone: the models of each census."""
 
     @model_validator(mode="after")

@@ -10,12 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgain.arrays import Floats
-from fairgain.audit.census.contrasts import BLOCK, leak_p_value, without_certainty
+from fairgain.audit.census.contrasts import BLOCK, FEWEST_PAIRED, leak_p_value, without_certainty
+from fairgain.audit.census.insides import INSIDES, Insides
 from fairgain.audit.census.leverage import unusualness
 from fairgain.audit.config import Bounds
 from fairgain.audit.defenses import Defense, log_odds, margin
 from fairgain.data.dataset import Rows
-from fairgain.game.designs import Blocks
+from fairgain.game.designs import Blocks, Quarters
 from fairgain.learners.protocol import Learner
 from fairgain.learners.tasks import Classification, Task, task_of, tolerance_of
 from fairgain.report.census.wording import EXPOSED_RISK
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 _MOST_PER_SHARD = {"cpu": 10, "cuda": 20}
 """A full stack would leave workers idle, as there are only a few dozen models."""
+_WATCHED = 2 * BLOCK
+"""The insides of more models would add nothing."""
 _ALL = slice(None)
 
 
@@ -79,8 +82,27 @@ def screening_job(
     most = _MOST_PER_SHARD[device]
     if device == "cuda":  # There, models share their draws only within one stack.
         most = min(most, learner.models_per_shard(data.training, device) // BLOCK * BLOCK or most)
-    recipe = Recipe(learner, Blocks("census"), purpose, seed, device, most)
-    return Job(data, recipe, -(-models // BLOCK) * BLOCK)
+    models = -(-models // BLOCK) * BLOCK
+    design = Blocks("census") if models >= FEWEST_PAIRED else Quarters("census")
+    watched = _WATCHED if learner.shows_insides else 0
+    return Job(data, Recipe(learner, design, purpose, seed, device, most, watched), models)
+
+
+def stored_insides(job: Job, store: Store) -> Insides | None:
+    """Return the mean over the first blocks, in which every row is out equally often.
+
+    There are none if the learner cannot show them, or if an earlier release stored its models.
+    """
+    models = min(job.recipe.watched, job.models)
+    if not models:
+        return None
+    first = replace(job.stored, shards=-(-models // job.shard_size), models=models)
+    total = np.zeros(1)
+    for shard in store.each(first):
+        if INSIDES not in shard.observed:
+            return None
+        total = total + shard.observed[INSIDES].sum(axis=0, dtype=np.float64)
+    return Insides.from_array(total / models)
 
 
 @dataclass(frozen=True)
@@ -101,7 +123,7 @@ class Screening:
 
         `models` are the whole blocks to go by. With only some, there is no jackknife.
         """
-        from fairgain.audit.census.estimates import separation_at, separations
+        from fairgain.audit.census.estimates import Known, separation_at, separations
         from fairgain.audit.census.fit import Answers, Fit
         from fairgain.audit.census.hiding import after_rounding, after_top
         from fairgain.audit.census.together import correlations, level_factor
@@ -112,6 +134,8 @@ class Screening:
         roll = pd.DataFrame({"row": rows, "user": self.prepared.dataset.users[rows]})
         roll = roll.assign(cluster=person)[: len(self.prepared.split.base)]
         threshold = separation_at(np.array([EXPOSED_RISK]), bounds.delta, bounds.alpha)[0]
+        known = Known(self._traits, person, stored_insides(job, store))
+        apart = isinstance(job.recipe.design, Quarters)
 
         def scored(by: Callable[..., Floats]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
             score, member = self.scores(job, store, task, by)
@@ -120,7 +144,7 @@ class Screening:
         @cache
         def separated(by: Callable[..., Floats]) -> "tuple[Separations, float, float]":
             score, member = scored(by)
-            found = separations(score, member, self._traits, person)
+            found = separations(score, member, known, apart=apart)
             factor = 1.0
             if models is _ALL:
                 factor = level_factor(score, member, found, threshold, bounds.confidence)
@@ -129,7 +153,7 @@ class Screening:
         margins, member = scored(margin)
         answers = Answers.of(separated(margin)[0], margins > 0, member)
         rho = None
-        if models is _ALL:
+        if models is _ALL and not apart:
             rho = correlations(margins[:, : len(roll)], member[:, : len(roll)])
         for defense in defenses:
             fitted, nearest = fitted_under(defense), None
