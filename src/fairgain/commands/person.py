@@ -11,9 +11,11 @@ from fairgain.errors import InputError
 from fairgain.files import read_json, refuse_later_format
 from fairgain.outputs import check_named, finish_swap, is_stream, writing_named, written_in
 from fairgain.report.census.shown import by_entry
-from fairgain.report.census.statement import TITLE, Standing, Statement, statement
+from fairgain.report.census.statement import TITLE, Reasons, Standing, Statement, statement
 from fairgain.report.entries import of_first_attack, with_users
+from fairgain.studies.audit.entry import VALUE
 from fairgain.studies.audit.result import load_result
+from fairgain.studies.census.reasons import REASONS, UNEXPECTED
 from fairgain.studies.census.runs import read_people
 from fairgain.studies.result import FORMAT
 
@@ -87,16 +89,23 @@ def _in_census(folder: Path, summary: dict[str, Any], user: str) -> list[Standin
     return [
         Standing(
             entry,
-            own.risk_estimate,
-            own.gain_estimate,
-            own.risk_overall,
-            _share_below(people, own.risk_estimate),
-            getattr(own, "exposed_chance", math.nan),  # Earlier releases stored none.
+            own["risk_estimate"],
+            own["gain_estimate"],
+            own["risk_overall"],
+            _share_below(people, own["risk_estimate"]),
+            own.get("exposed_chance", math.nan),  # Earlier releases stored none.
+            _reasons(own.dropna()),
         )
         for entry, people in zip(entries, by_entry(entries, read_people(folder)), strict=True)
-        for own in people[people["user"] == user].itertuples()
+        for _, own in people[people["user"] == user].iterrows()
         if entry["defense"] == "none"
     ]
+
+
+def _reasons(filled: pd.Series) -> Reasons:
+    """`filled` has the cells of a row of people.csv that are not empty."""
+    names = [filled[reason] for reason in REASONS if reason in filled]
+    return Reasons({name: filled.get(VALUE + name, "") for name in names}, filled.get(UNEXPECTED))
 
 
 def _share_below(people: pd.DataFrame, risk: float) -> float:

@@ -1,7 +1,7 @@
 """One person's statement. It is written for them, and names nobody else."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from fairgain.report import wording
@@ -39,6 +39,11 @@ _NOISE = (
     "The noise level is how much randomness was added in training to hide each person's part. "
     "More noise protects more."
 )
+_WHY = (
+    "A model remembers most easily what few others share. We estimate which values set you apart "
+    "from how rare they are, alone or together. We did not test that for you, and changing them "
+    "may not remove the risk. If you have several records, this is about the most exposed one."
+)
 _IF_AT_RISK = (
     "Ask whoever sent you this whether a model like those tested here is in use, and who can "
     "query it. If one is, you can ask them to train it again without your data, or with stronger "
@@ -48,6 +53,16 @@ _OTHERWISE = (
     "This test gives you no reason to act. If you have questions, or do not want your data to be "
     "used, ask whoever sent you this. Ask for a new statement if the model or its data changes."
 )
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Why a person is at risk. It is empty if they are not, or if raw values were not asked for."""
+
+    values: dict[str, str] = field(default_factory=dict)
+    """Their own value in each column that sets them apart, the weightiest first."""
+    unexpected: str | None = None
+    """The label's column, if models without them mostly get it wrong."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +78,7 @@ class Standing:
     """Of everyone, in a census."""
     exposed_chance: float = math.nan
     """NaN if it is not known."""
+    reasons: Reasons = field(default_factory=Reasons)
 
     @property
     def is_worrying(self) -> bool:
@@ -104,6 +120,8 @@ def statement(
     meanings = [each.format(**terms, exposed=EXPOSED_RISK) for each in _MEANINGS]
     if any(each.entry["level"] and each.entry["level_name"] == "sigma" for each in standings):
         meanings.append(_NOISE)
+    if any(each.reasons.values for each in standings):
+        meanings.append(_WHY)
     opening = _OPENING.format(**terms)
     if by_record:
         opening += _BY_RECORD
@@ -157,9 +175,32 @@ def _findings(standing: Standing) -> dict[str, str]:
         found["Your risk (certified)"] = f"At least {wording.lower(standing.certified)}."
     else:
         found["Your risk (certified)"] = "Tested, and no risk could be certified."
+    if why := _why(standing.reasons):
+        found["Why you are at risk (estimate)"] = why
     found["Your gain (estimate)"] = f"{wording.points(standing.gain)} percentage points."
     found["Guarantee"] = _guarantee(entry)
     return found
+
+
+def _why(reasons: Reasons) -> str:
+    sentences = []
+    if reasons.values:
+        named = (
+            f"{_quoted(name)} is {_quoted(value) if value.strip() else 'empty'}"
+            for name, value in reasons.values.items()
+        )
+        sentences.append(f"What most sets your record apart: {'; '.join(named)}.")
+    if reasons.unexpected:
+        sentences.append(
+            f"Your {_quoted(reasons.unexpected)} is unexpected for a record like yours: models "
+            "that were trained without you mostly get it wrong."
+        )
+    return " ".join(sentences)
+
+
+def _quoted(text: str) -> str:
+    """Return a user's text on one line, and without codes that a terminal would obey."""
+    return '"' + "".join(each if each.isprintable() else " " for each in text) + '"'
 
 
 def _exposure(standing: Standing) -> str:

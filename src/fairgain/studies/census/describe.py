@@ -18,6 +18,7 @@ from fairgain.studies.census.compare import Screen
 from fairgain.studies.census.confirmed import confirming_entries, with_confirmation
 from fairgain.studies.census.entries import CensusEntry, GroupCounts, Names
 from fairgain.studies.census.quality import rarest_class, served_recall, utility_of
+from fairgain.studies.census.reasons import reasons
 from fairgain.studies.census.setup import Census
 from fairgain.studies.census.traits import common_traits
 from fairgain.studies.next_command import as_flags
@@ -75,11 +76,12 @@ def describe(
     games = confirming_entries(confirmed, setting, people.defense)
     people, table = with_confirmation(census, setting, people, plain, confirmed)
     rows, dataset = table["row"].to_numpy(), prepared.dataset
-    about = {
+    about: dict[str, Any] = {
         prefix + name: each[rows]
         for prefix, columns in ((GROUP, dataset.groups), (VALUE, dataset.values))
         for name, each in columns.items()
     }
+    about |= reasons(dataset, job, people, table, pull=None)
     table = table.assign(**about, bad_deal_chance=table["exposed_chance"] * table["bad_if_exposed"])
     counts = Population.of(table, audit.confidence)
     claim = prepared.claim(learner, audit)
