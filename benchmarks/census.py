@@ -1,11 +1,12 @@
 """How close a census comes to the truth, and what it costs.
 
     python benchmarks/census.py truth [--bank FILE] [--femnist FOLDER] [--seed N]
+    python benchmarks/census.py few [--bank FILE] [--femnist FOLDER] [--seed N] [--only TEXT]
     python benchmarks/census.py adult
     python benchmarks/census.py scale ROWS
 
-The truth is the plain difference, in less out, over 1,600 models that no census has seen. All
-models are kept in results/census-truth, or in --store.
+The truth is the plain difference, in less out, over models that no census has seen: 1,600, or for
+`few` 800 (400 of a convnet). All models are kept in results/census-truth, or in --store.
 """
 
 import argparse
@@ -13,16 +14,18 @@ import itertools
 import resource
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import psutil
 from scipy.special import log_softmax, logsumexp
 from sklearn.ensemble import RandomForestClassifier
+from threadpoolctl import threadpool_limits
 
 import fairgain
 from fairgain.progress import Progress
@@ -35,6 +38,9 @@ from fairgain.studies.census.setup import read_census
 TRUTH_MODELS, ROWS, SIGMAS = 1600, (500, 4000), (0.1, 0.7)
 RUNS = {12: 10, 60: 10, 400: 2}
 """How many independent censuses there are of each size."""
+FEW_RUNS = ((4, True, 10), (4, False, 10), (16, True, 4), (60, False, 2))
+"""The models, whether their insides count, and the censuses. The convnet gets half as many."""
+STORED_INSIDES = "fairgain.studies.screening.screen.stored_insides"
 EXPOSED = 0.715
 """The separation at which the risk is 1."""
 
@@ -74,6 +80,10 @@ def judged(census, runner, true):
         "count": entry.counts.exposed,
         "holds": entry.counts.exposed_low <= exposed.sum() <= entry.counts.exposed_high,
         "covered": covered[exposed].mean(),
+        "found": true["separation"]
+        .nlargest(len(true) // 100)
+        .index.isin(people.index[: len(true) // 20])
+        .mean(),
         "r": people["separation"].corr(true["separation"]),
         "plain r": plain["separation"].corr(true["separation"]),
         "gain": 100 * (people["gain_estimate"].mean() - true["gain"].mean()),
@@ -134,6 +144,79 @@ def truth(arguments):
                     )
 
 
+def few_settings(arguments, folder):
+    """Yield the name, the options and the truth's models of each learner that can be watched."""
+    data = {"Adult": {"data": "adult"}}
+    if arguments.bank:
+        data["Bank"] = {"data": arguments.bank, "label": "y"}
+    networks = {name: own | {"learner": "small-fc"} for name, own in data.items()}
+    if arguments.femnist:
+        images = {"data": images_as_people(arguments.femnist, folder), "epochs": 10}
+        networks["FEMNIST"] = images | {"learner": "small-fc"}
+    for sigma, (name, options) in itertools.product(SIGMAS, networks.items()):
+        yield f"{name}, σ = {sigma}", options | {"sigma": sigma}, 800
+    if arguments.femnist:
+        small = {"channels": 8, "units": 32, "batch_size": 128, "learning_rate": 0.01}
+        convnet = {"learner": "convnet", "settings": small, "sigma": 0.1, "train_size": 2000}
+        yield "FEMNIST, convnet, σ = 0.1", images | convnet, 400
+    for name, options in data.items():
+        yield f"{name}, dp-gbm, ε = 10", options | {"learner": "dp-gbm", "epsilon": 10}, 800
+
+
+def trainings(census, config):
+    """Return the CPU time of a screening by 4 models, over that of one training on all rows."""
+    data, [setting], ratios = census.data.training, census.settings, []
+    with (
+        TemporaryDirectory() as new,
+        open_runner(Path(new), config, Progress(quiet=True)) as runner,
+    ):
+        for run in range(4):  # The first warms up.
+            start = time.process_time()
+            setting.learner.fit(data, np.ones((1, len(data.records)), bool), [run], "cpu")
+            between = time.process_time()
+            screen(replace(census, models=4, purpose=f"timed {run}"), runner)
+            ratios.append((time.process_time() - between) / (between - start))
+    return np.median(ratios[1:])
+
+
+def few(arguments):
+    """Censuses with the insides, beside the black-box estimates from the same models."""
+    print(
+        "| Setting | Exposed | Models | r | Top 1% in the top 5% | Gain, r | Counted "
+        "| Within 25% | Interval holds | Exposed covered | Trainings |"
+    )
+    shared = {"train_size": 4000, "seed": arguments.seed, "device": "cpu", "unit": "record"}
+    with TemporaryDirectory() as folder, threadpool_limits(1):
+        for title, options, models in few_settings(arguments, folder):
+            if arguments.only not in title:
+                continue
+            config = CensusConfig.parse(shared | options | {"confirm": 0, "workers": 1})
+            census = read_census(config, Progress(quiet=True))
+            cost = trainings(census, config)
+            with open_runner(arguments.store, config, Progress(quiet=True)) as runner:
+                true = plain_difference(replace(census, models=models, purpose="truth"), runner)
+                exposed = (true["separation"] > EXPOSED).sum()
+                for size, is_watched, count in FEW_RUNS:
+                    blind = (
+                        nullcontext() if is_watched else patch(STORED_INSIDES, return_value=None)
+                    )
+                    with blind:
+                        runs = pd.DataFrame(
+                            judged(replace(census, models=size, purpose=f"run {run}"), runner, true)
+                            for run in range(count * models // 800)
+                        )
+                    mean, close = runs.mean(), (runs["count"] - exposed).abs() <= exposed / 4
+                    print(
+                        f"| {title} | {exposed} | {size}{'' if is_watched else ', black box'} "
+                        f"| {mean['r']:.3f} | {mean['found']:.0%} | {mean['gain r']:.3f} "
+                        f"| {mean['count']:.0f} ± {runs['count'].std():.0f} "
+                        f"| {close.sum()}/{len(runs)} | {runs['holds'].sum()}/{len(runs)} "
+                        f"| {mean['covered']:.0%} "
+                        f"| {f'{cost:.1f}' if is_watched and size == 4 else ''} |",
+                        flush=True,
+                    )
+
+
 def adult(_):
     """In one process, so that its CPU time is all there is. The first call warms it up."""
     options = {"sigma": 0.1, "workers": 1, "device": "cpu", "progress": False}
@@ -186,11 +269,13 @@ def scale(arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parts = parser.add_subparsers(required=True)
-    (part := parts.add_parser("truth")).set_defaults(run=truth)
-    part.add_argument("--bank")
-    part.add_argument("--femnist")
-    part.add_argument("--seed", type=int, default=1)
-    part.add_argument("--store", type=Path, default=Path("results/census-truth"))
+    for run in (truth, few):
+        (part := parts.add_parser(run.__name__)).set_defaults(run=run)
+        part.add_argument("--bank")
+        part.add_argument("--femnist")
+        part.add_argument("--seed", type=int, default=1)
+        part.add_argument("--store", type=Path, default=Path("results/census-truth"))
+    part.add_argument("--only", default="", help="Settings whose name holds this text.")
     parts.add_parser("adult").set_defaults(run=adult)
     (part := parts.add_parser("scale")).set_defaults(run=scale)
     part.add_argument("size", type=int)

@@ -4,7 +4,7 @@ from scipy.stats import norm
 
 from fairgain import epsilon_lower_bound
 from fairgain.audit.census.contrasts import contrast, leak_p_value, without_certainty
-from fairgain.audit.census.estimates import risk_at, separations
+from fairgain.audit.census.estimates import Known, risk_at, separations
 from fairgain.audit.census.fit import Answers
 from fairgain.audit.census.leverage import unusualness
 from fairgain.audit.census.together import count_interval, level_factor
@@ -70,7 +70,7 @@ def test_similar_rows_leave_the_level_and_the_coverage_as_they_are(models, runs,
     estimated, truth, covered = [], [], []
     for seed in range(runs):
         score, member, traits, true = similar_rows(np.random.default_rng(seed), models)
-        found = separations(score, member, traits, np.arange(len(true)))
+        found = separations(score, member, Known(traits, np.arange(len(true))))
         top, exposed = np.argsort(-found.estimate)[:100], true > EXPOSED
         low, high = found.interval(0.95)
         count = found.chance_above(EXPOSED).sum()
@@ -85,7 +85,7 @@ def test_the_counts_interval_holds_the_truth_and_says_something():
     held, widths = 0, []
     for seed in range(10):
         score, member, traits, true = similar_rows(np.random.default_rng(seed), 60, rows=300)
-        found = separations(score, member, traits, np.arange(len(true)))
+        found = separations(score, member, Known(traits, np.arange(len(true))))
         factor = level_factor(score, member, found, EXPOSED, 0.95)
         chances = np.array([found.chance_above(EXPOSED * each) for each in (factor, 1 / factor)])
         low, high = count_interval(chances, np.ones(len(true), int), 0.95)
@@ -99,7 +99,7 @@ def test_gains_are_counted_where_scores_are_not_bell_shaped():
     rng = np.random.default_rng(8)
     member = members(rng, 1000, 200)
     score = (rng.exponential(size=member.shape) - 1.5 + 0.5 * member).astype(np.float32)
-    fitted = separations(score, member, np.zeros((1000, 1)), np.arange(1000))
+    fitted = separations(score, member, Known(np.zeros((1000, 1)), np.arange(1000)))
     true = np.exp(-1) - np.exp(-1.5)
     assert Answers.of(fitted, score > 0, member).gain.mean() == pytest.approx(true, rel=0.05)
     assert fitted.gain.mean() != pytest.approx(true, rel=0.15)
@@ -110,7 +110,7 @@ def test_estimates_beat_the_plain_difference_and_their_intervals_cover():
     trait, offset = rng.exponential(0.4, rows), rng.normal(size=rows)
     shift, member = trait * rng.lognormal(0, 0.3, rows), members(rng, rows)
     score = scores(rng, member, shift, offset)
-    found = separations(score, member, trait[:, None], np.arange(rows))
+    found = separations(score, member, Known(trait[:, None], np.arange(rows)))
     plain = score.mean(axis=0, where=member) - score.mean(axis=0, where=~member)
     assert np.std(found.estimate - shift) < 0.6 * np.std(plain - shift)
     low, high = found.interval(0.95)
@@ -127,7 +127,7 @@ def test_one_exposed_row_that_looks_like_all_others_is_found():
     rng, shift = np.random.default_rng(2), np.zeros(2000)
     shift[7], member = 5, members(rng, 2000)
     score = scores(rng, member, shift)
-    found = separations(score, member, np.zeros((2000, 1)), np.arange(2000))
+    found = separations(score, member, Known(np.zeros((2000, 1)), np.arange(2000)))
     assert found.estimate.argmax() == 7
     assert found.estimate[7] > 3
     assert np.delete(found.estimate, 7).max() < 0.5
@@ -150,7 +150,9 @@ def test_the_leak_test_keeps_its_level_on_skewed_scores_and_finds_a_small_leak(r
 def test_without_a_leak_nobody_is_exposed():
     rng = np.random.default_rng(4)
     member = members(rng, 2000)
-    found = separations(scores(rng, member, 0), member, rng.normal(size=(2000, 3)), np.arange(2000))
+    found = separations(
+        scores(rng, member, 0), member, Known(rng.normal(size=(2000, 3)), np.arange(2000))
+    )
     risk = risk_at(found.estimate, 1e-5, 0.05)
     assert np.quantile(risk, 0.99) < 0.1
     assert risk.max() < 1  # Above that, a person counts as exposed.
@@ -161,7 +163,7 @@ def test_exact_probabilities_put_the_memorised_first():
     member = members(np.random.default_rng(5), 200)
     memorised = np.arange(200) % 10 == 0
     score = np.where(member | ~memorised, np.inf, -708).astype(np.float32)
-    found = separations(without_certainty(score), member, np.zeros((200, 1)), np.arange(200))
+    found = separations(without_certainty(score), member, Known(np.zeros((200, 1)), np.arange(200)))
     assert found.estimate == pytest.approx(8 * memorised, abs=0.01)
     assert found.gain == pytest.approx(1 * memorised, abs=0.01)
 

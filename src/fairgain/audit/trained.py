@@ -32,7 +32,10 @@ def attack_scores(target: Floats, score: NDArray[np.float32], member: Bits) -> d
     score, target, likelihoods, usual = both[:-1], both[-1].astype(np.float64), [], []
     for side in (member, ~member):
         count, mean = side.sum(axis=0), score.mean(axis=0, where=side, dtype=np.float64)
-        own = score.var(axis=0, where=side, dtype=np.float64)
+        if count.min() < 2:  # One block has one model without a record, which shows no variance.
+            own, count = score.var(axis=0, where=~side, dtype=np.float64), (~side).sum(axis=0)
+        else:
+            own = score.var(axis=0, where=side, dtype=np.float64)
         variance = (count * own + _PRIOR_MODELS * own.mean()) / (count + _PRIOR_MODELS - 1) + 1e-12
         likelihoods.append(-((target - mean) ** 2 / variance + np.log(variance)) / 2)
         usual.append(expit(score).mean(axis=0, where=side, dtype=np.float64))

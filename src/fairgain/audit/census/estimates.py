@@ -1,5 +1,6 @@
 """From contrasts to each row's separation and risk."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -229,7 +230,7 @@ def _level_error(measured: _Measured, expected: Floats, left: Floats) -> float:
     uneven = (gram**2).sum() / (np.trace(gram) ** 2 + 1e-300)
     directions = (freedom + 1 - 2 * uneven) / max(freedom * uneven - 1, 1e-9)
     of_spreads = (2 * freedom * directions) ** -0.5
-    return min(float(np.linalg.norm([of_contrasts, of_spreads, _LEAST_LEVEL_ERROR])), 1.0)
+    return min(math.hypot(of_contrasts, of_spreads, _LEAST_LEVEL_ERROR), 1.0)
 
 
 def risk_at(separation: Floats, delta: float, alpha: float) -> Floats:

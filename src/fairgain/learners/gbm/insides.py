@@ -4,6 +4,8 @@ A leaf answers a change of its sum by the share that its prior and its noise all
 is the sum of those answers over its leaves, and its spread follows from their noise.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
@@ -18,7 +20,7 @@ _PRIORS = np.array([0.3, 1.0])
 
 
 def insides_of(
-    model: Ensemble, table: Table, outputs: NDArray[np.float32], labels: NDArray[np.generic]
+    model: Ensemble, table: Table, outputs: NDArray[np.float32], labels: NDArray[Any]
 ) -> NDArray[np.float32]:
     """Return the `Insides` as an array. `outputs` are the model's, of shape (rows, classes)."""
     if outputs.shape[1] == 1:

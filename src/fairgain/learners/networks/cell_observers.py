@@ -35,9 +35,10 @@ class FinalLosses:
         self._epochs, self._data, self._scorer = settings.epochs, data, scorer
         self._found: dict[str, NDArray[Any]] = {}
 
+    def looks_after(self, done: int) -> bool:
+        return done == self._epochs
+
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
-        if done < self._epochs:
-            return
         records, cells, count = self._data.records, _cells(self._data), self._data.group_count
         sums = np.zeros((len(networks), count))
         for start in range(0, len(cells), _SCORED_AT_ONCE):
@@ -75,6 +76,9 @@ class StepRisks:
         self._sampled = min(max(rows, _FEWEST_ROWS), _MOST_ROWS)
         self._rows = [np.flatnonzero(_cells(data) == cell) for cell in range(data.group_count)]
         self._found: dict[str, NDArray[Any]] = {}
+
+    def looks_after(self, done: int) -> bool:
+        return True
 
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
         if not self._found:

@@ -42,7 +42,8 @@ class Engine(ABC):
 
     def _observe(self, done: int) -> None:
         for observer in self._observers:
-            observer.after_epoch(done, self._shown())
+            if observer.looks_after(done):
+                observer.after_epoch(done, self._shown())
 
     def _shown(self) -> list[nn.Module]:
         """Networks with the current weights, which an observer may run."""

@@ -90,11 +90,12 @@ class InsidesObserver:
         self._members = torch.as_tensor(members, device=setup.device)
         self._weights = torch.as_tensor(weights, device=setup.device)
         self._checkpoints = checkpoints(setup.schedule.epochs)
-        self._means: dict[int, NDArray[np.float32]] = {}
+        self._means: dict[int, NDArray[Any]] = {}
+
+    def looks_after(self, done: int) -> bool:
+        return done in self._checkpoints
 
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
-        if done not in self._checkpoints:
-            return
         settings = self._setup.settings
         clip = settings.clip if settings.by.clips else torch.inf
         for number, network in enumerate(networks):

@@ -128,10 +128,14 @@ def _gradients(layer: nn.Module, inputs: Tensor, back: Tensor) -> Gradients:
     records = len(inputs)
     if isinstance(layer, nn.Conv2d):
         back = _narrowed(back.flatten(2).mT, _WIDEST_OUTPUT)
+        assert not isinstance(layer.padding, str)
         patches = functional.unfold(
             inputs, layer.kernel_size, layer.dilation, layer.padding, layer.stride
         )
-        return Whole(_narrowed(back.mT @ patches.mT, _WIDEST_SHARED))
+        gradients = _narrowed(back.mT @ patches.mT, _WIDEST_SHARED)
+        if layer.bias is not None:
+            gradients = torch.cat([gradients, back.sum(dim=1)[:, :, None]], dim=2)
+        return Whole(gradients)
     back = _narrowed(back.reshape(records, -1, back.shape[-1]), _WIDEST_OUTPUT)
     widest = _WIDEST_INPUT if back.shape[1] == 1 else _WIDEST_SHARED
     if isinstance(layer, nn.Embedding):

@@ -18,9 +18,11 @@ from fairgain.learners.tasks import Task
 
 
 class Observer(Protocol):
+    def looks_after(self, done: int) -> bool:
+        """Whether to show it the networks after so many epochs, which may be none."""
+
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
-        """Called before the first epoch too. It must leave the weights and torch's random
-        streams as they are."""
+        """It must leave the weights and torch's random streams as they are."""
 
     def observed(self) -> dict[str, NDArray[Any]]:
         """The first axis of every array is the model."""
@@ -33,9 +35,11 @@ class Predictions:
         self._watched, self._task, self._scorer = watched, task, scorer
         self._epochs: list[NDArray[Any]] = []
 
+    def looks_after(self, done: int) -> bool:
+        return done > 0
+
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
-        if done:
-            self._epochs.append(self._task.predictions(self._scorer(networks, self._watched)))
+        self._epochs.append(self._task.predictions(self._scorer(networks, self._watched)))
 
     def observed(self) -> dict[str, NDArray[Any]]:
         return {"predictions": np.stack(self._epochs, axis=1)}
@@ -44,6 +48,9 @@ class Predictions:
 @dataclass(frozen=True)
 class Callback:
     call: Callable[[int, list[nn.Module]], None]
+
+    def looks_after(self, done: int) -> bool:
+        return True
 
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
         self.call(done, networks)

@@ -143,7 +143,7 @@ class AttributeAttack:
 
     def job(self, screening: Job) -> Job:
         """Return the job whose models are attacked, for the setting of that screening."""
-        recipe = replace(screening.recipe, purpose="attributes")
+        recipe = replace(screening.recipe, purpose="attributes", watched=0)
         return Job(self.data, recipe, _models(screening.models), screening.title)
 
     def plan(self, models: int) -> str:

@@ -81,7 +81,7 @@ def describe(
         for prefix, columns in ((GROUP, dataset.groups), (VALUE, dataset.values))
         for name, each in columns.items()
     }
-    about |= reasons(dataset, job, people, table, pull=None)
+    about |= reasons(dataset, job, people, table)
     table = table.assign(**about, bad_deal_chance=table["exposed_chance"] * table["bad_if_exposed"])
     counts = Population.of(table, audit.confidence)
     claim = prepared.claim(learner, audit)

@@ -23,12 +23,11 @@ _LEAST_SHARE = 0.15
 
 
 def reasons(
-    dataset: Dataset, job: Job, people: People, table: pd.DataFrame, pull: Floats | None
+    dataset: Dataset, job: Job, people: People, table: pd.DataFrame
 ) -> dict[str, NDArray[np.object_]]:
     """Return the reasons for each row of `table`, or no columns unless raw values were asked for.
 
-    Only people at risk without a defense get any. `pull` says how hard the training pulls on each
-    screened row, if that is known.
+    Only people at risk without a defense get any.
     """
     if not dataset.values:
         return {}
@@ -38,7 +37,7 @@ def reasons(
         return found
     places = pd.Index(people.roll["row"]).get_indexer(pd.Index(table["row"]))[at_risk]
     names = np.array([column.name for column in dataset.schema.columns], object)
-    shares = _shares(job, places, pull)
+    shares = _shares(job, places, people.pull)
     for reason in REASONS:
         largest = np.arange(len(shares)), shares.argmax(axis=1)
         is_real = shares[largest] >= _LEAST_SHARE
@@ -62,4 +61,4 @@ def _shares(job: Job, places: NDArray[np.int64], pull: Floats | None) -> NDArray
     # A network takes a number as it is. The other learners are mostly trees, which see its rank.
     binned = [] if job.recipe.learner.takes_steps else numbers
     features = np.asarray(training.records.features, np.float32)
-    return leverage_shares(features, widths, places, pull, binned)
+    return leverage_shares(features, widths, places, None if pull is None else pull**2, binned)

@@ -50,6 +50,8 @@ class People:
     """The jackknife's replicates of ρ, which are known only without a defense."""
     played: tuple[int, ...] = ()
     """The places in the roll of the records that played confirming games."""
+    pull: Floats | None = None
+    """The norm of each screened row's clipped gradient, if the learner showed it."""
 
     @property
     def defense(self) -> Defense:

@@ -134,8 +134,10 @@ class Screening:
         roll = pd.DataFrame({"row": rows, "user": self.prepared.dataset.users[rows]})
         roll = roll.assign(cluster=person)[: len(self.prepared.split.base)]
         threshold = separation_at(np.array([EXPOSED_RISK]), bounds.delta, bounds.alpha)[0]
-        known = Known(self._traits, person, stored_insides(job, store))
-        apart = isinstance(job.recipe.design, Quarters)
+        insides, apart = stored_insides(job, store), isinstance(job.recipe.design, Quarters)
+        # With few models, the traits only steady the spreads, and the insides do that better.
+        traits = self._kinds[:, None].astype(float) if insides and apart else self._traits
+        known = Known(traits, person, insides)
 
         def scored(by: Callable[..., Floats]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
             score, member = self.scores(job, store, task, by)
@@ -167,14 +169,27 @@ class Screening:
             elif defense.kind == "top":
                 nearest = after_top(found, scored(partial(margin, place=int(defense.amount)))[0])
             fit = Fit(defense, classes, bounds, found, answers, nearest)
-            yield People(fit, roll, task, p_value, factor, rho if defense == Defense() else None)
+            yield People(
+                fit,
+                roll,
+                task,
+                p_value,
+                factor,
+                rho if defense == Defense() else None,
+                pull=insides.pull if insides else None,
+            )
+
+    @cached_property
+    def _kinds(self) -> NDArray[np.int64]:
+        """Each row's class, or in a regression its eighth of the labels."""
+        labels = self.data.training.records.labels
+        if not self.data.training.schema.target:
+            return labels
+        return np.searchsorted(np.quantile(labels, np.linspace(0, 1, 9)[1:-1]), labels)
 
     @cached_property
     def _traits(self) -> Floats:
-        records, kinds = self.data.training.records, self.data.training.records.labels
-        if self.data.training.schema.target:
-            kinds = np.searchsorted(np.quantile(kinds, np.linspace(0, 1, 9)[1:-1]), kinds)
-        return unusualness(records.features, kinds)
+        return unusualness(self.data.training.records.features, self._kinds)
 
     def scores(
         self, job: Job, store: Store, task: Task, score: Callable[..., Floats]
