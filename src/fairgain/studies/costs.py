@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import psutil
 
 from fairgain.progress import Progress
+from fairgain.shards.job import Job
 from fairgain.shards.rehearsal import rehearse
 from fairgain.shards.runner import Runner, count_models, open_workers
 from fairgain.shards.store import Store, shard_bytes
@@ -69,7 +69,7 @@ def rehearse_training(orders: list[Order], runner: Runner) -> Rehearsed:
     All workers rehearse at once, so that they slow each other as they will in the run.
     """
     seconds, starting, peak, most = 0.0, 0.0, 0, 0
-    groups = [list(group) for _, group in groupby(orders, _cost_class)]
+    groups = _alike(orders)
     with runner.progress.task("timing", len(groups)) as advance:
         for group in groups:
             count = min(runner.workers.count(group[0][0].recipe.device_type), len(group))
@@ -77,13 +77,35 @@ def rehearse_training(orders: list[Order], runner: Runner) -> Rehearsed:
             found = [each for _, each in runner.workers.run(rehearse, group[:count])]
             outside = time.perf_counter() - start - max(each.own_seconds for each in found)
             starting += outside + max(each.warm_up_seconds for each in found)
-            seconds += -(-len(group) // count) * float(np.mean([e.shard_seconds for e in found]))
+            per_model = sum(each.shard_seconds for each in found) / count_models(group[:count])
+            seconds += per_model * models_in_turn(group, runner)
             peak, most = max(peak, *(each.peak_bytes for each in found)), max(most, count)
             advance(1)
     return Rehearsed(seconds, starting, peak, most)
 
 
-def _cost_class(order: Order) -> tuple[str, dict[str, Any]]:
+def models_in_turn(orders: list[Order], runner: Runner) -> int:
+    """Return how many models train one after another, as each order goes to the first idle worker.
+
+    The models of one order share a worker, so a few models may leave the other workers idle.
+    """
+    in_turn = 0
+    for group in _alike(orders):
+        loads = [0] * runner.workers.count(group[0][0].recipe.device_type)
+        for order in group:
+            loads[loads.index(min(loads))] += count_models([order])
+        in_turn += max(loads)
+    return in_turn
+
+
+def _alike(orders: list[Order]) -> list[list[Order]]:
+    """Return the consecutive orders whose models cost the same."""
+    by_job = [list(own) for _, own in groupby(orders, lambda order: id(order[0]))]
+    groups = groupby(by_job, lambda own: _cost_class(own[0][0]))
+    return [list(chain.from_iterable(group)) for _, group in groups]
+
+
+def _cost_class(job: Job) -> tuple[str, dict[str, Any]]:
     """Return what a job's cost depends on. A learner costs the same at every level."""
-    recipe = order[0].recipe
+    recipe = job.recipe
     return recipe.purpose, recipe.learner.identity() | {str(recipe.learner.level_name): None}

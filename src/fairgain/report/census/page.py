@@ -23,7 +23,7 @@ _whole = "{:,}".format
 _COUNTS = [
     Column("Exposed", census.exposed),
     numbers("Bad deals", "bad_deals", _whole),
-    numbers("Certified as exposed", "certified_exposed", _whole),
+    numbers("Certified as exposed", "certified_exposed", partial(wording.number, decimals=0)),
     numbers("Mean risk", "mean_risk"),
     numbers("Mean gain (points)", "mean_gain", wording.points),
 ]
@@ -88,13 +88,21 @@ def settings_table(entries: Sequence[Entry]) -> Grid:
         Column("Setting", census.setting, "name"),
         Column("Claimed ε", lambda e: wording.upper((claim_of(e) or {}).get("epsilon_upper"))),
         *_COUNTS,
+        Column(
+            "Worst off together: at least", lambda e: wording.lower(census.group_risk(e) or None)
+        ),
         Column("Mismatch δ̂", census.unfairness),
         numbers("Risk with gain (r)", "correlation"),
         numbers("Without noise (ρ)", "true_correlation"),
         numbers("Accuracy", "accuracy", three),
         numbers("Model's AUC", "auc", three),
     ]
-    return tabulate(entries, columns)
+    return tabulate([_if_tested(entry, entry) for entry in entries], columns)
+
+
+def _if_tested(counts: Entry, entry: Entry) -> Entry:
+    """Return the counts, without a 0 for the certified that no games could have raised."""
+    return counts if census.could_certify_exposed(entry) else {**counts, "certified_exposed": None}
 
 
 def _most_exposed(entry: Entry, people: pd.DataFrame) -> pd.DataFrame:
@@ -134,7 +142,10 @@ def _groups(entry: Entry) -> Grid:
     def size(group: Entry) -> str:
         return f"{group['people']:,}" + (" (small)" if group["people"] < SMALL_GROUP else "")
 
-    groups = [group | {"share": group["exposed"] / group["people"]} for group in entry["groups"]]
+    groups = [
+        {**_if_tested(group, entry), "share": group["exposed"] / group["people"]}
+        for group in entry["groups"]
+    ]
     largest = sorted(groups, key=lambda group: -group["people"])[:_MOST_GROUPS]
     columns = [
         names("Group", "value"),

@@ -103,7 +103,10 @@ def _quality(entry: Entry, figure: str) -> float | None:
 
 
 def _is_safe(entry: Entry) -> bool:
-    return not (census.exposes_people(entry) or census.misses_leak(entry) or entry["exceeds_claim"])
+    # A group's certificate shows that someone is exposed, even where the estimates find nobody.
+    overlooked = not entry["exposed"] and (census.group_risk(entry) or 0) > census.EXPOSED_RISK
+    exposes = census.exposes_people(entry) or overlooked
+    return not (exposes or census.misses_leak(entry) or entry["exceeds_claim"])
 
 
 def _usefulness(entry: Entry) -> float:

@@ -9,6 +9,8 @@ from fairgain.report.wording import Entry, counted
 
 EXPOSED_RISK, LITTLE_GAIN = 1, 0.05
 """A person is exposed above that estimated risk, and has a bad deal if they gain less than this."""
+FEWEST_TO_ESTIMATE = 20
+"""Fewer confirming games are too noisy to add to a person's estimates."""
 ESTIMATES = "Only a certified risk is a bound; every other figure is an estimate."
 _WORTH_MERGING, _NEXT_TO_NOBODY = 0.2, 0.005
 _TRAITS = {
@@ -55,9 +57,24 @@ def focus(entries: Sequence[Entry]) -> Entry:
             misses_leak(e),
             e["exposed"],
             e["certified"],
+            group_risk(e) or 0,
             e["mean_risk"],
         ),
     )
+
+
+def group_risk(entry: Entry) -> float | None:
+    """Return the certified risk of the worst off as a group, unless the games could show none.
+
+    The results of earlier releases have no such certificate.
+    """
+    group = entry.get("group_certificate")
+    return group["risk"] if group and group["ceiling"] else None
+
+
+def could_certify_exposed(entry: Entry) -> bool:
+    """Return whether the games were enough to certify that one person is exposed."""
+    return bool(entry.get("certified_exposed")) or (entry["certified_ceiling"] or 0) > EXPOSED_RISK
 
 
 def exposes_people(entry: Entry) -> bool:
@@ -109,6 +126,11 @@ def finding(entry: Entry) -> str:
             "Nobody's estimated risk is high, but a risk is certified for "
             f"{entry['certified']:,} of {people}"
         )
+    if risk := group_risk(entry):
+        return (
+            f"Nobody's estimated risk is high, but one of {people} runs a certified risk of at "
+            f"least {wording.lower(risk)}"
+        )
     if entry["leak_detected"]:
         return f"The model leaks a little, but none of {people} is estimated to be exposed"
     return f"No leak was detected among {people}, which does not prove that there is none"
@@ -117,6 +139,12 @@ def finding(entry: Entry) -> str:
 def certainty(entry: Entry) -> str:
     if not entry["confirmed"]:
         return "Nobody played the confirming games, so no risk is certified."
+    return " ".join(filter(None, [_each_person(entry), _as_a_group(entry)]))
+
+
+def _each_person(entry: Entry) -> str:
+    if not (entry["certified"] or entry["certified_ceiling"]):
+        return f"{counted(entry['games'], 'fresh game')} are too few to certify any one person."
     games = f"In {counted(entry['games'], 'fresh game')}"
     if not entry["certified"]:
         return f"{games}, none of the {entry['confirmed']:,} worst off has a certified risk."
@@ -127,8 +155,29 @@ def certainty(entry: Entry) -> str:
     return f"{found}. The largest risk is at least {wording.lower(entry['max_risk_certified'])}."
 
 
+def _as_a_group(entry: Entry) -> str | None:
+    if (risk := group_risk(entry)) is None:
+        return None
+    group = entry["group_certificate"]
+    guessed = (
+        f"For {group['people']:,} of the worst off as a group, {group['correct']:,} of "
+        f"{group['guesses']:,} guesses of who was in were right"
+    )
+    if not risk:
+        return f"{guessed}. That is too few to certify a leak, which does not rule one out."
+    return (
+        f"{guessed}. That certifies a risk of at least {wording.lower(risk)} for someone among "
+        "them, but does not say for whom."
+    )
+
+
 def contradiction(entry: Entry) -> str:
-    user = entry["contradicted_by"]
+    if not (user := entry["contradicted_by"]):
+        group = entry["group_certificate"]
+        return (
+            f"{setting(entry)} claims ε = {wording.upper(group['claimed_epsilon'])}, but the worst "
+            f"off, as a group, have a certified risk of {wording.lower(group['risk'])}."
+        )
     return (
         f"{setting(entry)} claims ε = {wording.claimed_for(user)}, but someone has a certified "
         f"risk of {wording.lower(user['risk_overall'])}."
@@ -171,7 +220,7 @@ def further_steps(entry: Entry) -> list[str]:
         steps.append(f"Merge the rare values of {rare[0]}, or leave it out with --ignore.")
     if entry["exposed"] and not entry["certified"]:
         way = "Play more --games" if entry["confirmed"] else "Leave out --confirm 0"
-        steps.append(f"{way} to certify the worst risks.")
+        steps.append(f"{way} to certify the worst risks person by person.")
     steps.append(
         "To tell someone where they stand, run fairgain person with the folder and their id."
     )

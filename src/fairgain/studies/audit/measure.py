@@ -30,10 +30,12 @@ def measure(
     progress: Progress,
     *,
     guessing: bool = False,
+    certificates: int = 1,
 ) -> AuditResult:
     """Return the audit of those stored games.
 
-    A defense that hides nothing on some data set is skipped there, with a note.
+    A defense that hides nothing on some data set is skipped there, with a note. The users'
+    `risk_overall` is one of so many kinds of `certificates`, which share α evenly.
     """
     asked, usable, skipped = list(map(Defense.parse, audit.defenses)), [], {}
     for setting in settings:
@@ -42,7 +44,7 @@ def measure(
         for obstacle in filter(None, obstacles.values()):
             skipped[f"{setting.data.dataset}: {obstacle}, so it is skipped"] = True
     parts, analyses = [], sum(map(len, usable)) * len(audit.attacks)
-    analysed = partial(analyze, settings=audit, analyses=analyses, guessing=guessing)
+    analysed = partial(analyze, settings=audit, analyses=certificates * analyses, guessing=guessing)
     with progress.task("audit", analyses) as advance:
         for setting, defenses in zip(settings, usable, strict=True):
             for part in _parts(setting, store, defenses, audit, analysed):

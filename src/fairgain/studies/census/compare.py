@@ -27,7 +27,8 @@ from fairgain.studies.screening.people import Fairness, People, Population
 from fairgain.studies.screening.screen import Screening
 from fairgain.summaries import as_json
 
-_FOLDS = 5
+_FOLDS, _FEWEST_FOLDS = 5, 3
+"""With fewer blocks, a replicate would rest on one block or on none, so there are no intervals."""
 _KEPT = (
     *("dataset", "learner", "level", "level_name", "method", "defense", "key"),
     *("epsilon_upper", "epsilon_scope", "leak_detected", *FIGURES),
@@ -52,30 +53,39 @@ def compare(
 
     The figures come from the screening alone, as confirming games are not paired.
     """
-    blocks = np.arange(screens[0].job.models) // BLOCK
-    folds = min(_FOLDS, blocks[-1] + 1)
+    screened = (_estimates(people) for screen in screens for people in screen.people)
+    rows: list[dict[str, Any]] = [
+        {name: (entry | estimates).get(name) for name in _KEPT}
+        for entry, estimates in zip(entries, screened, strict=True)
+    ]
+    folds = min(_FOLDS, screens[0].job.models // BLOCK)
+    replicates = np.full((len(rows), folds, len(FIGURES)), np.nan)
+    if folds >= _FEWEST_FOLDS:
+        replicates = _replicates(census, screens, runner, folds)
+    reach = stdtrit(folds - 1, 1 - census.study.audit.alpha / 2) * (folds - 1) ** 0.5
+    for learner in {row["learner"] for row in rows}:
+        own = [place for place, row in enumerate(rows) if row["learner"] == learner]
+        plainest = max(own, key=lambda place: _plainness(rows[place]))
+        for place in own:
+            row, plain = rows[place], rows[plainest]
+            spread = (replicates[place] - replicates[plainest]).std(axis=0)
+            row |= {"role": _role(row, plain), **_changes(row, plain, reach * spread)}
+    return rows
+
+
+def _replicates(census: Census, screens: Sequence[Screen], runner: Runner, folds: int) -> Floats:
+    """Return the `FIGURES` without each fold of blocks, in the shape (entries, folds, figures)."""
+    fold_of = np.arange(screens[0].job.models) // BLOCK % folds
     screening, replicates = Screening(census.prepared, census.data), []
     with runner.progress.task("compare", len(screens)) as advance:
         for screen in screens:
             found = [
-                _without(screening, census, screen, runner.store, blocks % folds != fold)
+                _without(screening, census, screen, runner.store, fold_of != fold)
                 for fold in range(folds)
             ]
-            replicates += list(np.stack(found, axis=1))
+            replicates.append(np.stack(found, axis=1))
             advance(1)
-    screened = (_estimates(people) for screen in screens for people in screen.people)
-    rows: list[dict[str, Any]] = [
-        {name: (entry | estimates).get(name) for name in _KEPT} | {"replicates": own}
-        for entry, estimates, own in zip(entries, screened, replicates, strict=True)
-    ]
-    reach = stdtrit(folds - 1, 1 - census.study.audit.alpha / 2) * (folds - 1) ** 0.5
-    for learner in {row["learner"] for row in rows}:
-        own = [row for row in rows if row["learner"] == learner]
-        plain = max(own, key=_plainness)
-        for row in own:
-            spread = (row["replicates"] - plain["replicates"]).std(axis=0)
-            row |= {"role": _role(row, plain), **_changes(row, plain, reach * spread)}
-    return [{key: value for key, value in row.items() if key != "replicates"} for row in rows]
+    return np.concatenate(replicates)
 
 
 def _estimates(people: People) -> dict[str, Any]:

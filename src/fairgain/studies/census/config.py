@@ -27,7 +27,8 @@ class CensusConfig(StudyConfig, CanaryConfig):
     confirm: int = Field(default=100, ge=0)
     """How many of the worst off play fresh games, which alone can certify; 0 skips them."""
     games: int = Field(default=400, ge=2, le=MOST_GAMES)
-    """The confirming games, for each setting."""
+    """The confirming games, for each setting. A handful certify the worst off as a group, and
+    hundreds certify each of them."""
     minutes: PositiveFloat | None = None
     """Take about this long, by choosing --models and --games where they are not given."""
     method: Several[CensusMethod] = EMPTY

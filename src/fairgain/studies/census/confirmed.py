@@ -7,8 +7,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fairgain.audit.defenses import Defense
+from fairgain.errors import CHECK
+from fairgain.report.census.wording import FEWEST_TO_ESTIMATE
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.census.setup import Census
+from fairgain.studies.doubts import gaps_in
 from fairgain.studies.screening.people import People, fitted_under
 from fairgain.studies.setting import Setting
 
@@ -31,6 +34,15 @@ def confirming_entries(
     return [each for each in entries if (each["learner"], each["level"], each["defense"]) == names]
 
 
+def confirming_notes(census: Census, confirmed: AuditResult) -> list[str]:
+    """Return the confirming audit's notes that also concern the census."""
+    notes = [note for note in confirmed.summary["notes"] if not note.startswith(CHECK)]
+    if census.study.game.games >= FEWEST_TO_ESTIMATE:
+        return notes
+    about_unused_figures = gaps_in(confirmed.summary["results"], confirmed.users)
+    return [note for note in notes if note not in about_unused_figures]
+
+
 def with_confirmation(
     census: Census, setting: Setting, people: People, plain: People, confirmed: AuditResult | None
 ) -> tuple[People, pd.DataFrame]:
@@ -38,16 +50,34 @@ def with_confirmation(
 
     `plain` is the screening without a defense, which chose the records that played.
     """
-    from fairgain.audit.census.fit import Games
-
     if confirmed is None:
         return people, people.table.assign(**dict.fromkeys(_COLUMNS, np.nan))
-    undefended = _by_user(confirmed, setting, Defense())
-    player = _players(census, plain, undefended.index)
-    games = undefended.loc[player]
-    reach = ndtri(1 - people.fit.bounds.alpha / 2)
+    player = _players(census, plain, _by_user(confirmed, setting, Defense()).index)
+    served = _by_user(confirmed, setting, people.defense).loc[player, list(_COLUMNS.values())]
+    served = served.set_axis(list(_COLUMNS), axis=1).set_axis(plain.roll["user"][player.index])
+    entries = confirming_entries(confirmed, setting, people.defense)
+    if not any(each["certified_ceiling"] for each in entries):
+        # These games are too few to certify a person, and a 0 would read as if they had tried.
+        served.loc[served["risk_overall"] == 0, ["risk_certified", "risk_overall"]] = np.nan
+    if census.study.game.games < FEWEST_TO_ESTIMATE:
+        return people, people.table.join(served, on="user")
+    people = _with_games(census, setting, people, player, confirmed)
+    table = people.table.join(served, on="user")
+    # The games' interval is lopsided near 0 and 1, and under `flip` it has coins of its own.
+    ends = table["gain_confirmed_low"], table["gain_confirmed_high"]
+    return people, table.assign(gain_estimate=table["gain_estimate"].clip(*ends))
+
+
+def _with_games(
+    census: Census, setting: Setting, people: People, player: pd.Series, confirmed: AuditResult
+) -> People:
+    """Return the people with estimates that rest on their games too."""
+    from fairgain.audit.census.fit import Games
+
+    games = _by_user(confirmed, setting, Defense()).loc[player]
     fitted = _by_user(confirmed, setting, fitted_under(people.defense)).loc[player]
-    people = people.with_games(
+    reach = ndtri(1 - people.fit.bounds.alpha / 2)
+    return people.with_games(
         Games(
             rows=player.index.to_numpy(),
             count=census.study.game.games,
@@ -57,12 +87,6 @@ def with_confirmation(
             gain_error=(games["gain_high"] - games["gain_low"]).to_numpy() / (2 * reach),
         )
     )
-    served = _by_user(confirmed, setting, people.defense).loc[player, list(_COLUMNS.values())]
-    served = served.set_axis(list(_COLUMNS), axis=1).set_axis(plain.roll["user"][player.index])
-    table = people.table.join(served, on="user")
-    # The games' interval is lopsided near 0 and 1, and under `flip` it has coins of its own.
-    ends = table["gain_confirmed_low"], table["gain_confirmed_high"]
-    return people, table.assign(gain_estimate=table["gain_estimate"].clip(*ends))
 
 
 def _by_user(confirmed: AuditResult, setting: Setting, defense: Defense) -> pd.DataFrame:

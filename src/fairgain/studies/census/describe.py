@@ -16,7 +16,7 @@ from fairgain.studies.audit.entry import GROUP, VALUE
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.census.compare import Screen
 from fairgain.studies.census.confirmed import confirming_entries, with_confirmation
-from fairgain.studies.census.entries import CensusEntry, GroupCounts, Names
+from fairgain.studies.census.entries import CensusEntry, GroupCertificate, GroupCounts, Names
 from fairgain.studies.census.quality import rarest_class, served_recall, utility_of
 from fairgain.studies.census.setup import Census
 from fairgain.studies.census.traits import common_traits
@@ -67,6 +67,7 @@ def describe(
     screen: Screen,
     people: People,
     confirmed: AuditResult | None,
+    group: GroupCertificate | None,
 ) -> tuple[CensusEntry, pd.DataFrame]:
     """Return the entry of that setting and defense, and its rows of people.csv."""
     job, figures, plain = screen.job, screen.figures, screen.people[0]
@@ -107,10 +108,12 @@ def describe(
         utility=utility_of(figures, people, dataset),
         recall=served_recall(figures["recall"], people, dataset),
         recall_class=None if rarest is None else dataset.classes[rarest],
-        confirmed=int(table["risk_overall"].notna().sum()),
-        max_risk_certified=max((each["max_risk_overall"] for each in games), default=None),
+        confirmed=int(table["gain_confirmed"].notna().sum()),
+        max_risk_certified=max(table["risk_overall"].dropna(), default=None),
         certified_ceiling=max((each["certified_ceiling"] for each in games), default=None),
-        exceeds_claim=any(each["exceeds_claim"] for each in games),
+        group_certificate=group,
+        exceeds_claim=any(each["exceeds_claim"] for each in games)
+        or bool(group and group.exceeds_claim),
         contradicted_by=next((nearest_to_claim(e) for e in games if e["exceeds_claim"]), None),
         groups=[
             GroupCounts(name, value, Population.of(own, audit.confidence))

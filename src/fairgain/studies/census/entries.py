@@ -31,6 +31,23 @@ class GroupCounts:
 
 
 @dataclass(frozen=True)
+class GroupCertificate:
+    """What the games certify of the worst off together. It is no one person's own risk."""
+
+    risk: float
+    ceiling: float
+    people: int
+    guesses: int
+    correct: int
+    claimed_epsilon: float | None
+    """The claim that covers everyone in the group, if there is one."""
+
+    @property
+    def exceeds_claim(self) -> bool:
+        return self.claimed_epsilon is not None and self.risk > self.claimed_epsilon
+
+
+@dataclass(frozen=True)
 class OwnClaim:
     """What a model of `train` guarantees. Its references may claim something else."""
 
@@ -97,6 +114,7 @@ class CensusEntry:
     confirmed: int
     max_risk_certified: float | None
     certified_ceiling: float | None
+    group_certificate: GroupCertificate | None
     exceeds_claim: bool
     contradicted_by: Entry | None
     groups: list[GroupCounts]

@@ -1,16 +1,13 @@
-"""What a census tells its user before it trains, and how it fits its limits and its time."""
+"""What a census tells its user before it trains, and how it fits its limits."""
 
 import math
-from pathlib import Path
 
 from fairgain.audit.census.contrasts import BLOCK
-from fairgain.errors import InputError
-from fairgain.files import digest, write_json
-from fairgain.outputs import read_own_json
+from fairgain.audit.group_risk import group_ceiling
 from fairgain.progress import Progress
 from fairgain.report.census.wording import about_census
 from fairgain.shards.runner import Runner
-from fairgain.studies.audit.estimate import OUTCOME_BYTES, analysis_seconds
+from fairgain.studies.audit.estimate import OUTCOME_BYTES
 from fairgain.studies.audit.plan import (
     certified_ceiling,
     describe_claims,
@@ -18,21 +15,18 @@ from fairgain.studies.audit.plan import (
     evidence_of,
     limit_of,
 )
+from fairgain.studies.census.budget import fewest_models, other_seconds, within_minutes
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.describe import census_facts
+from fairgain.studies.census.group import CERTIFICATES, group_alpha
 from fairgain.studies.census.setup import Census, read_census
-from fairgain.studies.config import MODELS
-from fairgain.studies.costs import describe_costs, rehearse_training, rehearsing
+from fairgain.studies.costs import describe_costs, rehearsing
 from fairgain.studies.limits import Evidence, Limit, refuse_unreachable_unfairness
 from fairgain.studies.setting import Setting
 
-_STEP = 20
-"""Models and games are chosen in twenties, which fill whole shards."""
-_SCREENING_SHARE, _MOST_MODELS, _MOST_GAMES = 0.2, 200, 5000
-_SECONDS_PER_ROW, _SECONDS_BESIDES = 1e-4, 15
-"""Of analysis and output, for each setting and defense; and of the pages and MLflow."""
 _LOGGED_BYTES = 6
 """For each model and row, in the compressed table of outcomes."""
+_FEW_GAMES = 4
 
 
 def describe_census(census: Census) -> list[str]:
@@ -49,16 +43,48 @@ def describe_census(census: Census) -> list[str]:
         lines.append(census.attributes.plan(models))
     provable = math.inf
     if census.confirm:
-        evidence = _evidence(census)
-        provable = certified_ceiling(study, evidence.users, settings, guessing=True)
+        evidence, games = _evidence(census), study.game.games
+        alone = certified_ceiling(study, evidence.users, CERTIFICATES * settings, guessing=True)
+        together = group_ceiling(games * evidence.users, study.audit.delta, group_alpha(census))
+        provable = max(alone, together)
         lines += [
-            f"Confirming: the {census.confirm:,} worst off then play {study.game.games:,} games "
-            f"for each setting, which can certify a risk of about {provable:.2f} at most.",
-            "--confirm 0 skips those games, and --minutes N fits the census into that time.",
-            *describe_limit(_limit(census), evidence, study.game.games),
+            f"Confirming: the {census.confirm:,} worst off then play {games:,} games for each "
+            f"setting, {_reach(alone, together)}.",
+            *describe_limit(_limit(census), evidence, games),
+            *_cheaper(census),
         ]
     titled = [Setting(each.title, each.learner) for each in census.settings]
     return [*lines, *describe_claims(census.prepared, titled, study.audit, provable)]
+
+
+def _reach(alone: float, together: float) -> str:
+    """Return what the games can certify, from the ceilings of one person and of the group."""
+    if alone:
+        return (
+            f"which can certify a risk of about {alone:.2f} at most for one person, and "
+            f"{together:.2f} for them as a group"
+        )
+    if together:
+        return (
+            "which are too few to certify any one person, but can certify a risk of about "
+            f"{together:.2f} at most for them as a group"
+        )
+    return "which are too few to certify anything"
+
+
+def _cheaper(census: Census) -> list[str]:
+    """Return the ways to train less, unless the census is as small already."""
+    models, games = fewest_models(census), census.study.game.games
+    usual, cheap = math.ceil(census.models / BLOCK) * BLOCK + games, models + _FEW_GAMES
+    if usual < 4 * cheap:
+        return []
+    lines = ["--confirm 0 skips those games, and --minutes N fits the census into that time."]
+    if not _limit(census):  # A gate needs its games.
+        lines.append(
+            f"If training is slow, --models {models} --games {_FEW_GAMES} trains {cheap} models "
+            f"for each setting in place of {usual:,}, and certifies the worst off only as a group."
+        )
+    return lines
 
 
 def plan_census(config: CensusConfig, progress: Progress) -> list[str]:
@@ -76,21 +102,19 @@ def plan_of(census: Census, config: CensusConfig, progress: Progress) -> list[st
         jobs, study = census.screening_jobs(runner), census.study
         logged = _LOGGED_BYTES * len(census.prepared.split.base) * sum(job.models for job in jobs)
         jobs += census.attribute_jobs(runner)
-        if census.confirm:
-            rows = census.prepared.without_repeats(census.firsts)[: census.confirm]
-            jobs += [census.confirming_job(each, rows, runner) for each in census.settings]
-            logged += OUTCOME_BYTES * len(census.settings) * study.game.games * census.confirm
-        costs = describe_costs(config, runner.missing(jobs), runner, _other_seconds(census), logged)
+        jobs += census.stand_in_jobs(runner)
+        logged += OUTCOME_BYTES * len(census.settings) * study.game.games * census.confirm
+        costs = describe_costs(config, runner.missing(jobs), runner, other_seconds(census), logged)
     return [*describe_census(census), *costs]
 
 
 def sized_census(census: Census, config: CensusConfig, runner: Runner, *, save: bool) -> Census:
     """Return the census that fits --minutes, with enough games to test its limits."""
     if not census.confirm or not (limit := _limit(census)):
-        return _within_minutes(census, config, runner, save=save)
+        return within_minutes(census, config, runner, save=save)
     evidence = _evidence(census)
     refuse_unreachable_unfairness(census.study.audit, evidence.users)
-    census = _within_minutes(census, config, runner, save=save)
+    census = within_minutes(census, config, runner, save=save)
     fixed = "games" in config.model_fields_set or config.minutes is not None
     games = evidence.enough_games(limit, census.study.game.games, fixed=fixed)
     return census.sized(census.models, games)
@@ -102,69 +126,4 @@ def _limit(census: Census) -> Limit | None:
 
 def _evidence(census: Census) -> Evidence:
     users = census.confirm + len(census.prepared.canaries)
-    return evidence_of(census.study, users, len(census.settings), guessing=True)
-
-
-def _within_minutes(census: Census, config: CensusConfig, runner: Runner, *, save: bool) -> Census:
-    """Return the census that fits --minutes.
-
-    The choice is kept in the folder: timed again, a resumed run would confirm other people.
-    """
-    if config.minutes is None:
-        return census
-    jobs = census.sized(MODELS, 2).screening_jobs(runner)
-    given = config.model_dump(include={"minutes", "models", "games", "confirm"}, exclude_unset=True)
-    further = census.attribute_jobs(runner)
-    key = digest(given, [job.key for job in jobs + further])
-    path = Path(config.out or "", "budget.json")
-    known = read_own_json(path, "[0-9a-f]{64}") if config.out and path.exists() else {}
-    if key not in known:
-        orders = [(job, number) for job in jobs for number in range(job.fits)]
-        training = rehearse_training(orders, runner)
-        spent = training.start_seconds + _other_seconds(census)
-        if further:
-            spent += rehearse_training(
-                [(j, n) for j in further for n in range(j.fits)], runner
-            ).seconds
-        known[key] = _divide(
-            config, 60 * config.minutes - spent, training.seconds / MODELS, bool(census.confirm)
-        )
-        if save and config.out:
-            write_json(path, known)
-    return census.sized(**known[key])
-
-
-def _divide(
-    config: CensusConfig, seconds: float, per_model: float, confirms: bool
-) -> dict[str, int]:
-    """Return the numbers of models and games that fit the time.
-
-    Of the training time, the screening gets a fifth, but its usual models first.
-    """
-    per_game = per_model * BLOCK / (BLOCK - 1) if confirms else 0
-    models, games, given = config.models, config.games, config.model_fields_set
-    if "models" not in given:
-        for_games = per_game * games if "games" in given else 0
-        room = (seconds - for_games) / per_model
-        if confirms and "games" not in given:
-            room = max(_SCREENING_SHARE * room, min(MODELS, room / 2))
-        models = min(max(int(room / _STEP), 1) * _STEP, _MOST_MODELS)
-    if confirms and "games" not in given:
-        room = (seconds - models * per_model) / per_game
-        games = min(max(int(room / _STEP), 1) * _STEP, _MOST_GAMES)
-    if (over := models * per_model + games * per_game - seconds) > 0:
-        least = math.ceil((config.minutes or 0) + over / 60)
-        raise InputError(
-            f"this census needs about {least} minute(s) at least; raise --minutes, or lower "
-            "--train-size, --epochs or the number of settings"
-        )
-    return {"models": models, "games": games}
-
-
-def _other_seconds(census: Census) -> float:
-    study, settings = census.study, len(census.settings)
-    rows = len(census.prepared.split.base) * settings * len(study.audit.defenses)
-    confirming = analysis_seconds(study, census.confirm, settings) if census.confirm else 0
-    entries = settings * len(study.audit.defenses)
-    inferring = census.attributes.seconds(entries) if census.attributes else 0
-    return _SECONDS_BESIDES + _SECONDS_PER_ROW * rows + confirming + inferring
+    return evidence_of(census.study, users, CERTIFICATES * len(census.settings), guessing=True)

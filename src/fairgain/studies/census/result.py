@@ -33,7 +33,7 @@ class CensusResult(Result):
     @property
     def passed(self) -> bool:
         """Whether every gate passed."""
-        return self.confirmation is None or self.confirmation.passed
+        return not any(gate["failed"] for gate in self.summary["gates"])
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"people.csv": self.people, "attack.csv": self.attack, EARLIER: self._earlier}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ import pandas as pd
 from fairgain.audit.defenses import Defense
 from fairgain.data.dataset import Rows
 from fairgain.data.given import source_of
-from fairgain.errors import CHECK
 from fairgain.learners.tasks import tolerance_of
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
@@ -20,8 +20,15 @@ from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.census.attack import ModelAttack, attacks_on_models
 from fairgain.studies.census.compare import Screen, compare
 from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.confirmed import confirming_notes
 from fairgain.studies.census.describe import census_facts, describe
 from fairgain.studies.census.earlier import Earlier, earlier_settings
+from fairgain.studies.census.entries import GroupCertificate
+from fairgain.studies.census.group import (
+    CERTIFICATES,
+    gates_with_groups,
+    group_certificates,
+)
 from fairgain.studies.census.plan import describe_census, sized_census
 from fairgain.studies.census.quality import model_figures
 from fairgain.studies.census.result import CensusResult
@@ -73,14 +80,19 @@ def take_census(
 ) -> CensusResult:
     with_controls = screen(census, runner)
     screens, confirmed = with_controls[: len(census.settings)], None
+    groups: list[list[GroupCertificate]] = []
     if census.confirm:
         confirming = replace(runner, store=Store(folder / CONFIRM / "shards"))
-        confirmed = confirm(census, [each.people[0] for each in screens], confirming)
+        confirmed = confirm(census, [each.people[0] for each in screens], confirming, CERTIFICATES)
+        groups = [
+            group_certificates(census, played, each.people, confirming.store)
+            for played, each in zip(confirmed._settings, screens, strict=True)
+        ]
     settings = (*census.settings, *census.controls)
     parts = [
-        describe(census, setting, each, people, confirmed)
-        for setting, each in zip(settings, with_controls, strict=True)
-        for people in each.people
+        describe(census, setting, each, people, confirmed, group)
+        for setting, each, own in zip_longest(settings, with_controls, groups)
+        for people, group in zip_longest(each.people, own or [])
     ]
     comparison = []
     if compares:
@@ -107,7 +119,7 @@ def take_census(
     if not confirmed and any(each.learner.declares and each.level for each in census.settings):
         notes.append("the declared ε was not tested; that needs --confirm above 0")
     if confirmed:
-        notes += [note for note in confirmed.summary["notes"] if not note.startswith(CHECK)]
+        notes += confirming_notes(census, confirmed)
     summary = provenance(CensusConfig.name) | {
         "data": [facts],
         "learners": [
@@ -119,7 +131,7 @@ def take_census(
             for each in census.settings
         ],
         "notes": list(dict.fromkeys(notes)),
-        "gates": confirmed.summary["gates"] if confirmed else [],
+        "gates": as_json(gates_with_groups(census, confirmed, groups)) if confirmed else [],
         "results": entries,
         "comparison": comparison,
     }
@@ -143,12 +155,15 @@ def worst_off(people: pd.DataFrame, count: int) -> Rows:
     return np.append(people["row"][:first], rest["row"][: count - first])
 
 
-def confirm(census: Census, screened: list[People], runner: Runner) -> AuditResult:
+def confirm(
+    census: Census, screened: list[People], runner: Runner, certificates: int = 1
+) -> AuditResult:
     """Play fresh games on each setting's worst off, of whom no two are copies of each other.
 
-    Other models chose them, which costs no validity.
+    Other models chose them, which costs no validity. Their bounds are one of so many kinds of
+    `certificates`, which share α evenly.
     """
-    played, canaries = [], census.prepared.canaries
+    played, jobs, canaries = [], [], census.prepared.canaries
     for setting, people in zip(census.settings, screened, strict=True):
         distinct = census.prepared.without_repeats(people.table["row"].to_numpy())
         own = people.table[people.table["row"].isin(np.setdiff1d(distinct, canaries))]
@@ -157,5 +172,9 @@ def confirm(census: Census, screened: list[People], runner: Runner) -> AuditResu
         [own_games] = played_settings(census.prepared, rows, [job], census.study)
         tolerance = tolerance_of(people.task, census.prepared.dataset.schema.target)
         played.append(own_games.model_copy(update={"name": setting.title, "tolerance": tolerance}))
-        runner.complete([job], f"confirm {played[-1].label}")
-    return measure(played, runner.store, census.study.audit, runner.progress, guessing=True)
+        jobs.append(job)
+    runner.complete(jobs, f"confirm {census.prepared.name}")
+    audit = census.study.audit
+    return measure(
+        played, runner.store, audit, runner.progress, guessing=True, certificates=certificates
+    )

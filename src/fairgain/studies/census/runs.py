@@ -152,7 +152,7 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
                 metrics,
                 partial(content, place, entry),
                 description=f"A census. {headline(entry)}. {ESTIMATES}",
-                overall=overall_of(entry),
+                overall=overall_of(entry) | _group_metrics(entry),
                 games_of=None if plain else holder,
             )
         )
@@ -161,6 +161,12 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
         for run in audit_runs(confirmed, store, audit.summary["results"], audit.users):
             runs.append(_confirming(run))
     return runs
+
+
+def _group_metrics(entry: dict[str, Any]) -> dict[str, float]:
+    """They depend on how many settings share α, so they are no part of a run's identity."""
+    metrics = metrics_of(entry.get("group_certificate") or {})
+    return {f"group_certificate/{name}": value for name, value in metrics.items()}
 
 
 def _confirming(run: Run) -> Run:

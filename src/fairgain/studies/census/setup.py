@@ -71,6 +71,13 @@ class Census:
         job = screening_job(data, setting.learner, self.models, seed, runner, self.purpose)
         return replace(job, title=setting.title)
 
+    def stand_in_jobs(self, runner: Runner) -> list[Job]:
+        """Return jobs that cost what the confirming games will, whose players are not yet known."""
+        if not self.confirm:
+            return []
+        rows = self.prepared.without_repeats(self.firsts)[: self.confirm]
+        return [self.confirming_job(each, rows, runner) for each in self.settings]
+
     def confirming_job(self, setting: Setting, rows: Rows, runner: Runner) -> Job:
         """Return the paper's game on those records, with everyone else in."""
         data = game_data(self.prepared, rows)
