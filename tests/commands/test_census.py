@@ -78,6 +78,8 @@ def test_the_files_resume_extend_and_reach_mlflow(table):
     client = mlflow_client()
     runs = [run for run in runs_of(client, "people/census") if run.data.params["stage"] == "screen"]
     assert len(runs) == 4
+    guessed = sorted(entry["group_certificate"]["correct"] for entry in summary["results"])
+    assert sorted(run.data.metrics["group_certificate/correct"] for run in runs) == guessed
     runs = [run for run in runs if run.data.params["defense"] == "none"]
     accuracy = [
         each.value for each in client.get_metric_history(runs[0].info.run_id, "model/accuracy")
@@ -191,6 +193,15 @@ def test_the_fewest_models_can_be_compared():
     assert len(census(make_table(100), **options).summary["comparison"]) == 3
 
 
+def test_two_blocks_are_compared_without_intervals():
+    options = {"sigma": 0.1, "epochs": 1, "models": 8, "compare": True, "confirm": 0, "out": "o"}
+    plain, *controls = census(make_table(100), **options).summary["comparison"]
+    for row in controls:
+        assert row["mean_risk_change"] == row["mean_risk"] - plain["mean_risk"]
+        assert not any(value for name, value in row.items() if name.endswith("_interval"))
+    assert "The changes have no intervals" in Path("o/report.html").read_text()
+
+
 def test_games_never_hide_a_persons_other_records():
     frame = make_table(160).assign(who=lambda each: each.index // 4)
     options = {"learner": RandomForestClassifier(5), "user": "who", "confirm": 20, "games": 100}
@@ -250,11 +261,11 @@ def test_images_of_many_classes_and_methods():
 def test_minutes_are_divided_once_and_too_few_are_refused(table, monkeypatch, capsys):
     def rehearsal(seconds):
         timed = Rehearsed(seconds, 0, 0, 1)
-        monkeypatch.setattr("fairgain.studies.census.plan.rehearse_training", lambda *_: timed)
+        monkeypatch.setattr("fairgain.studies.census.budget.rehearse_training", lambda *_: timed)
 
     rehearsal(60)
-    assert call(f"{COMMAND} --minutes 0.5 --out o", monkeypatch) == 2
-    assert "needs about 2 minute(s)" in capsys.readouterr().err
+    assert call(f"{COMMAND} --minutes 0.3 --out o", monkeypatch) == 2
+    assert "needs about 1 minute(s)" in capsys.readouterr().err
     for seconds in (60, 6):  # A resumed run keeps its sizes, however the machine is timed then.
         rehearsal(seconds)
         assert call(f"{COMMAND} --minutes 3 --confirm 5 --out o", monkeypatch) == 0
@@ -262,6 +273,37 @@ def test_minutes_are_divided_once_and_too_few_are_refused(table, monkeypatch, ca
         assert (entry["models"], entry["games"]) == (60, 60)
     assert call(f"{COMMAND} --minutes 3 --games 20 --plan", monkeypatch) == 0
     assert "Models to train: 220," in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "models", "games"),
+    [
+        ("--minutes 9", 4, 2),
+        ("--minutes 17", 8, 6),
+        ("--minutes 35", 16, 12),
+        ("--minutes 19 --learner sklearn.dummy:DummyClassifier", 12, 4),
+        ("--minutes 13 --learner sklearn.dummy:DummyClassifier --models 4", 4, 6),
+    ],
+)
+def test_little_time_buys_few_models_and_games(options, models, games, table, monkeypatch, capsys):
+    a_minute_a_model = Rehearsed(60 * 60, 0, 0, 1)  # So a game, on all rows, takes 80 seconds.
+    monkeypatch.setattr(
+        "fairgain.studies.census.budget.rehearse_training", lambda *_: a_minute_a_model
+    )
+    monkeypatch.setattr("fairgain.studies.census.plan.describe_costs", lambda *_: [])
+    command = COMMAND.replace("--sigma 0.1 --epochs 1", "") if "learner" in options else COMMAND
+    assert call(f"{command} {options} --plan", monkeypatch) == 0
+    plan = " ".join(capsys.readouterr().out.split())
+    assert f"Screening: {models} models" in plan
+    assert f"play {games} games for each setting, which are too few to certify any one" in plan
+    assert "If training is slow" not in plan
+
+
+def test_a_default_plan_names_the_cheap_way(table, monkeypatch, capsys):
+    monkeypatch.setattr("fairgain.studies.census.plan.describe_costs", lambda *_: [])
+    assert call(f"{COMMAND} --plan", monkeypatch) == 0
+    plan = " ".join(capsys.readouterr().out.split())
+    assert "--models 4 --games 4 trains 8 models for each setting in place of 460" in plan
 
 
 def test_an_audit_of_the_exposed_finds_whom_the_papers_rule_misses():
@@ -279,7 +321,7 @@ def test_an_audit_of_the_exposed_finds_whom_the_papers_rule_misses():
     ("options", "message"),
     [
         ("--confirm 0 --fail-above-risk 1", "need --confirm above 0"),
-        ("--models 4", "models: should be greater"),
+        ("--models 3", "models: should be greater"),
         ("--minutes 5 --models 20 --games 20", "leave out one of the three"),
         ("--train-size 5", "at least 12 people, but 5 of the 400"),
         ("--train-users 500", "only 400 people are eligible"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +13,6 @@ from typing import Any
 import psutil
 
 from fairgain.progress import Progress
-from fairgain.shards.job import Job
 from fairgain.shards.rehearsal import rehearse
 from fairgain.shards.runner import Runner, count_models, open_workers
 from fairgain.shards.store import Store, shard_bytes
@@ -69,7 +68,7 @@ def rehearse_training(orders: list[Order], runner: Runner) -> Rehearsed:
     All workers rehearse at once, so that they slow each other as they will in the run.
     """
     seconds, starting, peak, most = 0.0, 0.0, 0, 0
-    groups = _alike(orders)
+    groups = [list(group) for _, group in groupby(orders, _cost_class)]
     with runner.progress.task("timing", len(groups)) as advance:
         for group in groups:
             count = min(runner.workers.count(group[0][0].recipe.device_type), len(group))
@@ -87,25 +86,20 @@ def rehearse_training(orders: list[Order], runner: Runner) -> Rehearsed:
 def models_in_turn(orders: list[Order], runner: Runner) -> int:
     """Return how many models train one after another, as each order goes to the first idle worker.
 
-    The models of one order share a worker, so a few models may leave the other workers idle.
+    The models of one order share a worker, so a few models may leave the other workers idle. The
+    runner finishes one data set and kind of learner before it starts the next.
     """
     in_turn = 0
-    for group in _alike(orders):
-        loads = [0] * runner.workers.count(group[0][0].recipe.device_type)
-        for order in group:
+    for _, group in groupby(orders, lambda o: (o[0].data.digest, type(o[0].recipe.learner))):
+        own = list(group)
+        loads = [0] * runner.workers.count(own[0][0].recipe.device_type)
+        for order in own:
             loads[loads.index(min(loads))] += count_models([order])
         in_turn += max(loads)
     return in_turn
 
 
-def _alike(orders: list[Order]) -> list[list[Order]]:
-    """Return the consecutive orders whose models cost the same."""
-    by_job = [list(own) for _, own in groupby(orders, lambda order: id(order[0]))]
-    groups = groupby(by_job, lambda own: _cost_class(own[0][0]))
-    return [list(chain.from_iterable(group)) for _, group in groups]
-
-
-def _cost_class(job: Job) -> tuple[str, dict[str, Any]]:
+def _cost_class(order: Order) -> tuple[str, dict[str, Any]]:
     """Return what a job's cost depends on. A learner costs the same at every level."""
-    recipe = job.recipe
+    recipe = order[0].recipe
     return recipe.purpose, recipe.learner.identity() | {str(recipe.learner.level_name): None}

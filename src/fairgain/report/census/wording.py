@@ -164,7 +164,7 @@ def _as_a_group(entry: Entry) -> str | None:
         f"{group['guesses']:,} guesses of who was in were right"
     )
     if not risk:
-        return f"{guessed}. That is too few to certify a leak, which does not rule one out."
+        return f"{guessed}. That neither certifies a leak nor rules one out."
     return (
         f"{guessed}. That certifies a risk of at least {wording.lower(risk)} for someone among "
         "them, but does not say for whom."

@@ -163,7 +163,7 @@ def confirm(
     Other models chose them, which costs no validity. Their bounds are one of so many kinds of
     `certificates`, which share α evenly.
     """
-    played, jobs, canaries = [], [], census.prepared.canaries
+    played, canaries = [], census.prepared.canaries
     for setting, people in zip(census.settings, screened, strict=True):
         distinct = census.prepared.without_repeats(people.table["row"].to_numpy())
         own = people.table[people.table["row"].isin(np.setdiff1d(distinct, canaries))]
@@ -172,8 +172,7 @@ def confirm(
         [own_games] = played_settings(census.prepared, rows, [job], census.study)
         tolerance = tolerance_of(people.task, census.prepared.dataset.schema.target)
         played.append(own_games.model_copy(update={"name": setting.title, "tolerance": tolerance}))
-        jobs.append(job)
-    runner.complete(jobs, f"confirm {census.prepared.name}")
+        runner.complete([job], f"confirm {played[-1].label}")
     audit = census.study.audit
     return measure(
         played, runner.store, audit, runner.progress, guessing=True, certificates=certificates

@@ -72,11 +72,17 @@ class Census:
         return replace(job, title=setting.title)
 
     def stand_in_jobs(self, runner: Runner) -> list[Job]:
-        """Return jobs that cost what the confirming games will, whose players are not yet known."""
+        """Return jobs that cost what the confirming games will, whose players are not yet known.
+
+        Each setting has players of its own, as it will then.
+        """
         if not self.confirm:
             return []
-        rows = self.prepared.without_repeats(self.firsts)[: self.confirm]
-        return [self.confirming_job(each, rows, runner) for each in self.settings]
+        rows = self.prepared.without_repeats(self.firsts)
+        return [
+            self.confirming_job(setting, np.roll(rows, -number)[: self.confirm], runner)
+            for number, setting in enumerate(self.settings)
+        ]
 
     def confirming_job(self, setting: Setting, rows: Rows, runner: Runner) -> Job:
         """Return the paper's game on those records, with everyone else in."""
