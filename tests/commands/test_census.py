@@ -48,7 +48,8 @@ def test_the_memorised_come_first_are_certified_and_fail_the_gate():
     assert set(people["user"][people["risk_certified"] > 0]) == odd
     assert (entry["confirmed"], entry["certified"], result.passed) == (10, 8, False)
     assert people["risk_certified"].notna().sum() == 10
-    assert people["risk_certified"].max() == result.summary["gates"][0]["value"]
+    assert people["risk_certified"].max() == result.confirmation.summary["gates"][0]["value"]
+    assert entry["group_certificate"]["risk"] == result.summary["gates"][0]["value"]
     trait = entry["traits"][0]
     assert (trait["kind"], trait["column"], trait["share_everyone"]) == ("rare", "job", 0.02)
     assert all(value.startswith("rare") for value in trait["values"])

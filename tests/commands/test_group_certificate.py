@@ -22,7 +22,7 @@ SMALL = {"label": "income", "models": 12, "workers": 1, "track": False, "progres
 
 
 def noisy_table(rows=300):
-    labels = np.random.default_rng(0).choice(["high", "low"], rows)
+    labels = np.random.default_rng(1).choice(["high", "low"], rows)  # Seed 0 drew the ages.
     return make_table(rows).assign(income=labels)
 
 

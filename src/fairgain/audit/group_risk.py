@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtr
 
 from fairgain.arrays import Floats
+from fairgain.audit.census.contrasts import without_certainty
 from fairgain.audit.defenses import Defense
 from fairgain.audit.one_run_fdp import Guesses, epsilon_of_guesses
 
@@ -96,7 +97,7 @@ def evidence_of_membership(
         if_rounded, is_coarse = np.zeros(score.shape), np.zeros(score.shape, np.bool_)
     usable = ~is_coarse & np.isfinite(score)
     midway, reach = expected.outside + separation / 2, separation / 2 + _TAIL
-    above = score / expected.spread - midway
+    above = without_certainty(score.astype(np.float32)) / expected.spread - midway
     precision = usable / (1 + separation**2 / 4)  # A user's unknown coin adds to the variance.
     above = _without_offsets(above.clip(-reach, reach), precision, expected.label)
     return np.where(usable, separation * above, if_rounded)
