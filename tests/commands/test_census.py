@@ -134,6 +134,7 @@ def test_a_learner_that_ignores_its_data_gives_no_bad_deal_and_certifies_nobody(
     assert (entry["exposed"], entry["bad_deals"], entry["certified"]) == (0, 0, 0)
     assert (entry["leak_detected"], entry["unfairness_estimate"]) == (False, None)
     assert entry["mean_risk"] < 0.05
+    assert entry["group_certificate"]["risk"] == 0
     assert result.people["d"].isna().all()
 
 
@@ -194,9 +195,10 @@ def test_the_fewest_models_can_be_compared():
     assert len(census(make_table(100), **options).summary["comparison"]) == 3
 
 
-def test_two_blocks_are_compared_without_intervals():
-    options = {"sigma": 0.1, "epochs": 1, "models": 8, "compare": True, "confirm": 0, "out": "o"}
-    plain, *controls = census(make_table(100), **options).summary["comparison"]
+@pytest.mark.parametrize("models", [4, 8])
+def test_one_or_two_blocks_are_compared_without_intervals(models):
+    options = {"sigma": 0.1, "epochs": 1, "compare": True, "confirm": 0, "out": "o"}
+    plain, *controls = census(make_table(100), models=models, **options).summary["comparison"]
     for row in controls:
         assert row["mean_risk_change"] == row["mean_risk"] - plain["mean_risk"]
         assert not any(value for name, value in row.items() if name.endswith("_interval"))
