@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import psutil
 
 from fairgain.progress import Progress
@@ -77,10 +76,27 @@ def rehearse_training(orders: list[Order], runner: Runner) -> Rehearsed:
             found = [each for _, each in runner.workers.run(rehearse, group[:count])]
             outside = time.perf_counter() - start - max(each.own_seconds for each in found)
             starting += outside + max(each.warm_up_seconds for each in found)
-            seconds += -(-len(group) // count) * float(np.mean([e.shard_seconds for e in found]))
+            per_model = sum(each.shard_seconds for each in found) / count_models(group[:count])
+            seconds += per_model * models_in_turn(group, runner)
             peak, most = max(peak, *(each.peak_bytes for each in found)), max(most, count)
             advance(1)
     return Rehearsed(seconds, starting, peak, most)
+
+
+def models_in_turn(orders: list[Order], runner: Runner) -> int:
+    """Return how many models train one after another, as each order goes to the first idle worker.
+
+    The models of one order share a worker, so a few models may leave the other workers idle. The
+    runner finishes one data set and kind of learner before it starts the next.
+    """
+    in_turn = 0
+    for _, group in groupby(orders, lambda o: (o[0].data.digest, type(o[0].recipe.learner))):
+        own = list(group)
+        loads = [0] * runner.workers.count(own[0][0].recipe.device_type)
+        for order in own:
+            loads[loads.index(min(loads))] += count_models([order])
+        in_turn += max(loads)
+    return in_turn
 
 
 def _cost_class(order: Order) -> tuple[str, dict[str, Any]]:
