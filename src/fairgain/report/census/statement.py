@@ -167,6 +167,8 @@ def _findings(standing: Standing) -> dict[str, str]:
     found["Your risk (estimate)"] = risk
     if not entry["games"]:
         found["Your risk (certified)"] = "Not tested. Nobody went through that longer test."
+    elif math.isnan(standing.certified) and entry.get("certified_ceiling") == 0:
+        found["Your risk (certified)"] = "Not tested. The games were too few to certify one person."
     elif math.isnan(standing.certified):
         found["Your risk (certified)"] = (
             "Not tested. Only the worst off went through that longer test."

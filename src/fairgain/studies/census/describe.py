@@ -68,7 +68,7 @@ def describe(
     screen: Screen,
     people: People,
     confirmed: AuditResult | None,
-    group: GroupCertificate | None,
+    group: GroupCertificate | None = None,
 ) -> tuple[CensusEntry, pd.DataFrame]:
     """Return the entry of that setting and defense, and its rows of people.csv."""
     job, figures, plain = screen.job, screen.figures, screen.people[0]
