@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fairgain.audit.census.contrasts import leak_p_value
 from fairgain.audit.census.estimates import Known, separations
 from fairgain.audit.census.insides import Insides
 from fairgain.audit.census.together import count_interval, level_factor
@@ -81,3 +82,17 @@ def test_one_block_of_references_is_enough_to_attack_a_model():
     lira = attack_scores(score[4].astype(float), score[:4], member[:4])["lira"]
     clear = true > 3
     assert np.mean((lira > 0)[clear] == member[4, clear]) > 0.85
+
+
+def test_the_reach_shows_a_leak_of_a_few_and_keeps_the_tests_level():
+    plain, weighted, false = [], [], []
+    for seed in range(60):
+        score, member, known, _ = world(seed, 1000, 4, level=0)
+        reach = np.where(np.arange(1000) < 15, 1, 0.01)
+        leaky = score + (5 * np.exp(known.insides.sway / 2) * (reach == 1) * member).astype("f")
+        false.append(leak_p_value(score, member, known.person, reach) <= 0.05)
+        weighted.append(leak_p_value(leaky, member, known.person, reach) <= 0.05)
+        plain.append(leak_p_value(leaky, member, known.person) <= 0.05)
+    assert np.mean(false) <= 0.1
+    assert np.mean(weighted) > 0.9
+    assert np.mean(plain) < 0.5

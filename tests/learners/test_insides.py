@@ -9,6 +9,7 @@ from fairgain.audit.census.insides import INSIDES, Insides
 from fairgain.data.dataset import Records
 from fairgain.learners.networks import insides
 from fairgain.learners.networks.layer_gradients import Whitening, layer_gradients
+from fairgain.learners.networks.setup import Setup
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
 from fairgain.learners.tasks import Classification, Regression
@@ -138,3 +139,26 @@ def test_gradients_that_do_not_fit_in_memory_give_the_same_insides(monkeypatch):
     monkeypatch.setattr("fairgain.learners.networks.footprint.Footprint.chunk", lambda *_: 70)
     streamed = learner.fit(data, np.ones((1, 0), bool), [1], "cpu").observed[INSIDES]
     assert streamed == pytest.approx(held, rel=0.02, abs=1e-4)
+
+
+class Unruly(nn.Module):
+    """It drops out even when it is evaluated, and also runs its layer without gradients."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(6, 2)
+
+    def forward(self, rows):
+        with torch.no_grad():
+            self.layer(rows)
+        return self.layer(nn.functional.dropout(rows, 0.3))
+
+
+def test_watching_leaves_the_trainings_random_stream_alone():
+    data = with_an_outlier()
+    setup = Setup.of(make_learner("small-fc", {"epochs": 1}), data, torch.device("cpu"), 100)
+    observer, network = insides.InsidesObserver(setup, data.record_weights, 100), Unruly()
+    before = torch.get_rng_state()
+    observer.after_epoch(1, [network])
+    assert torch.equal(before, torch.get_rng_state())
+    assert observer.observed()[INSIDES].shape[:2] == (1, 300)

@@ -108,11 +108,18 @@ def without_tilts(score: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def leak_p_value(
-    score: NDArray[np.float32], member: NDArray[np.bool_], person: NDArray[np.int64]
+    score: NDArray[np.float32],
+    member: NDArray[np.bool_],
+    person: NDArray[np.int64],
+    reach: Floats | None = None,
 ) -> float:
     """Against the hypothesis that scores do not depend on who is in. Given the scores, the model
     of a block that leaves a person out is then a random one. Half of the level goes to the sum
-    over everyone, and half to the clearest single person. `person` numbers each row's owner."""
+    over everyone, and half to the clearest single person. `person` numbers each row's owner.
+
+    A block or two can never show one person. With each row's `reach`, which must not depend on who
+    is in, that half goes to a sum that is weighted by it.
+    """
     people = person.max() + 1
     moves, inside = np.zeros((people, len(score)), np.float32), np.empty((people, len(score)), bool)
     for part in parts(len(person)):
@@ -129,7 +136,23 @@ def leak_p_value(
         bounds = logsumexp(tilted, axis=2, b=1 / BLOCK).sum(axis=1) - slope * seen
         least = min(least, bounds.min())
     overall = ndtr(-total / variance**0.5) if variance else 1.0
-    return float(min(2 * overall, 2 * people * np.exp(least), 1))
+    pointed = people * np.exp(least)
+    if reach is not None and len(score) < FEWEST_PAIRED:
+        weights = np.bincount(person, reach) / np.bincount(person)
+        pointed = _chance_of_sum(-moves * weights[:, None], inside)
+    return float(min(2 * overall, 2 * pointed, 1))
+
+
+def _chance_of_sum(drops: Floats, inside: NDArray[np.bool_]) -> float:
+    """Return Chernoff's bound on the chance of so large a sum of the drops (people, models) in the
+    models without each person."""
+    seen, variance = drops.sum(where=~inside), (drops**2).sum() / BLOCK
+    if seen <= 0:
+        return 1.0
+    slopes = seen / variance * np.array([0.5, 1, 2, 4])
+    blocks = drops.reshape(-1, BLOCK)
+    bounds = [logsumexp(each * blocks, axis=1, b=1 / BLOCK).sum() - each * seen for each in slopes]
+    return float(np.exp(min(bounds)))
 
 
 def parts(rows: int) -> Iterator[slice]:

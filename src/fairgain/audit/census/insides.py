@@ -29,7 +29,7 @@ class Insides:
     pull: Floats
     """The norm of the row's clipped gradient."""
     reach: Floats
-    """Of shape (rows, kinds): that norm in units of all the members' gradients, which is the root
+    """Of shape (rows, kinds): that norm in units of all rows' gradients, which is the root
     of the row's leverage. The first kind is of the whole model, and the others of its parts."""
 
     def as_array(self) -> NDArray[np.float32]:

@@ -46,16 +46,17 @@ def checkpoints(epochs: int) -> set[int]:
 
 
 def insides_of(
-    first: Iterable[Looked], second: Iterable[Looked], members: Tensor, weights: Tensor, clip: float
+    first: Iterable[Looked], second: Iterable[Looked], weights: Tensor, clip: float
 ) -> NDArray[np.float32]:
     """Return one checkpoint's `Insides` as an array, from two equal passes over all rows.
 
-    The first pass sums the members' second moments, in the Kronecker-factored form of Gupta et
-    al. (2018). The second measures each row against them.
+    The first pass sums their second moments, in the Kronecker-factored form of Gupta et al. (2018).
+    The second measures each row against them. Neither knows who is in, so the insides of a model
+    that leaks nothing say nothing of that either.
     """
     moments: list[tuple[Tensor, Tensor]] = []
     for part, rows in _placed(first):
-        factors = part.factors(clip) * members[rows] * weights[rows]
+        factors = part.factors(clip) * weights[rows]
         own = [layer.moments(factors) for layer in part.layers]
         if moments:
             own = [(a + b, c + d) for (a, c), (b, d) in zip(moments, own, strict=True)]
@@ -83,11 +84,8 @@ def _placed(parts: Iterable[Looked]) -> Iterator[tuple[Looked, slice]]:
 class InsidesObserver:
     """`insides`: (models, rows, figures). Only their running mean is held."""
 
-    def __init__(
-        self, setup: Setup, members: NDArray[np.bool_], weights: NDArray[np.float32], chunk: int
-    ) -> None:
+    def __init__(self, setup: Setup, weights: NDArray[np.float32], chunk: int) -> None:
         self._setup, self._chunk = setup, chunk
-        self._members = torch.as_tensor(members, device=setup.device)
         self._weights = torch.as_tensor(weights, device=setup.device)
         self._checkpoints = checkpoints(setup.schedule.epochs)
         self._means: dict[int, NDArray[Any]] = {}
@@ -98,12 +96,14 @@ class InsidesObserver:
     def after_epoch(self, done: int, networks: list[nn.Module]) -> None:
         settings = self._setup.settings
         clip = settings.clip if settings.by.clips else torch.inf
-        for number, network in enumerate(networks):
-            network = network.to(self._setup.device).eval()
-            if not (passes := self._two_passes(network)):
-                return
-            found = insides_of(*passes, self._members[number], self._weights, clip)
-            self._means[number] = self._means.get(number, 0) + found / len(self._checkpoints)
+        device = self._setup.device
+        # A network may draw at random even when it is evaluated.
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            for number, network in enumerate(networks):
+                if not (passes := self._two_passes(network.to(device).eval())):
+                    return
+                found = insides_of(*passes, self._weights, clip) / len(self._checkpoints)
+                self._means[number] = self._means.get(number, 0) + found
 
     def observed(self) -> dict[str, NDArray[Any]]:
         return {INSIDES: np.stack(list(self._means.values()))} if self._means else {}

@@ -96,7 +96,8 @@ def layer_gradients(
     calls: list[tuple[nn.Module, Tensor, Tensor]] = []
 
     def note(layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
-        if inputs and len(inputs[0]) == records:  # What all records share belongs to none.
+        # What all records share belongs to none of them.
+        if output.requires_grad and inputs and len(inputs[0]) == records:
             calls.append((layer, inputs[0].detach(), output))
         return output.clone()  # The next layer may work in place.
 

@@ -67,24 +67,21 @@ def train(
         streams = [Streams.from_seed(seed) for seed in seeds]
         networks = [each.initial_network(build) for each in streams]
 
-        def watch(models: slice) -> list[Observer]:
+        def watch() -> list[Observer]:
             if not data.wants_insides:
                 return observers_for(settings, data, scorer)
-            included = data.included(members[models])
-            return [InsidesObserver(setup, included, data.record_weights, scorer.chunk)]
+            return [InsidesObserver(setup, data.record_weights, scorer.chunk)]
 
         modules: list[Engine]
         if engine == "fleet":
-            modules = [fleet_for(networks, setup, shares, streams, watch(slice(None)))]
+            modules = [fleet_for(networks, setup, shares, streams, watch())]
         else:
             from fairgain.learners.networks.opacus_engine import OpacusModule
 
             ghost = not footprint.reuses_layers
             modules = [
-                OpacusModule(
-                    network, setup, shares[n], streams[n], watch(slice(n, n + 1)), ghost=ghost
-                )
-                for n, network in enumerate(networks)
+                OpacusModule(network, setup, rows, own, watch(), ghost=ghost)
+                for network, rows, own in zip(networks, shares, streams, strict=True)
             ]
         for module, own in zip(modules, streams, strict=False):
             with own.layer_randomness(place):

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from datetime import date
 
+from fairgain.audit.census.contrasts import FEWEST_PAIRED
 from fairgain.report import wording
 from fairgain.report.census.shown import claim_of, model_name
 from fairgain.report.census.wording import EXPOSED_RISK, misses_leak
@@ -152,6 +153,8 @@ def _findings(standing: Standing) -> dict[str, str]:
             ". That may be far too low: an attack on the model itself found a leak that our other "
             "models do not have."
         )
+    elif not entry["leak_detected"] and entry.get("models", FEWEST_PAIRED) < FEWEST_PAIRED:
+        risk += ". The models were too few to tell this from chance, so it may or may not be real."
     elif not entry["leak_detected"]:
         risk += ". The test found no leak at all, so this figure is only noise."
     elif standing.share_below is None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fairgain.audit.census.contrasts import FEWEST_PAIRED
 from fairgain.report import wording
 from fairgain.report.census.shown import model_name
 from fairgain.report.wording import Entry, counted
@@ -133,6 +134,11 @@ def finding(entry: Entry) -> str:
         )
     if entry["leak_detected"]:
         return f"The model leaks a little, but none of {people} is estimated to be exposed"
+    if entry["models"] < FEWEST_PAIRED:
+        return (
+            f"{entry['models']} models detected no leak among {people}, but so few can miss a "
+            "handful of exposed people"
+        )
     return f"No leak was detected among {people}, which does not prove that there is none"
 
 

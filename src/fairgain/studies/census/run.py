@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fairgain.audit.census.contrasts import FEWEST_PAIRED
 from fairgain.audit.defenses import Defense
 from fairgain.data.dataset import Rows
 from fairgain.data.given import source_of
@@ -116,6 +117,7 @@ def take_census(
                 records.append(scores)
     facts = census_facts(census)
     notes = [*doubts([facts], entries), *(note for each in attacks for note in each.notes)]
+    notes += _unwatched(screens)
     if not confirmed and any(each.learner.declares and each.level for each in census.settings):
         notes.append("the declared ε was not tested; that needs --confirm above 0")
     if confirmed:
@@ -146,6 +148,16 @@ def take_census(
     )
     attacked = pd.concat(records, ignore_index=True) if records else pd.DataFrame()
     return CensusResult(summary, people, confirmed, attacked, screened)
+
+
+def _unwatched(screens: Sequence[Screen]) -> list[str]:
+    """Return a note on each setting whose few models are all that its estimates rest on."""
+    return [
+        f"{each.job.title} could not be watched as it trained, so {each.job.models} models give "
+        f"only rough estimates; --models {FEWEST_PAIRED} or more give closer ones"
+        for each in screens
+        if each.job.models < FEWEST_PAIRED and each.people[0].pull is None
+    ]
 
 
 def worst_off(people: pd.DataFrame, count: int) -> Rows:

@@ -137,7 +137,7 @@ class Screening:
         insides, apart = stored_insides(job, store), isinstance(job.recipe.design, Quarters)
         # With few models, the traits only steady the spreads, and the insides do that better.
         traits = self._kinds[:, None].astype(float) if insides and apart else self._traits
-        known = Known(traits, person, insides)
+        known, reach = Known(traits, person, insides), insides.reach[:, 0] if insides else None
 
         def scored(by: Callable[..., Floats]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
             score, member = self.scores(job, store, task, by)
@@ -150,7 +150,7 @@ class Screening:
             factor = 1.0
             if models is _ALL:
                 factor = level_factor(score, member, found, threshold, bounds.confidence)
-            return found, leak_p_value(score, member, person), factor
+            return found, leak_p_value(score, member, person, reach), factor
 
         margins, member = scored(margin)
         answers = Answers.of(separated(margin)[0], margins > 0, member)
@@ -163,7 +163,7 @@ class Screening:
             own = log_odds if fitted == Defense() else fitted.score
             found, p_value, factor = separated(margin if by_margin else own)
             if defense.kind in ("round", "top"):
-                p_value = leak_p_value(*scored(defense.score), person)
+                p_value = leak_p_value(*scored(defense.score), person, reach)
             if defense.kind == "round":
                 nearest = after_rounding(found, defense)
             elif defense.kind == "top":
