@@ -80,3 +80,41 @@ def mlflow_client(folder="."):
 def runs_of(client, experiment):
     found = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
     return sorted(found, key=lambda each: each.info.run_name)
+
+
+def make_language_model(folder, kind="gpt2"):
+    """Save a tiny model with random weights, whose tokens are bytes. Return its learner's name."""
+    import tokenizers
+    import torch
+    import transformers
+
+    marks = ["<end>", "<pad>"]
+    alphabet = marks + sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    bytewise = tokenizers.Tokenizer(
+        tokenizers.models.BPE({each: number for number, each in enumerate(alphabet)}, [])
+    )
+    bytewise.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    bytewise.decoder = tokenizers.decoders.ByteLevel()
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=bytewise, eos_token="<end>", pad_token="<pad>"
+    ).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"vocab_size": len(alphabet), "bos_token_id": 0, "eos_token_id": 0}
+    if kind != "gpt2":
+        sizes |= {"intermediate_size": 48, "pad_token_id": 1}
+    config = transformers.AutoConfig.for_model(kind, initializer_range=0.2, **sizes)
+    model = (
+        transformers.AutoModelForMaskedLM if "bert" in kind else transformers.AutoModelForCausalLM
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        model.from_config(config).save_pretrained(folder)
+    return f"hf:{folder}"
+
+
+def make_messages(rows=120, seed=0):
+    rng = np.random.default_rng(seed)
+    mood = rng.choice(["glad", "sad"], rows)
+    things = ["the rain", "my cat", "a long day", "lunch", "this train", "your note", "work"]
+    texts = [f"{' and '.join(rng.choice(things, rng.integers(1, 4)))}: {each}" for each in mood]
+    return pd.DataFrame({"sender": np.arange(rows) // 2, "message": texts, "mood": mood})

@@ -1,6 +1,7 @@
 """What the statistics need to know about a series of games."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,8 @@ class Outcomes:
 
     member: NDArray[np.bool_]
     score: NDArray[np.float64]
-    correct: NDArray[np.bool_]
+    correct: NDArray[Any]
+    """Whether the answer is right, or for a text the share of its tokens that are."""
     played: NDArray[np.bool_] | None = None
     """Where a user took part in a game, if not everywhere. Elsewhere `member` is false."""
     certifiable: NDArray[np.bool_] | None = None

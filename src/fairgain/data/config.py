@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
-from fairgain.config import EMPTY, Several
+from fairgain.config import EMPTY, Config, Several
 from fairgain.options import Column, Flag, Options
 
 COLUMN_KINDS = ("ignore", "numeric", "categorical", "date", "text")
@@ -108,6 +108,14 @@ class TableOptions(CellOptions):
         return bool(self.model_columns)
 
 
+class Tokenizer(Config):
+    """What a language model asks of the reader."""
+
+    model: str
+    revision: str
+    max_tokens: int
+
+
 class Roles(TableOptions):
     panel = "Data"
 
@@ -126,6 +134,11 @@ class Roles(TableOptions):
         default=None, alias="schema"
     )
     """Public types, ranges, categories and classes, in place of those that the data shows."""
+
+    @property
+    def read_by(self) -> Tokenizer | None:
+        """The tokenizer, if a language model is to read the table."""
+        return None
 
 
 class TableConfig(Roles):
@@ -146,6 +159,12 @@ class Sampling(Options):
 class DataConfig(TableConfig, Sampling):
     source: str
     """A file, a folder or a data set's name."""
+    tokenizer: Tokenizer | None = None
+    """It follows from the learners."""
+
+    @property
+    def read_by(self) -> Tokenizer | None:
+        return self.tokenizer
 
 
 class PrivateReading(DataConfig):

@@ -104,6 +104,29 @@ class Embedded(BaseModel, frozen=True):
         return [False] * self.width
 
 
+class Tokens(BaseModel, frozen=True):
+    """Free text, as the numbers of a pretrained model's tokens. It is a table's only feature."""
+
+    name: str
+    model: str
+    revision: str
+    max_tokens: int
+    predicts_tokens: bool
+    """Whether the task is the next token, and not a label."""
+
+    @property
+    def kind(self) -> str:
+        return "text"
+
+    @property
+    def summary(self) -> str:
+        return f"up to {self.max_tokens:,} tokens of {self.model}"
+
+    @property
+    def is_indicator(self) -> list[bool]:
+        return [False] * self.max_tokens
+
+
 class Target(Numbers, frozen=True):
     """A regression's label. Learners see its range as −4 to 4, where a bell has a deviation of
     about 1, so that the usual clip and learning rates suit it."""
@@ -121,7 +144,7 @@ class Target(Numbers, frozen=True):
         return (np.asarray(outputs, np.float64) + 4) * self.unit + self.low
 
 
-Encoded = Numbers | Categories | Words | Embedded
+Encoded = Numbers | Categories | Words | Embedded | Tokens
 
 
 class Schema(BaseModel, frozen=True):
@@ -134,6 +157,15 @@ class Schema(BaseModel, frozen=True):
     """For a regression."""
     missing: tuple[str, ...] = ()
     """Further words for a gap."""
+
+    @property
+    def tokens(self) -> Tokens | None:
+        """Its column, if a language model reads the table."""
+        return next((column for column in self.columns if isinstance(column, Tokens)), None)
+
+    @property
+    def predicts_tokens(self) -> bool:
+        return bool(self.tokens and self.tokens.predicts_tokens)
 
     @property
     def raw_values(self) -> str:

@@ -88,6 +88,8 @@ def with_schema(settings: DataConfig) -> DataConfig:
 def _refuse_table_options(name: str, settings: DataConfig) -> None:
     if settings.model_columns:
         raise InputError(f"the model takes a table, but {settings.source} holds images")
+    if settings.tokenizer:
+        raise InputError(f"{name} holds images, and a language model reads a table's text")
     for option in (*TableOptions.model_fields, "encoder"):
         if getattr(settings, option):
             raise InputError(f"{name} holds images, not a table; leave out the option {option!r}")

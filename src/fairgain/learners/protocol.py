@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.config import Config
+from fairgain.data.config import Tokenizer
 from fairgain.data.dataset import Features, Records
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.tasks import Task, task_of
+from fairgain.learners.tasks import NextToken, Task, task_of
 from fairgain.privacy.guarantee import Accountant, Guarantee, solve_level
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class TrainingSet:
 
     @property
     def task(self) -> Task:
-        return task_of(self.schema.target)
+        return NextToken() if self.schema.predicts_tokens else task_of(self.schema.target)
 
     @property
     def size(self) -> int:
@@ -119,7 +120,7 @@ class Learner(Config):
     """Whether it trains by steps of DP-SGD, and so has an engine and a choice of methods."""
     reads_names: ClassVar[bool] = False
     """Whether the names of the columns affect its models."""
-    released_as: ClassVar[Literal["network", "booster"] | None] = None
+    released_as: ClassVar[Literal["network", "booster", "adapter"] | None] = None
     """The form in which a model of it can be put to use."""
     declares: ClassVar[bool] = False
     """Whether its ε is only the user's word, which the games are to test."""
@@ -132,6 +133,8 @@ class Learner(Config):
     finds_cuts: ClassVar[bool] = False
     """Whether it finds its own cut points and its own level, so that it takes numbers as they are
     and needs no calibration."""
+    is_costly: ClassVar[bool] = False
+    """Whether a model takes so long that a census trains the fewest by default."""
     shows_insides: ClassVar[bool] = False
     """Whether its models can give `Insides`, from which a few of them estimate everyone's risk."""
     tunable: ClassVar[dict[str, tuple[float, ...]]] = {}
@@ -155,6 +158,11 @@ class Learner(Config):
     def takes_raw(self) -> bool:
         """Whether it is given the table's rows as they came."""
         return False
+
+    @property
+    def tokenizer(self) -> Tokenizer | None:
+        """What must read the table's text for it, if it is a language model."""
+        return None
 
     def given(self, records: Records) -> Any:
         """What its models score."""

@@ -1,13 +1,15 @@
 """The learners by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fairgain.errors import not_found
+from fairgain.data.config import Tokenizer
+from fairgain.errors import InputError, not_found
 from fairgain.learners.estimator import Estimator, OwnTraining
 from fairgain.learners.factories import sample_of
 from fairgain.learners.fair.learner import FairExponential, FairNoRegret
 from fairgain.learners.gbm.learner import DPGBM
+from fairgain.learners.language.learner import PREFIX, FineTuned
 from fairgain.learners.linear.perturbation import OutputPerturbation
 from fairgain.learners.methods import ORDINARY
 from fairgain.learners.networks.custom import Custom
@@ -20,6 +22,7 @@ from fairgain.learners.trees.dpboost import DPBoost
 from fairgain.learners.trees.dpxgboost import DPXGBoost
 
 _SMALL = {"batch_size": 256, "epochs": 30, "learning_rate": 0.01}
+_FINE_TUNING = {"batch_size": 64, "epochs": 3, "learning_rate": 0.003}
 _LEARNERS: dict[str, tuple[type[Learner], dict[str, Any]]] = {
     "small-fc": (FullyConnected, {**_SMALL, "layers": 3, "units": 64}),
     "fc": (FullyConnected, {}),
@@ -51,7 +54,24 @@ def make_learner(kind: str, options: Mapping[str, Any], where: str = "") -> Lear
     return settings.parse({**defaults, **options}, where)
 
 
+def tokenizer_of(learners: Sequence[tuple[str, Mapping[str, Any]]]) -> Tokenizer | None:
+    """Return the tokenizer that those kinds with those settings share, if they need one."""
+    found = {
+        make_learner(
+            kind, {k: v for k, v in settings.items() if k in Tokenizer.model_fields}
+        ).tokenizer
+        if kind.startswith(PREFIX)
+        else None
+        for kind, settings in learners
+    }
+    if len(found) > 1:
+        raise InputError("a language model reads the texts in its own way, so run it by itself")
+    return next(iter(found), None)
+
+
 def _entry(kind: str) -> tuple[type[Learner], dict[str, Any]]:
+    if kind.startswith(PREFIX):
+        return FineTuned, {**_FINE_TUNING, "model": kind.removeprefix(PREFIX)}
     if ":" in kind:
         if isinstance(made := sample_of(kind), Procedure):
             claim = {"epsilon": made.epsilon, "delta": made.delta, "unit": made.unit}

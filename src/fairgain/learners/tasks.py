@@ -125,7 +125,66 @@ class Regression:
         }
 
 
-Task: TypeAlias = Classification | Regression
+@dataclass(frozen=True)
+class NextToken:
+    """A text's loss is the mean over its tokens, and it has no label.
+
+    The first half of its outputs are its tokens' log-chances. The second half say whether each was
+    the likeliest token (1 or 0), and are −1 on padding.
+    """
+
+    def losses(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        return self.array_losses(outputs, labels)
+
+    def gradients(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        from torch.func import grad
+
+        return grad(lambda own: self.losses(own, labels).sum())(outputs)
+
+    def leads(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        return -self.losses(outputs, labels)
+
+    def slopes(self, leads: "Tensor") -> "Tensor":
+        return leads.new_ones(len(leads))
+
+    def array_losses(self, outputs: Any, labels: Any) -> Any:
+        chances, hits = self.halves(outputs)
+        return -chances.sum(-1) / (hits >= 0).sum(-1)
+
+    def predictions(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        return self.correct(outputs, outputs)
+
+    def correct(self, outputs: NDArray[Any], labels: NDArray[Any]) -> Floats:
+        """Return the share of each text's tokens that are predicted."""
+        hits = self.halves(outputs)[1]
+        return (hits > 0).sum(axis=-1) / (hits >= 0).sum(axis=-1)
+
+    def as_classes(self, outputs: NDArray[Any], labels: NDArray[Any]) -> Judged:
+        """The first of two classes leads by the text's mean log-chance."""
+        leads = -self.array_losses(outputs, labels)
+        return np.stack([leads, 0 * leads], axis=-1), np.zeros(len(labels), np.int64)
+
+    def judged_by(self, outputs: NDArray[Any], labels: NDArray[Any]) -> "NextToken":
+        return self
+
+    def figures(self, outputs: NDArray[Any], labels: NDArray[Any]) -> dict[str, float]:
+        """Of one model on held-out texts. Every text counts the same."""
+        if not len(labels):
+            return dict.fromkeys(("accuracy", "auc", "perplexity"), math.nan)
+        return {
+            "accuracy": float(self.correct(outputs, labels).mean()),
+            "auc": math.nan,
+            "perplexity": math.exp(self.array_losses(outputs, labels).mean()),
+        }
+
+    @staticmethod
+    def halves(outputs: Any) -> tuple[Any, Any]:
+        """Return the log-chances and the hits, of an array or a tensor."""
+        middle = outputs.shape[-1] // 2
+        return outputs[..., :middle], outputs[..., middle:]
+
+
+Task: TypeAlias = Classification | Regression | NextToken
 
 
 def tolerance_of(task: Task, target: Target | None) -> float | None:

@@ -15,7 +15,7 @@ from fairgain.data.limits import MAX_CATEGORIES, MAX_CLASSES
 from fairgain.data.schema import LARGEST, Categories, Declared, Encoded, Numbers, Target
 from fairgain.data.tables.categories import gaps, keys_of, places, whole
 from fairgain.data.tables.cells import TEXT, Cells
-from fairgain.data.tables.columns import ID_NAME, text_column
+from fairgain.data.tables.columns import ID_NAME, text_for
 from fairgain.data.tables.features import numbers_alone
 from fairgain.data.tables.kinds import Kind, kinds_of
 from fairgain.data.tables.text_table import Table
@@ -110,7 +110,7 @@ def complete_schema(
     chosen: list[Encoded | None] = []
     for name, kind in left.columns.items():
         if kind == "text":
-            chosen.append(text_column(name, options.encoder))
+            chosen.append(text_for(name, options))
         elif name in forms:
             chosen.append(ranges[name] if left.needs_ranges else _as_it_is(forms[name]))
         elif any(lists[name]):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import Field, PositiveFloat, field_validator
 
 from fairgain.config import EMPTY, Several
+from fairgain.data.config import Tokenizer
 from fairgain.options import Flag, Options
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class Choosing(Learning):
     learner: Several[Annotated[Any, Flag("NAME")]] = EMPTY
     """dp-gbm (a table's default in census, train and calibrate), small-fc (elsewhere), fc, convnet
     (for images), resnet18, dpboost, dpxgboost, xgboost, xgboost-default, output-perturbation,
-    fair-exponential, fair-no-regret, fair-no-regret-linear or module:factory."""
+    fair-exponential, fair-no-regret, fair-no-regret-linear, hf:MODEL or module:factory."""
     learning_rate: float | None = None
     """The step size."""
 
@@ -106,6 +107,14 @@ class Choosing(Learning):
         from fairgain.learners.factories import learner_kinds
 
         return learner_kinds(self.learner)
+
+    @property
+    def tokenizer(self) -> Tokenizer | None:
+        """That of the language models among the learners."""
+        from fairgain.learners.registry import tokenizer_of
+
+        names = (each for each in self.learner if isinstance(each, str))
+        return tokenizer_of([(name, self.stated) for name in names])
 
 
 class Levels(Choosing):

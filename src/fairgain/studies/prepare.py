@@ -247,7 +247,9 @@ def _about_ids(dataset: Dataset) -> str:
 def data_config(config: CommandConfig) -> DataConfig:
     if config.out == "":
         raise InputError("out is empty; name a folder")
-    settings = config.part(DataConfig, source=source_of(config.data))
+    settings = config.part(
+        DataConfig, source=source_of(config.data), tokenizer=getattr(config, "tokenizer", None)
+    )
     if settings.train_users and "train_size" not in config.model_fields_set:
         return settings.part(DataConfig, train_size="all")
     return settings

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairgain.data import limits
 from fairgain.data.config import Roles
-from fairgain.data.schema import Categories, Embedded, Numbers, Words
+from fairgain.data.schema import Categories, Embedded, Numbers, Tokens, Words
 from fairgain.data.tables.categories import gaps, read_categories
 from fairgain.data.tables.cells import Cells, among, holds, matches
 from fairgain.data.tables.dates import look_like_dates, read_dates
@@ -29,7 +29,7 @@ ID_NAME = re.compile(
 )
 
 Scaled = tuple[Numbers, NDArray[np.float64]]
-Column = Scaled | tuple[Categories, NDArray[Any]] | tuple[Words | Embedded, Cells]
+Column = Scaled | tuple[Categories, NDArray[Any]] | tuple[Words | Embedded | Tokens, Cells]
 """How a column is encoded, and each row's number, place among the categories, or text."""
 
 
@@ -47,7 +47,7 @@ class ColumnReader:
         if kind == "categorical":
             return self._categories(read_categories(cells, True, self.notes))
         if kind == "text":
-            return text_column(name, self.options.encoder), cells
+            return text_for(name, self.options), cells
         if kind == "date":
             return self._dates(cells, *read_dates(cells, self.options.date_order))
         return self._numbers(Digits(cells)) if kind == "numeric" else self._guess(cells)
@@ -138,6 +138,13 @@ class ColumnReader:
     def _leave_out(self, name: str, reason: str) -> Scaled | None:
         self.notes.append(f"column {name!r} is left out: {reason}")
         return None
+
+
+def text_for(name: str, options: Roles) -> Words | Embedded | Tokens:
+    """Return how those options encode a column of text."""
+    if tokenizer := options.read_by:
+        return Tokens(name=name, predicts_tokens=options.label is None, **tokenizer.model_dump())
+    return text_column(name, options.encoder)
 
 
 def text_column(name: str, encoder: str | None) -> Words | Embedded:

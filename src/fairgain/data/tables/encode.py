@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fairgain.data import limits
 from fairgain.data.config import COLUMN_KINDS, TableConfig
 from fairgain.data.dataset import Dataset
-from fairgain.data.schema import Declared, Schema
+from fairgain.data.schema import Declared, Schema, Tokens
 from fairgain.data.tables.categories import read_categories, read_ids
 from fairgain.data.tables.cells import TEXT, Cells, rewrite
 from fairgain.data.tables.columns import Column, ColumnReader
@@ -19,7 +19,8 @@ from fairgain.data.tables.labels import Labelled, read_labels
 from fairgain.data.tables.listed import listed_columns
 from fairgain.data.tables.schema_file import read_schema
 from fairgain.data.tables.text_table import Table
-from fairgain.errors import InputError, Problems
+from fairgain.data.tables.tokens import too_long
+from fairgain.errors import CHECK, InputError, Problems
 from fairgain.files import digest
 
 _LONGEST_SHOWN = 80
@@ -80,6 +81,7 @@ def encode_table(
         columns=tuple(column for column, _ in columns), target=found.target, missing=missing
     )
     notes[:0] = [
+        *_cut_texts(columns),
         *(giveaways(columns, found) if label else ()),
         *identifiers(table, columns, [] if user else wanted, set(kinds)),
     ]
@@ -110,7 +112,7 @@ def label_and_user(
     """Return the names of those two columns, as the table spells them."""
     if len(table) == 0:
         raise InputError("the table has no rows")
-    if need_label and settings.label is None:
+    if need_label and settings.label is None and not settings.read_by:
         names = ", ".join(list(table.columns)[:30])
         raise InputError(f"say which column to predict with --label; the columns are {names}")
     label, user = (
@@ -149,7 +151,33 @@ def given_kinds(
             if name in (label, user) and kind != "categorical":
                 role = "label" if name == label else "user"
                 raise InputError(f"column {name!r} is the {role}, so it cannot be under --{kind}")
-    return kinds
+    return _for_a_language_model(table, kinds, settings, label, user) if settings.read_by else kinds
+
+
+def _for_a_language_model(
+    table: Table, kinds: dict[str, str], settings: TableConfig, label: str | None, user: str | None
+) -> dict[str, str]:
+    """Return the kinds with all but the one text ignored."""
+    if list(kinds.values()).count("text") != 1:
+        names = ", ".join(list(table.columns)[:30])
+        raise InputError(f"a language model reads one column; name it with --text, out of {names}")
+    if settings.encoder:
+        raise InputError("a language model reads the text itself; leave out --encoder")
+    others = (n for n in table.columns if n not in (label, user) and kinds.get(n) != "text")
+    return kinds | dict.fromkeys(others, "ignore")
+
+
+def _cut_texts(columns: list[Column]) -> list[str]:
+    """Return a note if a language model misses the end of some texts."""
+    column, cells = columns[0]
+    if not (isinstance(column, Tokens) and isinstance(cells, Cells)):
+        return []
+    if not (count := too_long(cells.values.to_pylist(), column)[cells.codes].sum()):
+        return []
+    return [
+        f"{CHECK}the texts: {count:,} of {len(cells.codes):,} are cut to {column.max_tokens:,} "
+        "tokens, and the rest of them is neither learnt nor audited; --set max_tokens=N keeps more"
+    ]
 
 
 def _group(cells: Cells, literal: bool, notes: list[str]) -> NDArray[np.str_]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgain.data import limits
-from fairgain.data.schema import LARGEST, Categories, Embedded, Numbers, Schema, Words
+from fairgain.data.schema import LARGEST, Categories, Embedded, Numbers, Schema, Tokens, Words
 from fairgain.data.tables.categories import places
 from fairgain.data.tables.cells import Cells
 from fairgain.data.tables.columns import Column
@@ -12,6 +12,7 @@ from fairgain.data.tables.dates import read_dates
 from fairgain.data.tables.embeddings import embed
 from fairgain.data.tables.numbers import Digits
 from fairgain.data.tables.text_table import Table
+from fairgain.data.tables.tokens import token_numbers
 from fairgain.data.tables.words import hashed
 from fairgain.errors import InputError, Problems
 
@@ -24,7 +25,7 @@ def read_columns(table: Table, schema: Schema) -> list[Column]:
             cells = table.cells(table.find(column.name))
             if isinstance(column, Categories):
                 columns.append((column, places(cells, column.values)))
-            elif isinstance(column, Words | Embedded):
+            elif isinstance(column, Words | Embedded | Tokens):
                 columns.append((column, cells))
             else:
                 columns.append((column, read_numbers(cells, column)))
@@ -72,6 +73,9 @@ def as_features(columns: list[Column], rows: int, *, alone: bool = False) -> NDA
                     f"{column.encoder} gives {vectors.shape[1]} features, not {column.width}"
                 )
             features[:, start : start + column.width] = vectors[cells.codes]
+        elif isinstance(cells, Cells) and isinstance(column, Tokens):
+            numbers = token_numbers(cells.values.to_pylist(), column)
+            features[:, start : start + column.max_tokens] = numbers[cells.codes]
         elif isinstance(cells, Cells):
             own = features[:, start : start + widths[column.name]]
             marks = hashed(cells.values.to_pylist(), own.shape[1])

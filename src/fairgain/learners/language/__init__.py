@@ -1,0 +1,1 @@
+"""Fine-tuning a pretrained language model by LoRA."""
