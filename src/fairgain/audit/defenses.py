@@ -116,7 +116,9 @@ class Defense:
     def obstacle(self, classes: int) -> str | None:
         """Why this defense hides nothing with that many classes, if so."""
         if classes == 1 and self.kind != "none":
-            return f"defense {self.name!r} acts on the chances of classes, which a regression lacks"
+            return (
+                f"defense {self.name!r} acts on the chances of classes, which only a classifier has"
+            )
         if self.kind == "top" and classes <= self.amount + 1:
             return (
                 f"defense {self.name!r} needs more than {self.amount + 1:.0f} classes to hide "

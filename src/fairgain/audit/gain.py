@@ -12,9 +12,7 @@ Tally = tuple[NDArray[Any], NDArray[Any]]
 """Successes and trials."""
 
 
-def gain(
-    member: NDArray[np.bool_], outside: NDArray[np.bool_], correct: NDArray[np.bool_]
-) -> Floats:
+def gain(member: NDArray[np.bool_], outside: NDArray[np.bool_], correct: NDArray[Any]) -> Floats:
     """From arrays of shape (games, users). A user who lacks one side gains 0."""
     return _difference(_tally(member, correct), _tally(outside, correct))
 
@@ -22,7 +20,7 @@ def gain(
 def gain_interval(
     member: NDArray[np.bool_],
     outside: NDArray[np.bool_],
-    correct: NDArray[np.bool_],
+    correct: NDArray[Any],
     confidence: float,
 ) -> tuple[Floats, Floats]:
     return difference_interval(_tally(member, correct), _tally(outside, correct), confidence)
@@ -43,8 +41,10 @@ def _difference(first: Tally, second: Tally) -> Floats:
     return np.where((n_in > 0) & (n_out > 0), difference, 0.0)
 
 
-def _tally(side: NDArray[np.bool_], correct: NDArray[np.bool_]) -> Tally:
-    return (side & correct).sum(axis=0, dtype=np.int32), side.sum(axis=0, dtype=np.int32)
+def _tally(side: NDArray[np.bool_], correct: NDArray[Any]) -> Tally:
+    """Shares vary less than right and wrong answers with the same mean, so intervals stay valid."""
+    total = np.int32 if correct.dtype == np.bool_ else np.float64
+    return (side * correct).sum(axis=0, dtype=total), side.sum(axis=0, dtype=np.int32)
 
 
 def _wilson_reach(right: NDArray[Any], trials: NDArray[Any], z: float) -> tuple[Floats, Floats]:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from fairgain.data.dataset import Dataset
 from fairgain.data.schema import Categories, Numbers
 from fairgain.data.tables.text_table import column_names
+from fairgain.data.tables.tokens import token_numbers
+from fairgain.game.secrets import made_up_secrets
 
 _MOST_ROWS = 5000
 _RARE = 0.02
@@ -19,8 +21,31 @@ _FAR = 100
 
 
 def add_canaries(dataset: Dataset, count: int, rng: np.random.Generator) -> Dataset:
-    """Each has the ends of the ranges, rare categories, and the label that fits it least. Raw rows
-    are not clipped to a range, so there every second one also has a number far outside it."""
+    """Return the data with canaries: secrets among texts, and otherwise extreme records."""
+    values: dict[str, NDArray[np.str_]] = {}
+    if column := dataset.schema.tokens:
+        secrets = made_up_secrets(count, rng)
+        features: NDArray[Any] = token_numbers(secrets, column)
+        labelled, frame = rng.integers(len(dataset), size=count), None
+        values[column.name] = np.array(secrets)
+    else:
+        features, labelled, frame = _extremes(dataset, count, rng)
+    users = np.array([f"canary-{number + 1}" for number in range(count)])
+    groups = {name: np.full(count, "(canary)") for name in dataset.groups}
+    made = replace(dataset, features=features, labels=dataset.labels[labelled], users=users)
+    note = f"{count:,} made-up canaries take part, and count in every figure over the users"
+    joined = dataset.joined(replace(made, groups=groups, values=values, frame=frame))
+    return replace(joined, canaries=count, notes=(*dataset.notes, note))
+
+
+def _extremes(
+    dataset: Dataset, count: int, rng: np.random.Generator
+) -> tuple[NDArray[Any], NDArray[Any], pd.DataFrame | None]:
+    """Return their features, the rows whose labels they take, and their raw rows.
+
+    Each has the ends of the ranges, rare categories, and the label that fits it least. Raw rows
+    are not clipped to a range, so there every second one also has a number far outside it.
+    """
     features: NDArray[Any] = np.array(dataset.features[rng.integers(len(dataset), size=count)])
     donors, start, frame = {}, 0, None
     for column in dataset.schema.columns:
@@ -38,12 +63,7 @@ def add_canaries(dataset: Dataset, count: int, rng: np.random.Generator) -> Data
     labelled = _unlikeliest(dataset, features, rng)
     if dataset.frame is not None:
         frame = _raw(dataset, donors, labelled, rng)
-    users = np.array([f"canary-{number + 1}" for number in range(count)])
-    groups = {name: np.full(count, "(canary)") for name in dataset.groups}
-    made = replace(dataset, features=features, labels=dataset.labels[labelled], users=users)
-    note = f"{count:,} made-up canaries take part, and count in every figure over the users"
-    joined = dataset.joined(replace(made, groups=groups, values={}, frame=frame))
-    return replace(joined, canaries=count, notes=(*dataset.notes, note))
+    return features, labelled, frame
 
 
 def _donors(

@@ -47,7 +47,7 @@ class GameRecord:
                 "user": np.tile(self.users, self.settings.games),
                 "member": outcomes.member.ravel().astype(int),
                 "loss": np.logaddexp(0, -outcomes.score.ravel()),
-                "correct": outcomes.correct.ravel().astype(int),
+                "correct": 1 * outcomes.correct.ravel(),
                 "model": model,
                 "seed": self.models.seed[model],
             }

@@ -14,7 +14,7 @@ from fairgain.data.config import Tokenizer
 from fairgain.data.dataset import Features, Records
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.tasks import NextToken, Task, task_of
+from fairgain.learners.tasks import Task, task_of
 from fairgain.privacy.guarantee import Accountant, Guarantee, solve_level
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class TrainingSet:
 
     @property
     def task(self) -> Task:
-        return NextToken() if self.schema.predicts_tokens else task_of(self.schema.target)
+        return task_of(self.schema.target, of_tokens=self.schema.predicts_tokens)
 
     @property
     def size(self) -> int:

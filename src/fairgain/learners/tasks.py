@@ -192,6 +192,10 @@ def tolerance_of(task: Task, target: Target | None) -> float | None:
     return target.unit * (task.tolerance or 0) if target and isinstance(task, Regression) else None
 
 
-def task_of(target: Target | None, tolerance: float | None = None) -> Task:
+def task_of(
+    target: Target | None, tolerance: float | None = None, *, of_tokens: bool = False
+) -> Task:
     """`tolerance` is in the label's own units."""
+    if of_tokens:
+        return NextToken()
     return Regression(tolerance and tolerance / target.unit) if target else Classification()

@@ -122,6 +122,8 @@ def utility(entry: Entry) -> str:
     if "tolerance" in entry:
         rmse, tolerance = quantity(entry["rmse"]), quantity(entry["tolerance"])
         return f"RMSE {rmse}; a prediction is right within {tolerance}"
+    if "perplexity" in entry:
+        return f"perplexity {quantity(entry['perplexity'])}, {share(entry['accuracy'])} of tokens predicted"
     return f"accuracy {number(entry['accuracy'], 3)}, model AUC {number(entry['auc'], 3)}"
 
 

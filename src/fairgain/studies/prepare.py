@@ -55,6 +55,8 @@ class DataFacts(BaseModel, frozen=True):
     """Of always answering the training rows' commonest class, where accuracy is measured."""
     ids: str = ""
     """What a user's id refers to."""
+    predicts_tokens: bool = False
+    """Whether the task is a text's next token, so that there is no label."""
 
     def claim(self, learner: Learner, terms: Accounting) -> Guarantee | None:
         return learner.guarantee(self.train_size, terms.delta, self.rows_per_unit, terms.accountant)
@@ -176,12 +178,13 @@ class Prepared:
             label=dataset.column_of("label") or "label",
             majority_accuracy=self.majority_accuracy(self.split.test),
             ids=_about_ids(dataset),
+            predicts_tokens=dataset.schema.predicts_tokens,
         )
 
     def majority_accuracy(self, rows: Rows) -> float | None:
         """Return the commonest class's accuracy on those rows, or without any on the base set."""
         labels, base = self.dataset.labels, self.split.base
-        if self.dataset.schema.target:
+        if not self.dataset.classes:
             return None
         return float(
             (labels[rows if len(rows) else base] == np.bincount(labels[base]).argmax()).mean()
@@ -274,7 +277,8 @@ def prepare(
 
 def checked(prepared: Prepared, settings: DataConfig) -> Prepared:
     name, dataset, split = prepared.name, prepared.dataset, prepared.split
-    if len(trained := np.unique(dataset.labels[split.base])) < 2:
+    trained = np.unique(dataset.labels[split.base])
+    if len(trained) < 2 and not dataset.schema.predicts_tokens:
         which = f"the label {dataset.classes[trained[0]]!r}" if dataset.classes else "one label"
         raise InputError(
             f"all {len(split.base):,} training rows of {name} have {which}; train on more rows"
@@ -292,3 +296,5 @@ def generator(seed: int, purpose: str) -> np.random.Generator:
 def refuse_regression(dataset: Dataset, command: str) -> None:
     if target := dataset.schema.target:
         raise InputError(f"{command} needs classes, and {target.name!r} is read as a regression")
+    if dataset.schema.predicts_tokens:
+        raise InputError(f"{command} needs classes; name their column with --label")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fairgain.audit.defenses import Defense
 from fairgain.data.schema import Target
 from fairgain.learners.tasks import Task, tolerance_of
-from fairgain.summaries import inline
+from fairgain.summaries import if_known, inline
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Utility:
     auc: float | None = None
     sd_auc: float | None = None
     errors: Errors | None = inline(default=None)
+    perplexity: float | None = if_known()
 
     @classmethod
     def of(cls, accuracy: ArrayLike, auc: ArrayLike) -> "Utility":
@@ -44,6 +45,9 @@ class Utility:
         """Return it with the tolerance and the mean of the models' scaled errors."""
         mean = _known(target.unit * np.asarray(rmse).mean())
         return replace(self, errors=Errors(tolerance_of(task, target), mean))
+
+    def of_texts(self, perplexity: ArrayLike) -> "Utility":
+        return replace(self, perplexity=_known(np.asarray(perplexity).mean()))
 
     def served(self, defense: Defense, classes: int) -> "Utility":
         """Return it under that defense. Classes alone rank nothing, so they have no AUC."""

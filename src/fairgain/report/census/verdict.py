@@ -110,8 +110,8 @@ def _is_safe(entry: Entry) -> bool:
 
 
 def _usefulness(entry: Entry) -> float:
-    rmse = _quality(entry, "rmse")
-    return -rmse if rmse else _quality(entry, "auc") or 0
+    error = _quality(entry, "rmse") or _quality(entry, "perplexity")
+    return -error if error else _quality(entry, "auc") or 0
 
 
 def _headline(rows: Sequence[Entry]) -> str:
@@ -145,7 +145,9 @@ def _table(rows: Sequence[Entry]) -> Grid:
         value, first = _quality(entry, figure), _quality(rows[0], figure)
         if value is None or first is None or entry is rows[0]:
             return form(value)
-        change = value - first if figure == "rmse" else round(value, 3) - round(first, 3)
+        change = (
+            value - first if figure in ("rmse", "perplexity") else round(value, 3) - round(first, 3)
+        )
         return f"{form(value)} ({'−' if change < 0 else '+'}{form(abs(change))})"
 
     def guarantee(entry: Entry) -> str:
@@ -172,6 +174,7 @@ def _table(rows: Sequence[Entry]) -> Grid:
         Column("Model's AUC", partial(beside_the_first, "auc", three)),
         Column(f"Recall of “{recalled}”", partial(beside_the_first, "recall", three)),
         Column("Model's RMSE", partial(beside_the_first, "rmse", wording.quantity)),
+        Column("Perplexity", partial(beside_the_first, "perplexity", wording.quantity)),
     ]
     return tabulate(rows, columns)
 

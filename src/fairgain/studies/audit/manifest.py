@@ -77,10 +77,8 @@ class PlayedSetting(BaseModel, frozen=True):
         return f"{self.data.dataset} {self.name}{level}"
 
     def record(self, store: Store, tolerance: float | None = None) -> GameRecord:
-        models, task = (
-            store.load(self.stored),
-            task_of(self.data.target, tolerance or self.tolerance),
-        )
+        models, facts = store.load(self.stored), self.data
+        task = task_of(facts.target, tolerance or self.tolerance, of_tokens=facts.predicts_tokens)
         task = task.judged_by(models.reference_scores, np.array(self.reference_labels))
         return GameRecord(models, self.game, np.array(self.users), np.array(self.labels), task)
 

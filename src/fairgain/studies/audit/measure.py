@@ -116,6 +116,8 @@ def _facts(setting: PlayedSetting, record: GameRecord, audit: AnalysisConfig) ->
 
 def _utility(setting: PlayedSetting, record: GameRecord) -> Utility:
     models, labels = record.models, np.array(setting.reference_labels)
+    if setting.data.predicts_tokens:
+        return Utility.of(models.accuracy, models.auc).of_texts(models.observed["perplexity"])
     if not (target := setting.data.target):
         return Utility.of(models.accuracy, models.auc)
     errors = models.observed["rmse"]  # NaN where nothing is held out, not even the references.

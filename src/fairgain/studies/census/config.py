@@ -23,7 +23,8 @@ class CensusConfig(StudyConfig, CanaryConfig):
     panel = "Census"
 
     models: int = Field(default=MODELS, ge=FEWEST_MODELS, le=2000)
-    """Models that screen everyone, rounded up to a multiple of 4. More give closer estimates."""
+    """Models that screen everyone, rounded up to a multiple of 4. More give closer estimates.
+    A language model gets 4 models and 4 games by default."""
     confirm: int = Field(default=100, ge=0)
     """How many of the worst off play fresh games, which alone can certify; 0 skips them."""
     games: int = Field(default=400, ge=2, le=MOST_GAMES)

@@ -7,7 +7,8 @@ from typing import Any
 
 from fairgain.data.dataset import Dataset
 from fairgain.errors import InputError
-from fairgain.learners.methods import ORDINARY
+from fairgain.learners.language.learner import PREFIX
+from fairgain.learners.methods import NON_PRIVATE, ORDINARY
 from fairgain.outputs import CARD, sha256_of
 from fairgain.release.card.claim import read_claim
 from fairgain.release.model import Model
@@ -61,12 +62,28 @@ def census_learners(config: StudyConfig, dataset: Dataset | None) -> dict[str, L
     if config.model:
         models = trained_models(config, dataset)
         return {name: entry for each in models for name, entry in each.references.items()}
+    if config.tokenizer and not any(
+        (config.sigma, config.epsilon, config.method, config.settings.get("method"))
+    ):
+        return _with_and_without_privacy(stated_learners(config, dataset))
     private = table_learner(config)
     is_table = dataset is None or dataset.features.ndim == 2
     stated = (config.learner, config.sigma, config.budget, config.epsilon, config.method)
     if any(stated) or config.stated or not is_table:
         return stated_learners(config, dataset, private)
     return {ORDINARY: LearnerEntry(), private: LearnerEntry(epsilons=_DEFAULT_EPSILONS)}
+
+
+def _with_and_without_privacy(stated: dict[str, LearnerEntry]) -> dict[str, LearnerEntry]:
+    """Return each learner twice. The name without the prefix is that of ordinary training."""
+    both = {}
+    for name, entry in stated.items():
+        settings = entry.settings | {"method": NON_PRIVATE.name}
+        both[name.removeprefix(PREFIX)] = entry.model_copy(
+            update={"settings": settings, "levels": (1,)}
+        )
+        both[name] = entry.model_copy(update={"epsilons": _DEFAULT_EPSILONS[:1]})
+    return both
 
 
 def trained_models(config: CensusConfig, dataset: Dataset | None) -> list[TrainedModel]:

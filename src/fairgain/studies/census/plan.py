@@ -19,14 +19,13 @@ from fairgain.studies.census.budget import fewest_models, other_seconds, within_
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.describe import census_facts
 from fairgain.studies.census.group import CERTIFICATES, group_alpha
-from fairgain.studies.census.setup import Census, read_census
+from fairgain.studies.census.setup import FEW_GAMES, Census, read_census
 from fairgain.studies.costs import describe_costs, rehearsing
 from fairgain.studies.limits import Evidence, Limit, refuse_unreachable_unfairness
 from fairgain.studies.setting import Setting
 
 _LOGGED_BYTES = 6
 """For each model and row, in the compressed table of outcomes."""
-_FEW_GAMES = 4
 
 
 def describe_census(census: Census) -> list[str]:
@@ -75,13 +74,13 @@ def _reach(alone: float, together: float) -> str:
 def _cheaper(census: Census) -> list[str]:
     """Return the ways to train less, unless the census is as small already."""
     models, games = fewest_models(census), census.study.game.games
-    usual, cheap = math.ceil(census.models / BLOCK) * BLOCK + games, models + _FEW_GAMES
+    usual, cheap = math.ceil(census.models / BLOCK) * BLOCK + games, models + FEW_GAMES
     if usual < 4 * cheap:
         return []
     lines = ["--confirm 0 skips those games, and --minutes N fits the census into that time."]
     if not _limit(census):  # A gate needs its games.
         lines.append(
-            f"If training is slow, --models {models} --games {_FEW_GAMES} trains {cheap} models "
+            f"If training is slow, --models {models} --games {FEW_GAMES} trains {cheap} models "
             f"for each setting in place of {usual:,}, and certifies the worst off only as a group."
         )
     return lines

@@ -22,8 +22,8 @@ _FEWEST_OF_A_CLASS = 20
 
 
 def rarest_class(data: TrainingSet) -> int | None:
-    """Return the class whose recall is shown, as privacy costs it most. A regression has none."""
-    if data.schema.target:
+    """Return the class whose recall is shown, as privacy costs it most. Not all tasks have one."""
+    if data.classes == 1:
         return None
     classes, counts = np.unique(data.records.labels, return_counts=True)
     enough = counts >= min(_FEWEST_OF_A_CLASS, np.sort(counts)[-2:][0])
@@ -58,6 +58,8 @@ def utility_of(figures: Mapping[str, Sequence[float]], people: People, dataset: 
     utility = Utility.of(figures["accuracy"], figures["auc"])
     if target := dataset.schema.target:
         utility = utility.of_regression(target, people.task, figures["rmse"])
+    if dataset.schema.predicts_tokens:
+        utility = utility.of_texts(figures["perplexity"])
     return utility.served(people.defense, dataset.outputs)
 
 

@@ -99,6 +99,7 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
     stored = {each["key"]: Stored(**each) for each in manifest["stored"]}
     settings = dict(zip(stored, summary["learners"], strict=True))
     target = (found := summary["data"][0].get("target")) and Target(**found)
+    of_tokens = summary["data"][0].get("predicts_tokens", False)
     people = cache(partial(read_people, folder))
 
     def content(place: int, entry: dict[str, Any]) -> Content:
@@ -120,7 +121,7 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
                     folder,
                     Store(shards or folder / "shards"),
                     stored[entry["key"]],
-                    task_of(target, entry.get("tolerance")),
+                    task_of(target, entry.get("tolerance"), of_tokens=of_tokens),
                 )
             },
         )

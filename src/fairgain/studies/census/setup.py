@@ -21,11 +21,14 @@ from fairgain.studies.census.attributes import AttributeAttack
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.held_out import with_held_out
 from fairgain.studies.census.learners import census_learners
+from fairgain.studies.config import FEWEST_MODELS
 from fairgain.studies.learners import fitting
 from fairgain.studies.prepare import Prepared, checked, generator
 from fairgain.studies.screening.screen import screening_data, screening_job
 from fairgain.studies.setting import Setting
 
+FEW_GAMES = 4
+"""They certify the worst off as a group."""
 _NOISIER = ((2, 0.7), (4, 2.0))
 """Each control has so many times the noise, and at least that σ."""
 
@@ -98,6 +101,8 @@ def read_census(
     study = study.model_copy(update={"users": UserConfig(select="exposed", unit=config.unit)})
     split = sample_people(dataset, study.data[name], generator(config.seed, "split"))
     prepared = checked(Prepared.of(name, dataset, split, config, config.user), study.data[name])
+    if dataset.schema.tokens and (config.model or config.sensitive):
+        raise InputError("--model and --sensitive are for tables, and not for a language model")
     prepared = prepared.with_canaries(config.canaries, config.seed)
     prepared = replace(
         prepared, split=replace(split, base=np.append(split.base, prepared.canaries))
@@ -116,6 +121,10 @@ def read_census(
     for each in settings:
         fitting(prepared, each.title, each.learner)
     census = Census(prepared, study, settings, screening_data(prepared), config.models, 0)
+    if any(each.learner.is_costly for each in settings):
+        given = config.model_fields_set
+        models = config.models if "models" in given else FEWEST_MODELS
+        census = census.sized(models, config.games if "games" in given else FEW_GAMES)
     controls = controls_for(plain, settings) if config.compares else []
     confirm = min(config.confirm, len(prepared.without_repeats(census.firsts)) // 2)
     attributes = AttributeAttack.of(config.sensitive, config, prepared, progress)

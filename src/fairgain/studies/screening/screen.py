@@ -16,9 +16,10 @@ from fairgain.audit.census.leverage import unusualness
 from fairgain.audit.config import Bounds
 from fairgain.audit.defenses import Defense, log_odds, margin
 from fairgain.data.dataset import Rows
+from fairgain.data.tables.tokens import lengths_of
 from fairgain.game.designs import Blocks, Quarters
 from fairgain.learners.protocol import Learner
-from fairgain.learners.tasks import Classification, Task, task_of, tolerance_of
+from fairgain.learners.tasks import Task, task_of, tolerance_of
 from fairgain.report.census.wording import EXPOSED_RISK
 from fairgain.shards.job import Job, JobData, Recipe
 from fairgain.shards.runner import Runner
@@ -57,8 +58,9 @@ def judged_task(job: Job, store: Store, tolerance: float | None) -> Task:
     A regression's default tolerance comes from the rows that the first block leaves out.
     """
     training = job.data.training
-    if (task := task_of(training.schema.target, tolerance)) == Classification():
-        return task
+    if not training.schema.target:
+        return training.task
+    task = task_of(training.schema.target, tolerance)
     block = store.load(replace(job.stored, shards=-(-BLOCK // job.shard_size), models=BLOCK))
     left_out = block.scores[block.member.argmin(axis=0), np.arange(len(training.records))]
     return task.judged_by(left_out, training.records.labels)
@@ -189,7 +191,10 @@ class Screening:
 
     @cached_property
     def _traits(self) -> Floats:
-        return unusualness(self.data.training.records.features, self._kinds)
+        features = self.data.training.records.features
+        if self.data.training.schema.tokens:  # A token's number says nothing of its meaning.
+            return np.column_stack([self._kinds, np.log(lengths_of(features))])
+        return unusualness(features, self._kinds)
 
     def scores(
         self, job: Job, store: Store, task: Task, score: Callable[..., Floats]
