@@ -24,6 +24,8 @@ def own(name, **options):
         ("functional_dropout", "fleet", None),
         ("tied", "opacus", "share a parameter"),
         ("twice", "opacus", "used more than once"),
+        ("borrowed_weight", "opacus", "uses 'layers.0.weight' outside that layer"),
+        ("attention", "opacus", "layer 'layers.0.self_attn' (MultiheadAttention)"),
     ],
 )
 def test_the_fleet_takes_what_it_can_and_says_why_not(name, engine, reason):
@@ -44,7 +46,6 @@ def test_the_fleet_takes_what_it_can_and_says_why_not(name, engine, reason):
     [
         ("batch_norm", "layer '1' (BatchNorm1d) cannot be trained privately; use GroupNorm"),
         ("centred", "depends on the other records"),
-        ("borrowed_weight", "uses 'layers.0.weight' outside that layer"),
         ("hooked", "has hooks"),
         ("renormalised", "has max_norm"),
         ("self_editing", "changes its parameters"),
@@ -96,15 +97,8 @@ def test_a_weight_is_seen_inside_a_list_given_by_keyword():
     assert "uses '0.weight'" in vet(lambda: Borrower(torch.nn.Linear(6, 2)), (6,), 2).not_opacus
 
 
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("attention", "'layers.0.self_attn' .* opacus.layers.DPMultiheadAttention"),
-        ("recurrent", "'layers.0' .* opacus.layers.DPGRU"),
-    ],
-)
-def test_a_fused_layer_is_refused_with_its_name_and_its_replacement(name, words):
-    assert re.search(words, own(name).obstacle((6,), 2))
+def test_a_fused_layer_is_refused_with_its_name_and_its_replacement():
+    assert re.search("'layers.0' .* opacus.layers.DPGRU", own("recurrent").obstacle((6,), 2))
 
 
 def trained(name, **options):

@@ -1,9 +1,12 @@
 """Fitting a user's network to the engines, without changing what it computes."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.fx.node import map_aggregate
 
-INNER = "inner."
+_INNER = "inner."
 """What a wrapper puts before the names of the user's layers."""
 
 
@@ -23,6 +26,22 @@ def gives_one_number(network: nn.Module, shape: tuple[int, ...], outputs: int) -
     with torch.no_grad():
         found = network.eval()(torch.zeros(2, *shape)).shape
     return found != (2, outputs) and found.numel() == 2 and outputs <= 2
+
+
+def users_name(name: str) -> str:
+    """Return the name of a layer or a parameter as it is without `OneOutput`."""
+    return f"{name}.".removeprefix(_INNER)[:-1]
+
+
+def layer_title(name: str, module: nn.Module) -> str:
+    return f"layer {users_name(name) or 'at the top'!r} ({type(module).__name__})"
+
+
+def leaves(nested: Any) -> list[Any]:
+    """Return what lies inside tuples, lists and dictionaries, at any depth."""
+    found: list[Any] = []
+    map_aggregate(nested, found.append)
+    return found
 
 
 def is_frozen(module: nn.Module) -> bool:

@@ -34,7 +34,7 @@ class Custom(FromFactory, Network):
     def as_made(self, shape: tuple[int, ...], classes: int) -> "nn.Module":
         from torch import nn
 
-        from fairgain.learners.adapting import set_modes
+        from fairgain.learners.adapting import is_frozen, set_modes
 
         network = self.make(shape, classes)
         if not isinstance(network, nn.Module):
@@ -42,17 +42,27 @@ class Custom(FromFactory, Network):
                 f"it returned a {type(network).__name__}, not a torch.nn.Module or a classifier"
             )
         if type(network).__module__.startswith(("transformers.", "sentence_transformers.")):
-            raise InputError("it takes tokens; pass its name to --encoder, with --text COL")
+            raise InputError(
+                "it takes tokens; with --text COL, fine-tune it by --learner hf:MODEL, or pass its "
+                "name to --encoder to keep it frozen"
+            )
         for module in network.modules():
             if getattr(module, "inplace", False):  # Opacus's hooks cannot follow that.
                 module.inplace = False  # type: ignore[assignment]
         set_modes(network)
+        for module in network.modules():
+            if isinstance(module, nn.TransformerEncoder) and not is_frozen(module):
+                # Scoring would skip padded places, and so differ from what was trained.
+                module.use_nested_tensor = False
         return network
+
+    def build_for(self, shape: tuple[int, ...], classes: int, schema: Schema) -> "nn.Module":
+        return self._for_engine(super().build_for(shape, classes, schema), shape, classes)
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         verdict = self._tried(shape, classes).verdict
         if self.engine == "opacus" or (self.engine == "auto" and verdict.not_fleet):
-            return verdict.not_opacus
+            return verdict.neither_way
         return verdict.not_fleet
 
     def engine_for(self, shape: tuple[int, ...], classes: int) -> tuple[str, str | None]:
@@ -64,13 +74,20 @@ class Custom(FromFactory, Network):
         once = (
             "has a frozen front, which is computed once" if self._tried(shape, classes).cut else ""
         )
-        return ", and ".join(filter(None, [once, super().caveat(shape, classes)])) or None
+        slower = super().caveat(shape, classes)
+        if self._goes_one_by_one(shape, classes):
+            reason = self._tried(shape, classes).verdict.not_opacus
+            slower = f"trains on the slower Opacus engine, with each record by itself: {reason}"
+        return ", and ".join(filter(None, [once, slower])) or None
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"engine": self.engine}
 
     def footprint(self, shape: tuple[int, ...], classes: int) -> "Footprint":
-        return self._tried(shape, classes).footprint
+        footprint = self._tried(shape, classes).footprint
+        if self._goes_one_by_one(shape, classes):  # Each example's gradient is held whole.
+            return replace(footprint, activations=footprint.activations + footprint.weights)
+        return footprint
 
     def fit(
         self, data: TrainingSet, members: NDArray[np.bool_], seeds: Sequence[int], device: str
@@ -87,9 +104,27 @@ class Custom(FromFactory, Network):
             watched=None if data.watched is None else cut.outputs(data.watched, device),
         )
         heads = train(
-            tried.trainable, self, engine, tried.footprint, behind, members, seeds, device
+            lambda: self._for_engine(tried.trainable(), data.shape, data.classes),
+            self,
+            engine,
+            self.footprint(data.shape, data.classes),
+            behind,
+            members,
+            seeds,
+            device,
         )
         return BehindFront(heads, cut, device)
+
+    def _goes_one_by_one(self, shape: tuple[int, ...], classes: int) -> bool:
+        on_opacus = self.engine_for(shape, classes)[0] == "opacus"
+        return on_opacus and self._tried(shape, classes).verdict.needs_one_by_one
+
+    def _for_engine(
+        self, network: "nn.Module", shape: tuple[int, ...], classes: int
+    ) -> "nn.Module":
+        from fairgain.learners.networks.one_by_one import OneByOne
+
+        return OneByOne(network) if self._goes_one_by_one(shape, classes) else network
 
     def _tried(self, shape: tuple[int, ...], classes: int) -> "_Tried":
         return _tried(self.factory, self.state, shape, classes)

@@ -6,6 +6,8 @@ from typing import Any
 from opacus.grad_sample import GradSampleModuleFastGradientClipping
 from torch import Tensor, nn
 
+from fairgain.learners.networks.one_by_one import OneByOne, ViewNorms
+
 
 class Ruled(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
     factors: Callable[[Tensor], Tensor]
@@ -26,16 +28,21 @@ class Ruled(GradSampleModuleFastGradientClipping):  # type: ignore[misc]
             known = set(map(id, self.trainable_parameters))
             own = module.parameters(recurse=type(module) not in self.GRAD_SAMPLERS)
             self.trainable_parameters += [p for p in own if p.requires_grad and id(p) not in known]
-            if isinstance(module, nn.Embedding) and module.padding_idx is not None:
-                # That row gets no gradient, which Opacus's norms overlook.
-                [rows] = vars(module)["activations"][-1]
-                gradients = (gradients[0] * (rows != module.padding_idx)[..., None],)
+            if isinstance(module, nn.Embedding):
+                inputs_seen = vars(module)["activations"][-1]
+                rows = inputs_seen[0] = inputs_seen[0].contiguous()  # Opacus fails on expanded ids.
+                if module.padding_idx is not None:
+                    # That row gets no gradient, which Opacus's norms overlook.
+                    gradients = (gradients[0] * (rows != module.padding_idx)[..., None],)
         super().capture_backprops_hook(module, inputs, gradients, **options)
 
 
-def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Ruled:
+def with_norms(network: nn.Module, clip: float, *, ghost: bool) -> Ruled | ViewNorms:
     """The network under Opacus's hooks, which work out each example's gradient norm.
 
     Ghost clipping is faster for linear layers, but cannot follow one that is used twice.
+    A network inside `OneByOne` gets its norms without those hooks.
     """
+    if isinstance(network, OneByOne):
+        return ViewNorms(network.inner)
     return Ruled(network, max_grad_norm=clip, use_ghost_clipping=ghost)

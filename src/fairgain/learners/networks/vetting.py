@@ -5,6 +5,7 @@ So besides looking at the layers, each engine is tried against plain autograd.
 """
 
 import copy
+import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -14,14 +15,16 @@ from typing import Any
 import torch
 from opacus.validators import ModuleValidator
 from torch import Tensor, nn
-from torch.fx.node import map_aggregate
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from fairgain.errors import InputError
-from fairgain.learners.adapting import INNER, OneOutput
+from fairgain.learners.adapting import OneOutput, is_frozen, layer_title
+from fairgain.learners.networks.blind_spots import blind_spot
 from fairgain.learners.networks.fleet.stack import LAYERS, Stack
 from fairgain.learners.networks.footprint import measure_footprint
-from fairgain.learners.networks.opacus_norms import with_norms
+from fairgain.learners.networks.one_by_one import ViewNorms
+from fairgain.learners.networks.opacus_norms import Ruled, with_norms
 
 _EXAMPLES = 3
 _MISSED = "its per-example gradients are random, or not those that its layers alone give"
@@ -29,7 +32,12 @@ _TRAINING_METHODS = ("training_step", "configure_optimizers")
 _ADVICE = {
     "view size is not compatible": "it calls `view` after a convolution; use `flatten`",
     "is being modified inplace": "it changes a layer's output in place; write `x = x + y`",
+    "randomness error mode": (
+        "a module holds both a parameter and dropout; give the parameter a module of its own"
+    ),
 }
+_DROPOUT_P = 4
+"""Its place among the arguments of `scaled_dot_product_attention`."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,20 @@ class Verdict:
 
     not_fleet: str | None
     not_opacus: str | None
+    """By Opacus's hooks."""
+    not_one_by_one: str | None = None
+    """By the Opacus engine inside `OneByOne`, which is tried only if the hooks fail."""
+
+    @property
+    def needs_one_by_one(self) -> bool:
+        return bool(self.not_opacus) and not self.not_one_by_one
+
+    @property
+    def neither_way(self) -> str | None:
+        """Why the Opacus engine can train it neither by its hooks nor one by one."""
+        if self.not_one_by_one in (None, self.not_opacus):
+            return self.not_one_by_one
+        return f"{self.not_opacus}. Nor can it take each record by itself: {self.not_one_by_one}"
 
 
 def trial_inputs(shape: tuple[int, ...]) -> Tensor:
@@ -67,12 +89,16 @@ def vet(
             return _unsound(networks[0], batches, classes)
 
         if reason := _tried(unsound):
-            return Verdict(reason, reason)
-        with _Trial():
-            return Verdict(
-                _tried(lambda: _not_fleet(copy.deepcopy(networks), inputs, direction)),
-                _tried(lambda: _not_opacus(networks[0], inputs, direction)),
-            )
+            return Verdict(reason, reason, reason)
+        network = networks[0]
+        not_fleet = not_opacus = _tried(lambda: blind_spot(network, inputs))
+        if not not_opacus:
+            with _NoDropout():
+                not_fleet = _tried(lambda: _not_fleet(copy.deepcopy(networks), inputs, direction))
+            not_opacus = _tried(lambda: _not_opacus(copy.deepcopy(network), inputs, direction))
+        if not not_opacus:
+            return Verdict(not_fleet, None)
+        return Verdict(not_fleet, not_opacus, _not_one_by_one(network, inputs, direction))
 
 
 def _tried(check: Callable[[], str | None]) -> str | None:
@@ -97,31 +123,24 @@ def _unsound(network: nn.Module, batches: Tensor, classes: int) -> str | None:
         )
     for name, module in network.named_modules():
         if module.training and (refusal := _refusal(module)):
-            return f"{_layer(name, module)} cannot be trained privately; {refusal}"
+            return f"{layer_title(name, module)} cannot be trained privately; {refusal}"
         # torch has no public way to ask for a module's hooks.
         hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
         if hooks and any(each.requires_grad for each in module.parameters(recurse=False)):
-            return f"{_layer(name, module)} has hooks, which no engine follows; use a module"
+            return f"{layer_title(name, module)} has hooks, which no engine follows; use a module"
         if getattr(module, "max_norm", None) is not None:
             return (
-                f"{_layer(name, module)} has max_norm, which changes weights without noise; drop it"
+                f"{layer_title(name, module)} has max_norm, which changes weights without noise; "
+                "drop it"
             )
     if not any(parameter.requires_grad for parameter in network.parameters()):
         return "it has no parameters to train"
-    watched, inputs = copy.deepcopy(network), batches[0]
-    with _Trial(watched) as trial:
-        watched(inputs)
-    if trial.borrowed:
-        return (
-            f"it uses {trial.borrowed[0].removeprefix(INNER)!r} outside that layer, where no "
-            "engine sees the gradient; call the layer, or give the parameter a module of its own"
-        )
     before = [each.detach().clone() for each in (*network.parameters(), *network.buffers())]
     outputs = []
     for batch in batches:
         torch.default_generator.manual_seed(0)  # The same dropout both times.
         outputs.append(network(batch))
-    if outputs[0].shape != (len(inputs), classes):
+    if outputs[0].shape != (len(batches[0]), classes):
         given = tuple(outputs[0].shape[1:])
         wanted = "one number" if classes == 1 else f"{classes} logits"
         return f"it must give {wanted} for each record, but gives the shape {given}"
@@ -129,15 +148,28 @@ def _unsound(network: nn.Module, batches: Tensor, classes: int) -> str | None:
     if not all(map(torch.equal, before, after)):
         return "its forward pass changes its parameters or buffers, which no noise covers"
     if not torch.allclose(outputs[0][0], outputs[1][0], atol=1e-6):
-        return "its output for one record depends on the other records in the batch"
+        return _mixing(network)
     return None
+
+
+def _mixing(network: nn.Module) -> str:
+    reason = "its output for one record depends on the other records in the batch"
+    for name, module in network.named_modules():
+        if isinstance(module, nn.MultiheadAttention) and not module.batch_first:
+            return (
+                f"{reason}; if {layer_title(name, module)} is given the batch first, build it or "
+                "its Transformer layer with batch_first=True"
+            )
+    return reason
 
 
 def _refusal(module: nn.Module) -> str | None:
     """The replacement for a layer that no engine can train, and the cause."""
     kind = type(module).__name__
-    if isinstance(module, nn.MultiheadAttention | nn.RNNBase):
-        if not any(each.requires_grad for each in module.parameters()):
+    if isinstance(module, nn.MultiheadAttention):  # Opacus refuses it, but it trains one by one.
+        return None
+    if isinstance(module, nn.RNNBase):
+        if is_frozen(module):
             return None
         return f"use opacus.layers.DP{kind}, as its fused kernel hides each record's gradient"
     if isinstance(module, nn.Embedding) and (module.sparse or module.scale_grad_by_freq):
@@ -165,11 +197,11 @@ def _not_fleet(networks: list[nn.Module], inputs: Tensor, direction: Tensor) -> 
     for name, module in networks[0].named_modules():
         if own := list(module.parameters(recurse=False)):
             if type(module) not in LAYERS:
-                return f"the fleet has no {_layer(name, module)}"
+                return f"the fleet has no {layer_title(name, module)}"
             if not all(parameter.requires_grad for parameter in own):
-                return f"{_layer(name, module)} is frozen"
+                return f"{layer_title(name, module)} is frozen"
             if isinstance(module, nn.Conv2d) and not _is_plain(module):
-                return f"{_layer(name, module)} has groups, dilation or special padding"
+                return f"{layer_title(name, module)} has groups, dilation or special padding"
             hooks.append(module.register_forward_hook(lambda *_, name=name: calls.update([name])))
     expected = [_true_norms(network, inputs, direction) for network in networks]
     for hook in hooks:
@@ -186,12 +218,48 @@ def _not_fleet(networks: list[nn.Module], inputs: Tensor, direction: Tensor) -> 
 
 
 def _not_opacus(network: nn.Module, inputs: Tensor, direction: Tensor) -> str | None:
-    expected = _true_norms(network, inputs, direction)
-    reuses = measure_footprint(lambda: copy.deepcopy(network), inputs.shape[1:]).reuses_layers
-    private = with_norms(network, clip=1.0, ghost=not reuses)
-    for _ in range(2):  # Opacus notices some faults only in the next step.
-        private(inputs).backward(direction / len(inputs))
-    return None if _agree(private.get_norm_sample(), expected) else _MISSED
+    with _NoDropout():
+        expected = _true_norms(network, inputs, direction)
+        reuses = measure_footprint(lambda: copy.deepcopy(network), inputs.shape[1:]).reuses_layers
+        private = with_norms(network, clip=1.0, ghost=not reuses)
+    _norms(private, inputs, direction)  # It must also run with dropout on.
+    with _NoDropout():  # Opacus notices some faults only in this next step.
+        return None if _agree(_norms(private, inputs, direction), expected) else _MISSED
+
+
+def _not_one_by_one(network: nn.Module, inputs: Tensor, direction: Tensor) -> str | None:
+    """Its norms are those of the step whatever is drawn at random. So it need only run in training
+    mode, and is compared in evaluation mode, which also stills a dropout that the user wrote."""
+    private = ViewNorms(network)
+    try:
+        _norms(private, inputs, direction)
+        network.eval()
+        with _NoDropout():
+            expected = _true_norms(network, inputs, direction)
+            return None if _agree(_norms(private, inputs, direction), expected) else _MISSED
+    except InputError as error:
+        return str(error)
+    except Exception as error:  # The network is the user's code.
+        first_sentence = str(error).partition("\n")[0].partition(". ")[0]
+        return (
+            f"torch.vmap cannot follow {_raising_layer(network, error)} ({first_sentence}); "
+            "use torch.where in place of `if`, `.item()` or a boolean index on a record's values, "
+            "and `x = x + y` in place of `x += y`"
+        )
+
+
+def _norms(private: Ruled | ViewNorms, inputs: Tensor, direction: Tensor) -> Tensor:
+    private(inputs).backward(direction / len(inputs))
+    return private.get_norm_sample()
+
+
+def _raising_layer(network: nn.Module, error: Exception) -> str:
+    """Name the innermost layer that was running."""
+    titles = {id(module): layer_title(name, module) for name, module in network.named_modules()}
+    running = [
+        id(frame.f_locals.get("self")) for frame, _ in traceback.walk_tb(error.__traceback__)
+    ]
+    return next((titles[each] for each in reversed(running) if each in titles), "it")
 
 
 def _shaken(network: nn.Module) -> nn.Module:
@@ -203,37 +271,22 @@ def _shaken(network: nn.Module) -> nn.Module:
     return network
 
 
-class _Trial(TorchFunctionMode):
-    """Turns dropout off, which would spoil a comparison, and notes each parameter that enters a
-    computation while none of the layers that own it is running."""
-
-    def __init__(self, network: nn.Module | None = None) -> None:
-        super().__init__()
-        self.borrowed: list[str] = []
-        self._names = {id(p): name for name, p in network.named_parameters()} if network else {}
-        self._running: list[nn.Module] = []
-        for module in network.modules() if network else ():
-            module.register_forward_pre_hook(lambda own, _: self._running.append(own))
-            module.register_forward_hook(lambda *_: self._running.__delitem__(-1))
+class _NoDropout(TorchFunctionMode):
+    """Turns dropout off, also inside attention, as it would spoil a comparison."""
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
+        kwargs = kwargs or {}
         if "dropout" in getattr(function, "__name__", ""):
             return args[0]
-        result = function(*args, **kwargs or {})
-        used = {id(each) for each in _leaves((args, kwargs))} & self._names.keys()
-        if used and any(getattr(each, "requires_grad", False) for each in _leaves(result)):
-            owned = {id(p) for module in self._running for p in module.parameters(recurse=False)}
-            self.borrowed += [self._names[each] for each in used - owned]
-        return result
-
-
-def _leaves(nested: Any) -> list[Any]:
-    """What lies inside tuples, lists and dictionaries, at any depth."""
-    leaves: list[Any] = []
-    map_aggregate(nested, leaves.append)
-    return leaves
+        if function is functional.multi_head_attention_forward:
+            kwargs = kwargs | {"training": False}
+        elif function is functional.scaled_dot_product_attention and len(args) > _DROPOUT_P:
+            args = (*args[:_DROPOUT_P], 0.0, *args[_DROPOUT_P + 1 :])
+        elif function is functional.scaled_dot_product_attention:
+            kwargs = kwargs | {"dropout_p": 0.0}
+        return function(*args, **kwargs)
 
 
 def _true_norms(network: nn.Module, inputs: Tensor, direction: Tensor) -> Tensor:
@@ -254,9 +307,3 @@ def _agree(norms: Tensor, expected: Tensor) -> bool:
 def _is_plain(layer: nn.Conv2d) -> bool:
     numeric_zeros = layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
     return layer.groups == 1 and layer.dilation == (1, 1) and numeric_zeros
-
-
-def _layer(name: str, module: nn.Module) -> str:
-    return (
-        f"layer {f'{name}.'.removeprefix(INNER)[:-1] or 'at the top'!r} ({type(module).__name__})"
-    )
