@@ -21,7 +21,8 @@ from fairgain.shards import store
 from fairgain.studies import result as summary
 from fairgain.tracking.store import import_mlflow, open_tracker
 
-LATEST = max(each.FORMAT for each in (checkpoint, saved, store, summary))
+LATEST = max(checkpoint.FORMAT, saved.PLAIN_FORMAT, store.FORMAT, summary.FORMAT)
+"""Of whole projects. release/test_adapter.py opens the stored adapters."""
 LEAKED = {"/results/train_keywords/sigma", "/results/train_keywords/rows"}
 """A new calibration leaves these out, as they told the number of rows."""
 

@@ -20,6 +20,7 @@ from .estimators import PrivateRegressor as PrivateRegressor
 from .groups.discrimination import Discrimination as Discrimination
 from .groups.discrimination import discrimination as discrimination
 from .learners.procedure import Procedure as Procedure
+from .release.adapter import AdapterModel as AdapterModel
 from .release.fair import ExponentialFairClassifier as ExponentialFairClassifier
 from .release.fair import NoRegretFairClassifier as NoRegretFairClassifier
 from .release.network import NetworkModel as NetworkModel

@@ -26,6 +26,9 @@ RECORD = "fairgain.json"
 CARD = "card.html"
 CARD_MARK = '<meta name="generator" content="fairgain">'
 """In the head of a model's card. Where there is no record, it tells the card from a user's file."""
+ADAPTER_WEIGHTS, ADAPTER_CONFIG = "adapter_model.safetensors", "adapter_config.json"
+MODEL_FILES = ("network.pt2", "booster.json", ADAPTER_WEIGHTS, ADAPTER_CONFIG)
+"""Those that a model.json may describe."""
 _DRAFT, _COMMITTED, _OLD_FILES = "fairgain-unfinished", "fairgain-finished", "old-files.json"
 _OF_AUDIT = ("summary.json", "report.html", "users.csv")
 _OF_CENSUS = (
@@ -47,7 +50,7 @@ _USUAL_FILES = {
     "federated": ("users.csv", "words.csv"),
     "decide allot": ("entities.csv",),
     "decide threshold": ("entities.csv",),
-    "train": ("model.json", "network.pt2", "booster.json", CARD, "mlflow/**/*"),
+    "train": ("model.json", *MODEL_FILES, CARD, "mlflow/**/*"),
 }
 """What each command writes besides a summary and a page. That finds a clash before the work starts,
 and tells which files are fairgain's in a folder from before there was a `RECORD`."""
@@ -155,8 +158,8 @@ def _without_a_record(folder: Path) -> Written:
                 return CARD_MARK.encode() in file.read(200)
         if path.parts[0] == "mlflow":
             return (folder / "mlflow/code/fairgain").is_dir() and path.parts[1] in _OF_MLFLOW
-        if path.name in ("network.pt2", "booster.json"):
-            return path.name == model.get("weights")
+        if path.name in MODEL_FILES:
+            return path.name in (model.get("weights"), *model.get("other_files_sha256", ()))
         if path.name in ("summary.json", "model.json", RECORD):
             return bool(_own_json(folder / path))
         with (folder / path).open("rb") as file:

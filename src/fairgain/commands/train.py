@@ -14,6 +14,7 @@ from fairgain.studies.train.result import TrainResult
 from fairgain.studies.train.run import train_model
 
 if TYPE_CHECKING:
+    from fairgain.release.adapter import AdapterModel
     from fairgain.release.network import NetworkModel
 
 _OF_TRAIN = (
@@ -29,7 +30,7 @@ def run_train(config: TrainConfig) -> TrainResult:
 
 
 @command(TrainConfig)
-def train(config: TrainConfig) -> "NetworkModel | TreeModel":
+def train(config: TrainConfig) -> "NetworkModel | TreeModel | AdapterModel":
     """Train one private model for use, with the training that the audits test.
 
     Its ε covers all that the model holds, unless you declare values public. About a tenth of the
@@ -41,7 +42,7 @@ def train(config: TrainConfig) -> "NetworkModel | TreeModel":
         >>> model = fairgain.train("table.csv", label="income", epsilon=3)
         >>> predictions = model.predict("new.csv")
     """
-    return cast("NetworkModel | TreeModel", execute(config, train_model).model)
+    return cast("NetworkModel | TreeModel | AdapterModel", execute(config, train_model).model)
 
 
 def train_trees(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,11 @@ from fairgain.privacy.figures import CONFIDENCE, Estimate, NoisyTable, ratio
 from fairgain.privacy.histograms import Noise
 from fairgain.release.calibration import Bins, many_classes, two_classes
 from fairgain.release.model import Model
+from fairgain.release.perplexity import perplexities, verdict_on
 from fairgain.release.quality import Figures, Quality, Verdict
+
+if TYPE_CHECKING:
+    from fairgain.release.adapter import AdapterModel
 
 _FOR_GROUPS = 0.35
 """Their share of μ²."""
@@ -51,13 +55,27 @@ def measured(
     shares = [_FOR_GROUPS / len(part.groups) for _ in part.groups]
     noise, *of_groups = noise.split([1 - sum(shares), *shares])
     noises = dict(zip(part.groups, of_groups, strict=True))
-    if model._schema.target:
+    if model._schema.predicts_tokens:
+        quality = _next_token(cast("AdapterModel", model), part, noise, noises)
+    elif model._schema.target:
         quality = _regression(model, part, noise, noises)
     else:
         model, quality = _classifier(
             model, part, noise, noises, may_shift=may_shift, calibrates=calibrates
         )
     return replace(model, quality=quality.as_json())
+
+
+def _next_token(
+    model: "AdapterModel", part: Measuring, noise: Noise, of_groups: dict[str, Noise]
+) -> Quality:
+    losses = model._losses(part.records.features)
+    [everyone] = perplexities(*losses, np.zeros(len(part.records), np.int64), 1, noise)
+    groups: dict[tuple[str, str], Figures] = {}
+    for name, group in part.groups.items():
+        found = perplexities(*losses, group.codes, len(group.values), of_groups[name])
+        groups |= {(name, value): own for value, own in zip(group.values, found, strict=True)}
+    return Quality(everyone, groups, verdict_on(everyone))
 
 
 def _classifier(

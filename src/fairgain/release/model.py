@@ -78,6 +78,10 @@ class Model(ABC):
     def _weights(self) -> bytes:
         """Return the content of the file of weights."""
 
+    def _other_files(self) -> dict[str, bytes]:
+        """Return the content of each further file that the weights need."""
+        return {}
+
     @staticmethod
     @abstractmethod
     def _open_weights(path: Path) -> Any:
@@ -124,6 +128,10 @@ class Model(ABC):
         defense = Defense.parse(name)
         if not defense.answers:
             raise InputError(f"a model can serve by label or flipP, but not by {name!r}")
+        if self._schema.predicts_tokens:
+            raise InputError(
+                "a defense is for a classifier, and this model predicts the next token"
+            )
         if obstacle := defense.obstacle(len(self.classes) or 1):
             raise InputError(obstacle)
         quality = self.quality
@@ -174,12 +182,13 @@ class Model(ABC):
     def _facts(self) -> list[tuple[str, str]]:
         """What it shows of itself, with the scope of its ε last."""
         target, quality = self._schema.target, self.quality or {}
-        facts = [("predicts", target.name if target else ", ".join(self.classes[:10]))]
+        predicted = target.name if target else ", ".join(self.classes[:10])
+        facts = [("predicts", "the next token" if self._schema.predicts_tokens else predicted)]
         name, epsilon = "ε", self.epsilon_upper
         if epsilon is None:
             name, epsilon = "ε given its weights", self.epsilon_given_weights or 0
         facts.append((name, f"{math.ceil(100 * epsilon) / 100:.2f}, covering `epsilon_scope`"))
-        for figure in ("accuracy", "auc", "rmse"):
+        for figure in ("accuracy", "auc", "rmse", "perplexity"):
             if quality.get(figure) is not None:
                 low, high = quality[f"{figure}_interval"]
                 facts.append((figure, f"{quality[figure]:.3g} [{low:.3g}, {high:.3g}]"))
@@ -193,7 +202,7 @@ class Model(ABC):
         from fairgain.release.card.page import write_card  # An MLflow model's code lacks it.
 
         about = self._about
-        write_saved(folder, about, self._weights())
+        write_saved(folder, about, self._weights(), self._other_files())
         write_card(folder, about, self._importances())
 
     @property

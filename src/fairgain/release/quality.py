@@ -5,7 +5,14 @@ from typing import Any, Literal
 
 from fairgain.privacy.figures import CONFIDENCE, Estimate
 
-Verdict = Literal["better than guessing", "only ranks", "no better than guessing", "too few rows"]
+Verdict = Literal[
+    "better than guessing",
+    "only ranks",
+    "no better than guessing",
+    "better than pretrained",
+    "no better than pretrained",
+    "too few rows",
+]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """model.json: what a saved model says of itself, and the checks that it and its weights pass."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,11 @@ from fairgain.audit.defenses import Defense
 from fairgain.data.schema import Numbers, Schema
 from fairgain.errors import InputError
 from fairgain.files import digest, read_json, refuse_later_format, write_json
-from fairgain.outputs import finish_swap, sha256_of
+from fairgain.outputs import ADAPTER_WEIGHTS, finish_swap, sha256_of
 
-FORMAT = 3
+FORMAT = 4
+PLAIN_FORMAT = 3
+"""Of every model but an adapter, so that the releases from before adapters still open it."""
 _FIRST_WITH_CHECKSUMS = 3
 _DAMAGED = "is damaged, or is no file that fairgain saved"
 
@@ -52,6 +54,8 @@ class About(BaseModel, allow_inf_nan=False, populate_by_name=True):
     draws: bool = False
     defense: str | None = None
     key: str = Field(default="", pattern="^([0-9a-f]{2})*$")
+    pad_token_id: int | None = None
+    """Of an adapter's base model. A classifier finds a text's last token by it."""
     shape: tuple[int, ...]
     encoding: Schema = Field(alias="schema")
 
@@ -62,7 +66,8 @@ class About(BaseModel, allow_inf_nan=False, populate_by_name=True):
         width = sum(len(column.is_indicator) for column in columns)
         if len(self.shape) == 1 and self.shape != (width,):
             return "its schema does not fit its shape"
-        if not target and (len(self.classes) < 2 or len(set(self.classes)) < len(self.classes)):
+        are_classes = 2 <= len(self.classes) == len(set(self.classes))
+        if not (are_classes or target or self.encoding.predicts_tokens):
             return "its classes are too few, or repeat"
         for column in (*columns, target):
             if isinstance(column, Numbers) and not -math.inf < column.low <= column.high < math.inf:
@@ -74,11 +79,18 @@ class About(BaseModel, allow_inf_nan=False, populate_by_name=True):
         return None
 
 
-def write_saved(folder: Path, about: About, weights: bytes) -> None:
+def write_saved(folder: Path, about: About, weights: bytes, others: Mapping[str, bytes]) -> None:
     (folder / about.weights).write_bytes(weights)
     unused = set() if about.defense else {"defense", "key"}
-    content = {"format": FORMAT} | about.model_dump(mode="json", by_alias=True, exclude=unused)
+    content: dict[str, Any] = {"format": FORMAT}
+    if about.weights != ADAPTER_WEIGHTS:
+        content["format"] = PLAIN_FORMAT
+        unused.add("pad_token_id")
+    content |= about.model_dump(mode="json", by_alias=True, exclude=unused)
     content["weights_sha256"] = sha256_of(folder / about.weights)
+    for name, other in others.items():
+        (folder / name).write_bytes(other)
+        content.setdefault("other_files_sha256", {})[name] = sha256_of(folder / name)
     write_json(folder / "model.json", content | {"checksum": digest(content)})
 
 
@@ -98,13 +110,17 @@ def read_saved(folder: Path) -> About:
         about = About.model_validate(content)
         if fault := about.fault:
             raise InputError(f"{path} is damaged: {fault}")
-    if not (weights := folder / about.weights).is_file():
-        raise InputError(f"{folder} holds no saved model: {about.weights} is missing")
+        hashes = {about.weights: content.get("weights_sha256")}
+        hashes |= content.get("other_files_sha256", {})
+    for name in hashes:
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} holds no saved model: {name} is missing")
     if content["format"] >= _FIRST_WITH_CHECKSUMS or "checksum" in content:
         if content.pop("checksum", None) != digest(content):
             raise InputError(f"{path} is damaged or edited: its checksum does not match")
-        if content["weights_sha256"] != sha256_of(weights):
-            raise InputError(f"{weights} is damaged, or another model's: its checksum differs")
+        for name, stored in hashes.items():
+            if stored != sha256_of(file := folder / name):
+                raise InputError(f"{file} is damaged, or another model's: its checksum differs")
     return about
 
 

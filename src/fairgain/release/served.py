@@ -8,12 +8,18 @@ import numpy as np
 import pandas as pd
 
 from fairgain.data.tables.json_lines import for_columns
+from fairgain.outputs import ADAPTER_WEIGHTS
 from fairgain.release.model import Model, Place
 from fairgain.release.saved import model_folder, read_saved
 
 
 def load_model(folder: Place) -> Model:
-    if read_saved(model_folder(Path(folder))).weights == "booster.json":
+    weights = read_saved(model_folder(Path(folder))).weights
+    if weights == ADAPTER_WEIGHTS:
+        from fairgain.release.adapter import AdapterModel
+
+        return AdapterModel.load(folder)
+    if weights == "booster.json":
         from fairgain.release.trees import TreeModel
 
         return TreeModel.load(folder)

@@ -15,6 +15,7 @@ from fairgain.release.model import Model
 from fairgain.shards.compute import DeviceConfig, visible_gpus
 
 FROM_DATA = "the ranges, category lists and classes that it holds"
+_BASE_MODEL = "the base model's own training"
 
 
 def claim_of(ledger: Ledger) -> dict[str, Any]:
@@ -34,6 +35,8 @@ class Trained:
     """The learner's own kind of `Models`, with one model."""
 
     def for_use(self, dataset: Dataset, ledger: Ledger) -> Model:
+        if self.learner.released_as == "adapter":
+            ledger.uncovered(_BASE_MODEL)
         about: dict[str, Any] = {
             "label": dataset.column_of("label"),
             "classes": dataset.classes,
@@ -48,16 +51,20 @@ class Trained:
 
             booster, about["_schema"] = self.models.for_use(self.data)
             return TreeModel(booster, **about)
-        from fairgain.release.network import NetworkModel
-
         network = self.models.networks[0].cpu()
-        for parameter in network.parameters():  # Opacus leaves unnoised gradients on them.
-            parameter.grad = None
-            vars(parameter).clear()
         if not all(each.isfinite().all() for each in network.parameters()):
             raise InputError(
                 "the model diverged: its weights are not finite; lower the learning rate"
             )
+        if self.learner.released_as == "adapter":
+            from fairgain.release.adapter import AdapterModel
+
+            return AdapterModel._of_trained(network.peft, **about)
+        from fairgain.release.network import NetworkModel
+
+        for parameter in network.parameters():  # Opacus leaves unnoised gradients on them.
+            parameter.grad = None
+            vars(parameter).clear()
         return NetworkModel(network, **about)
 
 

@@ -7,7 +7,15 @@ from typing import Any, TypeAlias
 
 Measured: TypeAlias = Mapping[str, Any]
 """A model's `quality`, or one of its groups or classes."""
-_ERRORS = ("rmse", "guess_rmse", "median_error")
+_ERRORS = (
+    "rmse",
+    "guess_rmse",
+    "median_error",
+    "perplexity",
+    "pretrained_perplexity",
+    "perplexity_ratio",
+)
+"""They are no shares, and less is better."""
 _WIDEST = 0.5
 """Of a share's interval. Beyond it noise makes the estimate, and a reader would believe a 100%."""
 
@@ -64,7 +72,7 @@ def worst_served(parts: Sequence[Measured], figure: str, most: int) -> list[Meas
 
     def at_best(place: int) -> float:
         low, high = parts[place][f"{figure}_interval"]
-        return -low if figure == "rmse" else high
+        return -low if figure in _ERRORS else high
 
     return [parts[place] for place in sorted(sorted(range(len(parts)), key=at_best)[:most])]
 

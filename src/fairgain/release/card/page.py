@@ -22,6 +22,8 @@ def write_card(folder: Path, about: About, importances: Mapping[str, float]) -> 
     schema, quality = about.encoding, about.quality or {}
     ranked = sorted(importances.items(), key=lambda each: -each[1])
     main_figure = "rmse" if schema.target else "accuracy"
+    if schema.predicts_tokens:
+        main_figure = "perplexity"
     environment = Environment(
         loader=PackageLoader("fairgain.release.card", "."),
         autoescape=True,

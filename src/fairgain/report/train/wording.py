@@ -12,12 +12,26 @@ _FIGURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "auc": ("model AUC", _three),
     "rmse": ("RMSE", wording.quantity),
     "median_error": ("median error", wording.quantity),
+    "perplexity": ("perplexity", wording.quantity),
+    "pretrained_perplexity": ("the pretrained model's", wording.quantity),
+    "perplexity_ratio": ("their ratio", _three),
+}
+_OF_NEXT_TOKEN = {
+    None: "The perplexity was not measured, so it may be no better than the pretrained model's.",
+    "better than pretrained": "The model is better than the pretrained model on the same texts.",
+    "no better than pretrained": "THE MODEL IS NO BETTER THAN THE PRETRAINED MODEL.",
+    "too few rows": (
+        "Too few rows were left to tell whether the model is better than the pretrained model. "
+        "More rows, a larger ε or --held-out would show it."
+    ),
 }
 _MOST_LISTED = 12
 
 
 def verdict(entry: Entry) -> str:
     """Return one sentence on whether the model is of any use."""
+    if "perplexity" in entry:
+        return _OF_NEXT_TOKEN[entry["verdict"]]
     guess = "always answering the commonest class"
     if "guess_rmse" in entry:
         guess = f"always answering the mean (RMSE {_figure(entry, 'guess_rmse', wording.quantity)})"

@@ -38,14 +38,18 @@ class TrainResult(Result):
     def _render(self, folder: Path) -> None:
         model = self.model
         model._write(folder)
-        library = model._library().split()[0]
-        embeds = any(isinstance(column, Embedded) for column in model._schema.columns)
+        libraries = [_distribution_of(model._library().split()[0])]
+        if any(isinstance(column, Embedded) for column in model._schema.columns):
+            libraries.append("sentence-transformers")
+        if model._schema.tokens:
+            libraries += ["torch", "transformers"]
+        files = ["model.json", model._weights_file, *model._other_files()]
         write_mlflow_model(
             folder / _MLFLOW,
-            [folder / "model.json", folder / model._weights_file],
+            [folder / name for name in files],
             [column.name for column in model._schema.columns] or model._shape,
             model._answer_columns,
-            [_distribution_of(library), *(["sentence-transformers"] if embeds else [])],
+            libraries,
             _tags(self.summary["results"][0]),
         )
         shutil.copy(folder / CARD, folder / _MLFLOW)

@@ -13,6 +13,7 @@ from fairgain.data.reading import RawTable
 from fairgain.data.schema import Declared, Schema
 from fairgain.data.sources import as_declared
 from fairgain.data.tables.categories import keys_of, read_ids
+from fairgain.data.tables.columns import text_for
 from fairgain.data.tables.encode import encode_table, given_kinds, label_and_user, open_columns
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger, secret_generator
@@ -57,6 +58,15 @@ class TableRows:
             return self
         return TableRows(replace(self.raw, table=replace(table, nominal=table.nominal | {found})))
 
+    def with_its_text(self, declared: Declared | None) -> Declared:
+        """Return the schema with a language model's one column, which takes nothing from rows."""
+        table, settings = self.raw.table, self.raw.settings
+        kinds = given_kinds(table, settings, *label_and_user(table, settings))
+        columns = tuple(text_for(name, settings) for name, kind in kinds.items() if kind == "text")
+        declared = declared or Declared(encoding=Schema())
+        encoding = declared.encoding.model_copy(update={"columns": columns})
+        return declared.model_copy(update={"encoding": encoding, "open": {}})
+
     def open_columns(self, declared: Declared | None) -> int | None:
         """Return how many columns are still to be described, or None if nothing at all is."""
         return len(left.columns) if (left := self._left(declared)) else None
@@ -70,6 +80,8 @@ class TableRows:
         missing = tuple(dict.fromkeys(settings.missing + declared.encoding.missing))
         table = table.without(missing, but=label_and_user(table, settings)[1])
         left = replace(left, needs_ranges=needs_ranges)
+        if settings.read_by:  # It learns no quantity, so nothing is spent on a label's range.
+            settings = settings.model_copy(update={"task": "classification"})
         return complete_schema(table, declared, left, settings, ledger, mu)
 
     def encoded(self, declared: Declared | None) -> Dataset:
@@ -79,12 +91,11 @@ class TableRows:
     def _left(self, declared: Declared | None) -> Open:
         table, settings = self.raw.table, self.raw.settings
         label, user = label_and_user(table, settings)
-        assert label
         kinds = given_kinds(table, settings, label, user)
         wanted = [n for n in table.columns if n not in (label, user) and kinds.get(n) != "ignore"]
         groups = dict.fromkeys(table.find(name, "group column") for name in settings.groups)
         return Open(
-            label=None if declared and declared.describes(label) else label,
+            label=None if label and declared and declared.describes(label) else label,
             columns=open_columns(table, wanted, kinds, declared),
             groups=[n for n in groups if n != label and not (declared and declared.values_of(n))],
             literal=frozenset(name for name, kind in kinds.items() if kind == "categorical"),

@@ -1,7 +1,7 @@
 """Training a model for use, in one call."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -51,6 +51,8 @@ from fairgain.summaries import as_json
 if TYPE_CHECKING:
     from torch import nn
 
+    from fairgain.learners.networks.learner import Network
+
 _OTHER_PEOPLE = "It holds for anyone who is not in both the table and the held-out rows."
 
 
@@ -82,7 +84,8 @@ def train_model(config: TrainConfig, workspace: Workspace) -> TrainResult:
     workspace.begin(*(f"Note: {note}." for note in notes))
 
     model, stopped = _trained(learner, data, dataset, joined(parts), config, ledger, progress)
-    quality = dict.fromkeys(("accuracy", "auc", "verdict")) | (model.quality or {})
+    figures = ("perplexity",) if dataset.schema.predicts_tokens else ("accuracy", "auc")
+    quality = dict.fromkeys((*figures, "verdict")) | (model.quality or {})
     entry = as_json(
         TrainEntry(
             learner=name,
@@ -104,7 +107,7 @@ def train_model(config: TrainConfig, workspace: Workspace) -> TrainResult:
             ledger=ledger.entries,
         )
     )
-    if entry["verdict"] != "better than guessing":
+    if entry["verdict"] not in ("better than guessing", "better than pretrained"):
         progress.note(verdict(entry))
     about = {"data": [{"dataset": name_of(source_of(config.data))}], "results": [entry]}
     checks = [note for note in notes if note.startswith(CHECK)]
@@ -128,6 +131,8 @@ def _learner(config: TrainConfig, rows: GivenRows) -> tuple[str, Learner]:
         raise InputError(f"{name} is not private, so it has no ε to be released under")
     if config.method and not fair and not learner.takes_steps:
         raise InputError(f"--method {config.method} is for networks, and {name} is none")
+    if learner.tokenizer and config.task == "regression":
+        raise InputError(f"{name} predicts classes or the next token; leave out --task regression")
     return name, learner
 
 
@@ -138,13 +143,20 @@ def _encoded(
     declared = read_schema(config.schema_file) if config.schema_file else None
     if learner.draws and config.groups and isinstance(rows, TableRows):  # A fair classifier.
         rows = rows.with_two_groups(declared, config.groups[0])
+    if learner.tokenizer and isinstance(rows, TableRows):
+        declared = rows.with_its_text(declared)
     columns = rows.open_columns(declared)
     if columns is None and config.schema_epsilon:
-        raise InputError("the schema leaves nothing to choose; give --schema or --schema-epsilon")
+        raise InputError("the schema leaves nothing to choose; leave out --schema-epsilon")
     is_private = columns is not None and not config.public_values
     size = known_size(rows, config, ledger) if learner.needs_size or is_private else None
     if config.public_values:
-        ledger.uncovered(f"the file's layout, {FROM_DATA}")
+        holds_no_values = declared and declared.encoding.predicts_tokens and not config.groups
+        ledger.uncovered(
+            "the file's layout" if holds_no_values else f"the file's layout, {FROM_DATA}"
+        )
+    elif learner.tokenizer:
+        ledger.uncovered("the table's header")
     elif columns:
         ledger.uncovered("the names of the columns")
     if is_private:
@@ -179,9 +191,15 @@ def _check(name: str, learner: Learner, dataset: Dataset, config: TrainConfig) -
         raise InputError(f"{name} cannot learn this data: {obstacle}")
     with_method(learner, config).check_columns(dataset.schema, dataset.features)
     if config.defense:
-        refuse_regression(dataset, f"--defense {config.defense}")
+        _require_classes(dataset, f"--defense {config.defense}")
     if config.method == EARLY_STOPPING:
-        refuse_regression(dataset, EARLY_STOPPING)
+        _require_classes(dataset, EARLY_STOPPING)
+
+
+def _require_classes(dataset: Dataset, what: str) -> None:
+    if dataset.schema.predicts_tokens:
+        raise InputError(f"{what} is for a classifier; leave it out, or name a --label")
+    refuse_regression(dataset, what)
 
 
 def _divided(
@@ -229,10 +247,11 @@ def _trained(
         stopped = stop_early(trained, epochs, part, of_stopping)
     model = replace(trained.for_use(dataset, ledger), epsilon_unit=config.unit_given(config.user))
     model = model.with_defense(config.defense) if config.defense else model
-    if noise:  # A repair for groups rests on where the model draws its line.
-        model = measured(
-            model, part, noise, may_shift=data.groups is None, calibrates=not learner.finds_cuts
-        )
+    if noise:
+        # PEFT would not apply a calibration, and so would give other answers than fairgain.
+        calibrates = not learner.finds_cuts and learner.released_as != "adapter"
+        may_shift = data.groups is None  # A repair rests on where the model draws its line.
+        model = measured(model, part, noise, may_shift=may_shift, calibrates=calibrates)
     return model, stopped
 
 
@@ -247,6 +266,8 @@ def _train(
     """Return the model, and on request its weights after each epoch."""
     if not learner.takes_steps:
         return train_once(learner, data, config), []
+    if learner.is_costly and not keep_epochs:
+        return _train_showing_steps(cast("Network", learner), data, config, progress), []
     epochs: dict[int, dict[str, Any]] = {}
     with progress.task("epochs", learner.model_dump()["epochs"]) as advance:
 
@@ -258,3 +279,16 @@ def _train(
 
         trained = train_once(learner, replace(data, after_epoch=after_epoch), config)
     return trained, list(epochs.values())
+
+
+def _train_showing_steps(
+    learner: "Network", data: TrainingSet, config: TrainConfig, progress: Progress
+) -> Trained:
+    seen: set[int] = set()
+    with progress.task("steps", learner.schedule(data.size).steps) as advance:
+
+        def after_step(number: int) -> None:
+            advance(number not in seen)
+            seen.add(number)
+
+        return train_once(learner, replace(data, after_step=after_step), config)
