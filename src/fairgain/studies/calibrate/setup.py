@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from fairgain.data.sources import with_schema
 from fairgain.errors import InputError
 from fairgain.learners.protocol import Learner
 from fairgain.progress import Progress
@@ -15,7 +16,7 @@ from fairgain.studies.calibrate.config import CalibrateConfig
 from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.setup import Census, read_census
 from fairgain.studies.options import table_learner
-from fairgain.studies.prepare import refuse_regression
+from fairgain.studies.prepare import data_config, refuse_regression
 
 _AROUND = (0.25, 0.5, 2, 4)
 """The multiples of the chosen level at which accuracy is measured too."""
@@ -24,6 +25,11 @@ _AROUND = (0.25, 0.5, 2, 4)
 def read_calibration(config: CalibrateConfig, progress: Progress) -> Census:
     """Return the census of the learner to calibrate, or refuse what cannot be calibrated."""
     _refuse_saturated(config)
+    if config.tokenizer and with_schema(data_config(config)).label is None:
+        raise InputError(
+            "calibrate compares a classifier's accuracy; name a --label, or for the next token "
+            "run train with --max-advantage"
+        )
     choose = partial(stated_learners, for_tables=table_learner(config))
     census = read_census(config.part(CensusConfig, method=()), progress, choose)
     setting = census.settings[0]
