@@ -12,7 +12,7 @@ from fairgain.data.config import DataConfig
 from fairgain.data.reading import list_files, open_unpacked
 from fairgain.data.sources import load_dataset, locate
 from fairgain.files import csv_text
-from fairgain.outputs import CARD, RECORD, check_named, writing_named
+from fairgain.outputs import CARD, MODEL_FILES, RECORD, check_named, writing_named
 from fairgain.progress import Progress
 from fairgain.release.served import load_model
 
@@ -22,7 +22,7 @@ def predict(
 ) -> int:
     """Write the answers as CSV, and return how many they are."""
     model, progress = load_model(folder), Progress()
-    of_model = ("model.json", "summary.json", RECORD, CARD, "network.pt2", "booster.json")
+    of_model = ("model.json", "summary.json", RECORD, CARD, *MODEL_FILES)
     inputs = [*list_files(locate(data)), *(folder / name for name in of_model)]
     header = csv_text(pd.DataFrame(columns=list(model._answer_columns)), header=True)
     inputs += folder.glob("mlflow/**/*")

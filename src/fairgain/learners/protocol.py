@@ -43,6 +43,8 @@ class TrainingSet:
     """The size of the training set that the users were taken out of, if they were."""
     after_epoch: "Callable[[int, list[nn.Module]], None] | None" = None
     """Is shown the networks before the first epoch and after each, when trained for use."""
+    after_step: Callable[[int], None] | None = None
+    """Is told each step's number by the Opacus engine, when trained for use."""
     wants_insides: bool = False
     """Whether a learner that can is to note each record's `Insides`. The models stay the same."""
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairgain.data.config import TableOptions
-from fairgain.data.schema import Categories, Numbers, Schema
+from fairgain.data.schema import Categories, Numbers, Schema, Tokens
 from fairgain.data.tables.categories import keys_of, places
 from fairgain.data.tables.cells import TEXT, TRUTH, Cells
 from fairgain.data.tables.columns import Column
@@ -18,6 +18,7 @@ from fairgain.data.tables.dates import read_dates
 from fairgain.data.tables.features import unknown_rows
 from fairgain.data.tables.numbers import Digits
 from fairgain.data.tables.text_table import Table
+from fairgain.data.tables.tokens import too_long
 from fairgain.errors import InputError, Problems
 
 _MOST_NAMED = 5
@@ -151,6 +152,10 @@ def _doubts(table: Table, read: Column) -> Iterator[str]:
             f"column {column.name!r} has {named} in {rows.sum():,} row(s), which the model does "
             "not know; it reads that as none of its categories, or as its lowest number"
         )
+    if isinstance(column, Tokens) and isinstance(values, Cells):
+        cut = too_long(values.values.to_pylist(), column)[values.codes]
+        if cut.any():
+            yield f"{cut.sum():,} text(s) are cut to the model's {column.max_tokens:,} tokens"
     if not isinstance(column, Numbers) or isinstance(values, Cells):
         return
     if count := np.count_nonzero((values < column.low) | (values > column.high)):

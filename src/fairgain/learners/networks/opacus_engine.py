@@ -75,6 +75,8 @@ class OpacusModule(LightningEngine):
             self._optimizer.step()
         else:
             self._step_by_rule(rows)
+        if self._setup.after_step:
+            self._setup.after_step(number)
         if step + 1 == self._schedule.steps_per_epoch:
             self._observe(epoch + 1)
 

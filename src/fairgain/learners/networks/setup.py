@@ -1,5 +1,6 @@
 """What all the models of one fit share, on the device that trains them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -22,6 +23,7 @@ class Setup:
     groups: Groups | None
     chunk: int
     """How many examples of each model go through the network at once."""
+    after_step: Callable[[int], None] | None = None
 
     @classmethod
     def of(cls, settings: DPSGD, data: TrainingSet, device: torch.device, chunk: int) -> "Setup":
@@ -31,7 +33,7 @@ class Setup:
         if data.groups is not None:
             groups = Groups(torch.as_tensor(data.groups, device=device), data.group_count)
         schedule = settings.schedule(data.size)
-        return cls(settings, schedule, data.task, features, labels, groups, chunk)
+        return cls(settings, schedule, data.task, features, labels, groups, chunk, data.after_step)
 
     @property
     def deviation(self) -> float:
