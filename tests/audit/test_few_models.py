@@ -46,7 +46,7 @@ def test_few_models_get_the_level_the_order_and_the_count(rows, models):
         found, exposed = separations(score, member, known, apart=True), true > EXPOSED
         assert np.corrcoef(found.estimate, true)[0, 1] > 0.9
         factor = level_factor(score, member, found, EXPOSED, 0.95)
-        chances = np.array([found.chance_above(EXPOSED * each) for each in (factor, 1 / factor)])
+        chances = np.array([found.chance_if_off(EXPOSED, each) for each in (factor, 1 / factor)])
         low, high = count_interval(chances, np.ones(rows, int), 0.95)
         held.append(low <= exposed.sum() <= high < 3 * exposed.sum())
         levels.append(found.estimate.mean() / true.mean())

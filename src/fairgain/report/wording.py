@@ -123,7 +123,8 @@ def utility(entry: Entry) -> str:
         rmse, tolerance = quantity(entry["rmse"]), quantity(entry["tolerance"])
         return f"RMSE {rmse}; a prediction is right within {tolerance}"
     if "perplexity" in entry:
-        return f"perplexity {quantity(entry['perplexity'])}, {share(entry['accuracy'])} of tokens predicted"
+        predicted = f"{share(entry['accuracy'])} of tokens predicted"
+        return f"perplexity {quantity(entry['perplexity'])}, {predicted}"
     return f"accuracy {number(entry['accuracy'], 3)}, model AUC {number(entry['auc'], 3)}"
 
 

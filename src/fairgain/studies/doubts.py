@@ -24,7 +24,8 @@ def with_copies(dataset: Dataset, rows: int, *, joined: bool = False) -> list[st
         table = table.drop_duplicates()
     if not (copies := int(table["record"].duplicated().sum())):
         return list(dataset.notes)
-    note = f"{copies:,} row(s) repeat another's features and label. "
+    what = "text" if dataset.schema.predicts_tokens else "features and label"
+    note = f"{copies:,} row(s) repeat another's {what}. "
     if joined:
         sizes = table["record"].value_counts().to_numpy()
         most = most_copies(sizes)

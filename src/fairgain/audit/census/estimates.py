@@ -79,6 +79,18 @@ class Separations:
         scale = np.maximum(self.doubt**2 / mean, 1e-9)
         return gammaincc(mean / scale, threshold / scale)
 
+    def chance_if_off(self, threshold: Floats, factor: float) -> Floats:
+        """Return `chance_above`, if all separations were that factor too high.
+
+        Models that were apart assume the prior's width. In a thin tail, a narrower prior would
+        count far fewer, so the low end allows for that too.
+        """
+        chance = self.chance_above(threshold * factor)
+        if self.level_error is None or factor <= 1:
+            return chance
+        narrower = replace(self, doubt=self.doubt / 2).chance_above(threshold * factor)
+        return np.minimum(chance, narrower)
+
     def chance_right(self, shift: Floats | float) -> Floats:
         """If a positive score means a right answer, and lies that far above `outside`."""
         return ndtr((self.outside + shift) / self.outside_doubt)

@@ -142,7 +142,7 @@ class Fit:
         needed = separation_at(needed, self.bounds.delta, self.bounds.alpha)
         if self.defense.answers or self.nearest:
             needed = _crossing(self._risk, risk, needed)
-        return [self._attacked.chance_above(needed * factor) for factor in factors]
+        return [self._attacked.chance_if_off(needed, factor) for factor in factors]
 
     def chance_of_gain(self, gain: float) -> Floats:
         """Return each row's chance of a higher gain."""

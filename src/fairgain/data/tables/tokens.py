@@ -51,6 +51,16 @@ def lengths_of(numbers: NDArray[Any]) -> NDArray[np.int64]:
     return (numbers != PADDING).sum(axis=1)
 
 
+def sizes_of(numbers: NDArray[Any], column: Tokens) -> NDArray[np.int64]:
+    """Return the bytes of text that each token stands for. Marks and padding have none."""
+    tokenizer, (distinct, places) = tokenizer_of(column), np.unique(numbers, return_inverse=True)
+    texts = (
+        "" if each == PADDING else tokenizer.decode([int(each)], skip_special_tokens=True)
+        for each in distinct
+    )
+    return np.array([len(text.encode()) for text in texts], np.int64)[places].reshape(numbers.shape)
+
+
 def pieces_of(numbers: NDArray[Any], column: Tokens) -> list[str]:
     """Return what each of one text's tokens adds to it. A character of several goes to the last."""
     tokenizer, own = tokenizer_of(column), [int(each) for each in numbers if each != PADDING]

@@ -20,6 +20,10 @@ from fairgain.report.wording import SMALL_GROUP, Entry
 
 _FEWEST_LISTED, _MOST_LISTED, _MOST_GROUPS = 200, 10_000, 200
 _whole = "{:,}".format
+_OF_TEXTS = [
+    numbers("Unguessable bits", "unguessable_bits", partial(wording.number, decimals=0)),
+    numbers("Memorised bits", "memorised_bits", partial(wording.number, decimals=0)),
+]
 _COUNTS = [
     Column("Exposed", census.exposed),
     numbers("Bad deals", "bad_deals", _whole),
@@ -133,6 +137,7 @@ def _people(shown: pd.DataFrame, *first: Column) -> Grid:
         numbers("Estimated gain (points)", "gain_estimate", wording.points),
         numbers("Deal d", "d"),
         Column("Separation", separation),
+        *(_OF_TEXTS if "memorised_bits" in shown else ()),
         *personal_columns(shown),
     ]
     return tabulate(shown.astype(object).where(shown.notna(), None).to_dict("records"), columns)

@@ -142,6 +142,15 @@ def finding(entry: Entry) -> str:
     return f"No leak was detected among {people}, which does not prove that there is none"
 
 
+def completion(text: Entry) -> str:
+    """Return whether the models finish a quoted text from its first half."""
+    inside, outside = text["completed_with"], text["completed_without"]
+    if not inside:
+        return "No model with it completes it."
+    without = f"{outside:.0%}" if outside else "none"
+    return f"Completed by {inside:.0%} of the models with it, and by {without} of those without."
+
+
 def certainty(entry: Entry) -> str:
     if not entry["confirmed"]:
         return "Nobody played the confirming games, so no risk is certified."

@@ -17,6 +17,7 @@ from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.census.compare import Screen
 from fairgain.studies.census.confirmed import confirming_entries, with_confirmation
 from fairgain.studies.census.entries import CensusEntry, GroupCertificate, GroupCounts, Names
+from fairgain.studies.census.memorised import quoted_texts
 from fairgain.studies.census.quality import rarest_class, served_recall, utility_of
 from fairgain.studies.census.reasons import reasons
 from fairgain.studies.census.setup import Census
@@ -29,6 +30,7 @@ from fairgain.studies.screening.people import (
     TrueCorrelation,
     unfairness_at_random,
 )
+from fairgain.studies.screening.texts import TEXT_COLUMNS
 from fairgain.studies.setting import Setting
 
 _FIRST_COLUMNS = [
@@ -124,10 +126,12 @@ def describe(
         ],
         traits=common_traits(dataset, rows, np.arange(len(rows)) < counts.exposed, audit.alpha),
         key=job.key,
+        texts=quoted_texts(dataset, people, table),
         train_options=_train_options(census, setting),
     )
     names = asdict(entry.names)
-    columns = [*names, *_FIRST_COLUMNS, "risk_overall", "exposed_chance", "bad_deal_chance", *about]
+    columns = [*names, *_FIRST_COLUMNS, "risk_overall", "exposed_chance", "bad_deal_chance"]
+    columns += [*(TEXT_COLUMNS if people.texts else ()), *about]
     return entry, table.assign(**names)[columns]
 
 

@@ -92,7 +92,7 @@ def _without_values(earlier: Earlier) -> Earlier:
         traits = [t | {"values": []} if t["kind"] == "rare" else t for t in entry["traits"]]
         inferred = entry.get("attribute_inference", {})
         unnamed = {column: _numbered(own) for column, own in inferred.items()}
-        entries.append({**entry, "traits": traits, "attribute_inference": unnamed})
+        entries.append({**entry, "traits": traits, "attribute_inference": unnamed, "texts": None})
     return Earlier(entries, earlier.people.loc[:, ~earlier.people.columns.str.startswith(VALUE)])
 
 

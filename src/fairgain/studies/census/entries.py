@@ -6,6 +6,7 @@ from fairgain.audit.trained import AttackFigures
 from fairgain.privacy.guarantee import Claimed
 from fairgain.report.wording import Entry
 from fairgain.studies.census.attributes import AttributeInference
+from fairgain.studies.census.memorised import Quoted
 from fairgain.studies.census.traits import CommonTrait
 from fairgain.studies.screening.people import Fairness, Population, TrueCorrelation
 from fairgain.studies.usefulness import Utility
@@ -120,6 +121,7 @@ class CensusEntry:
     groups: list[GroupCounts]
     traits: list[CommonTrait]
     key: str
+    texts: list[Quoted] | None = if_known()
     train_options: str | None = if_known()
     """What `train` needs besides an ε to train this way, if it can."""
     model_attack: AttackOnModel | None = if_known()

@@ -15,6 +15,7 @@ from fairgain.audit.fairness import mismatch
 from fairgain.errors import InputError
 from fairgain.learners.tasks import Task
 from fairgain.report.census.wording import EXPOSED_RISK, LITTLE_GAIN
+from fairgain.studies.screening.texts import Texts, by_secrets
 
 if TYPE_CHECKING:
     from fairgain.audit.census.estimates import Separations
@@ -52,6 +53,8 @@ class People:
     """The places in the roll of the records that played confirming games."""
     pull: Floats | None = None
     """The norm of each screened row's clipped gradient, if the learner showed it."""
+    texts: Texts | None = None
+    """What was memorised, if the task is the next token."""
 
     @property
     def defense(self) -> Defense:
@@ -78,7 +81,8 @@ class People:
         # Risk and gain rise together, so a deal is bad between the two thresholds.
         bad = (exposed - self.fit.chance_of_gain(LITTLE_GAIN)).clip(min=0)
         columns = self.fit.figures() | chances | {"bad_if_exposed": bad / (exposed + 1e-30)}
-        return self.roll.join(pd.DataFrame(columns))
+        records = self.roll.join(pd.DataFrame(columns))
+        return records.join(self.texts.figures) if self.texts else records
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -98,6 +102,8 @@ class People:
             distinct = records.drop_duplicates(["user", "separation"]).set_index("user")
             safe = (1 - distinct[_CHANCES]).groupby("user").prod()
             people[_CHANCES] = 1 - safe.loc[people["user"]].to_numpy()
+        if self.texts:
+            people = by_secrets(people, records)
         people.insert(2, "rank", people.index + 1)
         people["d"] = np.nan
         if self.leak_detected:

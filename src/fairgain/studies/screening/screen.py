@@ -19,13 +19,14 @@ from fairgain.data.dataset import Rows
 from fairgain.data.tables.tokens import lengths_of
 from fairgain.game.designs import Blocks, Quarters
 from fairgain.learners.protocol import Learner
-from fairgain.learners.tasks import Task, task_of, tolerance_of
+from fairgain.learners.tasks import Classification, NextToken, Task, task_of, tolerance_of
 from fairgain.report.census.wording import EXPOSED_RISK
 from fairgain.shards.job import Job, JobData, Recipe
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 from fairgain.studies.prepare import NO_ROWS, Prepared
 from fairgain.studies.screening.people import People, fitted_under
+from fairgain.studies.screening.texts import Texts
 
 if TYPE_CHECKING:
     from fairgain.audit.census.estimates import Separations
@@ -128,6 +129,7 @@ class Screening:
         from fairgain.audit.census.estimates import Known, separation_at, separations
         from fairgain.audit.census.fit import Answers, Fit
         from fairgain.audit.census.hiding import after_rounding, after_top
+        from fairgain.audit.census.texts import TokenAnswers
         from fairgain.audit.census.together import correlations, level_factor
 
         rows, classes = screened_rows(self.prepared), self.data.training.classes
@@ -154,11 +156,18 @@ class Screening:
                 factor = level_factor(score, member, found, threshold, bounds.confidence)
             return found, leak_p_value(score, member, person, reach), factor
 
-        margins, member = scored(margin)
-        answers = Answers.of(separated(margin)[0], margins > 0, member)
-        rho = None
-        if models is _ALL and not apart:
-            rho = correlations(margins[:, : len(roll)], member[:, : len(roll)])
+        rho, texts = None, None
+        if isinstance(task, NextToken):
+            shares, member = self.scores(job, store, Classification(), task.correct)
+            answers: Answers = TokenAnswers.of_shares(
+                shares[models], member[models], known, apart=apart
+            )
+            texts = Texts.of(job, store)
+        else:
+            margins, member = scored(margin)
+            answers = Answers.of(separated(margin)[0], margins > 0, member)
+            if models is _ALL and not apart:
+                rho = correlations(margins[:, : len(roll)], member[:, : len(roll)])
         for defense in defenses:
             fitted, nearest = fitted_under(defense), None
             by_margin = defense.answers or (classes <= 2 and fitted == Defense())
@@ -179,6 +188,7 @@ class Screening:
                 factor,
                 rho if defense == Defense() else None,
                 pull=insides.pull if insides else None,
+                texts=texts,
             )
 
     @cached_property
