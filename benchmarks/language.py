@@ -88,7 +88,7 @@ def perplexity(arguments):
     for epsilon in (3, 8):
         model = fairgain.train(texts[HELD_OUT:], epsilon=epsilon, **OPTIONS)
         tuned = np.log(model.predict(texts[:HELD_OUT]))
-        with model.network.peft.disable_adapter():
+        with model.peft.disable_adapter():
             pretrained = np.log(model.predict(texts[:HELD_OUT]))
         error = (tuned - pretrained).std() / HELD_OUT**0.5
         print(
