@@ -97,6 +97,8 @@ class TableOptions(CellOptions):
     """Read it as dates."""
     text: Several[Column] = EMPTY
     """Read it as hashed words."""
+    picture: Column | None = None
+    """Learn from the pictures at this column's paths, which start from the table's folder."""
 
     @property
     def model_columns(self) -> tuple[str, ...]:
@@ -125,7 +127,8 @@ class Roles(TableOptions):
     """By default, a label with over 100 different numbers is a regression. `train` takes one whose
     common values hold under nine tenths of the rows for a regression too."""
     encoder: Annotated[str, Flag("MODEL")] | None = None
-    """Embed the --text columns with this Hugging Face model, or the one in this folder."""
+    """Embed the --text columns, or the pictures, with this Hugging Face model or the one in this
+    folder."""
     user: Column | None = None
     """The column that names each row's person."""
     groups: Several[Column] = Field(default=EMPTY, alias="group")

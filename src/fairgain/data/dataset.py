@@ -58,13 +58,16 @@ class Dataset:
     values: dict[str, NDArray[np.str_]] = field(default_factory=dict)
     """For each feature column, each row's text as it was read; only on request."""
     roles: dict[str, str] = field(default_factory=dict)
-    """For each column of a table: numeric, date, categorical, text, label, user or ignored."""
+    """For each column of a table: numeric, date, categorical, text, picture, label, user or
+    ignored."""
     frame: pd.DataFrame | None = None
     """As in `Records`; only on request."""
     canaries: int = 0
     """So many of the last rows are made up."""
     table: "Table | None" = None
     """The text that it was encoded from; only on request."""
+    picture_files: tuple[Path, ...] = ()
+    """Those of its own rows, which come first; only on request, and never saved."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -48,7 +48,7 @@ def load_given(
     if declared:
         settings = settings.model_copy(update={"schema_file": declared})
     if isinstance(data, pd.DataFrame):
-        dataset = encode_table(read_frame(data), with_schema(settings))
+        dataset = encode_table(_table_of(data, settings), with_schema(settings))
     else:
         dataset = load_with_table(settings, progress)
     return dataset if keep_table else replace(dataset, table=None)
@@ -59,7 +59,7 @@ def read_given(data: Given, settings: DataConfig, progress: Progress) -> RawTabl
     from fairgain.data.sources import read_source, with_schema
 
     if isinstance(data, pd.DataFrame):
-        found: RawTable | Dataset = RawTable(read_frame(data), with_schema(settings))
+        found: RawTable | Dataset = RawTable(_table_of(data, settings), with_schema(settings))
     else:
         found = read_source(settings, progress)
     if isinstance(found, RawTable):
@@ -83,3 +83,10 @@ def new_table(data: Given, options: Mapping[str, Any], schema: Schema) -> tuple[
     found = read_source(settings)
     assert isinstance(found, RawTable)
     return found.table, settings
+
+
+def _table_of(frame: pd.DataFrame, settings: DataConfig) -> Table:
+    """Return its table. Paths of pictures start from the working folder."""
+    from fairgain.data.tables.picture_column import with_whole_paths
+
+    return with_whole_paths(read_frame(frame), settings.picture, Path())

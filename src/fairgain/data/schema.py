@@ -127,6 +127,41 @@ class Tokens(BaseModel, frozen=True):
         return [False] * self.max_tokens
 
 
+class ImageEncoder(BaseModel, frozen=True):
+    """A pretrained model that turns a picture into a vector."""
+
+    model: str
+    revision: str
+    width: int
+
+    @property
+    def training(self) -> str:
+        """What no ε covers, as a scope names it."""
+        return f"the training of the encoder {self.model} (revision {self.revision[:12]})"
+
+
+class Pictures(BaseModel, frozen=True):
+    """Paths of pictures, which are then all that a model learns from."""
+
+    name: str
+    encoder: ImageEncoder | None
+    """Without one, the model takes pixels."""
+
+    @property
+    def kind(self) -> str:
+        return "picture"
+
+    @property
+    def summary(self) -> str:
+        if self.encoder is None:
+            return "pixels"
+        return f"embedded by {self.encoder.model} into {self.encoder.width:,} features"
+
+    @property
+    def is_indicator(self) -> list[bool]:
+        return [False] * self.encoder.width if self.encoder else []
+
+
 class Target(Numbers, frozen=True):
     """A regression's label. Learners see its range as −4 to 4, where a bell has a deviation of
     about 1, so that the usual clip and learning rates suit it."""
@@ -144,7 +179,7 @@ class Target(Numbers, frozen=True):
         return (np.asarray(outputs, np.float64) + 4) * self.unit + self.low
 
 
-Encoded = Numbers | Categories | Words | Embedded | Tokens
+Encoded = Numbers | Categories | Words | Embedded | Tokens | Pictures
 
 
 class Schema(BaseModel, frozen=True):
@@ -164,6 +199,15 @@ class Schema(BaseModel, frozen=True):
         return next((column for column in self.columns if isinstance(column, Tokens)), None)
 
     @property
+    def pictures(self) -> Pictures | None:
+        """Its column, if the rows are pictures' files."""
+        return next((column for column in self.columns if isinstance(column, Pictures)), None)
+
+    @property
+    def image_encoder(self) -> ImageEncoder | None:
+        return self.pictures.encoder if self.pictures else None
+
+    @property
     def predicts_tokens(self) -> bool:
         return bool(self.tokens and self.tokens.predicts_tokens)
 
@@ -181,7 +225,7 @@ class Schema(BaseModel, frozen=True):
                 if ranges
                 else []
             ),
-            *(["the mean and deviation of the pixels"] if self.mean else []),
+            *(["the mean and deviation of the pixels"] if self.mean and not self.pictures else []),
         ]
         return "; ".join(
             [*parts, "the range of the label" if self.target else "the list of classes"]

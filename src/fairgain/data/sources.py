@@ -10,6 +10,7 @@ from fairgain.data.config import DataConfig, TableOptions
 from fairgain.data.dataset import Dataset
 from fairgain.data.images.idx import find_idx, read_idx
 from fairgain.data.images.npz import find_npz, read_npz
+from fairgain.data.images.pictures import is_picture
 from fairgain.data.named.adult import find_adult, read_adult
 from fairgain.data.named.catalog import CATALOG, folder_of, how_to_get
 from fairgain.data.named.celeba import find_celeba, read_celeba
@@ -18,6 +19,8 @@ from fairgain.data.named.texas import find_texas, read_texas
 from fairgain.data.reading import RawTable, Request, list_files
 from fairgain.data.schema import Declared
 from fairgain.data.tables.encode import encode_table
+from fairgain.data.tables.picture_column import with_whole_paths
+from fairgain.data.tables.picture_folder import read_picture_folder
 from fairgain.data.tables.schema_file import read_schema
 from fairgain.data.tables.table import read_table
 from fairgain.errors import InputError
@@ -67,12 +70,21 @@ def read_source(settings: DataConfig, progress: Progress | None = None) -> RawTa
         if name not in _TABLES:
             _refuse_table_options(name, settings)
         return _READERS[name][1](own, Request(settings, progress or Progress(quiet=True)))
+    if any(map(is_picture, files)) and settings.source not in CATALOG:
+        if settings.model_columns:
+            raise InputError(f"the model takes a table, but {path} holds pictures")
+        if not path.is_dir():
+            raise InputError(
+                f"{path} is one picture; name a folder with a subfolder for each class"
+            )
+        return read_picture_folder(path, files, settings)
     if path.is_dir():
         named = settings.source in CATALOG
         advice = how_to_get(settings.source) if named else "name the table's file"
         raise InputError(f"the folder {path} holds no known data set; {advice}")
     settings = with_schema(settings)
-    return RawTable(read_table(path, settings), settings)
+    table = with_whole_paths(read_table(path, settings), settings.picture, path.parent)
+    return RawTable(table, settings)
 
 
 def with_schema(settings: DataConfig) -> DataConfig:

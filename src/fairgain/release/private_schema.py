@@ -115,7 +115,8 @@ def complete_schema(
             chosen.append(ranges[name] if left.needs_ranges else _as_it_is(forms[name]))
         elif any(lists[name]):
             chosen.append(Categories(name=name, values=lists[name]))
-    if not (columns := (*declared.encoding.columns, *filter(None, chosen))):
+    columns = (*declared.encoding.columns, *filter(None, chosen))
+    if not (columns or options.picture):
         if not left.columns:
             raise InputError("the table has no column to learn from")
         raise _too_little("no column", min(noises, key=lambda each: each.mu))

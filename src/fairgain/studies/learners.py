@@ -67,7 +67,14 @@ class LearnerEntry(Config):
 
 
 def default_learner(dataset: Dataset, for_tables: str = "small-fc") -> str:
+    if dataset.schema.pictures:
+        return picture_learner(has_encoder=dataset.schema.image_encoder is not None)
     return for_tables if dataset.features.ndim == 2 else "convnet"
+
+
+def picture_learner(*, has_encoder: bool) -> str:
+    """Return the default learner of pictures."""
+    return "probe" if has_encoder else "convnet"
 
 
 def fitting(prepared: Prepared, name: str, learner: Learner) -> Learner:

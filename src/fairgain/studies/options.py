@@ -93,8 +93,9 @@ class Learning(Options):
 class Choosing(Learning):
     learner: Several[Annotated[Any, Flag("NAME")]] = EMPTY
     """dp-gbm (a table's default in census, train and calibrate), small-fc (elsewhere), fc, convnet
-    (for images), resnet18, dpboost, dpxgboost, xgboost, xgboost-default, output-perturbation,
-    fair-exponential, fair-no-regret, fair-no-regret-linear, hf:MODEL or module:factory."""
+    (for images), probe (for pictures with --encoder), probe-ordinary, resnet18, dpboost, dpxgboost,
+    xgboost, xgboost-default, output-perturbation, fair-exponential, fair-no-regret,
+    fair-no-regret-linear, hf:MODEL or module:factory."""
     learning_rate: float | None = None
     """The step size."""
 

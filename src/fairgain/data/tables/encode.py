@@ -17,6 +17,7 @@ from fairgain.data.tables.doubts import giveaways, identifiers
 from fairgain.data.tables.features import as_features
 from fairgain.data.tables.labels import Labelled, read_labels
 from fairgain.data.tables.listed import listed_columns
+from fairgain.data.tables.picture_column import files_in, picture_features, picture_schema
 from fairgain.data.tables.schema_file import read_schema
 from fairgain.data.tables.text_table import Table
 from fairgain.data.tables.tokens import too_long
@@ -41,8 +42,8 @@ def encode_table(
         settings = settings.model_copy(update={"label": declared.label})
     label, user = label_and_user(table, settings, need_label=need_label)
     kinds = given_kinds(table, settings, label, user)
-    if settings.encoder and not declared and "text" not in kinds.values():
-        raise InputError("--encoder embeds the columns that --text names; name one")
+    if settings.encoder and not (declared or settings.picture or "text" in kinds.values()):
+        raise InputError("--encoder embeds the columns that --text or --picture names; name one")
     literal = {name for name, kind in kinds.items() if kind == "categorical"}
     groups = [table.find(name, "group column") for name in settings.groups]
     missing = tuple(
@@ -65,7 +66,7 @@ def encode_table(
     wanted = [name for name in table.columns if name not in others and kinds.get(name) != "ignore"]
     columns, reader = list[Column](), ColumnReader(table, settings, notes)
     guessed = open_columns(table, wanted, kinds, declared)
-    if declared:
+    if declared and not settings.picture:
         with problems.gathering():
             listed = {name: kinds.get(name) for name in wanted if name not in guessed}
             columns = listed_columns(table, declared.encoding, listed, notes)
@@ -73,36 +74,42 @@ def encode_table(
         with problems.gathering():
             columns += filter(None, [reader.read(name, kind)])
     problems.report()
-    if not columns:
+    if not (columns or settings.picture):
         raise InputError("; ".join(["the table has no column to learn from", *notes]))
+    if settings.picture:
+        schema, files = picture_schema(table, settings), files_in(table, settings.picture)
+    else:
+        schema, files = Schema(columns=tuple(column for column, _ in columns)), []
+        notes[:0] = [
+            *_cut_texts(columns),
+            *(giveaways(columns, found) if label else ()),
+            *identifiers(table, columns, [] if user else wanted, set(kinds)),
+        ]
+    schema = schema.model_copy(update={"target": found.target, "missing": missing})
     roles = dict.fromkeys(table.columns, "ignored") | others
-    roles |= {column.name: column.kind for column, _ in columns}
-    schema = Schema(
-        columns=tuple(column for column, _ in columns), target=found.target, missing=missing
-    )
-    notes[:0] = [
-        *_cut_texts(columns),
-        *(giveaways(columns, found) if label else ()),
-        *identifiers(table, columns, [] if user else wanted, set(kinds)),
-    ]
+    roles |= {column.name: column.kind for column in schema.columns}
     grouped = {
         name: _group(
             target if target and name == label else table.cells(name), name in literal, notes
         )
         for name in groups
     }
-    shown = [column.name for column in schema.columns] if settings.show_values else []
+    if schema.pictures:
+        features = picture_features(files, schema.image_encoder)
+    else:
+        features = as_features(columns, len(table))
     return Dataset(
-        as_features(columns, len(table)),
+        features,
         found.labels,
         users,
         tuple(target.values.to_pylist()) if target else (),
         schema,
         notes=tuple(dict.fromkeys(notes)),
         groups=grouped,
-        values={name: _shown(table.cells(name)) for name in shown},
+        values=_raw_values(table, schema) if settings.show_values else {},
         roles=roles,
         table=table,
+        picture_files=tuple(files) if settings.show_values else (),
     )
 
 
@@ -151,7 +158,25 @@ def given_kinds(
             if name in (label, user) and kind != "categorical":
                 role = "label" if name == label else "user"
                 raise InputError(f"column {name!r} is the {role}, so it cannot be under --{kind}")
+    if settings.picture:
+        return _for_pictures(table, kinds, settings, label, user)
     return _for_a_language_model(table, kinds, settings, label, user) if settings.read_by else kinds
+
+
+def _for_pictures(
+    table: Table, kinds: dict[str, str], settings: TableConfig, label: str | None, user: str | None
+) -> dict[str, str]:
+    """Return the kinds with no column left to guess, as the options say how pictures are read."""
+    if settings.read_by:
+        raise InputError("a language model reads text; for pictures, name the model with --encoder")
+    if (name := table.find(str(settings.picture), "picture column")) in (label, user):
+        raise InputError(f"column {name!r} holds the pictures, so it is neither label nor user")
+    for name, kind in kinds.items():
+        if kind in ("numeric", "date", "text"):
+            raise InputError(
+                f"a model of pictures reads no other column; leave out --{kind} {name}"
+            )
+    return kinds | dict.fromkeys((n for n in table.columns if n not in (label, user)), "ignore")
 
 
 def _for_a_language_model(
@@ -178,6 +203,12 @@ def _cut_texts(columns: list[Column]) -> list[str]:
         f"{CHECK}the texts: {count:,} of {len(cells.codes):,} are cut to {column.max_tokens:,} "
         "tokens, and the rest of them is neither learnt nor audited; --set max_tokens=N keeps more"
     ]
+
+
+def _raw_values(table: Table, schema: Schema) -> dict[str, NDArray[np.str_]]:
+    if schema.pictures:
+        return {schema.pictures.name: table.ids}
+    return {column.name: _shown(table.cells(column.name)) for column in schema.columns}
 
 
 def _group(cells: Cells, literal: bool, notes: list[str]) -> NDArray[np.str_]:

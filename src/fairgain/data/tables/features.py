@@ -27,7 +27,7 @@ def read_columns(table: Table, schema: Schema) -> list[Column]:
                 columns.append((column, places(cells, column.values)))
             elif isinstance(column, Words | Embedded | Tokens):
                 columns.append((column, cells))
-            else:
+            elif isinstance(column, Numbers):
                 columns.append((column, read_numbers(cells, column)))
     problems.report()
     return columns

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairgain.data.config import TableOptions
-from fairgain.data.schema import Categories, Numbers, Schema
+from fairgain.data.schema import Categories, Numbers, Pictures, Schema
 from fairgain.data.tables.categories import keys_of, places
 from fairgain.data.tables.cells import TEXT, TRUTH, Cells
 from fairgain.data.tables.columns import Column
@@ -29,6 +29,7 @@ def read_new_rows(table: Table, schema: Schema, options: TableOptions) -> list[C
     table = replace(table, alone=True).without([*schema.missing, *options.missing])
     columns, problems = list[Column](), Problems()
     for column in schema.columns:
+        assert not isinstance(column, Pictures)  # `new_pictures` reads those.
         with problems.gathering():
             cells = table.cells(table.find(column.name))
             if isinstance(column, Categories):

@@ -56,6 +56,9 @@ def _layout(table: Table, settings: Roles) -> Iterator[str]:
 
 def _columns(dataset: Dataset, table: Table, settings: Roles) -> Iterator[str]:
     """Yield a line for each column that the options leave in, as one row can sway a guess."""
+    if pictures := dataset.schema.pictures:
+        yield f"{_text(pictures.name)}:  # # --picture and --encoder say how it is read."
+        return
     kinds = {table.find(name): kind for kind in COLUMN_KINDS for name in getattr(settings, kind)}
     encoded, start = {}, 0
     for column in dataset.schema.columns:
