@@ -9,6 +9,7 @@ from typing import IO, Any, cast
 import pandas as pd
 
 from fairgain.data.config import DataConfig
+from fairgain.data.new_pictures import NAME, find_pictures
 from fairgain.data.reading import list_files, open_unpacked
 from fairgain.data.sources import load_dataset, locate
 from fairgain.files import csv_text
@@ -23,11 +24,21 @@ def predict(
     """Write the answers as CSV, and return how many they are."""
     model, progress = load_model(folder), Progress()
     of_model = ("model.json", "summary.json", RECORD, CARD, "network.pt2", "booster.json")
-    inputs = [*list_files(locate(data)), *(folder / name for name in of_model)]
-    header = csv_text(pd.DataFrame(columns=list(model._answer_columns)), header=True)
+    inputs = [folder / name for name in of_model]
+    columns = list(model._answer_columns)
+    if pictures := find_pictures(data, layout, model._schema):
+        columns.insert(0, NAME)
+        inputs += [locate(data), *(each for each in pictures.pictures if isinstance(each, Path))]
+    else:
+        inputs += list_files(locate(data))
+    header = csv_text(pd.DataFrame(columns=columns), header=True)
     inputs += folder.glob("mlflow/**/*")
     check_named(out, inputs, partial(_starts_with, header), replace=replace)
-    if model._schema.columns:
+    if pictures:
+        for note in pictures.notes:
+            progress.note(f"Note: {note}.")
+        batches = pictures.batches(model._schema, model._shape)
+    elif model._schema.columns:
         batches = model._batches(data, layout, progress)
     else:
         images = load_dataset(DataConfig.parse(layout | {"source": data}), progress)
@@ -38,7 +49,10 @@ def predict(
         if out.suffix == ".gz":
             file = cast(IO[bytes], held.enter_context(gzip.GzipFile("", "wb", fileobj=file)))
         for features in batches:
-            file.write(csv_text(model._answers(features), header=not count).encode())
+            answers = model._answers(features)
+            if pictures:
+                answers.insert(0, NAME, pictures.names[count : count + len(features)])
+            file.write(csv_text(answers, header=not count).encode())
             count += len(features)
     return count
 

@@ -83,7 +83,9 @@ def _dtype(shape: tuple[int, ...]) -> torch.dtype:
 
 def _channels_first(images: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     if not isinstance(images, np.ndarray) or images.dtype != np.uint8:
-        raise InputError("images must be a NumPy array of uint8, from 0 to 255")
+        raise InputError(
+            "images must be a NumPy array of uint8, from 0 to 255, or else pictures' files"
+        )
     if images.ndim == 3:
         return images[:, None]
     return images if images.shape[1:] == shape else np.moveaxis(images, -1, 1)
