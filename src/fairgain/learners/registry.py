@@ -11,7 +11,7 @@ from fairgain.learners.fair.learner import FairExponential, FairNoRegret
 from fairgain.learners.gbm.learner import DPGBM
 from fairgain.learners.language.learner import PREFIX, FineTuned
 from fairgain.learners.linear.perturbation import OutputPerturbation
-from fairgain.learners.methods import ORDINARY
+from fairgain.learners.methods import NON_PRIVATE, ORDINARY
 from fairgain.learners.networks.custom import Custom
 from fairgain.learners.networks.kinds import ConvNet, FullyConnected, ResNet18
 from fairgain.learners.objects import is_network
@@ -22,10 +22,13 @@ from fairgain.learners.trees.dpboost import DPBoost
 from fairgain.learners.trees.dpxgboost import DPXGBoost
 
 _SMALL = {"batch_size": 256, "epochs": 30, "learning_rate": 0.01}
+_PROBE = {"layers": 1, "batch_size": 1024, "epochs": 40, "learning_rate": 0.1}
 _FINE_TUNING = {"batch_size": 64, "epochs": 3, "learning_rate": 0.003}
 _LEARNERS: dict[str, tuple[type[Learner], dict[str, Any]]] = {
     "small-fc": (FullyConnected, {**_SMALL, "layers": 3, "units": 64}),
     "fc": (FullyConnected, {}),
+    "probe": (FullyConnected, _PROBE),
+    "probe-ordinary": (FullyConnected, {**_PROBE, "method": NON_PRIVATE.name}),
     "convnet": (ConvNet, {}),
     "resnet18": (ResNet18, {}),
     "dp-gbm": (DPGBM, {}),

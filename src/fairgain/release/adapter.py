@@ -151,7 +151,7 @@ def _opened(folder: Path, column: Tokens, classes: tuple[str, ...], padding: int
         kind = "AutoModelForSequenceClassification"
         options |= {"id2label": dict(enumerate(classes)), "ignore_mismatched_sizes": True}
     base = pretrained(kind, column.model, column.revision, **options)
-    with loading(column.model):
+    with loading(column.model, "peft"):
         from peft import PeftModel
 
         return PeftModel.from_pretrained(base, str(folder), torch_device="cpu").eval()

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from fairgain.audit.defenses import Defense
 from fairgain.data import limits
 from fairgain.data.given import Given, new_table
+from fairgain.data.new_pictures import NewPictures, find_pictures
 from fairgain.data.schema import Schema
 from fairgain.data.tables.features import as_features
 from fairgain.data.tables.new_rows import read_new_rows, rows_of
@@ -37,7 +38,7 @@ CLAIM = ("epsilon_upper", "epsilon_scope", "advantage_upper", "tpr_at_1pct_upper
 _SAVED = ("label", "classes", "defense", *CLAIM, "epsilon_unit", "epsilon_given_weights", "quality")
 _VALUES_AT_ONCE = 2**22
 Place = str | os.PathLike[str]
-Asked: TypeAlias = "Given | NDArray[Any]"
+Asked: TypeAlias = "Given | NDArray[Any] | NewPictures | list[Place]"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -95,20 +96,27 @@ class Model(ABC):
     def _logits(self, features: NDArray[Any]) -> NDArray[np.float32]:
         """Return their logarithms, up to a constant for each row; or a regression's output."""
 
-    def predict(self, data: Asked, **options: Any) -> NDArray[Any]:
+    def predict(self, data: Asked, **options: Any) -> "NDArray[Any] | pd.Series":
         """Return each record's likeliest class, or in a regression its value.
 
         A fair classifier draws the class, as only the draws are fair. `data` is a table's file, a
         DataFrame, encoded rows or an array of images. `options` are those of `fairgain predict`.
+        For pictures (a folder, a file, or a list or table of paths), a Series names each of them.
         """
-        return np.concatenate([self._predicted(each) for each in self._batches(data, options)])
+        pictures = find_pictures(data, options, self._schema)
+        batches = self._batches(pictures or data, options)
+        answers = np.concatenate([self._predicted(each) for each in batches])
+        return pd.Series(answers, pictures.index, name="prediction") if pictures else answers
 
-    def predict_proba(self, data: Asked, **options: Any) -> NDArray[np.float32]:
+    def predict_proba(self, data: Asked, **options: Any) -> "NDArray[np.float32] | pd.DataFrame":
         """Return each class's probability, of shape (records, classes), ordered as `classes` is."""
         if self._schema.target or self.defense:
             what = f"a model that serves by {self.defense}" if self.defense else "a regression"
             raise InputError(f"{what} has no probabilities; call predict")
-        return np.concatenate([self._chances(each) for each in self._batches(data, options)])
+        pictures = find_pictures(data, options, self._schema)
+        batches = self._batches(pictures or data, options)
+        chances = np.concatenate([self._chances(each) for each in batches])
+        return pd.DataFrame(chances, pictures.index, list(self.classes)) if pictures else chances
 
     def encode(self, table: Given, **options: Any) -> NDArray[np.float32]:
         """Return the model's input, with a row for each of the table's.
@@ -222,12 +230,16 @@ class Model(ABC):
         self, data: Asked, options: Mapping[str, Any], progress: Progress | None = None
     ) -> Iterator[NDArray[Any]]:
         """Yield the model's input, a part of the rows at a time. There is always one part."""
+        if pictures := find_pictures(data, options, self._schema):
+            yield from pictures.batches(self._schema, self._shape)
+            return
         size = max(_VALUES_AT_ONCE // int(np.prod(self._shape)), 1)
         if isinstance(data, np.ndarray) or not self._schema.columns:
             records = self._records(data)
             for start in range(0, len(records) or 1, size):
                 yield np.ascontiguousarray(records[start : start + size])
             return
+        assert not isinstance(data, NewPictures | list)
         table, settings = new_table(data, options, self._schema)
         if progress:
             for note in table.notes:

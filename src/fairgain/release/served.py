@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairgain.data.new_pictures import sent_pictures
 from fairgain.data.tables.json_lines import for_columns
 from fairgain.outputs import ADAPTER_WEIGHTS
 from fairgain.release.model import Model, Place
@@ -36,6 +37,8 @@ class _Served:
         names = [column.name for column in self.model._schema.columns]
         if names:
             rows = for_columns(_records(rows), names, "the request")
+        if column := self.model._schema.pictures:
+            rows = sent_pictures(rows[column.name].tolist())
         answers = map(self.model._answers, self.model._batches(rows, {}))
         return pd.concat(answers, ignore_index=True)
 

@@ -161,7 +161,7 @@ class Prepared:
         own = len(dataset) - dataset.canaries - self.held_out
         return DataFacts(
             dataset=self.name,
-            kind="table" if dataset.features.ndim == 2 else "image",
+            kind="image" if dataset.features.ndim > 2 or dataset.schema.pictures else "table",
             sha256=dataset.digest,
             rows=own,
             train_size=len(base),
@@ -240,6 +240,8 @@ class Prepared:
 def _about_ids(dataset: Dataset) -> str:
     if column := dataset.column_of("user"):
         return f"An id is a value of the column {column}."
+    if dataset.schema.pictures:
+        return "An id is a picture's relative path."
     if dataset.features.ndim == 2:
         return (
             "An id is a row's number, counted from 0 below the header; for a DataFrame, its index."

@@ -23,6 +23,7 @@ SERVING_NEEDS = (
     "scipy",
     "pandas",
     "pyarrow",
+    "pillow",
     "pydantic",
     "filelock",
     "lazy-loader",

@@ -17,10 +17,10 @@ _OF_A_MODEL = (".json", ".safetensors", ".bin", ".txt", ".model")
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def loading(name: str, library: str = "transformers") -> Iterator[None]:
     """Keep the libraries quiet, and turn their failures into one message."""
-    if not (find_spec("transformers") and find_spec("peft")):
-        raise InputError(f"hf:{name} needs fairgain's extra `language`: pip install '.[language]'")
+    if not find_spec(library):
+        raise InputError(f"{name} needs fairgain's extra `language`: pip install '.[language]'")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from transformers.utils import logging
 

@@ -73,6 +73,9 @@ class FineTuned(Network):
         if self.by.regularises or (schema.predicts_tokens and self.by.needs_classes):
             raise InputError(f"method {self.method} cannot train {PREFIX}{self.model} on this task")
 
+    def obstacle_to_weights(self) -> str:
+        return "a language model takes no weights"
+
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
         from fairgain.learners.language.network import obstacle_to_adapting
 

@@ -51,7 +51,7 @@ class Adapted(nn.Module):
     @classmethod
     def fresh(cls, settings: Adapting, classes: int) -> Self:
         """Return new adapters in each linear layer of the last blocks, and a classifier's head."""
-        with loading(settings.model):
+        with loading(settings.model, "peft"):
             from peft import LoraConfig, get_peft_model
             from transformers.pytorch_utils import Conv1D
 

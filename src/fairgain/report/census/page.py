@@ -34,7 +34,11 @@ _COUNTS = [
 
 
 def write_census_page(
-    summary: Mapping[str, Any], people: pd.DataFrame, earlier: pd.DataFrame, path: Path
+    summary: Mapping[str, Any],
+    people: pd.DataFrame,
+    earlier: pd.DataFrame,
+    path: Path,
+    thumbnails: Sequence[Mapping[str, str]] = (),
 ) -> None:
     """Write the page. `earlier` has the people of the summary's `earlier` settings."""
     entries = shown_entries(summary)
@@ -47,8 +51,9 @@ def write_census_page(
             "bad_deals": _bad_deals(entry, own),
             "groups": _groups(entry),
             "traits": _traits(entry),
+            "thumbnails": thumbnails[place] if place < len(thumbnails) else {},
         }
-        for entry, own in zip(entries, tables, strict=True)
+        for place, (entry, own) in enumerate(zip(entries, tables, strict=True))
     ]
     render(
         "census.html",

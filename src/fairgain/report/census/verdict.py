@@ -18,7 +18,10 @@ from fairgain.report.wording import Entry
 _USUAL_EPSILON, _WEAKEST_ADVISED, _LEAST_AUC = 3, 10, 0.6
 _MOST_ERROR = 0.95
 """A regression is of use below this share of the error of always answering the mean."""
-_PLAIN_NAMES = {ORDINARY: "an ordinary model", "dp-gbm": "a private model"}
+_PLAIN_NAMES = {
+    **dict.fromkeys((ORDINARY, "probe-ordinary"), "an ordinary model"),
+    **dict.fromkeys(("dp-gbm", "probe"), "a private model"),
+}
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,8 @@ class PlayedSetting(BaseModel, frozen=True):
     @property
     def label(self) -> str:
         learner = self.learner
-        level = f" {learner.level_name}={learner.level:g}" if learner.level else ""
+        has_level = learner.level and getattr(learner, "adds_noise", True)
+        level = f" {learner.level_name}={learner.level:g}" if has_level else ""
         return f"{self.data.dataset} {self.name}{level}"
 
     def record(self, store: Store, tolerance: float | None = None) -> GameRecord:

@@ -44,7 +44,7 @@ def census_facts(census: Census) -> dict[str, Any]:
     prepared = census.prepared
     facts = census.study.facts(prepared, census.data.training, census.study.game).model_dump()
     facts["mean_train_size"] = _screening_size(census)
-    facts |= {"people": len(census.firsts), "show_values": bool(prepared.dataset.values)}
+    facts |= {"people": len(census.firsts), "show_values": census.study.show_values}
     facts["majority_accuracy"] = prepared.majority_accuracy(prepared.split.base)
     rows = prepared.split.base
     own = census.data.training.records[: len(rows)]  # Held-out rows come after them.
@@ -89,6 +89,10 @@ def describe(
     counts = Population.of(table, audit.confidence)
     claim = prepared.claim(learner, audit)
     scope = claim.scope(len(prepared.split.base)) if claim else NO_GUARANTEE
+    if claim and (encoder := dataset.schema.image_encoder):
+        scope += f" Nor is {encoder.training}."
+    if claim and (tokens := dataset.schema.tokens):
+        scope += f" Nor is the training of the base model {tokens.model}."
     rarest = rarest_class(job.data.training)
     entry = CensusEntry(
         names=Names(

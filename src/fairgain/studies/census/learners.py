@@ -71,6 +71,9 @@ def census_learners(config: StudyConfig, dataset: Dataset | None) -> dict[str, L
     stated = (config.learner, config.sigma, config.budget, config.epsilon, config.method)
     if any(stated) or config.stated or not is_table:
         return stated_learners(config, dataset, private)
+    if dataset is not None and dataset.schema.image_encoder:
+        ordinary = LearnerEntry(levels=(0.1,))
+        return {"probe-ordinary": ordinary, "probe": LearnerEntry(epsilons=_DEFAULT_EPSILONS)}
     return {ORDINARY: LearnerEntry(), private: LearnerEntry(epsilons=_DEFAULT_EPSILONS)}
 
 

@@ -29,7 +29,7 @@ def reasons(
 
     Only people at risk without a defense get any.
     """
-    if not dataset.values or dataset.schema.tokens:
+    if not dataset.values or dataset.schema.tokens or dataset.schema.pictures:
         return {}
     found = {name: np.full(len(table), None) for name in (*REASONS, UNEXPECTED)}
     at_risk = np.flatnonzero(_is_at_risk(table))

@@ -29,6 +29,8 @@ class CensusResult(Result):
     _screened: Screened
     _earlier: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The people of the summary's `earlier` settings."""
+    _thumbnails: list[dict[str, str]] = field(default_factory=list)
+    """For each entry, the pictures of its most exposed; only with --show-values."""
 
     @property
     def passed(self) -> bool:
@@ -41,7 +43,8 @@ class CensusResult(Result):
     def _render(self, folder: Path) -> None:
         self._screened.save(folder)
         save_confirmation(self.confirmation, folder)
-        write_census_page(self.summary, self.people, self._earlier, folder / "report.html")
+        page = folder / "report.html"
+        write_census_page(self.summary, self.people, self._earlier, page, self._thumbnails)
 
     def _runs(self, folder: Path) -> Experiments:
         return census_experiments(folder)

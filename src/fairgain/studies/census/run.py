@@ -35,6 +35,7 @@ from fairgain.studies.census.quality import model_figures
 from fairgain.studies.census.result import CensusResult
 from fairgain.studies.census.runs import CONFIRM, Screened
 from fairgain.studies.census.setup import Census, read_census
+from fairgain.studies.census.thumbnails import thumbnails_of
 from fairgain.studies.doubts import doubts
 from fairgain.studies.next_command import passed_on, train_command
 from fairgain.studies.result import provenance
@@ -99,6 +100,7 @@ def take_census(
     if compares:
         comparison = compare(census, with_controls, [as_json(entry) for entry, _ in parts], runner)
     entries, tables, records = [], [], []
+    thumbnails: list[dict[str, str]] = []
     # The controls come last, and have no entries of their own.
     shown = [(each.job, people) for each in screens for people in each.people]
     for (entry, table), (job, estimates) in zip(parts, shown, strict=False):
@@ -115,6 +117,10 @@ def take_census(
                 highest = table["user"].map(scores.groupby("user")["lira"].max())
                 tables.append(table.assign(attack_score=highest, model=found.model))
                 records.append(scores)
+        if census.study.show_values:
+            rows = table["user"].map(estimates.table.set_index("user")["row"])
+            gallery = thumbnails_of(census.prepared.dataset, table.assign(row=rows))
+            thumbnails += [gallery] * (len(tables) - len(thumbnails))
     facts = census_facts(census)
     notes = [*doubts([facts], entries), *(note for each in attacks for note in each.notes)]
     notes += _unwatched(screens)
@@ -147,7 +153,7 @@ def take_census(
         list(confirmed._settings) if confirmed else [],
     )
     attacked = pd.concat(records, ignore_index=True) if records else pd.DataFrame()
-    return CensusResult(summary, people, confirmed, attacked, screened)
+    return CensusResult(summary, people, confirmed, attacked, screened, _thumbnails=thumbnails)
 
 
 def _unwatched(screens: Sequence[Screen]) -> list[str]:

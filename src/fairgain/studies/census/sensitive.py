@@ -77,6 +77,8 @@ def read_sensitive(
     names: Sequence[str], config: StudyConfig, dataset: Dataset, progress: Progress
 ) -> list[Sensitive]:
     """Return each column that those names mean, once."""
+    if dataset.schema.pictures:
+        raise InputError("--sensitive is for a model of a table's columns, and not of pictures")
     if not dataset.roles:
         raise InputError("--sensitive names a column of a table, and this data holds images")
     found = dict.fromkeys(_spelled(name, dataset) for name in names)

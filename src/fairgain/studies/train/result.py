@@ -41,7 +41,7 @@ class TrainResult(Result):
         libraries = [_distribution_of(model._library().split()[0])]
         if any(isinstance(column, Embedded) for column in model._schema.columns):
             libraries.append("sentence-transformers")
-        if model._schema.tokens:
+        if model._schema.tokens or model._schema.image_encoder:
             libraries += ["torch", "transformers"]
         files = ["model.json", model._weights_file, *model._other_files()]
         write_mlflow_model(

@@ -15,13 +15,12 @@ from fairgain.data.sources import as_declared
 from fairgain.data.tables.categories import keys_of, read_ids
 from fairgain.data.tables.columns import text_for
 from fairgain.data.tables.encode import encode_table, given_kinds, label_and_user, open_columns
+from fairgain.data.tables.picture_column import PIXEL_DEVIATION, PIXEL_MEAN
 from fairgain.progress import Progress
 from fairgain.release.ledger import Ledger, secret_generator
 from fairgain.release.private_schema import Open, complete_schema, image_classes
 from fairgain.studies.prepare import data_config
 from fairgain.studies.train.config import TrainConfig
-
-_PIXEL_MEAN, _PIXEL_DEVIATION = 127.5, 64.0
 
 
 @dataclass(frozen=True)
@@ -132,7 +131,7 @@ class ImageRows:
     ) -> Declared:
         """Return the schema, with fixed constants and private classes where it has none."""
         declared, channels = declared or Declared(encoding=Schema()), self.images.features.shape[1]
-        fixed = {"mean": (_PIXEL_MEAN,) * channels, "deviation": (_PIXEL_DEVIATION,) * channels}
+        fixed = {"mean": (PIXEL_MEAN,) * channels, "deviation": (PIXEL_DEVIATION,) * channels}
         stated = declared.encoding.model_dump(include=set(fixed), exclude_defaults=True)
         return Declared(
             encoding=declared.encoding.model_copy(update=fixed | stated),

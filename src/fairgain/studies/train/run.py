@@ -21,7 +21,7 @@ from fairgain.release.model import Model
 from fairgain.release.training import FROM_DATA, Trained, train_once
 from fairgain.report.train.wording import verdict
 from fairgain.studies.doubts import with_copies
-from fairgain.studies.learners import learner_entries
+from fairgain.studies.learners import learner_entries, picture_learner
 from fairgain.studies.options import table_learner
 from fairgain.studies.prepare import refuse_regression
 from fairgain.studies.result import provenance
@@ -121,6 +121,8 @@ def _learner(config: TrainConfig, rows: GivenRows) -> tuple[str, Learner]:
     declared = read_schema(config.schema_file).encoding.columns if config.schema_file else ()
     if any(isinstance(column, Embedded) for column in declared):
         default = "small-fc"
+    if isinstance(rows, TableRows) and rows.raw.settings.picture:
+        default = picture_learner(has_encoder=bool(config.encoder))
     kinds = config.kinds or learner_kinds([config.method if fair else default])
     levels = config.model_dump(include={"sigma", "budget", "epsilon"})
     group = next(iter(config.groups), None)
@@ -168,6 +170,8 @@ def _encoded(
             needs_ranges=not learner.finds_cuts,
         )
     dataset = rows.encoded(declared)
+    if encoder := dataset.schema.image_encoder:
+        ledger.uncovered(encoder.training)
     if is_private:
         dataset = replace(dataset, notes=(_chosen_note(dataset), *dataset.notes))
     if config.public_values:
