@@ -116,6 +116,45 @@ profiles:
       counties: {data: counties, rule: population >= 10000, epsilon: 0.01}
     compute: {device: cpu, workers: 1}
 
+  # Fine-tunes distilgpt2 on made-up messages. It needs the extra `language`, and downloads the model.
+  language:
+    seed: 0
+    only: {data: [], learners: []}
+    data:
+      messages: {source: data/messages/messages.csv, text: message, user: sender, train_size: 100}
+    learners:
+      distilgpt2:
+        kind: "hf:distilbert/distilgpt2"
+        epsilons: [3]
+        settings: {epochs: 1}
+    tune: {use_winner: false, models: 1, grids: {}}
+    users: {count: 10, select: random}
+    game: {kind: multi-sample, games: 8}
+    compare: []
+    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
+    rebalance: {learners: []}
+    census:
+      messages:
+        data: data/messages/messages.csv
+        text: message
+        user: sender
+        learner: "hf:distilbert/distilgpt2"
+        canaries: 5
+    train:
+      messages:
+        data: data/messages/messages.csv
+        text: message
+        user: sender
+        learner: "hf:distilbert/distilgpt2"
+        epsilon: 8
+        rows_per_person: 2
+        register: messages
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}
+
   # The paper's whole study, with the settings of its appendix B. It needs GPUs, and the data sets
   # that `fairgain data` lists. Name some data sets or learners under `only` to run a part of it.
   paper:

@@ -8,7 +8,7 @@ from torch import nn
 from fairgain.audit.census.insides import INSIDES, Insides
 from fairgain.data.dataset import Records
 from fairgain.learners.networks import insides
-from fairgain.learners.networks.layer_gradients import Whitening, layer_gradients
+from fairgain.learners.networks.layer_gradients import Whitening, layer_gradients, watched_layers
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
@@ -37,7 +37,9 @@ def convolution():
 def both_ways(network, inputs):
     """Return the layers' gradients, and each record's whole gradient from a slow loop."""
     task, labels = Classification(), torch.arange(len(inputs)) % 3
-    _, layers = layer_gradients(network, len(inputs), lambda: task.leads(network(inputs), labels))
+    _, layers = layer_gradients(
+        watched_layers(network, inputs), lambda: task.leads(network(inputs), labels)
+    )
     trained, slow = [each for each in network.parameters() if each.requires_grad], []
     for record, label in zip(inputs, labels, strict=True):
         chance = network(record[None]).softmax(dim=1)[0, label]
@@ -80,7 +82,7 @@ def test_leverage_is_that_in_the_kronecker_product_of_the_moments(shape):
     def run(inputs=inputs):
         return network(inputs).sin().flatten(1).sum(dim=1)
 
-    [layer] = layer_gradients(network, 40, run)[1]
+    [layer] = layer_gradients([network], run)[1]
     whole = torch.stack([torch.autograd.grad(run(x[None]), network.weight)[0] for x in inputs])
     factors = torch.rand(40)
     scaled = whole * factors[:, None, None]
@@ -162,3 +164,26 @@ def test_watching_leaves_the_trainings_random_stream_alone():
     observer.after_epoch(1, [network])
     assert torch.equal(before, torch.get_rng_state())
     assert observer.observed()[INSIDES].shape[:2] == (1, 300)
+
+
+class Placed(nn.Module):
+    """Its places are shared by all records, and are as many as the records of one chunk."""
+
+    def __init__(self):
+        super().__init__()
+        self.places, self.out = nn.Embedding(6, 2), nn.Linear(12, 2)
+
+    def forward(self, rows):
+        return self.out((rows[:, :, None] + self.places(torch.arange(6))).flatten(1))
+
+
+def test_a_layer_that_all_records_share_is_never_taken_for_theirs():
+    data = with_an_outlier()
+    data = replace(data, records=data.records[:11], base_size=11)
+    setup = Setup.of(make_learner("small-fc", {"epochs": 1}), data, torch.device("cpu"), 6)
+    found, network = [], Placed()
+    for chunk in (6, 11):
+        observer = insides.InsidesObserver(setup, data.record_weights, chunk)
+        observer.after_epoch(1, [network])
+        found.append(observer.observed()[INSIDES])
+    assert found[0] == pytest.approx(found[1], rel=1e-3, abs=1e-5)

@@ -67,7 +67,7 @@ class Pipeline:
     def prepare(self) -> None:
         check_store()
         for name in self.study.datasets:
-            data, seed = self.study.data[name], self.study.seed
+            data, seed = self.study.reading(name), self.study.seed
             dataset = self.study.as_needed(name, load_with_table(data, self.progress))
             if any(each in self.study.rebalance.learners for each in self.study.learners_of(name)):
                 refuse_regression(dataset, "rebalancing")

@@ -23,7 +23,9 @@ def unguessable(surprise: Floats, sizes: NDArray[np.int64]) -> Floats:
     `surprise` is in nats, under the models without that text. `sizes` are the tokens' bytes, and 0
     where there is no text.
     """
-    excess = np.where(sizes > 0, np.minimum(surprise, _MOST_OF_A_TOKEN) - _OF_LANGUAGE * sizes, 0)
+    surprise = np.where(sizes > 0, np.minimum(surprise, _MOST_OF_A_TOKEN), 0)
+    # A model may know the texts' language badly.
+    excess = surprise - max(_OF_LANGUAGE, surprise.sum() / max(sizes.sum(), 1)) * sizes
     totals = np.pad(excess, ((0, 0), (1, 0))).cumsum(axis=1)
     return (totals - np.minimum.accumulate(totals, axis=1)).max(axis=1) / np.log(2)
 

@@ -48,6 +48,8 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             if _is_wrapped(_above_the_rows(head, options) if options.rows_alone else head):
                 head, rest = list(map(_unwrapped, head)), map(_unwrapped, text)
                 notes.append("each line is one quoted field, and is split into columns")
+            if is_alone := _names_only_the_text(head, options):
+                separator = separator or ","
             if options.keeps_every_row:
                 separator = separator or _separator_of_names(head, options.model_columns)
                 lines = split(chain(head, rest), separator, options, where, notes)
@@ -55,7 +57,7 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             elif options.rows_alone:
                 separator, header = _layout_of_header(head, separator, options)
                 lines = split(chain(head, rest), separator, options, where, notes)
-                table = read_rows_alone(lines, header, where)
+                table = read_rows_alone(lines, header, where, one_column=is_alone)
             else:
                 separator = separator or _separator(head)
                 lines = split(chain(head, rest), separator, options, where, notes)
@@ -72,6 +74,12 @@ def _above_the_rows(head: list[str], options: TableOptions) -> list[str]:
     return [] if options.header == "none" else [line for line in head if line.strip()][:1]
 
 
+def _names_only_the_text(head: list[str], options: TableOptions) -> bool:
+    """Return whether the file is one column of texts, as a language model may be given."""
+    names = [line.strip().strip('"').casefold() for line in _above_the_rows(head, options)]
+    return bool(options.text) and names == [name.casefold() for name in options.text]
+
+
 def _layout_of_header(
     head: list[str], separator: str | None, options: TableOptions
 ) -> tuple[str, int | Literal["none"] | None]:
@@ -81,7 +89,7 @@ def _layout_of_header(
     if options.header:
         names = _above_the_rows(head[options.header - 1 :], options)
         return separator or _commonest(names), options.header
-    label = getattr(options, "label", None)
+    label = getattr(options, "label", None) or next(iter(options.text), None)
     for candidates in (separator or _SEPARATORS, separator or " "):
         found = {mark: line_that_names(label, _lines(head, mark)) for mark in candidates}
         if named := {mark: number for mark, number in found.items() if number}:

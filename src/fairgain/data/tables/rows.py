@@ -91,14 +91,15 @@ def read_rows_alone(
     where: object,
     *,
     ragged: bool = False,
+    one_column: bool = False,
 ) -> Table:
     """Read as `read_rows` does, but keep or drop each line by its own content alone.
 
     Without a `header`, the first line has the names. A total or a footer stays as a row, and later
-    falls away if it has no label.
+    falls away if it has no label. A line of one cell is a title, unless `one_column` may be all.
     """
     start = header if isinstance(header, int) else 1
-    lines = (line for line in lines if line[0] >= start and len(line[1]) > 1)
+    lines = (line for line in lines if line[0] >= start and (one_column or len(line[1]) > 1))
     lines = (line for line in lines if not is_blank(line[1]))
     if (first := next(lines, None)) is None:
         raise InputError(f"{where} has no line of two columns or more; name its --separator")

@@ -10,7 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fairgain.audit.census.insides import INSIDES, Insides
-from fairgain.learners.networks.layer_gradients import Gradients, Whitening, layer_gradients
+from fairgain.learners.networks.layer_gradients import (
+    Gradients,
+    Whitening,
+    layer_gradients,
+    watched_layers,
+)
 from fairgain.learners.networks.setup import Setup
 
 _RIDGES = (0.1, 0.003)
@@ -111,27 +116,27 @@ class InsidesObserver:
     def _two_passes(self, network: nn.Module) -> tuple[Iterable[Looked], Iterable[Looked]] | None:
         """Return None if the network has no layer that can be watched."""
         setup = self._setup
+        if not (layers := watched_layers(network, setup.features)):
+            return None
         count = -(-len(setup.labels) // self._chunk)
         parts = zip(
             setup.features.tensor_split(count), setup.labels.tensor_split(count), strict=True
         )
         first, *rest = parts
-        looked = self._look(network, *first)
-        if not looked.layers:
-            return None
+        looked = self._look(network, layers, *first)
 
         def one_pass() -> Iterator[Looked]:
             yield looked
-            yield from (self._look(network, *part) for part in rest)
+            yield from (self._look(network, layers, *part) for part in rest)
 
         if count * sum(layer.values for layer in looked.layers) > _MOST_KEPT:
             return one_pass(), one_pass()
         kept = list(one_pass())
         return kept, kept
 
-    def _look(self, network: nn.Module, features: Tensor, labels: Tensor) -> Looked:
+    def _look(
+        self, network: nn.Module, layers: list[nn.Module], features: Tensor, labels: Tensor
+    ) -> Looked:
         task = self._setup.task
-        leads, layers = layer_gradients(
-            network, len(labels), lambda: task.leads(network(features), labels)
-        )
-        return Looked(leads, task.slopes(leads), layers)
+        leads, gradients = layer_gradients(layers, lambda: task.leads(network(features), labels))
+        return Looked(leads, task.slopes(leads), gradients)

@@ -1,7 +1,8 @@
 """Each record's gradient in each layer of a plain network, made small by random projections."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -86,31 +87,46 @@ class Whitening:
         return (vectors @ self.axes).square_() @ self.scales
 
 
-def layer_gradients(
-    network: nn.Module, records: int, run: Callable[[], Tensor]
-) -> tuple[Tensor, list[Gradients]]:
-    """Return the number that `run` gives for each of so many records, and its gradients.
+def watched_layers(network: nn.Module, records: Tensor) -> list[nn.Module]:
+    """Return the layers of a known kind that train, and take each record in a row of its own.
 
-    There is one for each layer of a known kind that trains. Their norms are about the real ones.
+    A trial on one of the records and on two tells those from layers that all records share.
     """
+    layers = [each for each in network.modules() if _is_watched(each)]
+    for count in (1, 2):
+        with _noting(layers) as calls:
+            network(records[:count])
+        others = {layer for layer, inputs, _ in calls if inputs.shape[:1] != (count,)}
+        layers = [layer for layer, *_ in calls if layer not in others]
+    return list(dict.fromkeys(layers))
+
+
+@contextmanager
+def _noting(layers: list[nn.Module]) -> Iterator[list[tuple[nn.Module, Tensor, Tensor]]]:
+    """Yield a list that fills with the layer, the input and the output of each call."""
     calls: list[tuple[nn.Module, Tensor, Tensor]] = []
 
     def note(layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
-        # What all records share belongs to none of them.
-        if output.requires_grad and inputs and len(inputs[0]) == records:
+        if output.requires_grad and inputs:
             calls.append((layer, inputs[0].detach(), output))
         return output.clone()  # The next layer may work in place.
 
-    hooks = [each.register_forward_hook(note) for each in network.modules() if _is_watched(each)]
-    try:
-        with torch.enable_grad():
-            values = run()
-            total = values.sum()
-    finally:
-        for hook in hooks:
-            hook.remove()
-    if not calls:
-        return values.detach(), []
+    with ExitStack() as hooks, torch.enable_grad():
+        for layer in dict.fromkeys(layers):
+            hooks.enter_context(layer.register_forward_hook(note))
+        yield calls
+
+
+def layer_gradients(
+    layers: list[nn.Module], run: Callable[[], Tensor]
+) -> tuple[Tensor, list[Gradients]]:
+    """Return the number that `run` gives for each record, and its gradients in those layers.
+
+    Their norms are about the real ones.
+    """
+    with _noting(layers) as calls:
+        values = run()
+        total = values.sum()
     back = torch.autograd.grad(total, [output for *_, output in calls], materialize_grads=True)
     return values.detach(), [
         _gradients(layer, inputs, own) for (layer, inputs, _), own in zip(calls, back, strict=True)

@@ -18,6 +18,7 @@ from fairgain.errors import InputError, not_found
 from fairgain.game.config import MOST_OUTCOMES, GameConfig, UserConfig
 from fairgain.game.designs import GAMES
 from fairgain.learners.protocol import Learner, TrainingSet
+from fairgain.learners.registry import tokenizer_of
 from fairgain.options import Seeded
 from fairgain.progress import Progress
 from fairgain.shards.compute import ComputeConfig
@@ -99,6 +100,11 @@ class Study(Seeded):
         share = GAMES[game.kind].share(len(data.users))
         mean = round(data.base_size + share * (len(data.records) - data.base_size))
         return facts.model_copy(update={"mean_train_size": mean})
+
+    def reading(self, name: str) -> DataConfig:
+        """Return how that data set is read for its learners."""
+        kinds = [(self.kind(each), self.learners[each].settings) for each in self.learners_of(name)]
+        return self.data[name].model_copy(update={"tokenizer": tokenizer_of(kinds)})
 
     def as_needed(self, name: str, dataset: Dataset, *, raw: bool = False) -> Dataset:
         """Return the data with its raw rows if a learner takes them, and without its text."""

@@ -20,7 +20,9 @@ def tune(prepared: Prepared, name: str, study: Study, runner: Runner, database: 
     """Try every point of the learner's grid at its first level. Finished points are kept."""
     grid = study.tune.grids[name]
     data = prepared.job_data(test=prepared.split.validation)
-    metric = {1: "minus_rmse", 2: "auc"}.get(data.training.classes, "accuracy")
+    metric = "auc" if data.training.classes == 2 else "accuracy"
+    if data.training.schema.target:
+        metric = "minus_rmse"
     level = study.learners[name].at_levels(name, {}, prepared, study.audit)[0].level
     engine = {"engine": "opacus"} if study.learner(name, {}).takes_steps else {}
     points = points_of(grid)

@@ -1,0 +1,116 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT, call, make_language_model, make_messages, mlflow_client, runs_of
+
+import fairgain
+from fairgain.audit.census.texts import completes, unguessable
+from fairgain.audit.gain import gain
+from fairgain.errors import InputError
+from fairgain.pipeline.start import run_stage
+from fairgain.progress import Progress
+
+QUICK = {"text": "message", "workers": 1, "track": False, "progress": False}
+ORDINARY = {"method": "non-private", "sigma": 1, "learning_rate": 0.02, "batch_size": 16}
+
+
+@pytest.fixture(scope="module")
+def learner(tmp_path_factory):
+    return make_language_model(tmp_path_factory.mktemp("model"))
+
+
+def test_a_stretch_of_digits_is_unguessable_and_one_rare_word_is_not():
+    sizes = np.array([[4, 2, 2, 2, 4, 0], [4, 9, 4, 4, 4, 0]])
+    surprise = np.array([[1, 4.6, 4.6, 4.6, 1, 20], [1, 15, 1, 1, 1, 20]])
+    assert unguessable(surprise, sizes) == pytest.approx([3 * (4.6 - 2.5) / np.log(2), 0])
+
+
+def test_a_text_is_completed_if_all_of_its_second_half_is_predicted():
+    hits = np.array([[0, 0, 1, 1, 0, -1], [1, 1, 1, 0, 1, -1], [1, 1, 1, -1, -1, -1]])
+    sizes = np.array([[1, 1, 1, 1, 0, 0], [1, 1, 1, 1, 0, 0], [1, 1, 0, 0, 0, 0]])
+    assert completes(hits, sizes).tolist() == [True, False, False]
+
+
+def test_the_gain_of_a_text_is_in_shares_of_its_tokens():
+    member = np.array([[True], [True], [False]])
+    assert gain(member, ~member, np.array([[0.5], [0.7], [0.2]])) == pytest.approx([0.4])
+
+
+def test_secrets_come_first_and_are_quoted_only_on_request(learner):
+    frame = make_messages(90).drop_duplicates("message", ignore_index=True)
+    frame.loc[0, "message"] = "<b>x7Qz</b> 9Kd2Vb81 pW4"
+    options = QUICK | ORDINARY | {"learner": learner, "canaries": 3, "epochs": 6, "out": "c"}
+    result = fairgain.run_census(frame, confirm=0, show_values=True, **options)
+    [entry], people = result.summary["results"], result.people
+    assert (entry["models"], entry["leak_detected"]) == (4, True)
+    assert set(people["user"][:4]) == {"0", "canary-1", "canary-2", "canary-3"}
+    assert people["memorised_bits"][:4].mean() > 2 * people["memorised_bits"].median() > 0
+    assert people["gain_estimate"].mean() > 0
+    quoted = next(each for each in entry["texts"] if each["user"] == "0")
+    assert "".join(part for part, _ in quoted["parts"]) == frame["message"][0]
+    page = Path("c/report.html").read_text()
+    assert "&lt;b&gt;x7Qz" in re.sub("</?mark>", "", page)
+
+    fairgain.run_census(frame, confirm=0, **options)
+    for name in ("report.html", "summary.json", "people.csv"):
+        assert "lunch" not in re.sub("</?mark>", "", Path("c", name).read_text())
+
+
+def test_a_classifier_gets_a_census_too(learner):
+    options = QUICK | ORDINARY | {"learner": learner, "label": "mood", "epochs": 4, "confirm": 0}
+    frame = make_messages(60)
+    frame["message"] += frame["mood"].map({"glad": "!", "sad": "?"})
+    [entry] = fairgain.run_census(frame, **options).summary["results"]
+    assert entry["auc"] > 0.9
+    assert "perplexity" not in entry
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"text": []}, "name it with --text"),
+        ({"defense": "label"}, "only a classifier"),
+        ({"sensitive": "mood"}, "not for a language model"),
+        ({"method": "boundary"}, "cannot train"),
+    ],
+)
+def test_what_a_language_model_cannot_do_is_refused(learner, options, cause):
+    with pytest.raises(InputError, match=cause):
+        fairgain.run_census(make_messages(), **QUICK | {"learner": learner} | options)
+
+
+def test_a_file_of_texts_alone_is_one_column(learner):
+    texts = pd.DataFrame({"message": ["one, two; three", "four | five", *"abcdefgh"] * 6})
+    texts.to_csv("texts.csv", index=False)
+    model = fairgain.train(
+        "texts.csv", text="message", learner=learner, sigma=1, epochs=1, measure=0
+    )
+    assert model.predict("texts.csv") == pytest.approx(model.predict(texts), rel=1e-4)
+    assert len(model.predict("texts.csv")) == 60
+
+
+def test_the_profile_compares_an_ordinary_model_with_a_private_one_in_mlflow(
+    learner, capsys, monkeypatch
+):
+    params = (ROOT / "params.yaml").read_text().replace("hf:distilbert/distilgpt2", learner)
+    params = params.replace("data/messages/messages.csv", "messages.csv")
+    params = params.replace("canaries: 5", "canaries: 5\n        epochs: 1\n        games: 2")
+    Path("params.yaml").write_text(params.replace("workers: null", "workers: 1"))
+    pd.read_csv(ROOT / "data/messages/messages.csv")[:80].to_csv("messages.csv", index=False)
+    stages = "prepare tune select play audit compare rebalance census train synthetic report track"
+    for stage in stages.split():
+        run_stage(stage, "language", Progress(quiet=True))
+    client = mlflow_client()
+    screened = [
+        run for run in runs_of(client, "language/census") if run.data.params["stage"] == "screen"
+    ]
+    claims = sorted(run.data.metrics.get("epsilon_upper", 0) for run in screened)
+    assert claims == pytest.approx([0, 3], abs=0.01)
+    assert all(
+        run.data.metrics["perplexity"] > 1 for run in (*screened, *runs_of(client, "language"))
+    )
+    assert call("person results/language/census/messages 1", monkeypatch) == 0
+    assert "Your risk" in capsys.readouterr().out
