@@ -14,7 +14,7 @@ import numpy as np
 import options_page
 import pytest
 from sklearn.tree import DecisionTreeClassifier
-from support import ROOT, call, make_table
+from support import ROOT, call, make_language_model, make_messages, make_table
 
 import fairgain
 
@@ -23,6 +23,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NEEDS_A_NETWORK = ("--scheduler", "fairgain data femnist", "fairgain ui")
 if not os.environ.get("FAIRGAIN_REQUIRE_ENCODER"):
     NEEDS_A_NETWORK += ("--encoder",)
+LANGUAGE_MODEL = "hf:distilbert/distilgpt2"
 TRAINING = {"epochs": 1, "train_size": 200, "workers": 1, "track": False}
 GAMES = TRAINING | {"games": 4, "users": 4}
 TOY_SIZE = {
@@ -55,6 +56,8 @@ def at_toy_size(function, size):
         if function.__name__ == "run_census":  # There, epochs would choose a network.
             network = network and bool({"sigma", "learner"} & set(options))
         own = {key: value for key, value in size.items() if network or key != "epochs"}
+        if "hf:" in str(options.get("learner")):
+            own |= {"models": 4, "games": 2}
         own |= {"models": 12} if options.get("everyone") else {}
         if "procedure" in str(options.get("learner")).lower():  # Fewer cannot test its ε of 1.
             own["games"] = 100
@@ -97,6 +100,10 @@ def _readers_folder(monkeypatch):
 def test_the_examples_run(page, monkeypatch, capsys):
     names = {}
     for language, code in examples(page):
+        if LANGUAGE_MODEL in code:
+            code = code.replace(LANGUAGE_MODEL, f"{make_language_model('tiny')} --epochs 1")
+            for name in ("messages.csv", "texts.csv"):
+                make_messages(40).to_csv(name, index=False)
         if language == "sh":
             words = shlex.split(code, comments=True)[1:]
             words += ["--workers", "1", "--train-size", "200", "--no-track"] * ("--plan" in words)

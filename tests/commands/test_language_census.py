@@ -12,6 +12,7 @@ from fairgain.audit.gain import gain
 from fairgain.errors import InputError
 from fairgain.pipeline.start import run_stage
 from fairgain.progress import Progress
+from fairgain.studies.screening.texts import TEXT_COLUMNS, by_secrets
 
 QUICK = {"text": "message", "workers": 1, "track": False, "progress": False}
 ORDINARY = {"method": "non-private", "sigma": 1, "learning_rate": 0.02, "batch_size": 16}
@@ -34,20 +35,30 @@ def test_a_text_is_completed_if_all_of_its_second_half_is_predicted():
     assert completes(hits, sizes).tolist() == [True, False, False]
 
 
+def test_a_person_is_ranked_by_their_text_with_most_at_stake():
+    records = pd.DataFrame({"user": [*"aabc"], "exposed_chance": [1, 0.5, 1, 0.01]})
+    records = records.assign(
+        **dict.fromkeys(TEXT_COLUMNS, 0.0) | {"unguessable_bits": [1, 30, 9, 90]}
+    )
+    people = by_secrets(records.iloc[[2, 0, 3]], records)
+    assert people[["user", "text"]].to_numpy().tolist() == [["a", 1], ["b", 2], ["c", 3]]
+
+
 def test_the_gain_of_a_text_is_in_shares_of_its_tokens():
     member = np.array([[True], [True], [False]])
     assert gain(member, ~member, np.array([[0.5], [0.7], [0.2]])) == pytest.approx([0.4])
 
 
-def test_secrets_come_first_and_are_quoted_only_on_request(learner):
+def test_memorised_texts_are_quoted_only_on_request(learner):
     frame = make_messages(90).drop_duplicates("message", ignore_index=True)
     frame.loc[0, "message"] = "<b>x7Qz</b> 9Kd2Vb81 pW4"
     options = QUICK | ORDINARY | {"learner": learner, "canaries": 3, "epochs": 6, "out": "c"}
     result = fairgain.run_census(frame, confirm=0, show_values=True, **options)
     [entry], people = result.summary["results"], result.people
     assert (entry["models"], entry["leak_detected"]) == (4, True)
-    assert set(people["user"][:4]) == {"0", "canary-1", "canary-2", "canary-3"}
-    assert people["memorised_bits"][:4].mean() > 2 * people["memorised_bits"].median() > 0
+    secrets = people.set_index("user").loc[["0", "canary-1", "canary-2", "canary-3"]]
+    assert secrets["memorised_bits"].mean() > 2 * people["memorised_bits"].median() > 0
+    assert (people["unguessable_bits"] * people["exposed_chance"]).is_monotonic_decreasing
     assert people["gain_estimate"].mean() > 0
     quoted = next(each for each in entry["texts"] if each["user"] == "0")
     assert "".join(part for part, _ in quoted["parts"]) == frame["message"][0]
