@@ -82,7 +82,7 @@ def runs_of(client, experiment):
     return sorted(found, key=lambda each: each.info.run_name)
 
 
-def make_language_model(folder, kind="gpt2"):
+def make_language_model(folder, kind="gpt2", **settings):
     """Save a tiny model with random weights, whose tokens are bytes. Return its learner's name."""
     import tokenizers
     import torch
@@ -102,7 +102,7 @@ def make_language_model(folder, kind="gpt2"):
     sizes |= {"vocab_size": len(alphabet), "bos_token_id": 0, "eos_token_id": 0}
     if kind != "gpt2":
         sizes |= {"intermediate_size": 48, "pad_token_id": 1}
-    config = transformers.AutoConfig.for_model(kind, initializer_range=0.2, **sizes)
+    config = transformers.AutoConfig.for_model(kind, initializer_range=0.2, **sizes | settings)
     model = (
         transformers.AutoModelForMaskedLM if "bert" in kind else transformers.AutoModelForCausalLM
     )

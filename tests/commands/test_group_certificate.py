@@ -15,6 +15,7 @@ from fairgain.audit.config import Bounds
 from fairgain.audit.group_risk import group_ceiling
 from fairgain.errors import GateFailed
 from fairgain.report.census.page import write_census_page
+from fairgain.report.census.verdict import _headline
 from fairgain.report.census.wording import certainty, contradiction
 from fairgain.studies.gates import enforce_gates
 
@@ -98,3 +99,13 @@ def test_the_group_fails_a_gate_that_no_person_does(options, monkeypatch):
 def test_games_that_could_fail_only_a_group_are_too_few_for_a_gate():
     with pytest.raises(fairgain.InputError, match="could pass the risk gate at 1"):
         fairgain.run_census(noisy_table(), **SMALL, sigma=1, games=4, fail_above_risk=1)
+
+
+def test_a_headline_gives_a_certificate_only_to_the_model_that_has_it():
+    safe = {"learner": "dp-gbm", "epsilon_upper": 1.0, "method": None, "distinction": ""}
+    safe |= dict.fromkeys(("exposed", "exposed_low", "exposed_high", "certified", "mean_risk"), 0)
+    safe |= {"people": 50, "models": 4, "leak_detected": False, "exceeds_claim": False}
+    safe |= {"defense": "none", "is_earlier": False}
+    leaky = safe | {"learner": "leaky", "epsilon_upper": None}
+    leaky |= {"group_certificate": {"risk": 0.21, "ceiling": 3}}
+    assert _headline([leaky, safe]).endswith("at least 0.21, under leaky")

@@ -9,7 +9,11 @@ from support import ROOT, call, make_language_model, make_messages, mlflow_clien
 import fairgain
 from fairgain.audit.census.texts import completes, unguessable
 from fairgain.audit.gain import gain
+from fairgain.data.config import DataConfig, PrivateReading
+from fairgain.data.given import load_given
+from fairgain.data.tables.tokens import token_numbers
 from fairgain.errors import InputError
+from fairgain.learners.registry import make_learner
 from fairgain.pipeline.start import run_stage
 from fairgain.progress import Progress
 from fairgain.studies.screening.texts import TEXT_COLUMNS, by_secrets
@@ -56,8 +60,13 @@ def test_memorised_texts_are_quoted_only_on_request(learner):
     result = fairgain.run_census(frame, confirm=0, show_values=True, **options)
     [entry], people = result.summary["results"], result.people
     assert (entry["models"], entry["leak_detected"]) == (4, True)
-    secrets = people.set_index("user").loc[["0", "canary-1", "canary-2", "canary-3"]]
-    assert secrets["memorised_bits"].mean() > 2 * people["memorised_bits"].median() > 0
+    assert {"canary-1", "canary-2", "canary-3"} < set(people["user"])
+    shards = [np.load(path) for path in Path("c/shards").glob("*/*.npz")]
+    bits = np.array([each["scores"][0, 0, :127].sum() / np.log(2) for each in shards])
+    is_in = np.array([each["member"][0, 0] for each in shards])
+    memorised = people.set_index("user")["memorised_bits"]
+    assert memorised["0"] == pytest.approx(bits[is_in].mean() - bits[~is_in].mean(), abs=1e-3)
+    assert memorised.median() > 0
     assert (people["unguessable_bits"] * people["exposed_chance"]).is_monotonic_decreasing
     assert people["gain_estimate"].mean() > 0
     quoted = next(each for each in entry["texts"] if each["user"] == "0")
@@ -93,14 +102,27 @@ def test_what_a_language_model_cannot_do_is_refused(learner, options, cause):
         fairgain.run_census(make_messages(), **QUICK | {"learner": learner} | options)
 
 
-def test_a_file_of_texts_alone_is_one_column(learner):
-    texts = pd.DataFrame({"message": ["one, two; three", "four | five", *"abcdefgh"] * 6})
-    texts.to_csv("texts.csv", index=False)
-    model = fairgain.train(
-        "texts.csv", text="message", learner=learner, sigma=1, epochs=1, measure=0
-    )
-    assert model.predict("texts.csv") == pytest.approx(model.predict(texts), rel=1e-4)
-    assert len(model.predict("texts.csv")) == 60
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("quoted.csv", "message"),
+        ("bare.csv", "message"),
+        ("lines.txt", "column1"),
+        ("sheet.xlsx", "message"),
+    ],
+)
+def test_a_file_of_texts_alone_is_one_column(learner, name, column):
+    texts = ["one, two; three", "four, five | six", "Dear Ann, hello,"] * 20
+    pd.DataFrame({"message": texts}).to_csv("quoted.csv", index=False)
+    pd.DataFrame({"message": texts}).to_excel("sheet.xlsx", index=False)
+    Path("bare.csv").write_text("\n".join(["message", *texts]))
+    Path("lines.txt").write_text("\n".join(texts))
+    tokenizer = make_learner(learner, {}).tokenizer
+    for kind in (DataConfig, PrivateReading):
+        dataset = load_given(name, kind(source=name, text=column, tokenizer=tokenizer))
+        assert np.array_equal(dataset.features, token_numbers(texts, dataset.schema.tokens))
+    model = fairgain.train(name, text=column, learner=learner, sigma=1, epochs=1, measure=0)
+    assert model.predict(name) == pytest.approx(model.predict(texts), rel=1e-4)
 
 
 def test_the_profile_compares_an_ordinary_model_with_a_private_one_in_mlflow(

@@ -22,8 +22,14 @@ NOBODY = np.ones((1, 0), bool)
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    kinds = ("gpt2", "llama", "bert")
-    return {kind: make_language_model(tmp_path_factory.mktemp(kind), kind) for kind in kinds}
+    """OPT flattens its texts in some layers, and this Qwen's two blocks attend differently."""
+    window = {"use_sliding_window": True, "sliding_window": 8, "max_window_layers": 1}
+    kinds = {kind: {} for kind in ("gpt2", "llama", "bert", "roberta")}
+    kinds |= {"opt": {"ffn_dim": 48}, "qwen2": window | {"num_key_value_heads": 2}}
+    return {
+        kind: make_language_model(tmp_path_factory.mktemp(kind), kind, **settings)
+        for kind, settings in kinds.items()
+    }
 
 
 def read(learner, frame, label=None):
@@ -56,7 +62,14 @@ def weights_of(network):
 
 @pytest.mark.parametrize(
     ("kind", "label", "blocks"),
-    [("gpt2", None, 1), ("llama", None, 2), ("gpt2", "mood", 1), ("bert", "mood", 1)],
+    [
+        ("gpt2", None, 1),
+        ("llama", None, 2),
+        ("opt", None, 1),
+        ("qwen2", None, 1),
+        ("gpt2", "mood", 1),
+        ("bert", "mood", 1),
+    ],
 )
 def test_norms_and_a_step_are_those_of_a_slow_loop_over_single_texts(
     models, monkeypatch, kind, label, blocks
@@ -123,7 +136,7 @@ def test_the_frozen_blocks_run_once_for_all_models(models):
     learner = make_learner(models["gpt2"], {"epochs": 2})
     base.base_of.cache_clear()
     data, calls = texts_for(learner), []
-    block = base.base_of(learner.model, learner.revision, 1, 1).model.transformer.h[0]
+    block = base.base_of(learner.model, learner.revision, 1, 1).model.transformer.h[0].mlp
     with block.register_forward_hook(lambda *_: calls.append(1)):
         for seed in (1, 2):
             learner.fit(data, NOBODY, [seed], "cpu").scores(data.records.features)
@@ -150,6 +163,18 @@ def test_texts_stay_text_and_a_cut_is_noted(models):
 )
 def test_a_model_that_cannot_be_adapted_says_why(models, kind, settings, reason):
     assert reason in make_learner(models[kind], settings).obstacle((8,), 1)
+
+
+def test_positions_that_start_after_the_padding_leave_fewer_tokens(models):
+    assert "510 tokens at most" in make_learner(models["roberta"], {"max_tokens": 511}).obstacle(
+        (8,), 2
+    )
+
+
+def test_a_text_reaches_the_model_as_it_was_written(models):
+    text = "if a:\n    10² 你好，世界！ "  # noqa: RUF001
+    dataset = read(make_learner(models["gpt2"], {}), make_messages(2).assign(message=[text, "b"]))
+    assert "".join(pieces_of(dataset.features[0], dataset.schema.tokens)) == text
 
 
 def test_a_models_own_code_never_runs(tmp_path):

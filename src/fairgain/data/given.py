@@ -74,6 +74,7 @@ def new_table(data: Given, options: Mapping[str, Any], schema: Schema) -> tuple[
         source=source_of(data),
         columns=tuple(column.name for column in schema.columns),
         numeric=tuple(column.name for column in schema.columns if column.kind == "numeric"),
+        text=(schema.tokens.name,) if schema.tokens else (),
         **stated,
     )
     if isinstance(data, pd.DataFrame):

@@ -239,7 +239,11 @@ class Model(ABC):
             for start in range(0, len(records) or 1, size):
                 yield np.ascontiguousarray(records[start : start + size])
             return
-        assert not isinstance(data, NewPictures | list)
+        assert not isinstance(data, NewPictures)
+        if isinstance(data, list):
+            if not self._schema.tokens:
+                raise InputError("data must be a DataFrame or a path, but is a list")
+            data = pd.DataFrame({self._schema.tokens.name: data})
         table, settings = new_table(data, options, self._schema)
         if progress:
             for note in table.notes:

@@ -47,7 +47,8 @@ class ColumnReader:
         if kind == "categorical":
             return self._categories(read_categories(cells, True, self.notes))
         if kind == "text":
-            return text_for(name, self.options), cells
+            own = self.table.verbatim(name) if self.options.read_by else cells
+            return text_for(name, self.options), own
         if kind == "date":
             return self._dates(cells, *read_dates(cells, self.options.date_order))
         return self._numbers(Digits(cells)) if kind == "numeric" else self._guess(cells)

@@ -24,6 +24,7 @@ from fairgain.errors import InputError
 _BLOCK = 2**22
 # A tie goes to the first: a comma is the likeliest to be a part of the values.
 _SEPARATORS = "\t;|,"
+_NO_SEPARATOR, _UNNAMED = "\x1f", "column1"
 _WRAPPED = re.compile(r'"((?:[^"]|"")*+)"\n?')
 # What Windows saves. Given every code page, charset-normalizer takes a € for a Cyrillic letter.
 _ENCODINGS = [
@@ -48,8 +49,13 @@ def read_delimited(file: IO[bytes], options: TableOptions, where: object) -> Tab
             if _is_wrapped(_above_the_rows(head, options) if options.rows_alone else head):
                 head, rest = list(map(_unwrapped, head)), map(_unwrapped, text)
                 notes.append("each line is one quoted field, and is split into columns")
-            if is_alone := _names_only_the_text(head, options):
-                separator = separator or ","
+            if is_alone := _holds_texts_alone(head, options):
+                separator = separator or _NO_SEPARATOR
+                if options.text == (_UNNAMED,):
+                    notes.append("each line is read as one text; --separator splits it")
+                    options = options.model_copy(update={"header": options.header or "none"})
+                else:
+                    options = options.model_copy(update={"header": options.header or 1})
             if options.keeps_every_row:
                 separator = separator or _separator_of_names(head, options.model_columns)
                 lines = split(chain(head, rest), separator, options, where, notes)
@@ -74,10 +80,14 @@ def _above_the_rows(head: list[str], options: TableOptions) -> list[str]:
     return [] if options.header == "none" else [line for line in head if line.strip()][:1]
 
 
-def _names_only_the_text(head: list[str], options: TableOptions) -> bool:
+def _holds_texts_alone(head: list[str], options: TableOptions) -> bool:
     """Return whether the file is one column of texts, as a language model may be given."""
-    names = [line.strip().strip('"').casefold() for line in _above_the_rows(head, options)]
-    return bool(options.text) and names == [name.casefold() for name in options.text]
+    if len(options.text) != 1 or any(
+        getattr(options, each, None) for each in ("label", "user", "groups")
+    ):
+        return False
+    names = [line.strip().strip('"').casefold() for line in head[:1]]
+    return options.text == (_UNNAMED,) or names == [options.text[0].casefold()]
 
 
 def _layout_of_header(

@@ -25,7 +25,9 @@ def read_columns(table: Table, schema: Schema) -> list[Column]:
             cells = table.cells(table.find(column.name))
             if isinstance(column, Categories):
                 columns.append((column, places(cells, column.values)))
-            elif isinstance(column, Words | Embedded | Tokens):
+            elif isinstance(column, Tokens):
+                columns.append((column, table.verbatim(cells.name)))
+            elif isinstance(column, Words | Embedded):
                 columns.append((column, cells))
             elif isinstance(column, Numbers):
                 columns.append((column, read_numbers(cells, column)))

@@ -35,6 +35,8 @@ def read_new_rows(table: Table, schema: Schema, options: TableOptions) -> list[C
             cells = table.cells(table.find(column.name))
             if isinstance(column, Categories):
                 columns.append((column, _places(cells, column.values)))
+            elif isinstance(column, Tokens):
+                columns.append((column, table.verbatim(cells.name)))
             elif not isinstance(column, Numbers):
                 columns.append((column, cells))
             elif column.date_order:

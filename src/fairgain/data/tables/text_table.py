@@ -51,6 +51,11 @@ class Table:
         cells = Cells.of(name, self.columns[name])
         return replace(cells, typed=name in self.typed, rows=self.rows, alone=self.alone)
 
+    def verbatim(self, name: str) -> Cells:
+        """Return a column's cells untidied, as a language model must read them."""
+        coded = self.columns[name].dictionary_encode()
+        return Cells(name, np.asarray(coded.indices), coded.dictionary, rows=self.rows)
+
     def find(self, name: str, what: str = "column") -> str:
         """The column that a name means, whatever its case or padding."""
         [wanted] = tidy_names([name])

@@ -118,7 +118,9 @@ def _read_alone(sheets: list[_Sheet], options: TableOptions, where: object) -> T
         titles = ", ".join(repr(sheet.title) for sheet in sheets)
         raise InputError(f"{where} has the sheets {titles}; name one with --sheet")
     header = options.header or headers[sheets[0]]
-    return read_rows_alone(sheets[0].lines(), header, where, ragged=True)
+    # Without a label, a sheet may hold nothing but a language model's texts.
+    one_column = bool(options.text) and not getattr(options, "label", None)
+    return read_rows_alone(sheets[0].lines(), header, where, ragged=True, one_column=one_column)
 
 
 def _choose(sheets: list[_Sheet], wanted: str | None, where: object, notes: list[str]) -> _Sheet:

@@ -1,9 +1,10 @@
 """A pretrained model, which all the shadow models of a process share."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -43,8 +44,36 @@ class Base:
         if (count := len(model.get_submodule(self.path))) < adapted:
             raise InputError(f"it has {count} block(s), and blocks is {adapted}")
         self.frozen = count - adapted
+        self.adaptable, self._block_outputs = self._tried()
         self._kept: dict[bytes, Tensor] = {}
         self._values = 0
+
+    def _tried(self) -> tuple[list[str], int | None]:
+        """Return the linear layers to adapt, and the length of a block's output if it is a tuple.
+
+        Opacus can follow a layer only if it is called once, with each text in a row of its own.
+        """
+        from transformers.pytorch_utils import Conv1D
+
+        blocks, tokens = self.model.get_submodule(self.path), torch.full((2, 3), 5)
+        shapes: dict[str, list[torch.Size]] = defaultdict(list)
+        outputs: list[Any] = []
+
+        def note(name: str, _: nn.Module, given: tuple[Tensor, ...]) -> None:
+            shapes[name].append(given[0].shape[:-1])
+
+        with ExitStack() as hooks, torch.no_grad():
+            hooks.enter_context(
+                blocks[0].register_forward_hook(lambda *call: outputs.append(call[2]))
+            )
+            for place in range(self.frozen, len(blocks)):
+                for name, layer in blocks[place].named_modules(prefix=f"{self.path}.{place}"):
+                    if isinstance(layer, nn.Linear | Conv1D):
+                        hooks.enter_context(layer.register_forward_pre_hook(partial(note, name)))
+            self.model.base_model(input_ids=tokens, attention_mask=torch.ones_like(tokens))
+        if not (names := [name for name, seen in shapes.items() if seen == [tokens.shape]]):
+            raise InputError("its blocks have no linear layer that takes each text by itself")
+        return names, len(outputs[0]) if isinstance(outputs[0], tuple | list) else None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Base":
         return self
@@ -78,20 +107,16 @@ class Base:
 
     @contextmanager
     def skipping(self, twin: nn.Module, states: Tensor) -> Iterator[None]:
-        """Let a twin run its adapted blocks alone, from those states."""
-
-        def enter(_: nn.Module, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
-            if given:
-                return (states, *given[1:]), named
-            return given, named | {"hidden_states": states}
-
-        blocks: Any = twin.get_submodule(self.path)
-        twin.set_submodule(self.path, blocks[self.frozen :])
+        """Let a twin's frozen blocks give those states without computing them."""
+        count, blocks = self._block_outputs, list(twin.get_submodule(self.path).children())
+        output = (states, *[None] * (count - 1)) if count else states
         try:
-            with blocks[self.frozen].register_forward_pre_hook(enter, with_kwargs=True):
-                yield
+            for block in blocks[: self.frozen]:
+                vars(block)["forward"] = lambda *given, **named: output
+            yield
         finally:
-            twin.set_submodule(self.path, blocks)
+            for block in blocks[: self.frozen]:
+                del vars(block)["forward"]
 
 
 base_of = lru_cache(maxsize=2)(Base)

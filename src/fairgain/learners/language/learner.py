@@ -77,7 +77,7 @@ class FineTuned(Network):
         return "a language model takes no weights"
 
     def obstacle(self, shape: tuple[int, ...], classes: int) -> str | None:
-        from fairgain.learners.language.network import obstacle_to_adapting
+        from fairgain.learners.language.trial import obstacle_to_adapting
 
         return obstacle_to_adapting(self, classes)
 

@@ -1,7 +1,6 @@
 """A pretrained model with LoRA adapters (Hu et al. 2021), as a network that takes token numbers."""
 
 import copy
-from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -12,7 +11,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from fairgain.data.tables.pretrained import loading
 from fairgain.data.tables.tokens import PADDING
-from fairgain.errors import InputError
 from fairgain.learners.language.base import Base, base_of
 from fairgain.learners.language.vocabulary import read_out
 
@@ -57,13 +55,7 @@ class Adapted(nn.Module):
 
         base = base_of(settings.model, settings.revision, classes, settings.blocks)
         twin = base.twin()
-        blocks = list(twin.get_submodule(base.path))
-        layers = {
-            name: layer
-            for place in range(base.frozen, len(blocks))
-            for name, layer in blocks[place].named_modules(prefix=f"{base.path}.{place}")
-            if isinstance(layer, nn.Linear | Conv1D)
-        }
+        layers = {name: twin.get_submodule(name) for name in base.adaptable}
         config = LoraConfig(
             task_type="SEQ_CLS" if classes > 1 else "CAUSAL_LM",
             r=settings.rank,
@@ -122,29 +114,3 @@ def _start_anew(name: str, parameter: nn.Parameter) -> None:
         nn.init.normal_(parameter, std=_HEAD_DEVIATION)
     else:
         nn.init.constant_(parameter, 0 if name.endswith("bias") else 1)
-
-
-@cache
-def obstacle_to_adapting(settings: Adapting, classes: int) -> str | None:
-    """Return why the model cannot be adapted, from a trial against its own forward pass."""
-    try:
-        with torch.random.fork_rng(devices=[]):
-            network = Adapted.fresh(settings, classes).eval()
-    except InputError as error:
-        return str(error)
-    config = network.peft.get_base_model().config
-    if settings.max_tokens > (
-        most := getattr(config, "max_position_embeddings", None) or torch.inf
-    ):
-        return f"it reads {most:,} tokens at most; --set max_tokens={most} or fewer"
-    texts = torch.tensor([[5, 6, 7, 8], [5, 6, 9, PADDING]])
-    with torch.no_grad():
-        found = network(texts)
-        own = network.peft(input_ids=texts[1:, :3]).logits[0]
-    if classes == 1:
-        if not torch.allclose(found[0, 0], found[1, 0], atol=1e-3):
-            return "it sees the tokens that it should predict; give it a --label"
-        own = own.log_softmax(dim=1)[[0, 1], [6, 9]]
-    if not torch.allclose(found[1, : len(own)], own, atol=1e-3):
-        return "its last blocks and its output layer cannot be run apart from the rest"
-    return None

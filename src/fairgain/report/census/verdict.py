@@ -124,6 +124,8 @@ def _headline(rows: Sequence[Entry]) -> str:
     safest = max(filter(_is_safe, rows), key=_usefulness, default=safest)
     if census.misses_leak(worst) or len(rows) == 1:
         return census.headline(worst)
+    if not worst["exposed"] and len(set(map(census.finding, rows))) > 1:
+        return census.headline(worst, f", under {title(worst)}")
     if worst["exposed"] == safest["exposed"]:
         which = (
             "each of" if len({entry["exposed"] for entry in rows}) == 1 else "the most exposing of"
