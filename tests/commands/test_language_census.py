@@ -1,3 +1,4 @@
+import io
 import re
 from pathlib import Path
 
@@ -61,7 +62,7 @@ def test_memorised_texts_are_quoted_only_on_request(learner):
     [entry], people = result.summary["results"], result.people
     assert (entry["models"], entry["leak_detected"]) == (4, True)
     assert {"canary-1", "canary-2", "canary-3"} < set(people["user"])
-    shards = [np.load(path) for path in Path("c/shards").glob("*/*.npz")]
+    shards = [np.load(io.BytesIO(path.read_bytes())) for path in Path("c/shards").glob("*/*.npz")]
     bits = np.array([each["scores"][0, 0, :127].sum() / np.log(2) for each in shards])
     is_in = np.array([each["member"][0, 0] for each in shards])
     memorised = people.set_index("user")["memorised_bits"]
