@@ -117,11 +117,12 @@ def tables(arguments, folder):
 
 
 def truth(arguments):
+    """The estimates from the scores alone, which every learner gets."""
     print(
         "| Data | Rows | Models | Mean | Top 100 | Exposed | Counted | Interval holds "
         "| Exposed covered | r | Plain r | Mean gain, error in points | Gain, r |"
     )
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, patch(STORED_INSIDES, return_value=None):
         for title, options in tables(arguments, folder):
             config = CensusConfig.parse(options | {"confirm": 0})
             census = read_census(config, Progress(quiet=True))
