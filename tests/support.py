@@ -20,6 +20,12 @@ FIXTURES = ROOT / "tests" / "fixtures"
 TINY = {"games": 20, "users": 10, "epochs": 2, "sigma": 0.1, "workers": 1, "progress": False}
 
 
+def needs_gpu(test):
+    import torch
+
+    return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")(test))
+
+
 def make_table(rows=400, seed=0):
     rng = np.random.default_rng(seed)
     age, job = rng.integers(18, 80, rows), rng.choice(["clerk", "cook", "nurse"], rows)

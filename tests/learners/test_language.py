@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support import make_language_model, make_messages
+from support import make_language_model, make_messages, needs_gpu
 
 from fairgain.audit.census.insides import INSIDES
 from fairgain.data.config import DataConfig
@@ -13,6 +13,7 @@ from fairgain.data.tables.tokens import lengths_of, pieces_of
 from fairgain.errors import InputError
 from fairgain.learners.language import base, vocabulary
 from fairgain.learners.networks import rules
+from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.protocol import TrainingSet
 from fairgain.learners.registry import make_learner
@@ -141,6 +142,44 @@ def test_the_frozen_blocks_run_once_for_all_models(models):
         for seed in (1, 2):
             learner.fit(data, NOBODY, [seed], "cpu").scores(data.records.features)
     assert len(calls) == len(np.unique(data.records.features, axis=0))
+
+
+def test_a_fresh_network_is_the_same_wherever_training_has_left_the_base(models, monkeypatch):
+    # float64 stands for a GPU: it moves the shared weights in place, and has draws of its own.
+    monkeypatch.setattr(torch.nn.Module, "cpu", torch.nn.Module.float)
+    learner = make_learner(models["bert"], {})
+    first = Streams.from_seed(3).initial_network(lambda: learner.build((8,), 2))
+    expected = weights_of(first)
+    first.double()
+    second = Streams.from_seed(3).initial_network(lambda: learner.build((8,), 2))
+    assert torch.equal(weights_of(second), expected)
+
+
+def test_the_kept_states_are_in_float32_whichever_training_came_first(models):
+    learner, seen = make_learner(models["gpt2"], {}), []
+    shared = base.Base(learner.model, learner.revision, 1, 1)
+    shared.model.transformer.h[0].register_forward_hook(
+        lambda *_: seen.append(torch.backends.mkldnn.matmul.fp32_precision)
+    )
+    with exact_arithmetic("bfloat16"):
+        shared.states(torch.tensor([5, 6, 7]))
+    assert seen == ["ieee"]
+
+
+@needs_gpu
+@pytest.mark.parametrize(("kind", "label"), [("gpt2", None), ("llama", None), ("bert", "mood")])
+def test_a_gpu_fine_tunes_as_the_cpu_does_before_and_after_it(models, kind, label):
+    step = {"epochs": 2, "optimizer": "sgd", "learning_rate": 0.1, "method": "clip-only"}
+    learner = make_learner(models[kind], step)
+    data, found = replace(texts_for(learner, label), wants_insides=True), []
+    for rank, device in enumerate(["cpu", "cuda:0", "cuda:0", "cpu"], start=1):
+        trained = learner.fit(data, NOBODY, [3], device)
+        found.append((trained.scores(data.records.features), trained.observed[INSIDES]))
+        assert learner.model_copy(update={"rank": rank}).obstacle(data.shape, data.classes) is None
+    for scores, insides in found[1:]:
+        assert scores == pytest.approx(found[0][0], abs=1e-3)
+        assert insides == pytest.approx(found[0][1], rel=0.02, abs=1e-3)
+    assert (found[3][0] == found[0][0]).all()
 
 
 def test_texts_stay_text_and_a_cut_is_noted(models):

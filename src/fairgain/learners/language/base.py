@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from fairgain.data.tables.pretrained import pretrained
 from fairgain.errors import InputError
+from fairgain.learners.networks.process import exact_arithmetic
 
 _MOST_KEPT = 2**29
 """Values. Beyond these, the frozen blocks run again for each model."""
@@ -45,7 +46,7 @@ class Base:
             raise InputError(f"it has {count} block(s), and blocks is {adapted}")
         self.frozen = count - adapted
         self.adaptable, self._block_outputs = self._tried()
-        self._kept: dict[bytes, Tensor] = {}
+        self._kept: dict[tuple[str, bytes], Tensor] = {}
         self._values = 0
 
     def _tried(self) -> tuple[list[str], int | None]:
@@ -79,15 +80,21 @@ class Base:
         return self
 
     def twin(self) -> Any:
-        """Return a model with the same frozen weights, whose layers may be changed."""
+        """Return a model with the same frozen weights, whose layers may be changed.
+
+        It is on the CPU, where a seed draws its new weights. Training moves the shared weights.
+        """
+        self.model.cpu()
         return copy.deepcopy(self.model, {id(each): each for each in self.model.parameters()})
 
     def states(self, tokens: Tensor) -> Tensor:
         """Return what enters the first adapted block for one text, in the shape (tokens, width).
 
-        Each text runs alone, so that its last digits depend on no other.
+        Each text runs alone, so that its last digits depend on no other. Nor do they depend on
+        the device or the precision of an earlier training.
         """
-        if (key := tokens.cpu().numpy().tobytes()) in self._kept:
+        key = tokens.device.type, tokens.cpu().numpy().tobytes()
+        if key in self._kept:
             return self._kept[key].to(tokens.device)
         found: list[Tensor] = []
 
@@ -98,7 +105,7 @@ class Base:
         model = self.model.to(tokens.device)
         block = model.get_submodule(self.path)[self.frozen]
         hook = block.register_forward_pre_hook(stop, with_kwargs=True)
-        with hook, torch.no_grad(), suppress(_Reached):
+        with hook, torch.no_grad(), exact_arithmetic(), suppress(_Reached):
             model.base_model(input_ids=tokens[None], attention_mask=torch.ones_like(tokens)[None])
         if self._values < _MOST_KEPT:
             self._kept[key] = found[0].cpu()

@@ -23,7 +23,7 @@ def obstacle_to_adapting(settings: Adapting, classes: int) -> str | None:
     try:
         with torch.random.fork_rng(devices=[]), torch.enable_grad(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Full backward hook is firing")
-            torch.manual_seed(0)
+            torch.default_generator.manual_seed(0)
             network = Adapted.fresh(settings, classes)
             if settings.max_tokens > (most := _most_tokens(network.peft.get_base_model())):
                 return f"it reads {most:,} tokens at most; --set max_tokens={most} or fewer"
