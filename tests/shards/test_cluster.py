@@ -3,11 +3,19 @@
 import json
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
-from support import call, environment, run, shard_times
+from distributed import Client, LocalCluster
+from support import call, environment, make_training_set, run, shard_times
+
+from fairgain.game.designs import OneSample
+from fairgain.learners.registry import make_learner
+from fairgain.progress import Progress
+from fairgain.shards.cluster import ClusterWorkers
+from fairgain.shards.compute import ComputeConfig
+from fairgain.shards.job import Job, JobData, Recipe
 
 AUDIT = "audit people.csv --label income --games 500 --users 20 --sigma 0.3 --no-track"
 
@@ -35,6 +43,30 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def test_each_worker_keeps_the_data_between_runs_until_the_client_leaves(monkeypatch):
+    monkeypatch.setattr("fairgain.shards.compute.visible_gpus", None)  # The CPU is asked for.
+    training = make_training_set()
+    recipe = Recipe(make_learner("small-fc", {}), OneSample(), "screen", 0, "cpu")
+    job = Job(JobData(training, training.records, training.records), recipe, 1)
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=3, threads_per_worker=1, processes=False, **local) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+
+        def copies():
+            tasks = list(cluster.scheduler.tasks.values())
+            return sum(len(each.who_has or ()) for each in tasks if "JobData" in each.key)
+
+        settings = ComputeConfig(scheduler=cluster.scheduler_address, device="cpu")
+        with closing(ClusterWorkers(settings, Progress(quiet=True))) as workers:
+            list(workers.run(lambda *_: None, [(job, 0)]))
+            client.amm.run_once()  # As the scheduler does every two seconds.
+            time.sleep(0.2)
+            assert copies() == 3
+        wait_for(lambda: not cluster.scheduler.tasks)
 
 
 def test_a_cluster_that_loses_workers_gives_the_results_of_a_local_run(table, start, monkeypatch):

@@ -16,6 +16,8 @@ from fairgain.shards.workers import Made, Order, Work
 
 _CONNECT_SECONDS = 10
 _ATTEMPTS = 4
+_NEVER_MET = {"fairgain-keeps-its-data": 1}
+"""A resource that no worker has."""
 _ONE_AT_A_TIME = threading.Lock()
 """Training sets torch's global state, so a worker with several threads must not use them."""
 
@@ -32,6 +34,7 @@ class ClusterWorkers:
         # Losing the scheduler gets one message from `run`, not the client's tracebacks as well.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._sent: tuple[str, Any] = ("", None)
+        self._keepers: list[Any] = []
         try:
             self._client = Client(
                 settings.scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
@@ -42,13 +45,14 @@ class ClusterWorkers:
     @cached_property
     def _gpus(self) -> list[str]:
         """Asks the workers what they have. Each uses the first GPU that it can see."""
+        wants_gpus = self._settings.device != "cpu"
 
         def describe() -> tuple[str, int]:  # Local, so that it is sent whole.
             try:
                 from fairgain.shards.compute import visible_gpus
             except ImportError:
                 return "no fairgain", 0
-            return f"fairgain {version('fairgain')}", visible_gpus()
+            return f"fairgain {version('fairgain')}", visible_gpus() if wants_gpus else 0
 
         self._wait_for_a_worker()
         found = self._client.run(describe)
@@ -102,10 +106,26 @@ class ClusterWorkers:
         self._client.close()
 
     def _send(self, data: JobData) -> Any:
-        if self._sent[0] != data.digest:
-            self._wait_for_a_worker()
-            self._sent = data.digest, self._client.scatter([data], broadcast=True, hash=False)[0]
-        return self._sent[1]
+        """Return the future of the data, of which each worker gets a copy."""
+        self._wait_for_a_worker()
+        is_new = self._sent[0] != data.digest
+        if is_new:
+            self._keepers = []
+            self._sent = data.digest, self._client.scatter([data], hash=False)[0]
+        sent = self._sent[1]
+        self._keep_copies(sent)
+        if is_new:
+            self._client.replicate([sent])
+        return sent
+
+    def _keep_copies(self, sent: Any) -> None:
+        """Give the data one waiting task for each worker. These never run, and end with the client.
+
+        Dask's memory manager keeps only as many copies as there are tasks that wait for them.
+        Turning it off would affect the cluster's other users.
+        """
+        for _ in range(len(self._client.nthreads()) - len(self._keepers)):
+            self._keepers.append(self._client.submit(id, sent, resources=_NEVER_MET, pure=False))
 
     def _wait_for_a_worker(self) -> None:
         if not self._client.nthreads():
