@@ -1,25 +1,29 @@
 """What can be shown about GPUs without one, and the tests that need one."""
 
 import json
+import os
 import sys
 from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from support import ROOT, TINY, make_training_set, run
+from support import ROOT, TINY, make_training_set, needs_gpu, run
 from torch.nn.utils import parameters_to_vector
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import fairgain
+from fairgain.audit.census.insides import INSIDES
 from fairgain.errors import RunError
 from fairgain.learners.networks.fleet.batches import DeviceBatches
 from fairgain.learners.networks.fleet.module import FleetModule
 from fairgain.learners.networks.fleet.step import Step
+from fairgain.learners.networks.layer_gradients import Whitening, layer_gradients, watched_layers
 from fairgain.learners.networks.noise import DeviceNoise
 from fairgain.learners.networks.process import exact_arithmetic
 from fairgain.learners.networks.setup import Setup
@@ -30,13 +34,37 @@ from fairgain.shards.compute import ComputeConfig
 from fairgain.shards.local import LocalWorkers
 
 CPU = torch.device("cpu")
+NVML_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 NETWORKS = pytest.mark.parametrize(
     ("kind", "shape"), [("small-fc", (6,)), ("convnet", (1, 28, 28)), ("resnet18", (1, 28, 28))]
 )
 
 
-def needs_gpu(test):
-    return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")(test))
+@pytest.fixture
+def driver(monkeypatch):
+    """A CUDA build of torch and one card, in a program that has imported Lightning by itself.
+
+    NVML lists the card, and the runtime counts it if the driver is `recent`. Starting CUDA fails.
+    """
+    driver = SimpleNamespace(recent=True)
+
+    def start(*_):
+        raise AssertionError("CUDA was initialised")
+
+    monkeypatch.setenv(NVML_CHECK, "1")
+    for owner, name, stand_in in [
+        (torch._C, "_cuda_getDeviceCount", lambda: int(driver.recent)),
+        (torch._C, "_accelerator_getAccelerator", lambda: torch.device("cuda")),
+        (torch.cuda, "_is_compiled", lambda: True),
+        (torch.cuda, "_cached_device_count", None),
+        (torch.cuda, "_initialized", False),
+        (torch.cuda, "_device_count_nvml", lambda: 1),
+        (torch.cuda, "_lazy_init", start),
+        (torch.cuda.random, "_lazy_init", start),
+        (torch.accelerator, "current_stream", start),
+    ]:
+        monkeypatch.setattr(owner, name, stand_in, raising=False)
+    return driver
 
 
 def module_and_batch(kind, shape, device, models=2, method="dpsgd"):
@@ -123,20 +151,62 @@ def test_device_batches_are_poisson_and_never_cut(steps, deviations, monkeypatch
     assert sizes.var() == pytest.approx(300 / steps * (1 - 1 / steps), rel=0.1)
 
 
-def test_a_gpu_that_does_not_work_is_not_counted(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+@pytest.mark.parametrize(("kind", "shape"), [("fc", (200,)), ("convnet", (1, 28, 28))])
+def test_the_gradients_behind_the_insides_stay_on_the_device(kind, shape):
+    with torch.device("meta"):
+        network, records = make_learner(kind, {}).build(shape, 2), torch.ones(3, *shape)
+    layers = watched_layers(network, records)
+    leads, gradients = layer_gradients(layers, lambda: network(records)[:, 0])
+    with HostTensors() as watch:
+        for each in (gradients[0], gradients[-1]):
+            each.leverage(*(Whitening.of(side, (0.1,)) for side in each.moments(leads)))
+    assert watch.seen["_linalg_eigh"] == 4
+    assert not watch.on_host
+
+
+def test_a_gpu_whose_driver_is_too_old_is_not_counted(driver):
+    assert LocalWorkers(ComputeConfig()).device_type == "cuda"
+    driver.recent = False
     assert LocalWorkers(ComputeConfig()).device_type == "cpu"
+    assert os.environ[NVML_CHECK] == "1"
+
+
+@pytest.mark.parametrize("engine", ["fleet", "opacus"])
+def test_training_on_the_cpu_leaves_the_gpu_alone(driver, engine):
+    learner = make_learner("small-fc", {"epochs": 1, "activation": "tanh", "engine": engine})
+    learner.fit(make_training_set(), np.ones((1, 4), bool), [0], "cpu")
+    assert torch.cuda.is_available()
+
+
+@pytest.mark.parametrize(("precision", "on_a_gpu"), [("float32", "ieee"), ("bfloat16", "tf32")])
+@pytest.mark.parametrize("callers", ["highest", "high"])
+def test_lightning_sets_up_an_ampere_card_at_each_precision(
+    driver, monkeypatch, precision, on_a_gpu, callers
+):
+    from lightning_fabric.accelerators.cuda import _check_cuda_matmul_precision
+    from pytorch_lightning.accelerators import CUDAAccelerator
+
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 0))
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "A100")
+    monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
+    _check_cuda_matmul_precision.cache_clear()
+    with exact_arithmetic():  # Puts back what this test sets.
+        torch.set_float32_matmul_precision(callers)
+        with exact_arithmetic(precision):
+            CUDAAccelerator().setup_device(torch.device("cuda:0"))
+            assert torch.backends.cuda.matmul.fp32_precision == on_a_gpu
+            assert torch.backends.cuda.matmul.allow_tf32 == (on_a_gpu == "tf32")
+        assert torch.get_float32_matmul_precision() == callers
 
 
 def test_tf32_is_off_whatever_the_caller_had_set_and_is_put_back():
-    backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)
+    backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.cudnn.rnn)
     with exact_arithmetic():  # Puts back what this test sets.
         for backend in backends:
             backend.fp32_precision = "tf32"
         with exact_arithmetic():
-            assert [each.fp32_precision for each in backends] == ["ieee"] * 2
-        assert [each.fp32_precision for each in backends] == ["tf32"] * 2
+            assert [each.fp32_precision for each in backends] == ["ieee"] * 3
+        assert [each.fp32_precision for each in backends] == ["tf32"] * 3
 
 
 def test_bfloat16_has_its_own_shards_and_trains_no_model_for_use(table):
@@ -148,8 +218,16 @@ def test_bfloat16_has_its_own_shards_and_trains_no_model_for_use(table):
         fairgain.train(table, label="income", sigma=1, settings={"precision": "bfloat16"})
 
 
-def test_the_gpu_benchmark_runs_small_on_the_cpu():
-    run(sys.executable, ROOT / "benchmarks/gpu.py", "--device", "cpu", "--out", "gpu.json")
+def test_the_gpu_benchmark_runs_small_on_the_cpu_and_lightning_leaves_no_nvml_check(monkeypatch):
+    monkeypatch.delenv(NVML_CHECK, raising=False)
+    program = f"""
+import os, sys
+sys.path.insert(0, {str(ROOT / "benchmarks")!r})
+import gpu
+assert not gpu.main()
+assert "pytorch_lightning" in sys.modules and {NVML_CHECK!r} not in os.environ
+"""
+    run(sys.executable, "-c", program, "--device", "cpu", "--out", "gpu.json")
     checks = json.loads(Path("gpu.json").read_text())["checks"]
     assert {name for name, each in checks.items() if each["status"] != "passed"} == {"graph"}
 
@@ -230,6 +308,32 @@ def test_a_gpu_trains_what_the_cpu_does(kind, shape, engine):
         for device in ("cpu", "cuda:0")
     )
     torch.testing.assert_close(on_gpu.cpu(), on_cpu, rtol=0, atol=2e-5)
+
+
+@needs_gpu
+@NETWORKS
+@pytest.mark.parametrize("engine", ["fleet", "opacus"])
+def test_a_gpu_sees_the_insides_that_the_cpu_does(kind, shape, engine):
+    options = {"optimizer": "sgd", "learning_rate": 0.01, "method": "clip-only", "epochs": 1}
+    learner = make_learner(kind, options | {"engine": engine})
+    data = replace(make_training_set(shape=shape), wants_insides=True)
+    on_cpu, on_gpu = (
+        learner.fit(data, np.ones((1, 4), bool), [0], device).observed[INSIDES]
+        for device in ("cpu", "cuda:0")
+    )
+    assert on_gpu == pytest.approx(on_cpu, rel=0.02, abs=1e-3)
+
+
+@needs_gpu
+def test_a_gpu_trains_at_reduced_precision():
+    data, options = make_training_set(), {"method": "clip-only", "optimizer": "sgd", "epochs": 1}
+    exact, reduced = (
+        make_learner("fc", options | {"precision": precision})
+        .fit(data, np.ones((1, 4), bool), [0], "cuda:0")
+        .scores(data.records.features)
+        for precision in ("float32", "bfloat16")
+    )
+    assert reduced == pytest.approx(exact, abs=1e-2)
 
 
 @needs_gpu

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from fairgain.errors import InputError
 from fairgain.options import Options
+from fairgain.startup import without_nvml_check
 
 
 class DeviceConfig(Options):
@@ -42,4 +43,5 @@ def visible_gpus() -> int:
     """Those that work. torch counts a card even if its driver is too old, and warns of that."""
     import torch
 
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    with without_nvml_check():
+        return torch.cuda.device_count() if torch.cuda.is_available() else 0

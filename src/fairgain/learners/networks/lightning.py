@@ -3,12 +3,15 @@
 import copy
 from functools import cache
 
-import pytorch_lightning as pl
 import torch
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
 from fairgain.learners.networks.engine import Engine
-from fairgain.learners.networks.process import quiet_lightning
+from fairgain.learners.networks.process import hiding_unused_gpus, quiet_lightning
+from fairgain.startup import without_nvml_check
+
+with without_nvml_check():
+    import pytorch_lightning as pl
+    from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
 
 class LightningEngine(Engine, pl.LightningModule):
@@ -20,7 +23,7 @@ class LightningEngine(Engine, pl.LightningModule):
         self._observe(0)
 
     def run(self) -> None:
-        with quiet_lightning():
+        with quiet_lightning(), hiding_unused_gpus(self._setup.device):
             copy.deepcopy(_unused_trainer(self._setup.device)).fit(self)
 
 

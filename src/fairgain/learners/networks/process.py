@@ -25,7 +25,8 @@ _HARMLESS_WARNINGS = (
 def exact_arithmetic(precision: str = "float32") -> Iterator[None]:
     """Full float32, with sums in one order. A process for each core beats threads anyway.
 
-    With `bfloat16`, a processor that has it multiplies matrices in that, and adds up in float32.
+    With `bfloat16`, a CPU that has it multiplies matrices in that, and a GPU in TF32, which is the
+    least that torch offers for float32 tensors there. Both add up in float32.
     """
     _keep_freed_memory()
     backends: Any = torch.backends
@@ -33,23 +34,42 @@ def exact_arithmetic(precision: str = "float32") -> Iterator[None]:
     wanted: list[tuple[Any, str, Any]] = [
         (cudnn, "deterministic", True),
         (cudnn, "benchmark", False),
+        (cudnn.conv, "fp32_precision", "tf32" if reduced else "ieee"),
+        (cudnn.rnn, "fp32_precision", "tf32" if reduced else "ieee"),
+        (backends.mkldnn.conv, "fp32_precision", "bf16" if reduced else "ieee"),
+        (backends.cuda.matmul, "fp32_precision", "ieee"),
+        (backends.mkldnn.matmul, "fp32_precision", "ieee"),
     ]
-    lowest = {
-        "tf32": (backends.cuda.matmul, cudnn.conv),
-        "bf16": (backends.mkldnn.matmul, backends.mkldnn.conv),
-    }
-    for lower, own in lowest.items():
-        wanted += [(backend, "fp32_precision", lower if reduced else "ieee") for backend in own]
     with ExitStack() as undo:
         for backend, name, value in wanted:
             undo.callback(setattr, backend, name, getattr(backend, name))
             setattr(backend, name, value)
+        # torch's older getter, which Lightning calls, raises if a `matmul` flag is lower than the
+        # older setter left it. So both are "ieee" while it is read, and that setter lowers them.
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.set_float32_matmul_precision("medium" if reduced else "highest")
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         # Confident predictions give denormal gradients, which are many times slower to multiply.
         undo.callback(torch.set_flush_denormal, sys.float_info.min / 2 == 0)
         torch.set_flush_denormal(True)
         yield
+
+
+@contextmanager
+def hiding_unused_gpus(device: torch.device) -> Iterator[None]:
+    """Let torch report no GPU while a network trains on the CPU.
+
+    Lightning saves each GPU's random state, and Adam asks for the current stream. Both would start
+    CUDA. An empty CUDA_VISIBLE_DEVICES would not do, as CUDA reads that once for the whole process.
+    """
+    is_available = torch.cuda.is_available
+    if device.type == "cpu":
+        torch.cuda.is_available = lambda: False
+    try:
+        yield
+    finally:
+        torch.cuda.is_available = is_available
 
 
 @contextmanager
