@@ -128,6 +128,15 @@ def test_the_advice_prefers_noise_that_does_as_well(auc, verdict):
     assert verdict in line
 
 
+@pytest.mark.parametrize(("auc", "is_named"), [(0.895, False), (0.85, True)])
+def test_the_advice_names_a_notable_loss_of_auc(auc, is_named):
+    plain = {"learner": "fc", "level": 0.1, "level_name": "sigma", "defense": "none"}
+    plain |= {"method": "dpsgd", "role": "plain", "bad_deals": 50, "auc": 0.9}
+    remedy = plain | {"method": "boundary", "role": "remedy", "auc": auc}
+    [line] = advice([plain, remedy | {"bad_deals": 5, "bad_deals_change_interval": [-60, -30]}])
+    assert (f"lowers the model's AUC from 0.900 to {auc:.3f}" in line) == is_named
+
+
 def test_weights_fall_for_those_who_risk_without_gain_and_keep_their_limits():
     rng = np.random.default_rng(0)
     shift, outside = rng.exponential(0.3, 2000), rng.normal(0, 2, 2000)

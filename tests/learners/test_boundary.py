@@ -15,6 +15,7 @@ import fairgain
 import fairgain.studies.train.run
 from fairgain.audit.defenses import log_odds
 from fairgain.audit.risk import ThresholdAttack, as_sides
+from fairgain.files import digest
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
@@ -24,7 +25,7 @@ def flat_gradient(value, network):
     return parameters_to_vector(torch.autograd.grad(value, network.parameters(), retain_graph=True))
 
 
-def damped_gradient(network, row, label, clip, damps):
+def damped_gradient(network, row, label, clip, damps, rule):
     """With two classes, the margin's gradient is taken directly."""
     logits = network(row[None])[0]
     gradient = flat_gradient(-logits.log_softmax(0)[label], network)
@@ -32,35 +33,50 @@ def damped_gradient(network, row, label, clip, damps):
     slope = flat_gradient(margin, network).norm()
     if len(logits) > 2:
         slope = gradient.norm() / (1 - logits.softmax(0)[label])
-    width, floor = (0.066, 0.075) if margin > 0 else (0.11, 0.125)
+    width, floor = rule["right" if margin > 0 else "wrong"]
     weight = floor + (1 - floor) * torch.exp(-((margin / slope / width) ** 2) / 2) if damps else 1.0
     return (weight * min(1, clip / gradient.norm()) * gradient).detach(), float(
         torch.as_tensor(weight).detach()
     )
 
 
-@pytest.mark.parametrize("classes", [2, 4])
+# For each side of the boundary, the width and the floor. At σ = 0.121 the width grows by 1.1³.
+FOLLOWING = {"right": (0.058564, 0.05), "wrong": (0.14641, 0.125), "plain_steps": 3}
+FIXED = {"right": (0.066, 0.075), "wrong": (0.11, 0.125), "plain_steps": 2}
+
+
+@pytest.mark.parametrize(
+    ("classes", "given", "rule"),
+    [
+        (2, {"sigma": 0.121}, FOLLOWING),
+        (4, {"sigma": 0.121}, FOLLOWING),
+        (2, {"sigma": 0.7, "boundary_floor": 0.125}, FIXED),
+    ],
+)
 @pytest.mark.parametrize(
     ("engine", "activation"), [("fleet", "relu"), ("fleet", "tanh"), ("opacus", "relu")]
 )
-def test_every_engine_follows_the_formula(engine, activation, classes, monkeypatch):
+def test_every_engine_follows_the_formula(engine, activation, classes, given, rule, monkeypatch):
     monkeypatch.setattr(DPSGD, "adds_noise", False)
     options = {"method": "boundary", "engine": engine, "activation": activation, "clip": 0.8}
     options |= {"optimizer": "sgd", "learning_rate": 1, "batch_size": 12, "epochs": 4, "units": 8}
-    learner, data = make_learner("small-fc", options), make_training_set(24, 0, classes=classes)
+    learner = make_learner("small-fc", options | given)
+    data = make_training_set(24, 0, classes=classes)
     streams, weights = Streams.from_seed(3), []
     network = streams.initial_network(partial(learner.build, data.shape, classes))
     features, labels = torch.tensor(data.records.features), data.records.labels
     for epoch in range(4):
         step, row = streams.epoch(learner.schedule(24), np.ones(24, bool))
         for number in range(2):
+            damps = 2 * epoch + number >= rule["plain_steps"]
             found = [
-                damped_gradient(network, features[i], labels[i], 0.8, epoch)
+                damped_gradient(network, features[i], labels[i], 0.8, damps, rule)
                 for i in row[step == number]
             ]
             moved = parameters_to_vector(network.parameters()) - sum(g for g, _ in found) / 12
             vector_to_parameters(moved.detach(), network.parameters())
-            weights += [weight for _, weight in found] * bool(epoch)
+            if damps:
+                weights += [weight for _, weight in found]
     assert min(weights) < 0.3 < 0.9 < max(weights) <= 1
     [trained] = learner.fit(data, np.ones((1, 0), bool), [3], "cpu").networks
     found, expected = (parameters_to_vector(each.parameters()) for each in (trained, network))
@@ -71,6 +87,29 @@ def test_its_claim_is_plain_dpsgds_and_its_settings_enter_no_other_key():
     plain, boundary = make_learner("fc", {}).by_methods(["dpsgd", "boundary"])
     assert boundary.guarantee(5000, DELTA) == plain.guarantee(5000, DELTA)
     assert "boundary_width" in boundary.identity().keys() - plain.identity().keys()
+
+
+@pytest.mark.parametrize("sigma", [0.1, 0.7])
+def test_given_settings_keep_their_stored_key_and_the_default_has_another(sigma):
+    stored = {"sigma": sigma, "clip": 1.0, "batch_size": 256, "epochs": 30, "optimizer": "adam"}
+    stored |= {"learning_rate": 0.01, "engine": "fleet", "layers": 3, "units": 64}
+    stored |= {"activation": "relu", "algorithm": "FullyConnected", "version": 1}
+    fixed = {"boundary_width": 0.11, "boundary_floor": 0.125, "boundary_start": 0.25}
+
+    def key(**given):
+        learner = make_learner("small-fc", {"method": "boundary", "sigma": sigma, **given})
+        assert make_learner("small-fc", learner.model_dump()).identity() == learner.identity()
+        return digest(learner.identity())
+
+    assert key(**fixed) == key(boundary_width=0.11) == digest(stored | fixed) != key()
+    assert key(boundary_floor=0) == digest(stored | fixed | {"boundary_floor": 0.0})
+    assert key(boundary_start=1 / 3) != key()  # At low noise, only the right side differs.
+
+
+def test_the_damping_follows_a_level_that_is_solved_for():
+    learner = make_learner("small-fc", {"method": "boundary"})
+    widths = [learner.at_level(sigma).damping.width for sigma in (0.01, 0.1, 0.4)]
+    assert widths == pytest.approx([0.11, 0.11, 0.88])
 
 
 def test_a_regression_is_refused():

@@ -35,11 +35,13 @@ class RegulariserSettings(CountSettings):
 
 
 class BoundarySettings(Config):
-    boundary_width: float = Field(0.11, gt=0)
+    """Unless one of these is given, the damping follows the noise."""
+
+    boundary_width: float | None = Field(None, gt=0)
     """How near the decision boundary a misclassified record counts in full, in weight space."""
-    boundary_floor: float = Field(0.125, ge=0, le=1)
+    boundary_floor: float | None = Field(None, ge=0, le=1)
     """What one far from it counts."""
-    boundary_start: float = Field(0.25, ge=0, lt=1)
+    boundary_start: float | None = Field(None, ge=0, lt=1)
     """The share of the steps in which all records count in full."""
 
 
@@ -103,7 +105,7 @@ BOUNDARY = Method(
     needs_classes=True,
     is_remedy=True,
     fuses=True,
-    always_keyed=("boundary_width", "boundary_floor", "boundary_start"),
+    always_keyed=(),
 )
 PER_GROUP = Method("dpsgd-f", CountSettings, _counts, needs_groups=True, always_keyed=_KEYED)
 GLOBAL = Method("global-adapt", GlobalSettings, _counts, is_remedy=True, always_keyed=_KEYED)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fairgain.data.dataset import Features
 from fairgain.data.schema import Schema
 from fairgain.errors import InputError
-from fairgain.learners.methods import NON_PRIVATE, PLAIN
+from fairgain.learners.methods import BOUNDARY, NON_PRIVATE, PLAIN
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.protocol import Learner, Models, Timing, TrainingSet
 from fairgain.learners.timing import time_by_rounds
@@ -82,6 +82,8 @@ class Network(DPSGD, Learner):
         engine = "opacus" if self.engine == "opacus" else "fleet"
         kind = type(self).__name__
         used = self.model_dump(include=self.keyed_settings)
+        if self.by is BOUNDARY:
+            used |= self.damping.identity()
         return {**used, "engine": engine, "algorithm": kind, "version": _VERSION}
 
     def guarantee(

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from fairgain.learners.methods import BOUNDARY, GLOBAL, PER_GROUP
 from fairgain.learners.networks.draws import Draws
-from fairgain.learners.networks.settings import DPSGD, RIGHT_SIDE
+from fairgain.learners.networks.settings import DPSGD
 from fairgain.learners.networks.streams import Streams
 from fairgain.privacy.dpsgd import Schedule
 
@@ -73,6 +73,7 @@ class Boundary(Rule):
 
     def __init__(self, settings: DPSGD, schedule: Schedule, features: Tensor) -> None:
         super().__init__(settings)
+        self._damping = settings.damping
         self._width = settings.boundary_band(features.shape[1:])
         self._plain_steps = torch.tensor(settings.plain_steps(schedule), device=features.device)
         self._lead = torch.empty(0)
@@ -85,9 +86,9 @@ class Boundary(Rule):
     def factors(self, norms: Tensor, rows: Tensor, present: Tensor) -> Tensor:
         # The loss's gradient is 1 − p times the margin's, so this is margin / ‖∇ margin‖.
         distance = self._lead.view_as(norms) / (norms + 1e-12)
-        side = torch.where(distance > 0, RIGHT_SIDE, 1.0)
+        side = torch.where(distance > 0, self._damping.right_side, 1.0)
         near = (-(distance / (side * self._width)).square() / 2).exp()
-        far = (1 - side * self._settings.boundary_floor) * (1 - near)
+        far = (1 - side * self._damping.floor) * (1 - near)
         damping = 1 - far * (self._plain_steps <= 0)
         return super().factors(norms, rows, present) * damping
 

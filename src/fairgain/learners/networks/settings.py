@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field
@@ -22,9 +23,44 @@ _ALWAYS_KEYED = {
     *("layers", "units", "activation", "kernel", "channels", "factory", "code", "state"),
 }
 """The keys of stored games hold these even at their defaults. A new setting is not added here."""
-RIGHT_SIDE = 0.6
-"""For a record that the model gets right, boundary's width and floor are this share of theirs."""
 _NARROW_INPUTS = 128
+_LOW_SIGMA = 0.1
+"""Up to this noise, the boundary rule damps in full."""
+
+
+@dataclass(frozen=True)
+class Damping:
+    """The numbers of the boundary rule. The first three are those of `BoundarySettings`."""
+
+    width: float
+    floor: float
+    start: float
+    right_side: float
+    """For a record that the model gets right, the width and the floor are this share of theirs."""
+
+    @classmethod
+    def for_noise(cls, sigma: float) -> "Damping":
+        """Damping shrinks the gradients but not the noise, so more noise must damp fewer records.
+
+        The constants are empirical; `benchmarks/remedies.py damping` measures what they cost.
+        """
+        widening = max(sigma / _LOW_SIGMA, 1) ** 1.5
+        return cls(width=0.11 * widening, floor=0.125, start=1 / 3, right_side=0.4)
+
+    def identity(self) -> dict[str, float]:
+        """Return its part of a shard's key."""
+        keyed = {
+            "boundary_width": self.width,
+            "boundary_floor": self.floor,
+            "boundary_start": self.start,
+        }
+        if self.right_side != _FIXED.right_side:  # Stored keys of the fixed rule do not name it.
+            keyed["boundary_right_side"] = self.right_side
+        return keyed
+
+
+_FIXED = Damping(width=0.11, floor=0.125, start=0.25, right_side=0.6)
+"""What a user's own settings are completed from, at any noise."""
 
 
 class _Steps(Config):
@@ -71,13 +107,24 @@ class DPSGD(MethodSettings, _Steps):
         of_others = {"method", *MethodSettings.model_fields} - set(self.by.settings.model_fields)
         return _ALWAYS_KEYED | set(self.by.always_keyed) | (changed - of_others)
 
+    @property
+    def damping(self) -> Damping:
+        """The boundary rule's numbers. They come from the settings alone, so they cost no ε."""
+        own = {
+            "width": self.boundary_width,
+            "floor": self.boundary_floor,
+            "start": self.boundary_start,
+        }
+        given = {name: value for name, value in own.items() if value is not None}
+        return replace(_FIXED, **given) if given else Damping.for_noise(self.sigma)
+
     def boundary_band(self, shape: Sequence[int]) -> float:
         """The width for records of that shape. More inputs bring the boundary nearer to all."""
-        return self.boundary_width * min(_NARROW_INPUTS / math.prod(shape), 1) ** 0.5
+        return self.damping.width * min(_NARROW_INPUTS / math.prod(shape), 1) ** 0.5
 
     def plain_steps(self, schedule: Schedule) -> int:
         """Those before the boundary rule starts: all, under any other method."""
-        share = self.boundary_start if self.by is BOUNDARY else 1
+        share = self.damping.start if self.by is BOUNDARY else 1
         return round(share * schedule.steps)
 
     def schedule(self, base_size: int) -> Schedule:

@@ -38,6 +38,7 @@ _ROLES = {
     "not private": (VERMILION, "x"),
 }
 _NAMES = {"control": "more noise (the control)"}
+_NOTABLE_AUC = 0.01
 
 
 def name(row: Entry) -> str:
@@ -126,6 +127,8 @@ def _judged(row: Entry, plain: Entry, controls: list[Entry]) -> str:
     found = f"{row['bad_deals']:,} bad deal(s) against {plain['bad_deals']:,}"
     found += "." if interval and interval[0] * interval[1] > 0 else ", which may be chance."
     useful = "accuracy" if row["auc"] is None else "auc"
+    if useful == "auc" and plain["auc"] - row["auc"] > _NOTABLE_AUC:
+        found += f" It lowers the model's AUC from {plain['auc']:.3f} to {row['auc']:.3f}."
     for control in controls:
         if control["bad_deals"] <= row["bad_deals"] and control[useful] >= row[useful]:
             return (

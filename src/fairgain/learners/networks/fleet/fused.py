@@ -18,7 +18,6 @@ from fairgain.learners.networks.fleet.vectors import SIDE
 from fairgain.learners.networks.noise import HostNoise
 from fairgain.learners.networks.observers import Observer
 from fairgain.learners.networks.optimizers import weight_decay
-from fairgain.learners.networks.settings import RIGHT_SIDE
 from fairgain.learners.networks.setup import Setup
 from fairgain.learners.networks.streams import Streams
 
@@ -148,8 +147,8 @@ def _plan(network: nn.Module, setup: Setup) -> Plan:
         decoupled_decay=decay * decoupled,
         plain_steps=settings.plain_steps(setup.schedule),
         width=settings.boundary_band(setup.features.shape[1:]),
-        floor=float(settings.boundary_floor),
-        right_side=RIGHT_SIDE,
+        floor=float(settings.damping.floor),
+        right_side=settings.damping.right_side,
     )
 
 
