@@ -1,11 +1,13 @@
 """What the remedies for everyone achieve, by a census of 60 models, against plain DP-SGD.
 
     python benchmarks/remedies.py boundary DATA [--label COL] [--sigma S] [--seed N]...
+    python benchmarks/remedies.py damping DATA ...   # the same, without the noisier controls
     python benchmarks/remedies.py everyone DATA ...
     python benchmarks/remedies.py paper DATA ...     # 100 users by error rate, 1,000 games
     python benchmarks/remedies.py search DATA ...    # Optuna, over boundary's three settings
 
 The learner is small-fc on 4,000 rows. Each image counts as a person, and trains for 10 epochs.
+With --fixed, boundary does not follow the noise.
 """
 
 import argparse
@@ -26,11 +28,16 @@ def screened(options, **more):
     return fairgain.run_census(**options | more, confirm=0).results
 
 
-def boundary(options):
+def damping(options):
     """Each setting by itself, which spares the intervals."""
-    noisier = [sigma for sigma in (0.7, 2) if sigma > options["sigma"]]
     found = [screened(options, method=method) for method in ("dpsgd", "boundary")]
-    return pd.concat([*found, screened(options, sigma=noisier)])[["method", "level", *FIGURES]]
+    return pd.concat(found)[["method", "level", *FIGURES]]
+
+
+def boundary(options):
+    noisier = [sigma for sigma in (0.7, 2) if sigma > options["sigma"]]
+    found = [damping(options), screened(options, sigma=noisier)]
+    return pd.concat(found)[["method", "level", *FIGURES]]
 
 
 def everyone(options):
@@ -75,12 +82,13 @@ def search(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (boundary, everyone, paper, search)}
+    parts = {part.__name__: part for part in (boundary, damping, everyone, paper, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data")
     parser.add_argument("--label")
     parser.add_argument("--images", action="store_true")
+    parser.add_argument("--fixed", action="store_true")
     parser.add_argument("--sigma", type=float, default=0.1)
     parser.add_argument("--seed", type=int, action="append")
     parser.add_argument("--workers", type=int)
@@ -89,6 +97,8 @@ if __name__ == "__main__":
         options = {"data": given.data, "label": given.label, "train_size": 4000}
         options |= {"learner": "small-fc", "sigma": given.sigma, "workers": given.workers}
         options |= {"progress": False, "track": False}
+        if given.fixed:
+            options["settings"] = {"boundary_start": 0.25}
         if given.images:
             options |= {"data": images_as_people(given.data, folder), "epochs": 10}
         for seed in given.seed or [1, 2, 3]:
