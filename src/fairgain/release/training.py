@@ -72,7 +72,9 @@ def train_once(learner: Learner, data: TrainingSet, machine: DeviceConfig) -> Tr
     """With every user in."""
     if getattr(learner, "precision", "float32") != "float32":
         raise InputError("bfloat16 rounds the clipping that ε rests on; train for use in float32")
-    device = [*machine.gpus(visible_gpus()), "cpu"][0] if learner.uses_gpu else "cpu"
+    device = "cpu"
+    if learner.uses_gpu and machine.device != "cpu":
+        device = [*machine.gpus(visible_gpus()), "cpu"][0]
     everyone = np.ones((1, len(data.users)), dtype=np.bool_)
     models: Models = learner.fit(data, everyone, [secrets.randbits(256)], device)
     return Trained(learner, data, models)

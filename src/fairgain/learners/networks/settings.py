@@ -74,7 +74,8 @@ class _Steps(Config):
     """By default torch's: 0.01 for adamw, and else 0. It acts after the noise."""
     learning_rate: float = Field(1e-3, gt=0)
     precision: Literal["float32", "bfloat16"] = "float32"
-    """Of matrix products. bfloat16 rounds the clipping, so it is for shadow models only."""
+    """Of matrix products. bfloat16 rounds the clipping, so it is for shadow models only. On a
+    GPU it means TF32."""
     method: NetworkMethod = PLAIN.name
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairgain.config import as_tuple
 from fairgain.files import read_json
-from fairgain.learners.methods import METHODS, PLAIN
+from fairgain.learners.methods import BOUNDARY, METHODS, PLAIN, BoundarySettings
 from fairgain.learners.networks.settings import DPSGD
 from fairgain.release.saved import opening
 
@@ -38,6 +38,8 @@ def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
     # The games have no groups, so plain DP-SGD stands in for a method that needs them.
     if has_method or METHODS.get(saved.get("method", ""), PLAIN).needs_groups:
         unwanted += _OF_THE_METHOD
+    if saved.get("method") != BOUNDARY.name:  # An earlier release saved their defaults regardless.
+        unwanted += tuple(BoundarySettings.model_fields)
     settings = {key: value for key, value in saved.items() if key not in unwanted}
     recipe = {"learner": name, "settings": settings | given}
     if not has_level:
