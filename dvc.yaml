@@ -1,9 +1,21 @@
 # Shards persist and are keyed by all that affects them, so a stage that runs again trains only
-# what is missing.
+# what is missing. Only `record` has cached outputs: DVC would delete any other when the profile
+# changes.
 stages:
+  # The hashes of the files and code that the profile names, wherever they lie.
+  inputs:
+    cmd: fairgain stage inputs --profile ${profile}
+    outs:
+      - results/${profile}/inputs: {cache: false}
+    always_changed: true
+
   prepare:
     cmd: fairgain stage prepare --profile ${profile}
-    deps: [data, private, src/fairgain]
+    deps:
+      - results/${profile}/inputs/study.json
+      - data
+      - private
+      - src/fairgain
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.data
@@ -14,12 +26,14 @@ stages:
       - profiles.${profile}.game
       - profiles.${profile}.audit
     outs:
-      # These are the records themselves, which a data set's terms may forbid passing on.
-      - results/${profile}/data: {push: false}
+      - results/${profile}/data: {cache: false}
 
   tune:
     cmd: fairgain stage tune --profile ${profile}
-    deps: ["results/${profile}/data", src/fairgain]
+    deps:
+      - results/${profile}/inputs/study.json
+      - results/${profile}/data
+      - src/fairgain
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.learners
@@ -34,13 +48,18 @@ stages:
 
   select:
     cmd: fairgain stage select --profile ${profile}
-    deps: ["results/${profile}/data", "results/${profile}/tune.json", src/fairgain]
+    deps:
+      - results/${profile}/inputs/study.json
+      - results/${profile}/data
+      - results/${profile}/tune.json
+      - src/fairgain
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.learners
       - profiles.${profile}.only
       - profiles.${profile}.tune.use_winner
       - profiles.${profile}.users
+      - profiles.${profile}.audit
       - profiles.${profile}.compute.device
     outs:
       - results/${profile}/select.json: {cache: false}
@@ -49,6 +68,7 @@ stages:
   play:
     cmd: fairgain stage play --profile ${profile}
     deps:
+      - results/${profile}/inputs/study.json
       - results/${profile}/data
       - results/${profile}/tune.json
       - results/${profile}/select.json
@@ -72,8 +92,8 @@ stages:
     params:
       - profiles.${profile}.audit
     outs:
-      - results/${profile}/summary.json
-      - results/${profile}/users.csv
+      - results/${profile}/summary.json: {cache: false}
+      - results/${profile}/users.csv: {cache: false}
 
   compare:
     cmd: fairgain stage compare --profile ${profile}
@@ -103,13 +123,17 @@ stages:
       - profiles.${profile}.rebalance
       - profiles.${profile}.audit
     outs:
-      - results/${profile}/rebalance
+      - results/${profile}/rebalance: {cache: false}
       - results/${profile}/shards/rebalance: {cache: false, persist: true}
 
   # This and the next watch the whole profile, as DVC refuses a section that a profile leaves out.
   census:
     cmd: fairgain stage census --profile ${profile}
-    deps: [data, private, src/fairgain]
+    deps:
+      - results/${profile}/inputs/census.json
+      - data
+      - private
+      - src/fairgain
     params:
       - profiles.${profile}
     outs:
@@ -117,7 +141,11 @@ stages:
 
   train:
     cmd: fairgain stage train --profile ${profile}
-    deps: [data, private, src/fairgain]
+    deps:
+      - results/${profile}/inputs/train.json
+      - data
+      - private
+      - src/fairgain
     params:
       - profiles.${profile}
     outs:
@@ -125,7 +153,11 @@ stages:
 
   groups:
     cmd: fairgain stage groups --profile ${profile}
-    deps: [data, private, src/fairgain]
+    deps:
+      - results/${profile}/inputs/groups.json
+      - data
+      - private
+      - src/fairgain
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.groups
@@ -136,7 +168,10 @@ stages:
 
   federated:
     cmd: fairgain stage federated --profile ${profile}
-    deps: [private, src/fairgain]
+    deps:
+      - results/${profile}/inputs/federated.json
+      - private
+      - src/fairgain
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.federated
@@ -146,7 +181,12 @@ stages:
 
   decide:
     cmd: fairgain stage decide --profile ${profile}
-    deps: [data, private, src/fairgain]
+    deps:
+      - results/${profile}/inputs/allot.json
+      - results/${profile}/inputs/threshold.json
+      - data
+      - private
+      - src/fairgain
     params:
       - profiles.${profile}.seed
       - profiles.${profile}.allot
@@ -162,7 +202,7 @@ stages:
     params:
       - profiles.${profile}.seed
     outs:
-      - results/${profile}/synthetic.json
+      - results/${profile}/synthetic.json: {cache: false}
 
   report:
     cmd: fairgain stage report --profile ${profile}
@@ -180,14 +220,39 @@ stages:
       - results/${profile}/synthetic.json
       - src/fairgain
     outs:
-      - results/${profile}/paper
-      - results/${profile}/report.html
+      - results/${profile}/paper: {cache: false}
+      - results/${profile}/plots: {cache: false}
+      - results/${profile}/report.html: {cache: false}
+      - results/${profile}/metrics.json: {cache: false}
+      - results/${profile}/headline.json: {cache: false}
+
+  # A copy for `dvc exp`, `dvc metrics`, `dvc plots` and `dvc push`.
+  record:
+    cmd: fairgain stage record --profile ${profile}
+    deps:
+      - results/${profile}/summary.json
+      - results/${profile}/users.csv
+      - results/${profile}/synthetic.json
       - results/${profile}/metrics.json
-    metrics:
+      - results/${profile}/report.html
+      - results/${profile}/paper
+      - results/${profile}/rebalance
+      - results/${profile}/plots
       - results/${profile}/headline.json
+      - results/${profile}/census/.manifest.json
+    outs:
+      - results/_latest/summary.json
+      - results/_latest/users.csv
+      - results/_latest/synthetic.json
+      - results/_latest/metrics.json
+      - results/_latest/report.html
+      - results/_latest/paper
+      - results/_latest/rebalance
+    metrics:
+      - results/_latest/headline.json
     plots:
-      - results/${profile}/plots/levels.csv: {template: scatter, x: level, y: unfairness}
-      - results/${profile}/plots/users.csv: {template: scatter, x: risk, y: gain}
+      - results/_latest/plots/levels.csv: {template: scatter, x: level, y: unfairness}
+      - results/_latest/plots/users.csv: {template: scatter, x: risk, y: gain}
 
   # DVC cannot see into an MLflow store, so this always runs. It logs only what the store lacks.
   track:
@@ -210,9 +275,11 @@ stages:
     always_changed: true
 
   # A stage of its own, and the last: DVC would discard the outputs of a stage that fails.
+  # It always runs, as an experiment gets past a failed gate and `dvc repro` must not.
   gate:
     cmd: fairgain stage gate --profile ${profile}
     deps:
       - results/${profile}/summary.json
       - results/${profile}/census/.manifest.json
-      - results/${profile}/report.html
+      - results/_latest/headline.json
+    always_changed: true

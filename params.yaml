@@ -35,7 +35,15 @@ profiles:
       confidence: 0.95
     rebalance: {learners: [small-fc], levels: [0.1], passes: 2, keep_gain: 0.87}
     census:
-      adult: {data: adult, train_size: 4000, sigma: 0.1, group: [sex, race]}
+      # An ordinary model, the private one that `train` makes, and each with a remedy.
+      adult:
+        data: adult
+        train_size: 4000
+        learner: [xgboost-default, dp-gbm]
+        epsilon: 3
+        defense: flip5
+        compare: true
+        group: [sex, race]
     train:
       adult: {data: adult, epsilon: 3, register: adult}
     groups:
@@ -221,8 +229,8 @@ profiles:
     compute: {device: auto, workers: null, scheduler: null}
 
   # The studies of docs/findings.md. Each plays the paper's protocol, and takes a census beside it.
-  # `<<` takes the sections that one leaves out from the first.
-  findings-adult: &findings
+  # They share no YAML anchor, as `dvc exp run -S` would then change all of them, or none.
+  findings-adult:
     seed: 0
     only: {data: [], learners: []}
     data:
@@ -245,17 +253,22 @@ profiles:
     compute: {device: auto, workers: null, scheduler: null}
 
   findings-noise:
-    <<: *findings
+    seed: 0
+    only: {data: [], learners: []}
     data:
       adult: {source: adult, train_size: 4000}
     learners:
       small-fc: {levels: [0.1, 0.7]}
+    tune: {use_winner: false, models: 2, grids: {}}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
     compare: [small-fc]
     audit:
       defenses: [round1, round2, round3, temp5, temp15]
       accountant: rdp
       delta: 1.0e-5
       confidence: 0.95
+    rebalance: {learners: []}
     census:
       levels:
         data: adult
@@ -264,65 +277,132 @@ profiles:
         defense: [round1, round2, round3, temp5, temp15]
         models: 400
         confirm: 0
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}
 
   findings-femnist:
-    <<: *findings
+    seed: 0
+    only: {data: [], learners: []}
     data:
       femnist: {source: femnist, train_size: all, train_users: 10}
     learners:
       convnet:
         levels: [0.1]
         settings: {channels: 8, units: 32, batch_size: 128, epochs: 10, learning_rate: 0.01}
+    tune: {use_winner: false, models: 2, grids: {}}
     users: {count: 80, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: []
     audit:
-      defenses: &all [top1, top2, round1, round2, round3, temp5, temp15]
+      defenses: [top1, top2, round1, round2, round3, temp5, temp15]
       accountant: rdp
       delta: 1.0e-5
       confidence: 0.95
+    rebalance: {learners: []}
     census:
       levels:
         data: femnist
         learner: small-fc
         epochs: 10
         sigma: [0.1, 0.7]
-        defense: *all
+        defense: [top1, top2, round1, round2, round3, temp5, temp15]
         models: 100
         confirm: 0
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}
 
   findings-trees:
-    <<: *findings
+    seed: 0
+    only: {data: [], learners: []}
+    data:
+      adult: {source: adult, train_size: all}
     learners:
       dpboost-filter: {kind: dpboost, levels: [100], settings: {gradients: filter}}
       dpboost-clip: {kind: dpboost, levels: [100], settings: {gradients: clip}}
       dpxgboost: {levels: [100], settings: {gradients: filter}}
       xgboost: {}
+    tune: {use_winner: false, models: 2, grids: {}}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: []
+    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
+    rebalance: {learners: []}
     census:
-      dpboost-filter: &trees
+      dpboost-filter:
         data: adult
         learner: dpboost
         budget: 100
         settings: {gradients: filter}
         models: 200
         games: 1000
-      dpboost-clip: {<<: *trees, settings: {gradients: clip}}
-      dpxgboost: {<<: *trees, learner: dpxgboost}
+      dpboost-clip:
+        data: adult
+        learner: dpboost
+        budget: 100
+        settings: {gradients: clip}
+        models: 200
+        games: 1000
+      dpxgboost:
+        data: adult
+        learner: dpxgboost
+        budget: 100
+        settings: {gradients: filter}
+        models: 200
+        games: 1000
       xgboost: {data: adult, learner: xgboost}
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}
 
   # So few rows that DPBoost leaks at all.
   findings-filter:
-    <<: *findings
+    seed: 0
+    only: {data: [], learners: []}
     data:
       adult: {source: adult, train_size: 2000}
     learners:
       dpboost-filter: {kind: dpboost, levels: [100, 50], settings: {gradients: filter}}
       dpboost-clip: {kind: dpboost, levels: [100, 50], settings: {gradients: clip}}
+    tune: {use_winner: false, models: 2, grids: {}}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: []
+    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
+    rebalance: {learners: []}
     census: {}
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}
 
   # The paper's own network. Without a GPU, run `dvc repro census` alone: the protocol takes days.
   findings-fc:
-    <<: *findings
+    seed: 0
+    only: {data: [], learners: []}
+    data:
+      adult: {source: adult, train_size: all}
     learners:
       fc: {levels: [0.1, 0.7]}
+    tune: {use_winner: false, models: 2, grids: {}}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: []
+    audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
+    rebalance: {learners: []}
     census:
       strong: {data: adult, learner: fc, sigma: 0.7, models: 12, confirm: 0}
       weak: {data: adult, learner: fc, sigma: 0.1, models: 12, confirm: 10, games: 48, group: [income, race]}
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}

@@ -7,6 +7,7 @@ import typer
 
 
 class Stage(StrEnum):
+    INPUTS = auto()
     PREPARE = auto()
     TUNE = auto()
     SELECT = auto()
@@ -21,6 +22,7 @@ class Stage(StrEnum):
     DECIDE = auto()
     SYNTHETIC = auto()
     REPORT = auto()
+    RECORD = auto()
     TRACK = auto()
     GATE = auto()
 

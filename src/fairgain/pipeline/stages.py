@@ -74,7 +74,6 @@ class Pipeline:
             prepared = prepare(name, dataset, data, seed, self.study.users)
             for each in self.study.learners_of(name):
                 fitting(prepared, each, self.study.learner(each, {}))
-            # DVC gives the files that it caches the ordinary mode again, but not their folders.
             make_private_folder(self.root)
             make_private_folder(self.root / "data")
             prepared.save(self.root / "data")
@@ -225,7 +224,7 @@ class Pipeline:
 
     def gate(self) -> None:
         self._require("summary.json", "audit")
-        enforce_stored_gates(self.root)
+        enforce_stored_gates(self.root, self.progress)
 
     def _run_section(self, section: str) -> None:
         with linking_back("../../report.html", "The whole study"):

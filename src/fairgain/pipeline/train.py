@@ -7,6 +7,7 @@ from fairgain.commands.train import run_train
 from fairgain.data.given import load_given
 from fairgain.files import digest, read_json, write_json
 from fairgain.outputs import finish_swap
+from fairgain.pipeline.inputs import hash_options
 from fairgain.studies.prepare import data_config
 from fairgain.studies.train.config import TrainConfig
 
@@ -27,10 +28,15 @@ def train_if_changed(config: TrainConfig, folder: Path) -> dict[str, Any]:
     inputs = digest(repr(sorted(keywords.items())), dataset.digest, schema)
     record = folder.with_name(f".{folder.name}.inputs.json")
     unchanged = record.exists() and read_json(record) == inputs and (folder / "mlflow").exists()
+    named = hash_options({key: keywords.get(key, ()) for key in ("learner", "held_out")})
+    named_record = folder.with_name(f".{folder.name}.named.json")
+    if named_record.exists() and read_json(named_record) != named:  # Earlier releases wrote none.
+        unchanged = False
     if not unchanged or _stored_unit(folder) != config.unit_given(config.user):
         record.unlink(missing_ok=True)
         run_train(**keywords, out=folder, track=False, replace=True)
         write_json(record, inputs)
+    write_json(named_record, named)
     return read_json(folder / "summary.json")
 
 
