@@ -54,7 +54,8 @@ def test_every_pair_runs_to_its_report_and_a_narrowed_study_shares_its_games():
     write_celeba_original(Path("private/celeba"), people=14, images=3)
     write_texas(Path("private/texas"), rows=200)
     for stage in Stage:
-        getattr(toy(), stage)()
+        if stage not in (Stage.INPUTS, Stage.RECORD):  # These two serve DVC alone.
+            getattr(toy(), stage)()
     users = pd.read_csv("results/paper/users.csv")
     assert len(users.groupby(["dataset", "learner"])) == 10
     assert set(users.query("defense == 'top2'")["dataset"]) == {"femnist"}

@@ -1,10 +1,13 @@
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
+from ruamel.yaml.events import AliasEvent
 from support import ROOT
 
-from fairgain import InputError
+from fairgain import InputError, run_census
 from fairgain.pipeline.params import read_profile
+from fairgain.studies.census.runs import census_experiments
 
 PARAMS = (ROOT / "params.yaml").read_text()
 
@@ -13,6 +16,21 @@ def test_the_default_profile_is_the_quick_study():
     profile, study = read_profile(ROOT / "params.yaml", None)
     assert (profile, study.game.games, study.users.count) == ("quick", 1000, 100)
     assert study.learners["small-fc"].levels == (0.1, 0.3, 0.5, 0.7)
+
+
+def test_the_quick_census_compares_an_ordinary_model_the_private_one_and_a_remedy(table):
+    study = read_profile(ROOT / "params.yaml", "quick")[1]
+    toy = {"data": table, "label": "income", "group": [], "train_size": 60, "models": 4}
+    toy |= {"confirm": 0, "workers": 1}
+    run_census(**study.census["adult"].keywords | toy, out="c", track=False)
+    runs = census_experiments(Path("c"))["remedies"]
+    claims = {(run.params["role"], round(run.metrics.get("epsilon_upper", 0))) for run in runs}
+    [epsilon] = study.train["adult"].epsilon
+    assert claims == {("plain", 0), ("remedy", 0), ("plain", epsilon), ("remedy", epsilon)}
+
+
+def test_no_value_is_shared_as_dvc_would_set_it_in_every_place_or_in_none():
+    assert not [each for each in YAML().parse(PARAMS) if isinstance(each, AliasEvent)]
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,11 @@ def edit_params(old, new):
 
 
 def repro(*arguments):
+    return stages_in(run("dvc", "repro", *arguments))
+
+
+def stages_in(done):
     """The names of the stages that ran."""
-    done = run("dvc", "repro", *arguments)
     assert "warning" not in (done.stdout + done.stderr).lower()
     lines = done.stdout.splitlines()
     return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
@@ -44,12 +47,13 @@ def repro(*arguments):
 def test_the_smoke_profile():
     copy_project()
     stages = "prepare tune select play audit compare rebalance census train groups federated decide"
-    assert repro() == [*stages.split(), "synthetic", "report", "track", "gate"]
+    assert repro() == ["inputs", *stages.split(), "synthetic", "report", "record", "track", "gate"]
     assert Path("data.dvc").read_text() == (ROOT / "data.dvc").read_text()
     shown = json.loads(run("dvc", "metrics", "show", "--json").stdout)[""]["data"]
-    assert list(shown) == ["results/smoke/headline.json"]
+    assert list(shown) == ["results/_latest/headline.json"]
     metrics = json.loads(Path("results/smoke/metrics.json").read_text())
-    headline = shown["results/smoke/headline.json"]["data"]
+    headline = shown["results/_latest/headline.json"]["data"]
+    assert headline["gates_failed"] == 0
     assert headline["epsilon_upper"] == metrics[headline["setting"]]["epsilon_upper"]
     assert all(each["leak_detected"] or each["unfairness"] is None for each in metrics.values())
     assert 'href="rebalance/report.html"' in Path("results/smoke/report.html").read_text()
@@ -74,8 +78,9 @@ def test_the_smoke_profile():
     assert "census/adult/report.html" in Path("results/smoke/report.html").read_text()
     assert "one_sample" in runs_of(client, "smoke/compare")[0].data.metrics
 
-    assert repro() == ["track"]
-    assert "nothing has changed" in run("fairgain", "stage", "track").stderr
+    again = run("dvc", "repro")
+    assert stages_in(again) == ["inputs", "track", "gate"]
+    assert "nothing has changed" in again.stderr
     assert len(runs_of(client, "smoke")) == 8
     assert len(client.search_model_versions("name = 'smoke'")) == 1
 
@@ -84,7 +89,9 @@ def test_the_smoke_profile():
     model = Path("results/smoke/train/adult/booster.json").read_bytes()
     # Each stage takes seconds to start, so those that follow run in this process.
     assert "audit" in repro("--single-item", "audit")
-    assert "report" in json.loads(run("dvc", "status", "--json").stdout)
+    outdated = json.loads(run("dvc", "status", "--json").stdout)
+    assert "report" in outdated
+    assert "profiles.smoke.audit" in str(outdated["select"])
     pipeline = Pipeline(*read_profile(Path("params.yaml"), None), Progress(quiet=True))
     for stage in ("tune", "play", "rebalance", "train", "report"):
         getattr(pipeline, stage)()
@@ -101,7 +108,7 @@ def test_stages_with_nothing_to_do_import_nothing_heavy():
     script = """if True:
         import sys
         from fairgain.cli.stage import Stage, stage
-        for name in ("tune", "compare", "rebalance", "train", "groups", "federated", "decide"):
+        for name in "inputs tune compare rebalance train groups federated decide".split():
             stage(Stage(name), "findings-trees")
         print(*sys.modules)"""
     loaded = run(sys.executable, "-c", script).stdout.split()
