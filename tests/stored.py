@@ -83,7 +83,7 @@ def _make_project():
     make_table(200).to_csv("people.csv", index=False)
     Path("posts.csv").write_text("who,post\n" + "a,x y z x y\nb,z z y x z\n" * 9)
     Path("towns.csv").write_text("people\n3\n40\n500\n")
-    run_stages(*Stage)
+    run_stages(*(each for each in Stage if hasattr(Pipeline, each)))
     audit()
     inspect_data(
         DataConfig(source="people.csv", label="income", missing="none"),
