@@ -14,7 +14,8 @@ import pandas as pd
 
 from fairgain import __version__
 from fairgain.files import read_json, refuse_later_format, write_csv, write_json
-from fairgain.tracking.runs import Experiments, Origin
+from fairgain.report.comparison import write_comparison
+from fairgain.tracking.runs import Experiments, Origin, Run
 from fairgain.tracking.store import origin_tags
 
 FORMAT = 1
@@ -105,11 +106,17 @@ def with_origin(
     if (seed := getattr(options, "seed", None)) is not None:
         tags["fairgain.seed"] = str(seed)
     hashes = {facts["dataset"]: facts.get("sha256", facts.get("hash")) for facts in summary["data"]}
-    report = folder / "report.html"
-    shown = report.exists() and not getattr(options, "show_values", False)
-    origin = Origin(tags, hashes, report if shown else None)
-    own: dict[str, Any] = {"origin": origin, "registered_as": getattr(options, "register_as", None)}
-    return {k: [replace(run, **own) for run in runs] for k, runs in experiments.items()}
+
+    def completed(run: Run) -> Run:
+        report = folder / "report.html"
+        # In a pipeline's study, the rebalancing has a folder of its own.
+        if run.params.get("remedy") == "rebalance" and summary["command"] != "rebalance":
+            report = folder / "rebalance" / "report.html"
+        shown = report.exists() and not getattr(options, "show_values", False)
+        origin = Origin(tags, hashes, report if shown else None, write_comparison)
+        return replace(run, origin=origin, registered_as=getattr(options, "register_as", None))
+
+    return {name: [completed(run) for run in runs] for name, runs in experiments.items()}
 
 
 def refuse_later_results(folder: Path) -> None:

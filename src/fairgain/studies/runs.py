@@ -12,6 +12,7 @@ from fairgain.report import wording
 from fairgain.report.wording import Entry
 from fairgain.shards.job import Shard, Stored
 from fairgain.shards.store import Store
+from fairgain.tracking.comparison import LEVEL_NAME
 from fairgain.tracking.runs import Content, Run
 
 NAMES = ("dataset", "learner", "level", "defense", "attack")
@@ -31,10 +32,21 @@ def in_use(params: dict[str, Any]) -> dict[str, Any]:
 
 def run_name(entry: Entry) -> str:
     """Return a run's name. What tells runs apart comes first, as the UI cuts names off."""
-    level = entry["level"] and wording.level(entry).replace(" ", "")
-    parts = [level, entry["defense"], entry["remedy"], entry.get("attack")]
+    level = entry["level"] and _short_level(entry)
+    parts = [entry.get("model"), level, entry["defense"], entry["remedy"], entry.get("attack")]
     own = [each for each in parts if each not in (None, 0, "none", "loss")]
     return " ".join([*own, entry["learner"], entry["dataset"]])
+
+
+def _short_level(entry: Entry) -> str:
+    """Return the level. A long name is left out, as it would be all that the UI shows."""
+    name, value = wording.level_name(entry), f"{entry['level']:g}"
+    return f"{name}={value}" if len(name) == 1 else value
+
+
+def compared(entry: Entry) -> dict[str, str]:
+    """Return the tags that put a run into its experiment's charts."""
+    return {LEVEL_NAME: entry["level_name"] or "none"}
 
 
 def remedy_of(entry: Entry) -> str:

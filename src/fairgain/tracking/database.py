@@ -1,12 +1,11 @@
 """Making, moving and upgrading the SQLite file of a store."""
 
-import re
 import shutil
 import sqlite3
-import subprocess
-import sys
 import tempfile
 from contextlib import closing
+from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
@@ -57,22 +56,59 @@ def follow_move(database: Path) -> None:
 def upgrade(database: Path) -> None:
     """Bring an earlier MLflow's tables up to date, which MLflow will not do unasked. The migration
     runs on a copy, and the file as it was stays beside it."""
-    from alembic.script import ScriptDirectory
+    from alembic import command
+    from alembic.config import Config
     from mlflow.exceptions import MlflowException
 
-    migrations = files("mlflow") / "store" / "db_migrations"
-    _, *earlier = ScriptDirectory(str(migrations)).walk_revisions()
-    with closing(sqlite3.connect(database, timeout=60)) as connection:
-        found = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
-        if found not in [each.revision for each in earlier]:
-            return
-        with closing(sqlite3.connect(before := f"{database}.before-{found}")) as copy:
-            connection.backup(copy)
+    found = _revision_of(database)
+    if found not in _known_revisions()[1:]:
+        return
+    before = f"{database}.before-{found}"
+    with (
+        closing(sqlite3.connect(database, timeout=60)) as connection,
+        closing(sqlite3.connect(before)) as copy,
+    ):
+        connection.backup(copy)
     with tempfile.TemporaryDirectory(dir=database.parent) as folder:
         draft = Path(shutil.copy(before, Path(folder, database.name)))
-        command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", sqlite_uri(draft)]
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:
-            errors = re.findall(r"^[\w.]+(?:Error|Exception): .*", done.stderr, re.MULTILINE)
-            raise MlflowException(errors[-1] if errors else "`mlflow db upgrade` failed")
+        config = Config()
+        for name, value in (("script_location", _scripts()), ("sqlalchemy.url", sqlite_uri(draft))):
+            config.set_main_option(name, value.replace("%", "%%"))
+        try:
+            command.upgrade(config, "heads")
+        except Exception as error:  # A migration is any code.
+            cause = f"{type(error).__name__}: {error}"
+            raise MlflowException(f"{database} could not be migrated: {cause}") from error
         draft.replace(database)
+
+
+def refuse_later(database: Path) -> None:
+    """MLflow would call a later version's tables out of date, and advise a migration that fails."""
+    from mlflow.exceptions import MlflowException
+
+    found = _revision_of(database)
+    if found and found not in _known_revisions():
+        raise MlflowException(
+            f"{database} was written by a later MLflow than this one ({version('mlflow')}); "
+            f"install that version here, or move {database.parent} aside to start a new store"
+        )
+
+
+def _revision_of(database: Path) -> str | None:
+    """Return the version of the tables. An empty file has none."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection:
+        if not connection.execute("PRAGMA table_info(alembic_version)").fetchall():
+            return None
+        return connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
+
+
+@cache
+def _known_revisions() -> list[str]:
+    """Return the versions of the tables that this MLflow knows, the latest first."""
+    from alembic.script import ScriptDirectory
+
+    return [each.revision for each in ScriptDirectory(_scripts()).walk_revisions()]
+
+
+def _scripts() -> str:
+    return str(files("mlflow") / "store" / "db_migrations")

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgain.files import replacing, write_csv
-from fairgain.tracking.view import comparison_address, comparison_tag
+from fairgain.tracking.comparison import LEVEL_NAME, Addresses, WriteChart, addresses_of, compare
+from fairgain.tracking.view import file_address
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -25,6 +27,8 @@ _SHAREABLE = frozenset({MODEL, "remedies.html"})
 _HELD_BACK = "fairgain.held_back"
 """The tag that lists the files which a run lacks."""
 _ONE_PERSON = "runs about one person"
+_SOURCE = {"mlflow.source.name": "fairgain", "mlflow.source.type": "LOCAL"}
+"""A run's page shows its commit only beside a source."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Origin:
     hashes: Mapping[str, str] = field(default_factory=dict)
     """By the name of each data set."""
     report: Path | None = None
+    write_chart: WriteChart | None = None
 
 
 @dataclass(frozen=True)
@@ -93,14 +98,12 @@ class Tracker:
         if not runs:
             return 0
         place = self._experiment(experiment)
-        if any("mean_risk" in run.metrics for run in runs):
-            self._client.set_experiment_tag(place, *comparison_tag())
         known = {run.data.tags.get(_IDENTITY): run for run in self._runs(place)}
         reports: dict[Path, str] = {}
         logged = 0
         for run in runs:
             if (found := known.get(run.identity)) is None:
-                tags = {**run.origin.tags, **run.tags, _IDENTITY: run.identity}
+                tags = {**_SOURCE, **run.origin.tags, **run.tags, _IDENTITY: run.identity}
                 found = self._client.create_run(place, tags=tags, run_name=run.name)
                 known[run.identity] = found
             own = found.info.run_id
@@ -114,18 +117,27 @@ class Tracker:
                     logged += 1
             elif lacking:
                 self.held_back.update(lacking.split())
-            for name, value in run.overall.items():
-                if found.data.metrics.get(name) != value:
-                    self._client.log_metric(own, name, value, synchronous=True)
+            self._update(found, run)
             if run.registered_as:
-                self._register(run.registered_as, own, run.tags)
+                self._register(run.registered_as, own, run)
+        write_chart = runs[0].origin.write_chart
+        if write_chart and any(LEVEL_NAME in run.tags for run in runs):
+            compare(self._client, place, list(self._runs(place)), write_chart)
         return logged
 
-    def comparisons(self) -> dict[str, str]:
-        """By experiment, the end of the address at which the UI compares its runs."""
+    def comparisons(self) -> dict[str, Addresses]:
+        """By experiment, the ends of the addresses at which the UI compares its runs."""
         found = self._client.search_experiments(order_by=["name"])
-        key, _ = comparison_tag()
-        return {e.name: comparison_address(e.experiment_id) for e in found if key in e.tags}
+        return {experiment.name: addresses_of(experiment) for experiment in found}
+
+    def _update(self, found: Any, run: Run) -> None:
+        """Log the metrics that have changed, and the tags that an earlier release did not set."""
+        for name, value in run.overall.items():
+            if found.data.metrics.get(name) != value:
+                self._client.log_metric(found.info.run_id, name, value, synchronous=True)
+        for name, text in {**_SOURCE, **run.tags}.items():
+            if name not in found.data.tags:
+                self._client.set_tag(found.info.run_id, name, text, synchronous=True)
 
     def _links(
         self, run: Run, own: str, known: Mapping[str, Any], reports: dict[Path, str]
@@ -144,13 +156,11 @@ class Tracker:
         from mlflow.entities import Dataset, DatasetInput, RunTag
 
         tags = {f"fairgain.{name}_run": other for name, other in links.items()}
-        tags["mlflow.note.content"] = " ".join(
-            [run.description]
-            + [
-                f"[Its {name}](#/experiments/{info.experiment_id}/runs/{other}/artifacts)."
-                for name, other in links.items()
-            ]
-        )
+        sentences = [run.description]
+        for name, other in links.items():
+            file = "report.html" if name == "report" else ""
+            sentences.append(f"[Its {name}]({file_address(info.experiment_id, other, file)}).")
+        tags["mlflow.note.content"] = " ".join(sentences)
         if content := run.origin.hashes.get(name := run.params.get("dataset", "")):
             tags["fairgain.data_sha256"] = content
             data = Dataset(name, content[:32], "code", '{"tags": {}}')
@@ -158,7 +168,7 @@ class Tracker:
         listed = [RunTag(*each) for each in tags.items()]
         self._client.log_batch(info.run_id, tags=listed, synchronous=True)
 
-    def _register(self, name: str, run_id: str, tags: Mapping[str, str]) -> None:
+    def _register(self, name: str, run_id: str, run: Run) -> None:
         from mlflow.exceptions import MlflowException
 
         known = self._client.search_model_versions(f"run_id = '{run_id}'")
@@ -169,7 +179,9 @@ class Tracker:
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        self._client.create_model_version(name, f"runs:/{run_id}/{MODEL}", run_id, dict(tags))
+        self._client.create_model_version(
+            name, f"runs:/{run_id}/{MODEL}", run_id, dict(run.tags), description=run.description
+        )
 
     def _experiment(self, name: str) -> str:
         from mlflow.exceptions import MlflowException
@@ -242,10 +254,17 @@ class Tracker:
             for name in sent & content.files.keys():
                 content.files[name](Path(folder, name))
             if report and holds_report:
-                shutil.copy(report, folder)
+                _copy_page(report, Path(folder, report.name))
             _give_ordinary_mode(Path(folder))
             self._client.log_artifacts(run_id, folder)
         return sorted(names - sent)
+
+
+def _copy_page(page: Path, copy: Path) -> None:
+    """Copy a page, with what makes its links work inside MLflow."""
+    addition = (files("fairgain.tracking") / "logged_page.html").read_bytes()
+    body, end, rest = page.read_bytes().rpartition(b"</body>")
+    copy.write_bytes(body + addition + end + rest)
 
 
 def _give_ordinary_mode(folder: Path) -> None:

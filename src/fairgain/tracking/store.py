@@ -1,7 +1,9 @@
 """Finding, opening and serving the store."""
 
+import errno
 import logging
 import os
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -13,6 +15,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 from importlib import import_module
 from pathlib import Path
 
@@ -20,12 +23,14 @@ from filelock import FileLock
 
 from fairgain.errors import InputError, RunError
 from fairgain.files import make_private_folder, write_text
-from fairgain.tracking.database import create, follow_move, sqlite_uri, upgrade
+from fairgain.tracking.comparison import Addresses
+from fairgain.tracking.database import create, follow_move, refuse_later, sqlite_uri, upgrade
 from fairgain.tracking.runs import Experiments, Tracker
 
 _FOLDER = Path("mlruns")
 _IGNORE = "# The MLflow store. `dvc repro` refills it from the stored games.\n/*\n!/.gitignore\n"
 _PATIENCE = 7
+_HOST = "127.0.0.1"
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -84,7 +89,8 @@ def open_tracker(
         with FileLock(f"{database}.lock"):
             if not database.exists():
                 create(database)
-            elif tracking_uri() == _local_uri():  # Others may read a named store with their MLflow.
+            refuse_later(database)
+            if tracking_uri() == _local_uri():  # Others may read a named store with their MLflow.
                 upgrade(database)
             follow_move(database)
             artifacts = database.parent / "artifacts"
@@ -108,6 +114,7 @@ def check_store() -> None:
 def _await_server() -> None:
     """MLflow would retry in silence for minutes."""
     from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
 
     answer: Future[object] = Future()
 
@@ -120,7 +127,12 @@ def _await_server() -> None:
     threading.Thread(target=ask, args=[tracking_uri()], daemon=True).start()
     if not wait([answer], _PATIENCE).done:
         raise TimeoutError(f"the server did not answer within {_PATIENCE} s")
-    answer.result()
+    try:
+        answer.result()
+    except MlflowException as error:
+        # A user who may not read that experiment may still have their own.
+        if error.get_http_status_code() != HTTPStatus.FORBIDDEN:
+            raise
 
 
 def origin_tags() -> dict[str, str]:
@@ -152,7 +164,7 @@ def opening_seconds() -> float:
     return time.perf_counter() - start
 
 
-def comparisons() -> dict[str, str]:
+def comparisons() -> dict[str, Addresses]:
     """Opening the store also repairs what a move or a later MLflow has outdated."""
     if (database := _database()) and not database.exists():
         raise InputError(
@@ -162,10 +174,19 @@ def comparisons() -> dict[str, str]:
         return tracker.comparisons()
 
 
+def check_port(port: int) -> None:
+    """Fail if the UI could not listen there."""
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        state = "is in use" if error.errno == errno.EADDRINUSE else "is not open to you"
+        raise InputError(f"port {port} {state}; choose another with --port") from None
+
+
 def ui_command(port: int) -> tuple[list[str], dict[str, str]]:
     """The arguments and environment that serve the store on this machine alone."""
     arguments = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", tracking_uri()]
-    arguments += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    arguments += ["--host", _HOST, "--port", str(port), "--workers", "1"]
     return arguments, {**os.environ, **_ENVIRONMENT, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
 
 

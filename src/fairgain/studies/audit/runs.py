@@ -16,6 +16,7 @@ from fairgain.studies.audit.manifest import PlayedSetting, Selection
 from fairgain.studies.runs import (
     NAMES,
     PARAMS,
+    compared,
     in_use,
     metrics_of,
     model_steps,
@@ -73,6 +74,7 @@ def audit_runs(
                 params=in_use(setting.learner.identity() | params),
                 metrics=metrics,
                 content=content,
+                tags=compared(entry),
                 description=_about(entry),
                 overall=overall_of(entry),
                 games_of=None if holds_games else holder,

@@ -12,7 +12,8 @@ def tune_runs(tunings: list[Tuning], store: Store) -> list[Run]:
     runs = []
     for tuning in tunings:
         for trial in tuning.trials:
-            point = " ".join(f"{name}={value}" for name, value in trial.point.items())
+            # The values come first, as the UI cuts names off.
+            point = f"{', '.join(map(str, trial.point.values()))} ({', '.join(trial.point)})"
             names = {"dataset": tuning.dataset, "learner": tuning.learner, "level": tuning.level}
             best = trial == tuning.winner
             run = models_run(
@@ -33,7 +34,7 @@ def compare_runs(comparisons: list[Comparison], store: Store) -> list[Run]:
     for each in comparisons:
         metrics = each.model_dump(exclude={"stored"})
         params = {name: metrics.pop(name) for name in (*NAMES[:3], "level_name", "user", "games")}
-        name = f"{each.dataset} {each.learner}"
+        name = f"{each.learner} {each.dataset}"
         about = "One user's risk in both of the paper's games."
         run = models_run(name, about, params, metrics_of(metrics), each.stored, store)
         runs.append(replace(run, about_one_person=True))

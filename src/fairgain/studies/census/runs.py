@@ -16,7 +16,6 @@ from fairgain.audit.census.contrasts import BLOCK
 from fairgain.data.schema import Target
 from fairgain.files import digest, read_csv, read_json, replacing, write_json
 from fairgain.learners.tasks import Task, task_of
-from fairgain.report.census import remedies
 from fairgain.report.census.page import write_remedies
 from fairgain.report.census.shown import model_name
 from fairgain.report.census.wording import ESTIMATES, headline
@@ -27,7 +26,7 @@ from fairgain.studies.audit.manifest import PlayedSetting
 from fairgain.studies.audit.result import load_result
 from fairgain.studies.audit.runs import audit_runs
 from fairgain.studies.census.attributes import attribute_metrics
-from fairgain.studies.runs import in_use, metrics_of, overall_of, remedy_of, run_name
+from fairgain.studies.runs import compared, in_use, metrics_of, overall_of, remedy_of, run_name
 from fairgain.tracking.runs import Content, Experiments, Run
 from fairgain.tracking.view import UNFAIRNESS
 
@@ -86,7 +85,7 @@ def _remedy_runs(summary: dict[str, Any]) -> list[Run]:
     for row in rows:
         params = {name: row[name] for name in (*_NAMES, "role", "epsilon_scope", "key")}
         metrics = metrics_of(row)
-        name = f"{remedies.name(row)} {row['learner']}"
+        name = run_name(row | {"remedy": remedy_of(row)})
         runs.append(
             Run(name, digest(rows, params), params, metrics, lambda: chart, description=_REMEDY)
         )
@@ -145,6 +144,8 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
             metrics[UNFAIRNESS] = entry["unfairness_estimate"]
         identity, plain = digest(params, metrics), entry["defense"] == "none"
         holder = identity if plain else holder
+        # The games are the confirming audit's. Stored runs are known by the other name.
+        params["confirm_games"] = params.pop("games")
         runs.append(
             Run(
                 run_name(entry | params),
@@ -152,6 +153,7 @@ def census_runs(folder: Path, shards: Path | None) -> list[Run]:
                 in_use(learner["settings"] | params),
                 metrics,
                 partial(content, place, entry),
+                compared(entry),
                 description=f"A census. {headline(entry)}. {ESTIMATES}",
                 overall=overall_of(entry) | _group_metrics(entry),
                 games_of=None if plain else holder,
@@ -177,7 +179,7 @@ def _confirming(run: Run) -> Run:
     """
     metrics = {name: value for name, value in run.metrics.items() if name != UNFAIRNESS}
     params = {"stage": "confirm", **run.params}
-    return replace(run, name=f"confirm {run.name}", params=params, metrics=metrics)
+    return replace(run, name=f"confirm {run.name}", params=params, metrics=metrics, tags={})
 
 
 def _write_outcomes(folder: Path, store: Store, stored: Stored, task: Task, path: Path) -> None:

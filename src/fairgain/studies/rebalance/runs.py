@@ -10,7 +10,7 @@ from fairgain.shards.store import Store
 from fairgain.studies.audit.manifest import PlayedSetting, Rebalancing
 from fairgain.studies.audit.result import AuditResult
 from fairgain.studies.audit.runs import audit_content, audit_runs
-from fairgain.studies.runs import NAMES, models_run
+from fairgain.studies.runs import NAMES, models_run, run_name
 from fairgain.tracking.runs import Run
 
 _VERDICT = (
@@ -45,8 +45,9 @@ def fit_runs(rebalancings: list[Rebalancing], store: Store) -> list[Run]:
     for each in rebalancings:
         for number, fit in enumerate(each.fits, 1):
             params = {"dataset": fit.data.dataset, "learner": fit.name, "level": fit.learner.level}
+            names = {"level_name": fit.learner.level_name, "defense": "none", "remedy": "none"}
             run = models_run(
-                f"pass {number} {fit.label}",
+                f"pass {number} {run_name(params | names)}",
                 "The games that one pass fitted weights to.",
                 params,
                 {},

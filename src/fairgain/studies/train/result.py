@@ -89,8 +89,10 @@ def train_experiments(folder: Path) -> Experiments:
     params = entry["settings"] | facts | {name: entry[name] for name in _PARAMS}
     content = partial(Content, files={MODEL: partial(shutil.copytree, folder / _MLFLOW)})
     identity = digest((folder / _MLFLOW / "MLmodel").read_text(encoding="utf-8"))
-    name = f"{facts['dataset']} {entry['learner']} ε={wording.upper(entry['epsilon_upper'])}"
-    about = f"A model for use. {entry['epsilon_scope']}"
+    epsilon = wording.upper(entry["epsilon_upper"])
+    name = f"ε={epsilon} {entry['learner']} {facts['dataset']}"
+    what = f"A model for use: {entry['learner']} on {facts['dataset']}, with ε = {epsilon}."
+    about = " ".join(filter(None, [what, wording.meaning(entry), entry["epsilon_scope"]]))
     run = Run(name, identity, params, metrics_of(entry), content, _tags(entry), description=about)
     return {"train": [run]}
 
