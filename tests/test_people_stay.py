@@ -89,7 +89,7 @@ def test_no_command_shows_people_to_a_shared_store_or_to_other_users(
 ):
     assert call(f"{COMMANDS[name]} --out out", monkeypatch) == 0
     assert [path for path in files_in(team) if names_somebody(path)] == []
-    assert artifacts(team) <= {"remedies.html"}
+    assert artifacts(team) <= {"comparison.html", "remedies.html"}
     assert all(run.info.status == "FINISHED" and run.data.params for run in all_runs(team))
     [line] = (each for each in capsys.readouterr().err.splitlines() if "held back" in each)
     assert "report.html" in line
@@ -115,7 +115,7 @@ def test_track_people_completes_the_same_runs(team, monkeypatch, capsys):
     assert len(client(team).get_metric_history(plain.info.run_id, "model/auc")) == 4
     users = pd.read_csv(client(team).download_artifacts(plain.info.run_id, "users.csv"))
     assert set(users["user"]) == {f"p{number}@example.org" for number in (1, 2, 3)}
-    assert artifacts(team) == {"outcomes.csv", "report.html", "users.csv"}
+    assert artifacts(team) == {"comparison.html", "outcomes.csv", "report.html", "users.csv"}
     assert {mode(path) for path in files_in(team / "mlruns/artifacts")} == {0o644}
 
     assert call(command, monkeypatch) == 0
@@ -148,16 +148,24 @@ def test_a_profile_sends_people_only_with_its_key(team):
     with tarfile.open(FIXTURES / "format-2.tar.xz") as archive:
         archive.extractall(filter="data")
     run_stages("track")
-    assert artifacts(team) == {"model"}
+    assert artifacts(team) == {"comparison.html", "model"}
     without = all_runs(team)
     assert not any("one_sample" in run.data.metrics for run in without)
 
     params = Path("params.yaml")
-    params.write_text(params.read_text() + "    track_people: true\n")
+    with_reports = params.read_text().replace("show_values: true", "show_values: false")
+    params.write_text(with_reports + "    track_people: true\n")
+    Path("results/stored/report.html").write_text("study</body>")
+    Path("results/stored/rebalance/report.html").write_text("rebalancing</body>")
     run_stages("track")
     assert {"users.csv", "people.csv.gz", "groups.csv", "entities.csv"} <= artifacts(team)
     assert len(runs_of(mlflow_client(team), "stored/compare")) == 1
     assert len(all_runs(team)) == len(without) + 1
+    for run in runs_of(mlflow_client(team), "stored"):
+        holder = run.data.tags["fairgain.report_run"]
+        page = (team / "mlruns/artifacts" / holder / "artifacts/report.html").read_text()
+        assert page.startswith("rebalancing" if run.data.params["remedy"] != "none" else "study")
+    assert "rebalance" in {run.data.params.get("remedy") for run in all_runs(team)}
 
     params.write_text(params.read_text().replace("budget: 100", "track_people: true"))
     with pytest.raises(fairgain.InputError, match="track_people is a key of the profile"):
@@ -179,6 +187,8 @@ def test_a_model_is_published_but_its_answers_and_a_draft_are_not(table, team, m
     assert said.out.endswith("model/card.html\n")
     assert artifacts(team) == {"model"}
     [version] = mlflow_client(team).search_model_versions("name = 'use'")
+    assert "dpboost on people, with ε = " in version.description
+    assert mlflow_client(team).get_run(version.run_id).info.run_name.startswith("ε=")
     sent = mlflow_client(team).list_artifacts(version.run_id, "model")
     assert "model/card.html" in {each.path for each in sent}
     fairgain.TreeModel.load("model").save("again")

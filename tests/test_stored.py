@@ -19,6 +19,7 @@ from fairgain.progress import Progress
 from fairgain.release import saved
 from fairgain.shards import store
 from fairgain.studies import result as summary
+from fairgain.tracking.database import upgrade
 from fairgain.tracking.store import import_mlflow, open_tracker
 
 LATEST = max(checkpoint.FORMAT, saved.PLAIN_FORMAT, store.FORMAT, summary.FORMAT)
@@ -91,6 +92,7 @@ def test_a_study_resumes_and_keeps_every_key_and_column():
 def test_a_deleted_store_refills_from_the_stored_results():
     Path("old").mkdir()
     Path("mlruns").rename("old/mlruns")
+    upgrade(Path("old/mlruns/mlflow.db").resolve())
     run_stages("track", "gate")
     old, new = mlflow_client("old"), mlflow_client()
     experiments = [each.name for each in old.search_experiments() if each.name != "Default"]

@@ -1,17 +1,21 @@
 import socket
 import sqlite3
 import sys
-from contextlib import closing
+import threading
+import tomllib
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import TINY, mlflow_client, runs_of
+from packaging.requirements import Requirement
+from support import ROOT, TINY, call, mlflow_client, runs_of
 
 import fairgain
 from fairgain.errors import RunError
 from fairgain.tracking.runs import Content, Run
-from fairgain.tracking.store import log_experiments, open_tracker
+from fairgain.tracking.store import check_store, log_experiments, open_tracker
 
 
 def audit(table, **options):
@@ -31,6 +35,10 @@ def test_every_model_game_and_result_is_logged_once_even_after_a_cut(table, monk
     assert rounded.data.tags["fairgain.games_run"] == plain.info.run_id
     assert plain.data.tags["fairgain.version"] == fairgain.__version__
     assert plain.data.tags["fairgain.seed"] == "0"
+    # The chart grows with the experiment, and stays at its address.
+    assert rounded.data.tags["mlflow.runColor"] != plain.data.tags["mlflow.runColor"]
+    chart = Path(client.download_artifacts(plain.info.run_id, "comparison.html"))
+    assert '"name":"round1"' in chart.read_text()
     [given] = client.get_run(plain.info.run_id).inputs.dataset_inputs
     assert given.dataset.digest == result.summary["data"][0]["sha256"][:32]
     # The further defense lowered the ceiling of the run that was there before.
@@ -60,7 +68,8 @@ def test_a_moved_store_keeps_its_artifacts(table, tmp_path, monkeypatch):
         [file.path for file in client.list_artifacts(each.info.run_id)]
         for each in runs_of(client, "people")
     ]
-    assert names == [["report.html", "users.csv"], ["outcomes.csv", "report.html", "users.csv"]]
+    both = ["report.html", "users.csv"]
+    assert names == [both, ["comparison.html", "outcomes.csv", *both]]
     assert not (tmp_path / "old").exists()
 
 
@@ -82,6 +91,63 @@ def test_a_migration_that_fails_says_why_and_leaves_the_store_as_it_was():
     with pytest.raises(RunError, match=r"logging to MLflow failed: .*Error: "), open_tracker():
         pass
     assert database.read_bytes() == before
+
+
+def test_a_later_mlflows_store_is_not_called_out_of_date():
+    Path("mlruns").mkdir()
+    with closing(sqlite3.connect("mlruns/mlflow.db")) as connection, connection:
+        connection.execute("CREATE TABLE alembic_version AS SELECT 'unknown' AS version_num")
+    with pytest.raises(RunError, match="written by a later MLflow"), open_tracker():
+        pass
+
+
+def test_pip_installs_no_later_mlflow_than_make():
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    [allowed] = (Requirement(each).specifier for each in needs if each.startswith("mlflow"))
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    [pinned] = (line.removeprefix("mlflow==") for line in lines if line.startswith("mlflow=="))
+    major, minor, _ = pinned.split(".")
+    assert pinned in allowed
+    assert f"{major}.{int(minor) + 1}.0" not in allowed
+
+
+def test_a_port_in_use_is_reported_instead_of_starting(monkeypatch, capsys):
+    with open_tracker():
+        pass
+    monkeypatch.setattr("os.execve", lambda *_: pytest.fail("the UI was started"))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert call(f"ui --port {port}", monkeypatch) == 2
+    assert capsys.readouterr() == (
+        "",
+        f"error: port {port} is in use; choose another with --port\n",
+    )
+
+
+@contextmanager
+def refusing(status):
+    """Yield the address of a server that answers with that status."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(status)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def test_a_server_may_hide_its_default_experiment_but_must_know_the_user(monkeypatch):
+    with refusing(403) as address:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        check_store()
+    with refusing(401) as address:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        with pytest.raises(RunError, match=r"nothing was trained.*401"):
+            check_store()
 
 
 def test_a_report_with_raw_values_stays_out(table):

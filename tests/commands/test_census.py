@@ -404,7 +404,10 @@ def test_without_a_leak_even_few_models_expose_nobody():
 
 def test_training_without_privacy_is_logged_without_noise_or_clipping(table):
     census(table, method="non-private", epochs=1, games=4, out="o", track=True)
-    screened, confirmed = runs_of(mlflow_client(), "people/census")
+    runs = runs_of(mlflow_client(), "people/census")
+    confirmed, screened = sorted(runs, key=lambda run: run.data.params["stage"])
+    assert "games" not in screened.data.params
+    assert screened.data.params["confirm_games"] == confirmed.data.params["games"] == "4"
     for run in (screened, confirmed):
         assert not {"sigma", "clip"} & {*run.data.params, *run.data.metrics}
         assert "σ" not in run.info.run_name

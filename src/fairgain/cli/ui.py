@@ -24,6 +24,8 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On localhost.")
             lines.append(f"Compare the runs of {name}: {root}/{addresses.chart}")
         for level_name, view in addresses.views.items():
             lines.append(f"MLflow's own charts of {name}, against {level_name}: {root}/{view}")
+    # MLflow's list of experiments drops the mode that a link has set.
+    lines.append('If a page hides the runs, choose "Model training" at its top left, once.')
     print("\n".join(lines), flush=True)
     if not is_server:
         arguments, environment = ui_command(port)

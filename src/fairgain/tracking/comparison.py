@@ -45,6 +45,8 @@ def compare(client: "MlflowClient", place: str, runs: Sequence[Any], write: Writ
 
     The chart shows only parameters and metrics that the store has, so any store may get it.
     """
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
     finished = [run for run in runs if run.info.status == "FINISHED"]
     compared = [run for run in finished if LEVEL_NAME in run.data.tags]
     if not compared:
@@ -58,12 +60,13 @@ def compare(client: "MlflowClient", place: str, runs: Sequence[Any], write: Writ
     for level_name in {run.data.tags[LEVEL_NAME] for run in drawn}:
         client.set_experiment_tag(place, *view_tag(level_name))
 
-    holder = compared[0].info.run_id  # The oldest, so that the chart keeps its address.
+    holder = compared[0].info  # The oldest, so that the chart keeps its address.
     points = [_point(run, colours[_series(run)]) for run in compared]
     with tempfile.TemporaryDirectory() as folder:
         write(client.get_experiment(place).name, points, Path(folder, _CHART))
-        client.log_artifacts(holder, folder)
-    client.set_experiment_tag(place, _CHART_RUN, holder)
+        # The client would remember where the run's files were before the store was moved.
+        get_artifact_repository(holder.artifact_uri, client.tracking_uri).log_artifacts(folder)
+    client.set_experiment_tag(place, _CHART_RUN, holder.run_id)
 
 
 def _series(run: Any) -> str:

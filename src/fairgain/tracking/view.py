@@ -38,7 +38,6 @@ def view_tag(level_name: str) -> tuple[str, str]:
         "orderByAsc": False,
         "selectedColumns": [f"params.`{name}`" for name in _PARAMS]
         + [f"metrics.`{name}`" for name in _METRICS],
-        "columnWidths": {"attributes.`Run Name`": 340},
         "runsHiddenMode": "SHOW_ALL",
         "compareRunSections": [section],
         "isAccordionReordered": True,  # Or the sections are sorted by name.
