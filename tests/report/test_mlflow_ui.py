@@ -17,6 +17,7 @@ from sklearn.dummy import DummyClassifier
 from support import environment, make_table, run
 
 import fairgain
+from fairgain.tracking.runs import _copy_page
 
 TRACES = "chart => chart.data"
 
@@ -78,6 +79,16 @@ def test_the_links_show_the_charts_the_commit_and_the_report(browser):
         page.goto(own_chart.partition("#")[0] + report)
         frame.locator("a[href='#limits']").first.click()
         expect(frame.locator("#limits")).to_be_in_viewport()
+
+
+def test_a_logged_page_says_where_the_pages_that_it_links_to_are(visit, tmp_path):
+    (tmp_path / "report.html").write_text('<body><a href="after/report.html">after</a></body>')
+    _copy_page(tmp_path / "report.html", tmp_path / "logged.html")
+    page = visit(tmp_path / "logged.html")
+    page.get_by_role("link").click()
+    assert page.url.endswith("logged.html")
+    shown = page.get_by_role("link").evaluate("a => getComputedStyle(a, '::after').content")
+    assert "after/report.html" in shown
 
 
 def check_mlflows_chart(page, shown):
