@@ -1,4 +1,4 @@
-"""The figures of the README and docs/rebalance.md, from the results of the quick study."""
+"""The figures of the README and docs/remedies.md, from the results of the quick study."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""How the fair classifiers divide a total (ε, δ). docs/fair-classifiers.md has the arguments."""
+"""How the fair classifiers divide a total (ε, δ). docs/repairs.md has the arguments."""
 
 import math
 from dataclasses import dataclass, replace
