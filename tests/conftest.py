@@ -1,6 +1,7 @@
 import os
 import random
 import shutil
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -56,6 +57,8 @@ def _stores_are_copies(tmp_path_factory):
 def _own_folder(tmp_path, monkeypatch):
     """Every test works in an empty folder, with no MLflow server."""
     monkeypatch.chdir(tmp_path)
+    # Loading an MLflow model puts its copy of a part of fairgain first, which workers would import.
+    monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
 

@@ -20,7 +20,7 @@ import fairgain
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-NEEDS_A_NETWORK = ("--scheduler", "fairgain data femnist", "fairgain ui")
+NEEDS_A_NETWORK = ("--scheduler", "fairgain data femnist", "fairgain ui", "photos")
 if not os.environ.get("FAIRGAIN_REQUIRE_ENCODER"):
     NEEDS_A_NETWORK += ("--encoder",)
 LANGUAGE_MODEL = "hf:distilbert/distilgpt2"

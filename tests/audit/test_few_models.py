@@ -96,3 +96,10 @@ def test_the_reach_shows_a_leak_of_a_few_and_keeps_the_tests_level():
     assert np.mean(false) <= 0.1
     assert np.mean(weighted) > 0.9
     assert np.mean(plain) < 0.5
+
+
+def test_a_few_rows_that_happen_to_show_nothing_are_not_called_safe():
+    score, member, known, _ = world(0, 20, 4, level=-3)
+    found = separations(score, member, known, apart=True)
+    assert found.estimate.max() < 0.1
+    assert found.chance_if_off(EXPOSED, 1 / 2).sum() > 0.5

@@ -233,7 +233,8 @@ def test_a_person_with_copies_looks_safe_until_their_rows_leave_together():
 
 def test_every_learner_of_tables_is_screened_and_confirmed():
     frame = make_table(200).assign(sex=["f", "m"] * 100)
-    learners = [name for name in _LEARNERS if name not in ("fc", "convnet", "resnet18")]
+    others = ("fc", "convnet", "resnet18", "probe", "probe-ordinary")
+    learners = [name for name in _LEARNERS if name not in others]
     options = {"epsilon": 5, "epochs": 1, "models": 12, "games": 2, "group": "sex"}
     result = census(frame, learner=learners, settings={"rounds": 2}, **options)
     assert result.results["learner"].tolist() == learners

@@ -68,8 +68,14 @@ def test_memorised_texts_are_quoted_only_on_request(learner):
     memorised = people.set_index("user")["memorised_bits"]
     assert memorised["0"] == pytest.approx(bits[is_in].mean() - bits[~is_in].mean(), abs=1e-3)
     assert memorised.median() > 0
+    hits = np.concatenate([each["scores"][:, :, 127:] for each in shards])
+    shares, member = (
+        (hits == 1).sum(2) / (hits >= 0).sum(2),
+        np.vstack([s["member"] for s in shards]),
+    )
+    plain = shares[member].mean() - shares[~member].mean()
+    assert people["gain_estimate"].mean() == pytest.approx(plain, abs=1e-3)
     assert (people["unguessable_bits"] * people["exposed_chance"]).is_monotonic_decreasing
-    assert people["gain_estimate"].mean() > 0
     quoted = next(each for each in entry["texts"] if each["user"] == "0")
     assert "".join(part for part, _ in quoted["parts"]) == frame["message"][0]
     page = Path("c/report.html").read_text()

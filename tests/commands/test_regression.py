@@ -97,7 +97,7 @@ def test_a_label_of_some_dozen_numbers_is_read_as_classes_with_a_note(table, mon
     ("run", "options", "message"),
     [
         ("run_audit", {"learner": "dpboost"}, "this is a regression"),
-        ("run_audit", {"defense": "round1"}, "which a regression lacks"),
+        ("run_audit", {"defense": "round1"}, "which only a classifier has"),
         ("run_audit", {"label": "job", "tolerance": 1}, "--tolerance is for a regression"),
         ("run_audit", {"label": "job", "task": "regression"}, "at least two numbers"),
         ("run_groups", {"group": "job"}, "needs classes"),

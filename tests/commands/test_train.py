@@ -65,7 +65,8 @@ def trainings(monkeypatch):
         *(
             {"learner": name, "group": "sex"}
             for name in _LEARNERS
-            if name not in ("fc", "convnet", "resnet18", "xgboost", "xgboost-default")
+            if name
+            not in ("fc", "convnet", "resnet18", "xgboost", "xgboost-default", "probe-ordinary")
         ),
         *(
             {"method": name, "group": "sex", "epochs": 10}
@@ -225,7 +226,7 @@ def test_predict_writes_a_row_for_each_and_names_an_unknown_category(monkeypatch
             {"method": "dpsgd-f", "group": "hours", "epsilon": 1},
             "no value of hours is common enough",
         ),
-        ({"schema_epsilon": 1}, "--schema or --schema-epsilon"),
+        ({"schema_epsilon": 1}, "leave out --schema-epsilon"),
         ({"schema": None, "label": "income", "schema_epsilon": 0.01}, "or raise ε"),
         ({"held_out": people()}, "has the training rows"),
         ({"held_out": people()[::-1]}, "has the training rows"),

@@ -83,11 +83,14 @@ class Separations:
         """Return `chance_above`, if all separations were that factor too high.
 
         Models that were apart assume the prior's width. In a thin tail, a narrower prior would
-        count far fewer, so the low end allows for that too.
+        count far fewer, so the low end allows for that too. No factor raises an estimate of 0, so
+        the high end also goes by each row's own error.
         """
         chance = self.chance_above(threshold * factor)
-        if self.level_error is None or factor <= 1:
+        if self.level_error is None or factor == 1:
             return chance
+        if factor < 1:
+            return np.maximum(chance, ndtr((self.estimate - threshold) / self.error))
         narrower = replace(self, doubt=self.doubt / 2).chance_above(threshold * factor)
         return np.minimum(chance, narrower)
 
