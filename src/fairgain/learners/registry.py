@@ -59,14 +59,13 @@ def make_learner(kind: str, options: Mapping[str, Any], where: str = "") -> Lear
 
 def tokenizer_of(learners: Sequence[tuple[str, Mapping[str, Any]]]) -> Tokenizer | None:
     """Return the tokenizer that those kinds with those settings share, if they need one."""
-    found = {
-        make_learner(
-            kind, {k: v for k, v in settings.items() if k in Tokenizer.model_fields}
-        ).tokenizer
-        if kind.startswith(PREFIX)
-        else None
-        for kind, settings in learners
-    }
+    found: set[Tokenizer | None] = set()
+    for kind, settings in learners:
+        if kind.startswith(PREFIX):
+            own = {key: value for key, value in settings.items() if key in Tokenizer.model_fields}
+            found.add(make_learner(kind, own).tokenizer)
+        else:
+            found.add(None)
     if len(found) > 1:
         raise InputError("a language model reads the texts in its own way, so run it by itself")
     return next(iter(found), None)

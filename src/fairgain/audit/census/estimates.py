@@ -129,9 +129,11 @@ class Known:
     def smoothed(self, values: Floats) -> Floats:
         return smoothed(self.traits, values, self.person)
 
-    def steadied(self, variance: Floats, freedom: int) -> tuple[Floats, float]:
+    def steadied(
+        self, variance: Floats, freedom: int, *, apart: bool = False
+    ) -> tuple[Floats, float]:
         """Return variances moved towards those of similar rows, and their degrees of freedom."""
-        return moderated(variance, freedom, self.smoothed(np.log(variance)))
+        return moderated(variance, freedom, self.smoothed(np.log(variance)), apart=apart)
 
 
 @dataclass(frozen=True)
@@ -206,8 +208,7 @@ def _measured_in_blocks(found: Contrasts, calm: Contrasts, blocks: int, known: K
 
 
 def _measured_apart(found: Contrasts, blocks: int, known: Known) -> _Measured:
-    usual = known.smoothed(np.log(found.variance))
-    variance, freedom = moderated(found.variance, BLOCK * blocks - 2, usual, apart=True)
+    variance, freedom = known.steadied(found.variance, BLOCK * blocks - 2, apart=True)
     spread = mean_root(variance, freedom)
     seen = (found.shift / spread).clip(-LARGEST, LARGEST)
     known = known.with_traits(np.log(spread), found.centre / spread)

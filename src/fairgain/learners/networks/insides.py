@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Looked:
     """The loss's gradient is this multiple of the lead's."""
     layers: list[Gradients]
 
-    @property
+    @cached_property
     def norms(self) -> Tensor:
         return torch.stack([each.squared_norms() for each in self.layers]).sum(0).sqrt() + 1e-12
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fairgain.audit.census.contrasts import BLOCK
+from fairgain.audit.census.contrasts import BLOCK, FEWEST_PAIRED
 from fairgain.errors import InputError
 from fairgain.files import digest, write_json
 from fairgain.outputs import read_own_json
@@ -22,7 +22,6 @@ from fairgain.studies.costs import models_in_turn, rehearse_training
 _MODELS = (4, 8, 12, 16, *range(20, 201, 20))
 _GAMES = (2, 4, 6, 8, 12, 16, *range(20, 5001, 20))
 """The numbers to choose from. Twenties fill whole shards."""
-_FEWEST_BLACK_BOXES = 12
 _SCREENING_SHARE = 0.2
 _SECONDS_PER_ROW, _SECONDS_BESIDES = 1e-4, 15
 """Of analysis and output, for each setting and defense; and of the pages and MLflow."""
@@ -45,7 +44,7 @@ def fewest_models(census: Census) -> int:
     """Return the fewest screening models that give useful estimates for all of its learners."""
     if all(each.learner.shows_insides for each in census.settings):
         return FEWEST_MODELS
-    return _FEWEST_BLACK_BOXES
+    return FEWEST_PAIRED
 
 
 def other_seconds(census: Census) -> float:
