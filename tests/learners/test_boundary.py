@@ -1,5 +1,6 @@
 """The boundary rule: against a slow loop under autograd, and against a worst-case record."""
 
+import json
 from dataclasses import replace
 from functools import partial
 
@@ -16,9 +17,10 @@ import fairgain.studies.train.run
 from fairgain.audit.defenses import log_odds
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.files import digest
-from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.settings import DPSGD, Damping
 from fairgain.learners.networks.streams import Streams
 from fairgain.learners.registry import make_learner
+from fairgain.studies.model.recipe import with_recipe
 
 
 def flat_gradient(value, network):
@@ -43,6 +45,7 @@ def damped_gradient(network, row, label, clip, damps, rule):
 # For each side of the boundary, the width and the floor. At σ = 0.121 the width grows by 1.1³.
 FOLLOWING = {"right": (0.058564, 0.05), "wrong": (0.14641, 0.125), "plain_steps": 3}
 FIXED = {"right": (0.066, 0.075), "wrong": (0.11, 0.125), "plain_steps": 2}
+FORMAT_2 = {"boundary_width": 0.11, "boundary_floor": 0.125, "boundary_start": 0.25}
 
 
 @pytest.mark.parametrize(
@@ -50,7 +53,7 @@ FIXED = {"right": (0.066, 0.075), "wrong": (0.11, 0.125), "plain_steps": 2}
     [
         (2, {"sigma": 0.121}, FOLLOWING),
         (4, {"sigma": 0.121}, FOLLOWING),
-        (2, {"sigma": 0.7, "boundary_floor": 0.125}, FIXED),
+        (2, {"sigma": 0.7, "boundary_right_side": 0.6, **FORMAT_2}, FIXED),
     ],
 )
 @pytest.mark.parametrize(
@@ -90,26 +93,39 @@ def test_its_claim_is_plain_dpsgds_and_its_settings_enter_no_other_key():
 
 
 @pytest.mark.parametrize("sigma", [0.1, 0.7])
-def test_given_settings_keep_their_stored_key_and_the_default_has_another(sigma):
+def test_a_key_holds_the_rules_numbers_and_those_of_format_2_find_its_games(sigma):
     stored = {"sigma": sigma, "clip": 1.0, "batch_size": 256, "epochs": 30, "optimizer": "adam"}
     stored |= {"learning_rate": 0.01, "engine": "fleet", "layers": 3, "units": 64}
     stored |= {"activation": "relu", "algorithm": "FullyConnected", "version": 1}
-    fixed = {"boundary_width": 0.11, "boundary_floor": 0.125, "boundary_start": 0.25}
 
     def key(**given):
         learner = make_learner("small-fc", {"method": "boundary", "sigma": sigma, **given})
         assert make_learner("small-fc", learner.model_dump()).identity() == learner.identity()
         return digest(learner.identity())
 
-    assert key(**fixed) == key(boundary_width=0.11) == digest(stored | fixed) != key()
-    assert key(boundary_floor=0) == digest(stored | fixed | {"boundary_floor": 0.0})
-    assert key(boundary_start=1 / 3) != key()  # At low noise, only the right side differs.
+    assert key(**FORMAT_2, boundary_right_side=0.6) == digest(stored | FORMAT_2) != key(**FORMAT_2)
+    assert key(boundary_floor=0) != key(boundary_floor=0.125) == key()
 
 
-def test_the_damping_follows_a_level_that_is_solved_for():
-    learner = make_learner("small-fc", {"method": "boundary"})
+@pytest.mark.parametrize("given", [{}, {"boundary_start": 0.25}])
+def test_the_width_follows_the_noise_whatever_else_is_given(given):
+    learner = make_learner("small-fc", {"method": "boundary", **given})
     widths = [learner.at_level(sigma).damping.width for sigma in (0.01, 0.1, 0.4)]
     assert widths == pytest.approx([0.11, 0.11, 0.88])
+
+
+@pytest.mark.parametrize(
+    ("saved", "right_side"),
+    [(FORMAT_2, 0.6), (FORMAT_2 | {"boundary_right_side": None}, 0.4)],
+    ids=["format 2", "today"],
+)
+def test_a_saved_models_references_damp_as_it_did(saved, right_side, tmp_path):
+    settings = saved | {"method": "boundary", "sigma": 0.7}
+    entry = {"learner": "small-fc", "level_name": "sigma", "settings": settings}
+    (tmp_path / "model.json").touch()
+    (tmp_path / "summary.json").write_text(json.dumps({"results": [entry]}))
+    found = with_recipe({"model": [tmp_path]})["settings"]
+    assert make_learner("small-fc", found).damping == Damping(0.11, 0.125, 0.25, right_side)
 
 
 def test_a_regression_is_refused():

@@ -35,7 +35,7 @@ class RegulariserSettings(CountSettings):
 
 
 class BoundarySettings(Config):
-    """Unless one of these is given, the damping follows the noise."""
+    """`Damping.for_noise` has the values of those that are not given."""
 
     boundary_width: float | None = Field(None, gt=0)
     """How near the decision boundary a misclassified record counts in full, in weight space."""
@@ -43,6 +43,8 @@ class BoundarySettings(Config):
     """What one far from it counts."""
     boundary_start: float | None = Field(None, ge=0, lt=1)
     """The share of the steps in which all records count in full."""
+    boundary_right_side: float | None = Field(None, gt=0, le=1)
+    """For a record that the model gets right, the width and the floor are this share of theirs."""
 
 
 class MethodSettings(BoundarySettings, RegulariserSettings, GlobalSettings):

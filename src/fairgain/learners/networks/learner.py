@@ -83,6 +83,9 @@ class Network(DPSGD, Learner):
         kind = type(self).__name__
         used = self.model_dump(include=self.keyed_settings)
         if self.by is BOUNDARY:
+            used = {
+                name: used[name] for name in used.keys() - BOUNDARY.settings.model_fields.keys()
+            }
             used |= self.damping.identity()
         return {**used, "engine": engine, "algorithm": kind, "version": _VERSION}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from pydantic import Field
@@ -26,17 +26,18 @@ _ALWAYS_KEYED = {
 _NARROW_INPUTS = 128
 _LOW_SIGMA = 0.1
 """Up to this noise, the boundary rule damps in full."""
+FORMAT_2_RIGHT_SIDE = 0.6
+"""Games and models of format 2 had this `boundary_right_side`, without naming it."""
 
 
 @dataclass(frozen=True)
 class Damping:
-    """The numbers of the boundary rule. The first three are those of `BoundarySettings`."""
+    """The numbers of the boundary rule, as `BoundarySettings` describes them."""
 
     width: float
     floor: float
     start: float
     right_side: float
-    """For a record that the model gets right, the width and the floor are this share of theirs."""
 
     @classmethod
     def for_noise(cls, sigma: float) -> "Damping":
@@ -49,18 +50,10 @@ class Damping:
 
     def identity(self) -> dict[str, float]:
         """Return its part of a shard's key."""
-        keyed = {
-            "boundary_width": self.width,
-            "boundary_floor": self.floor,
-            "boundary_start": self.start,
-        }
-        if self.right_side != _FIXED.right_side:  # Stored keys of the fixed rule do not name it.
-            keyed["boundary_right_side"] = self.right_side
+        keyed = {f"boundary_{name}": value for name, value in asdict(self).items()}
+        if self.right_side == FORMAT_2_RIGHT_SIDE:
+            del keyed["boundary_right_side"]
         return keyed
-
-
-_FIXED = Damping(width=0.11, floor=0.125, start=0.25, right_side=0.6)
-"""What a user's own settings are completed from, at any noise."""
 
 
 class _Steps(Config):
@@ -115,9 +108,10 @@ class DPSGD(MethodSettings, _Steps):
             "width": self.boundary_width,
             "floor": self.boundary_floor,
             "start": self.boundary_start,
+            "right_side": self.boundary_right_side,
         }
         given = {name: value for name, value in own.items() if value is not None}
-        return replace(_FIXED, **given) if given else Damping.for_noise(self.sigma)
+        return replace(Damping.for_noise(self.sigma), **given)
 
     def boundary_band(self, shape: Sequence[int]) -> float:
         """The width for records of that shape. More inputs bring the boundary nearer to all."""

@@ -7,7 +7,7 @@ from typing import Any
 from fairgain.config import as_tuple
 from fairgain.files import read_json
 from fairgain.learners.methods import BOUNDARY, METHODS, PLAIN, BoundarySettings
-from fairgain.learners.networks.settings import DPSGD
+from fairgain.learners.networks.settings import DPSGD, FORMAT_2_RIGHT_SIDE
 from fairgain.release.saved import opening
 
 _NO_SETTINGS = ("factory", "code", "state")
@@ -40,6 +40,8 @@ def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
         unwanted += _OF_THE_METHOD
     if saved.get("method") != BOUNDARY.name:  # An earlier release saved their defaults regardless.
         unwanted += tuple(BoundarySettings.model_fields)
+    elif saved["boundary_width"] is not None:
+        saved.setdefault("boundary_right_side", FORMAT_2_RIGHT_SIDE)
     settings = {key: value for key, value in saved.items() if key not in unwanted}
     recipe = {"learner": name, "settings": settings | given}
     if not has_level:
