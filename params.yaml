@@ -362,6 +362,27 @@ profiles:
     threshold: {}
     compute: {device: auto, workers: null, scheduler: null}
 
+  findings-dp-gbm:
+    seed: 0
+    only: {data: [], learners: []}
+    data:
+      adult: {source: adult, train_size: all}
+    learners:
+      dp-gbm: {levels: [3, 1]}
+    tune: {use_winner: false, models: 2, grids: {}}
+    users: {count: 100, select: spread}
+    game: {kind: multi-sample, games: 1000}
+    compare: []
+    audit: {defenses: [], delta: 1.0e-5, confidence: 0.95}
+    rebalance: {learners: []}
+    census:
+      levels: {data: adult, epsilon: [3, 1], group: [income, sex, race]}
+    groups: {}
+    federated: {}
+    allot: {}
+    threshold: {}
+    compute: {device: auto, workers: null, scheduler: null}
+
   # So few rows that DPBoost leaks at all.
   findings-filter:
     seed: 0
@@ -399,8 +420,8 @@ profiles:
     audit: {defenses: [], accountant: rdp, delta: 1.0e-5, confidence: 0.95}
     rebalance: {learners: []}
     census:
-      strong: {data: adult, learner: fc, sigma: 0.7, models: 12, confirm: 0}
-      weak: {data: adult, learner: fc, sigma: 0.1, models: 12, confirm: 10, games: 48, group: [income, race]}
+      everyone: {data: adult, learner: fc, sigma: [0.1, 0.7], models: 4, games: 2, group: [income, sex, race]}
+      sample: {data: adult, learner: fc, sigma: [0.1, 0.7], train_size: 4000, confirm: 0}
     groups: {}
     federated: {}
     allot: {}

@@ -1,63 +1,85 @@
 """What the remedies for everyone achieve, by a census of 60 models, against plain DP-SGD.
 
-    python benchmarks/remedies.py boundary DATA [--label COL] [--sigma S] [--seed N]...
-    python benchmarks/remedies.py damping DATA ...   # the same, without the noisier controls
-    python benchmarks/remedies.py everyone DATA ...
-    python benchmarks/remedies.py paper DATA ...     # 100 users by error rate, 1,000 games
-    python benchmarks/remedies.py search DATA ...    # Optuna, over boundary's three settings
+    python benchmarks/remedies.py compare DATA [--label COL] [--sigma S] [--seed N]...
+    python benchmarks/remedies.py damping DATA ...   # boundary alone, without intervals
+    python benchmarks/remedies.py newly DATA ...     # the count of the newly exposed, and the truth
+    python benchmarks/remedies.py search DATA ...    # Optuna, over boundary's settings
 
 The learner is small-fc on 4,000 rows. Each image counts as a person, and trains for 10 epochs.
-With --fixed, boundary does not follow the noise.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import optuna
 import pandas as pd
-from census import images_as_people
+from census import EXPOSED, images_as_people, plain_difference
 
 import fairgain
+from fairgain.progress import Progress
+from fairgain.shards.runner import open_runner
+from fairgain.studies.census.compare import newly_exposed
+from fairgain.studies.census.config import CensusConfig
+from fairgain.studies.census.run import screen
+from fairgain.studies.census.setup import read_census
 
-FIGURES = ["bad_deals", "unfairness_estimate", "correlation", "mean_risk", "mean_gain"]
-FIGURES += ["accuracy", "auc", "epsilon_upper"]
+FIGURES = ["exposed", "bad_deals", "unfairness_estimate", "correlation", "true_correlation"]
+FIGURES += ["mean_gain", "accuracy", "auc", "epsilon_upper"]
+CHANGES = ["newly_exposed", "true_correlation_change_interval"]
+CHANGES += ["unfairness_estimate_change_interval"]
+SIGMAS = [0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10]
+TRUTH_MODELS, RUNS = 800, 3
 
 
 def screened(options, **more):
-    return fairgain.run_census(**options | more, confirm=0).results
+    return fairgain.run_census(**options | more, confirm=0)
 
 
 def damping(options):
-    """Each setting by itself, which spares the intervals."""
-    found = [screened(options, method=method) for method in ("dpsgd", "boundary")]
+    found = [screened(options, method=method).results for method in ("dpsgd", "boundary")]
     return pd.concat(found)[["method", "level", *FIGURES]]
 
 
-def boundary(options):
-    noisier = [sigma for sigma in (0.7, 2) if sigma > options["sigma"]]
-    found = [damping(options), screened(options, sigma=noisier)]
-    return pd.concat(found)[["method", "level", *FIGURES]]
+def at_equal_utility(remedy, plain):
+    """The noisiest plain training whose model is as good, or else the best that there is."""
+    key = "accuracy" if remedy["auc"] is None else "auc"
+    as_good = plain[plain[key] >= remedy[key]]
+    return plain.loc[as_good["level"].idxmax() if len(as_good) else plain[key].idxmax()]
 
 
-def everyone(options):
-    result = fairgain.run_rebalance(**options, everyone=True)
-    [entry] = result.summary["results"]
-    print(f"{entry['failures'] or 'success'}; risk rose for {len(entry['risk_rose'])}")
-    return result.census.results[["method", "level", *FIGURES]]
+def compare(options):
+    """Each remedy, and under it plain noise at equal AUC. A flip has no AUC, so accuracy counts."""
+    plain = screened(options, sigma=SIGMAS).results
+    print(plain[["level", *FIGURES]].round(4).to_string(index=False))
+    rows = screened(options, method=["dpsgd", "boundary"], defense="flip5").summary["comparison"]
+    weighted = fairgain.run_rebalance(**options, everyone=True).summary
+    print("rebalance --everyone:", weighted["results"][0]["failures"] or "success")
+    table = [row for row in rows if row["role"] == "plain"]
+    for row in rows + weighted["comparison"]:
+        is_one_remedy = (row["method"] == "dpsgd") != (row["defense"] == "none")
+        if is_one_remedy and row["level"] == options["sigma"]:
+            table += [row, dict(at_equal_utility(row, plain))]
+    return pd.DataFrame(table)[["method", "defense", "level", *FIGURES, *CHANGES]]
 
 
-def paper(options):
-    """Both methods play with the users that plain training picks."""
-    plain = fairgain.run_audit(**options | {"train_size": 2000})
-    found = []
-    for method in ("dpsgd", "boundary"):
-        named = {"user_id": list(plain.users["user"]), "method": method, "train_size": 2000}
-        audit = fairgain.run_audit(**options | named)
-        risk, gain = audit.users["risk"], audit.users["gain"]
-        deals = {"bad_deals": ((risk > 1) & (gain < 0.05)).sum(), "correlation": risk.corr(gain)}
-        found.append(audit.results.assign(**deals, unfairness_estimate=audit.results["unfairness"]))
-    return pd.concat(found)[["method", "level", *FIGURES]]
+def newly(options):
+    """The truth is the plain difference, in less out, over models that no census has seen."""
+    given = {key: value for key, value in options.items() if key != "out"}
+    config = CensusConfig.parse(given | {"method": ["dpsgd", "boundary"], "unit": "record"})
+    census = replace(read_census(config, Progress(quiet=True)), controls=[])
+    with open_runner(options["out"], config, Progress(quiet=True)) as runner:
+        many = replace(census, models=TRUTH_MODELS, purpose="truth")
+        before, after = (
+            plain_difference(replace(many, settings=[each]), runner)["separation"] > EXPOSED
+            for each in census.settings
+        )
+        counted = []
+        for run in range(RUNS):
+            plain, remedy = screen(replace(census, purpose=f"run {run}"), runner)
+            counted.append(newly_exposed(remedy.people[0].table, plain.people[0].table))
+    return pd.DataFrame({"counted": counted, "true": (after & ~before).sum()})
 
 
 def search(options):
@@ -69,7 +91,7 @@ def search(options):
             "boundary_floor": trial.suggest_float("floor", 0, 0.4),
             "boundary_start": trial.suggest_float("start", 0, 0.5),
         }
-        found = screened(options, method="boundary", settings=settings, models=32).iloc[0]
+        found = screened(options, method="boundary", settings=settings, models=32).results.iloc[0]
         return found["bad_deals"], found["unfairness_estimate"] or 0, found["auc"]
 
     sampler = optuna.samplers.TPESampler(seed=0)
@@ -82,13 +104,12 @@ def search(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (boundary, damping, everyone, paper, search)}
+    parts = {part.__name__: part for part in (compare, damping, newly, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data")
     parser.add_argument("--label")
     parser.add_argument("--images", action="store_true")
-    parser.add_argument("--fixed", action="store_true")
     parser.add_argument("--sigma", type=float, default=0.1)
     parser.add_argument("--seed", type=int, action="append")
     parser.add_argument("--workers", type=int)
@@ -97,10 +118,8 @@ if __name__ == "__main__":
         options = {"data": given.data, "label": given.label, "train_size": 4000}
         options |= {"learner": "small-fc", "sigma": given.sigma, "workers": given.workers}
         options |= {"progress": False, "track": False}
-        if given.fixed:
-            options["settings"] = {"boundary_start": 0.25}
         if given.images:
             options |= {"data": images_as_people(given.data, folder), "epochs": 10}
-        for seed in given.seed or [1, 2, 3]:
+        for seed in given.seed or [1]:
             table = parts[given.part](options | {"seed": seed, "out": Path(folder, str(seed))})
             print(f"Seed {seed}\n{table.round(4).to_string(index=False)}", flush=True)

@@ -16,6 +16,7 @@ from fairgain.audit.census.weights import choose_weights
 from fairgain.audit.defenses import Defense
 from fairgain.audit.risk import ThresholdAttack, as_sides
 from fairgain.report.census.remedies import advice
+from fairgain.studies.census.compare import newly_exposed
 from fairgain.studies.rebalance.losers import Losers, Loss, losers
 
 QUIET = {"label": "income", "workers": 1, "progress": False, "track": False}
@@ -97,6 +98,7 @@ def test_methods_are_compared_with_more_noise_on_shared_draws():
     assert same["epsilon_upper"] == plain["epsilon_upper"] > controls[0]["epsilon_upper"]
     # A rule that damps nothing trains the same models, which only a paired interval can show.
     assert same["auc_change_interval"] == pytest.approx([0, 0], abs=1e-4)
+    assert (plain["newly_exposed"], same["newly_exposed"]) == (None, 0)
     assert controls[1]["mean_risk_change"] == controls[1]["mean_risk"] - plain["mean_risk"]
     assert np.ptp(controls[1]["auc_change_interval"]) > 1e-3
     assert "Which remedy to choose" in Path("o/report.html").read_text()
@@ -107,6 +109,29 @@ def test_methods_are_compared_with_more_noise_on_shared_draws():
         "plain",
         "remedy",
     ]
+
+
+def test_the_newly_exposed_are_counted_at_their_true_level():
+    """A remedy hides 100 of the exposed and exposes 60 others. It has the draws of plain training,
+    and so the errors of its estimates."""
+    rng, people, error = np.random.default_rng(0), 20_000, 0.3
+    before = rng.normal(0, 1, people)
+    order, after = np.argsort(before), before.copy()
+    after[order[-100:]], after[order[:60]] = before[order[:100]], before[order[-60:]]
+    shared = rng.normal(0, error, people)
+
+    def table(true):
+        seen = true + shared
+        mean, spread = seen / (1 + error**2), error / (1 + error**2) ** 0.5
+        chances = {"user": np.arange(people), "exposed_chance": ndtr((mean - 1.5) / spread)}
+        return pd.DataFrame(chances).sample(frac=1, random_state=rng)
+
+    plain = table(before)
+    assert newly_exposed(table(after), plain) == pytest.approx(60, abs=3)
+    assert newly_exposed(plain, plain) == 0
+    assert newly_exposed(plain, plain.assign(exposed_chance=np.nan)) == pytest.approx(
+        (before > 1.5).sum(), rel=0.05
+    )
 
 
 @pytest.mark.parametrize(

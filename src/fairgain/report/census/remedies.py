@@ -23,9 +23,11 @@ from fairgain.report.plotting import (
 from fairgain.report.wording import Entry
 
 FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "exposed": ("Exposed", partial(wording.number, decimals=0)),
     "bad_deals": ("Bad deals", partial(wording.number, decimals=0)),
     "unfairness_estimate": ("Mismatch δ̂", wording.number),
     "correlation": ("Risk with gain (r)", wording.number),
+    "true_correlation": ("The same without noise (ρ)", wording.number),
     "mean_risk": ("Mean risk", wording.number),
     "mean_gain": ("Mean gain (points)", wording.points),
     "accuracy": ("Accuracy", partial(wording.number, decimals=3)),
@@ -50,7 +52,7 @@ def name(row: Entry) -> str:
 
 def chart(rows: Sequence[Entry]) -> Figure:
     """One panel under another, so that the names have room on a phone too."""
-    shown = [key for key in _CHARTED if any(row[key] is not None for row in rows)]
+    shown = [key for key in _CHARTED if any(row.get(key) is not None for row in rows)]
     labels = [literal(f"{name(row)}, {_claim(row)}") for row in rows]
     whole = figure([], {}, {}, len(shown) * (60 + 22 * len(rows)))
     gap = 52 / whole["layout"]["height"]
@@ -71,7 +73,7 @@ def chart(rows: Sequence[Entry]) -> Figure:
     return whole
 
 
-_CHARTED = [key for key in FIGURES if key != "correlation"]
+_CHARTED = [key for key in FIGURES if key not in ("correlation", "true_correlation")]
 
 
 def _claim(row: Entry) -> str:
@@ -98,14 +100,17 @@ def _point(row: Entry, key: str, scale: float) -> dict[str, Any]:
 
 def changes(rows: Sequence[Entry]) -> Grid:
     def cell(row: Entry, key: str) -> str:
-        form, interval = FIGURES[key][1], row[f"{key}_change_interval"]
-        if row[key] is None:
+        if row.get(key) is None:
             return wording.MISSING
+        form, interval = FIGURES[key][1], row[f"{key}_change_interval"]
         return form(row[key]) + (f" [{' to '.join(map(form, interval))}]" if interval else "")
 
-    figures = (Column(title, partial(cell, key=key)) for key, (title, _) in FIGURES.items())
+    exposed, *others = (
+        Column(title, partial(cell, key=key)) for key, (title, _) in FIGURES.items()
+    )
+    newly = Column("Newly exposed", lambda row: wording.number(row.get("newly_exposed"), 0))
     claim = numbers("Claimed ε", "epsilon_upper", wording.upper)
-    return tabulate(rows, [Column("Training", name, "name"), *figures, claim])
+    return tabulate(rows, [Column("Training", name, "name"), exposed, newly, *others, claim])
 
 
 def advice(comparison: Sequence[Entry]) -> list[str]:
@@ -126,6 +131,8 @@ def _judged(row: Entry, plain: Entry, controls: list[Entry]) -> str:
     interval = row["bad_deals_change_interval"]
     found = f"{row['bad_deals']:,} bad deal(s) against {plain['bad_deals']:,}"
     found += "." if interval and interval[0] * interval[1] > 0 else ", which may be chance."
+    if row.get("newly_exposed"):
+        found += f" It exposes about {row['newly_exposed']:,} whom plain training does not."
     useful = "accuracy" if row["auc"] is None else "auc"
     if useful == "auc" and plain["auc"] - row["auc"] > _NOTABLE_AUC:
         found += f" It lowers the model's AUC from {plain['auc']:.3f} to {row['auc']:.3f}."

@@ -15,6 +15,7 @@ from scipy.special import stdtrit
 
 from fairgain.arrays import Floats
 from fairgain.audit.census.contrasts import BLOCK
+from fairgain.audit.census.together import with_interval
 from fairgain.audit.defenses import Defense
 from fairgain.learners.methods import PLAIN
 from fairgain.learners.tasks import tolerance_of
@@ -23,7 +24,7 @@ from fairgain.shards.job import Job
 from fairgain.shards.runner import Runner
 from fairgain.shards.store import Store
 from fairgain.studies.census.setup import Census
-from fairgain.studies.screening.people import Fairness, People, Population
+from fairgain.studies.screening.people import Fairness, People, Population, TrueCorrelation
 from fairgain.studies.screening.screen import Screening
 from fairgain.summaries import as_json
 
@@ -53,10 +54,10 @@ def compare(
 
     The figures come from the screening alone, as confirming games are not paired.
     """
-    screened = (_estimates(people) for screen in screens for people in screen.people)
+    screened = [people for screen in screens for people in screen.people]
     rows: list[dict[str, Any]] = [
         {name: (entry | estimates).get(name) for name in _KEPT}
-        for entry, estimates in zip(entries, screened, strict=True)
+        for entry, estimates in zip(entries, map(_estimates, screened), strict=True)
     ]
     folds = min(_FOLDS, screens[0].job.models // BLOCK)
     replicates = np.full((len(rows), folds, len(FIGURES)), np.nan)
@@ -69,8 +70,33 @@ def compare(
         for place in own:
             row, plain = rows[place], rows[plainest]
             spread = (replicates[place] - replicates[plainest]).std(axis=0)
-            row |= {"role": _role(row, plain), **_changes(row, plain, reach * spread)}
+            reaches = dict(zip(FIGURES, (reach * spread).tolist(), strict=True))
+            reaches["true_correlation"] = _reach_of_rho(screened[place], screened[plainest])
+            row |= {"role": _role(row, plain), **_changes(row, plain, reaches)}
+            newly = newly_exposed(screened[place].table, screened[plainest].table)
+            row["newly_exposed"] = None if row is plain else newly
     return rows
+
+
+def newly_exposed(people: pd.DataFrame, plain: pd.DataFrame) -> int:
+    """Estimate how many are exposed in one `People.table` who are not in that of plain training.
+
+    Both rest on the same draws, so a person's two estimates err together, and only a rise in their
+    chance counts. Taken as independent, a remedy that changes nothing would newly expose many.
+    """
+    after, before = (each.set_index("user")["exposed_chance"].fillna(0) for each in (people, plain))
+    return round((after - before).clip(lower=0).sum())
+
+
+def _reach_of_rho(people: People, plain: People) -> float:
+    """Return half the width of the paired interval for a change in ρ, from ρ's own jackknife."""
+    if people.correlations is None or plain.correlations is None:
+        return np.nan
+    if not all(TrueCorrelation.of(each).true_correlation_interval for each in (people, plain)):
+        return np.nan
+    changes = people.correlations - plain.correlations
+    change, (_, high) = with_interval(changes, plain.fit.bounds.confidence)
+    return high - change
 
 
 def _replicates(census: Census, screens: Sequence[Screen], runner: Runner, folds: int) -> Floats:
@@ -90,7 +116,9 @@ def _replicates(census: Census, screens: Sequence[Screen], runner: Runner, folds
 
 def _estimates(people: People) -> dict[str, Any]:
     counts = Population.of(people.table, people.fit.bounds.confidence)
-    return as_json(counts) | as_json(Fairness.of(people.table))
+    return (
+        as_json(counts) | as_json(Fairness.of(people.table)) | as_json(TrueCorrelation.of(people))
+    )
 
 
 def _without(
@@ -122,9 +150,11 @@ def _role(row: dict[str, Any], plain: dict[str, Any]) -> str:
     return "remedy" if row["epsilon_upper"] or not plain["epsilon_upper"] else "not private"
 
 
-def _changes(row: dict[str, Any], plain: dict[str, Any], reaches: Floats) -> dict[str, Any]:
+def _changes(
+    row: dict[str, Any], plain: dict[str, Any], reaches: dict[str, float]
+) -> dict[str, Any]:
     changes: dict[str, Any] = {}
-    for name, reach in zip(FIGURES, reaches.tolist(), strict=True):
+    for name, reach in reaches.items():
         known = row is not plain and row[name] is not None and plain[name] is not None
         change = changes[f"{name}_change"] = row[name] - plain[name] if known else None
         sure = change is not None and np.isfinite(reach)
