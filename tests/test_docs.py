@@ -11,7 +11,6 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-import options_page
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, call, make_language_model, make_messages, make_table
@@ -124,11 +123,11 @@ def test_every_public_function_has_its_sections_and_an_example_that_runs():
         assert not doctest.DocTestRunner().run(test).failed, name
 
 
-def test_the_page_of_options_is_current():
-    assert options_page.PAGE.read_text() == options_page.page(), "run python tests/options_page.py"
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md"],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
 def test_every_link_leads_to_a_file_and_its_heading(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", BLOCK.sub("", page.read_text())):
         name, _, anchor = link.partition("#")

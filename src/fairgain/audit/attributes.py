@@ -3,6 +3,15 @@
 Each attacked row has one of a few kinds, and a variant for every kind. The attack sees a model's
 score on each variant, and picks a kind. The models come in the census's blocks, so each row is
 attacked both when it is in and when it is out.
+
+The attack is a conditional logit over the kinds. It goes by the guess's log-probability, the served
+score for the known label on each variant, and the mean of that score over the other blocks' models
+that left the person out. In a regression, the score falls with the error. It is fitted on members
+in the other folds, and applied unchanged whether the person is in or out.
+
+The gap's interval treats blocks and people as crossed random effects, and adds a jackknife over the
+folds for the attack's weights. It is never narrower than drawing anew who is left out would make
+it.
 """
 
 from dataclasses import dataclass

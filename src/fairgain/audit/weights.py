@@ -1,4 +1,10 @@
-"""Choosing the weights under which simulated audits are the least unfair."""
+"""Choosing the weights under which simulated audits are the least unfair.
+
+Each user's log-odds get a Gaussian fit, in and out, whose distance grows about in proportion to
+their weight. From it come up to 64 simulated audits for each weight, in steps of 0.05. The fit aims
+at the loss attack, with no defense, at 95% and δ = 1e-5, so that changing those settings trains
+nothing.
+"""
 
 from itertools import product
 

@@ -1,4 +1,9 @@
-"""Means over noise, from antithetic pairs, and how far sampling may have moved them."""
+"""Means over noise, from antithetic pairs, and how far sampling may have moved them.
+
+A bias is tiny beside the noise of one release. So each draw of noise is paired with its negative,
+and standard errors come from the pairs' means. The first-order effect of clamping comes from its
+closed form instead, because the draws could miss a count that rarely turns negative.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

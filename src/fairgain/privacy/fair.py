@@ -1,4 +1,33 @@
-"""How the fair classifiers divide a total (ε, δ). docs/repairs.md has the arguments."""
+"""How the fair classifiers divide a total (ε, δ), and why it holds.
+
+The parts of the budget add up. Without a public score, 40% of ε and half of δ buy a logistic one,
+by 100 steps of gradient descent on all records with clipping and Gaussian noise.
+
+The noise that a gap needs depends on the size m of the smallest cell that is compared. That is
+private, so both learners first release a lower bound on it:
+
+    M = m + Laplace(1/ε_M) − ln(1/δ_M)/ε_M
+
+M exceeds m only with probability δ_M/2. Otherwise one record moves a gap by at most Δ = 2/(M − 1),
+and the error by 1/n. If M ≤ 3, Δ is the gap's whole range.
+
+- The exponential mechanism draws a classifier with probability ∝ exp(−ε′·(error + gap) / 2(Δ +
+  1/n)). The published algorithm spends ε′ on M as well, so it is (2ε′, δ)-DP; here ε′ is half of
+  the budget.
+- No-regret over thresholds: a tenth of ε and half of δ release M. The learner adds Laplace noise of
+  scale 2(1/n + |λ|Δ)/ε₀ to every classifier's cost and takes the least, which is ε₀-DP. Its gaps go
+  to the auditor with Laplace noise of scale Δ/ε₀, and λ depends on these alone. T rounds are 2T
+  such releases, and so ρ-zCDP with ρ = Tε₀², which gives ε = ρ + 2√(ρ ln(1/δ)) (Bun and Steinke
+  2016). For few rounds, 2Tε₀ is used where it is smaller.
+- No-regret over linear classifiers: the cost-sensitive oracle is the same noisy descent, continued
+  from round to round. A record's cost depends on its own label and group and on released values,
+  and scales its clipped gradient by at most 1. The cells' sizes and each round's counts of
+  positives are released with Gaussian noise at sensitivity 1. All these releases compose exactly
+  into one Gaussian mechanism (Dong et al. 2022), which is calibrated to (ε, δ).
+
+For a person with k rows, a record gets ε/k, and a δ that is smaller by the factor (e^ε −
+1)/(e^(ε/k) − 1). An ε so large that this δ would fall below 1e-100 is refused.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,12 @@
-"""Texas inpatient stays, from THCIC's quarterly base files or from a CSV extract of them."""
+"""Texas inpatient stays, from THCIC's quarterly base files or from a CSV extract of them.
+
+Codes are one-hot, and 01, 1 and 1.0 are one code. The age band's number, the risk of mortality, the
+severity (0, unclassified, stays 0) and the length of stay are numbers. Age bands 22 to 26, the wide
+bands of HIV, drug and alcohol stays, become the ordinary band at their middle.
+
+An empty field, a backtick, *, . and INVALID mean missing. So does a value that is no code, with a
+note. Stays without the label are left out, with a note.
+"""
 
 import csv
 import io

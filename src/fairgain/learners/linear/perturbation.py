@@ -1,4 +1,11 @@
-"""Output perturbation: solve a logistic regression, then add Gaussian noise to its weights."""
+"""Output perturbation: solve a logistic regression, then add Gaussian noise to its weights.
+
+It minimises Σ loss / n + λ‖θ‖²/2, with n the fixed base size, and adds N(0, σ²Δ²) to each weight.
+One added or removed record moves the weights by at most Δ = (G/n + 2t)/λ. With inputs of norm at
+most r, G is r for two classes and √2 r for more, and the solver runs until the gradient's norm is
+at most t = 0.005 G/n. ε is that of the analytic Gaussian mechanism, and k rows of one person count
+as σ/k.
+"""
 
 import math
 from collections.abc import Sequence

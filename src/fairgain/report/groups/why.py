@@ -1,4 +1,18 @@
-"""One sentence on why the worst-off group loses, which claims no more than was measured."""
+"""One sentence on why the worst-off group loses, which claims no more than was measured.
+
+These questions are asked in order, up to the first answer:
+
+1. Does the group clearly lose? If the interval of its cost reaches 0, or the cost of the best-off
+   group, no cause is named.
+2. Were clip-only and noise-only both run? Then whichever costs the group accuracy beyond chance is
+   named.
+3. Does the group's training loss rise more than everyone's? If not, the steps do not tell why.
+4. Does clipping or noise, whichever sets the group further apart from the other rows, clearly hurt
+   it more? Then that is the likely cause. Otherwise neither stands out.
+
+The sentence also names each driver that is clearly higher in the group than in the other rows, and
+by 10% or more.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

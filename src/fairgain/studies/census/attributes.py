@@ -1,4 +1,12 @@
-"""Attribute inference in a census: its models, its attack and its part of an entry."""
+"""Attribute inference in a census: its models, its attack and its part of an entry.
+
+A row's variant for its own kind is the row itself. For another kind, the column's value comes from
+a random row of that kind.
+
+Without the model, boosted trees guess the kind from the other columns and the label, in five folds
+that keep a person's rows and copies together. Their answer is drawn towards the kinds' shares as
+far as predicts best, so trees that learn only noise become the guess of the commonest kind.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""How many models and games fit into --minutes."""
+"""How many models and games fit into --minutes.
+
+The screen gets its usual 60 models if they fit into half of the time, or a fifth of the time if
+that buys more. The rest goes to confirming. The least is 4 models and 2 games, or 12 models for a
+learner that cannot be watched. A resumed run keeps that division.
+"""
 
 import math
 from bisect import bisect_right

@@ -1,4 +1,22 @@
-"""From what was observed of DP-SGD's steps to each group's risks, drivers and theorems."""
+"""From what was observed of DP-SGD's steps to each group's risks, drivers and theorems.
+
+Take a step at rate η, whose batch gradient is g before clipping and ḡ after, with noise of
+deviation s = σC / expected batch size. To second order it adds this to the loss of a group with
+mean gradient gₐ and Hessian Hₐ (Tran et al. 2021):
+
+    clip_risk  = E[ η ⟨gₐ, g − ḡ⟩ + η²/2 (ḡᵀHₐḡ − gᵀHₐg) ]
+    noise_risk = η²/2 s² Tr Hₐ
+
+Both are measured after up to five epochs, in up to three models of each shard, with dropout off. A
+measurement uses two Poisson batches, 8 to 512 rows of each finest group, and 3 or 8 Hutchinson
+probes for the trace. ‖gₐ‖ comes from a sketch of 512 numbers, is good to about 3%, and is corrected
+for sampling. The reported values are means over the measurements.
+
+Theorem 3 holds if ‖gₐ‖(pₐ − pₐ²/2) ≥ 5C/2 + ‖gᵦ‖(1 + pᵦ + pᵦ²/2) at some epoch, with two sampling
+errors to spare; b is the other rows and p a share of the rows. It assumes full batches and 0 ⪯ ηH ⪯
+I for both Hessians, which is not checked. Theorem 4 holds if Tr Hₐ is clearly above the other
+rows', and fails if it is clearly below.
+"""
 
 from dataclasses import dataclass
 from typing import cast

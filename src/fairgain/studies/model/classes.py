@@ -1,4 +1,14 @@
-"""Which of the data's classes each of a trained model's columns stands for."""
+"""Which of the data's classes each of a trained model's columns stands for.
+
+Suppose that the label is bad or good, and the model learnt 1 for bad. Read in sorted order, its
+leak would vanish. So the order is checked against the model's answers on its own training rows:
+
+- If another order fits clearly better and beats a constant answer, it is used, with a warning. The
+  run stops if the references would copy a setting that goes by class number, such as class_weight.
+- If the model is too weak to tell, as a very noisy private one may be, the order is kept, with a
+  warning. The run stops if the model's classes are words that the label lacks.
+- The run also stops if training rows have a class that the model lacks.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""All that the private form learns from a batch before it takes the gradient."""
+"""All that the private form learns from a batch before it takes the gradient.
+
+Post-processing, which costs no privacy, steadies the constants:
+
+- Counts are averaged over all steps so far, and the other releases with a decay of 0.95.
+- A group with under half a record in the average batch has no term.
+- The noise's known bias is taken out of ⟨g_a − g, d⟩.
+- d and v shrink towards 0 by the share of their squared length that is noise (James-Stein).
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
