@@ -213,3 +213,12 @@ def test_a_stored_adapter_predicts_what_it_did(number):
     assert load_model("writer").predict("new.csv") == pytest.approx(np.load("writer.npy"), rel=1e-4)
     chances = load_model("classifier").predict_proba("new.csv")
     assert chances == pytest.approx(np.load("classifier.npy"), abs=1e-5)
+
+
+def test_a_missing_base_folder_is_named_and_not_sought_on_the_hub():
+    with tarfile.open(FIXTURES / "adapter-4.tar.xz") as archive:
+        archive.extractall(filter="data")
+    [column] = json.loads(Path("writer/model.json").read_text())["schema"]["columns"]
+    shutil.rmtree(column["model"])
+    with pytest.raises(fairgain.InputError, match=f"folder '{column['model']}' is not found"):
+        load_model("writer").predict("new.csv")

@@ -44,7 +44,9 @@ def _chart(points: Sequence[Entry], key: str, series: list[str]) -> Figure:
             shift = 0.5 * ((place + 0.5) / len(groups) - 0.5)  # Or one would hide another.
             x = [levels.index(_level(point)) + shift for point in shown]
             traces.append(_trace(shown, x, key, series.index(group[0]["series"])))
-    y = axis(rangemode="normal" if key == "accuracy" else "tozero")
+    y = axis(rangemode="tozero")
+    if key == "accuracy":
+        y = axis(autorangeoptions={"clipmin": 0, "clipmax": 1})
     names = dict.fromkeys(wording.level_name(point) for point in ordered if point["level"])
     labels = [f"{level:g}" if level else "no ε" for _, level in levels]
     return figure(traces, category_axis(" or ".join(names), labels), y, 240)

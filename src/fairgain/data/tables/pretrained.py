@@ -14,6 +14,8 @@ from fairgain.files import digest
 from fairgain.outputs import sha256_of
 
 _OF_A_MODEL = (".json", ".safetensors", ".bin", ".txt", ".model")
+_FOLDER_HASH = 64
+"""The length of a folder's revision. A commit on the hub has 40 characters."""
 
 
 @contextmanager
@@ -68,10 +70,13 @@ def pretrained(kind: str, name: str, revision: str, **options: Any) -> Any:
     with loading(name):
         import transformers
 
-        if not (folder := Path(name).expanduser()).is_dir():
+        if (folder := Path(name).expanduser()).is_dir():
+            if revision_of(name) != revision:
+                raise InputError(f"the files of the model in {folder} have changed")
+        elif len(revision) == _FOLDER_HASH:
+            raise InputError(f"the base model's folder {name!r} is not found from {Path.cwd()}")
+        else:
             options["revision"] = revision
-        elif revision_of(name) != revision:
-            raise InputError(f"the files of the model in {folder} have changed")
         source = str(folder) if folder.is_dir() else name
         return getattr(transformers, kind).from_pretrained(
             source, trust_remote_code=False, **options
