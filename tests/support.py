@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,13 @@ from fairgain.learners.protocol import TrainingSet
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 TINY = {"games": 20, "users": 10, "epochs": 2, "sigma": 0.1, "workers": 1, "progress": False}
+
+
+def unpack(fixture):
+    """Unpack a stored fixture into the current folder."""
+    with tarfile.open(FIXTURES / f"{fixture}.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4 on.
+        archive.extractall()
 
 
 def needs_gpu(test):

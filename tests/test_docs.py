@@ -83,7 +83,8 @@ def _readers_folder(monkeypatch):
     Path("counts.csv").write_text("children,people\n3,20\n40,150\n500,3000\n")
     functions = {name: getattr(fairgain, name) for name in TOY_SIZE}
     for name, function in functions.items():
-        for home in (import_module(function.__module__), fairgain):
+        # The package comes first, or its lazy loader would take the toy for the original.
+        for home in (fairgain, import_module(function.__module__)):
             monkeypatch.setattr(home, name, at_toy_size(function, TOY_SIZE[name]))
     # So few games prove no rebalancing.
     defaults = fairgain.RebalanceResult.train_model.__kwdefaults__

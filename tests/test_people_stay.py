@@ -3,13 +3,12 @@
 import gzip
 import os
 import stat
-import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from stored import run_stages
-from support import FIXTURES, call, make_table, mlflow_client, runs_of
+from support import call, make_table, mlflow_client, runs_of, unpack
 
 import fairgain
 from fairgain.files import make_private_folder, replacing
@@ -145,8 +144,7 @@ def test_the_default_store_keeps_everything_for_its_owner_alone(uri, monkeypatch
 
 
 def test_a_profile_sends_people_only_with_its_key(team):
-    with tarfile.open(FIXTURES / "format-2.tar.xz") as archive:
-        archive.extractall(filter="data")
+    unpack("format-2")
     run_stages("track")
     assert artifacts(team) == {"comparison.html", "model"}
     without = all_runs(team)

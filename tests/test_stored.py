@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 from stored import audit, run_stages, whole_table
-from support import FIXTURES, call, mlflow_client, runs_of
+from support import call, mlflow_client, runs_of, unpack
 
 import fairgain
 from fairgain.learners.federated import checkpoint
@@ -30,8 +29,7 @@ LEAKED = {"/results/train_keywords/sigma", "/results/train_keywords/rows"}
 
 @pytest.fixture(params=range(1, LATEST + 1), autouse=True)
 def _project(request, _own_folder):
-    with tarfile.open(FIXTURES / f"format-{request.param}.tar.xz") as archive:
-        archive.extractall(filter="data")
+    unpack(f"format-{request.param}")
 
 
 def read(path):

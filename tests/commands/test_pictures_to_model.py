@@ -1,6 +1,7 @@
 """From pictures to a census, a model and its answers, with a tiny random encoder."""
 
 import io
+import json
 import re
 from base64 import b64decode, b64encode
 from pathlib import Path
@@ -37,7 +38,8 @@ def encoder(tmp_path_factory):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         transformers.ViTForImageClassification(config).save_pretrained(folder)
-    transformers.ViTImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(folder)
+    processor = {"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}
+    (folder / "preprocessor_config.json").write_text(json.dumps(processor))
     return str(folder)
 
 

@@ -33,7 +33,7 @@ def load(source, **options):
         (Image.new("CMYK", (8, 8), (255, 0, 0, 0)), "print.jpg", (0, 255, 255)),
         (Image.new("I;16", (8, 8), 100 * 257), "deep.png", (100, 100, 100)),
         (Image.new("I;16", (8, 8), 100 * 257), "deep.tif", (100, 100, 100)),
-        (Image.new("I;16", (8, 8), 100 * 257), "deep.pgm", (100, 100, 100)),
+        (Image.new("I", (8, 8), 100 * 257), "deep.pgm", (100, 100, 100)),
     ],
 )
 def test_each_mode_has_the_colour_that_a_viewer_shows(image, name, colour):

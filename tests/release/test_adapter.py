@@ -2,7 +2,6 @@ import html
 import json
 import re
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ import peft
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import FIXTURES, call, make_language_model, make_messages
+from support import call, make_language_model, make_messages, unpack
 from transformers import AutoTokenizer
 
 import fairgain
@@ -208,16 +207,14 @@ def test_what_makes_no_sense_is_refused(command, message, bases, monkeypatch, ca
 
 @pytest.mark.parametrize("number", range(4, saved.FORMAT + 1))
 def test_a_stored_adapter_predicts_what_it_did(number):
-    with tarfile.open(FIXTURES / f"adapter-{number}.tar.xz") as archive:
-        archive.extractall(filter="data")
+    unpack(f"adapter-{number}")
     assert load_model("writer").predict("new.csv") == pytest.approx(np.load("writer.npy"), rel=1e-4)
     chances = load_model("classifier").predict_proba("new.csv")
     assert chances == pytest.approx(np.load("classifier.npy"), abs=1e-5)
 
 
 def test_a_missing_base_folder_is_named_and_not_sought_on_the_hub():
-    with tarfile.open(FIXTURES / "adapter-4.tar.xz") as archive:
-        archive.extractall(filter="data")
+    unpack("adapter-4")
     [column] = json.loads(Path("writer/model.json").read_text())["schema"]["columns"]
     shutil.rmtree(column["model"])
     with pytest.raises(fairgain.InputError, match=f"folder '{column['model']}' is not found"):

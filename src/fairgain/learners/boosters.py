@@ -3,6 +3,8 @@
 import json
 import re
 import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -148,8 +150,11 @@ class _LightGBM(Library):
     def _estimator(self, booster: Any) -> Any:
         from lightgbm import Booster, LGBMClassifier, LGBMRegressor
 
-        # Read back from text, it has the trees that predict, and each setting under its main name.
-        saved = Booster(model_str=booster.model_to_string())
+        # Read back, it has the trees that predict, and each setting under its main name.
+        # LightGBM 4.6 reads the settings from a file, but not from a string.
+        with TemporaryDirectory() as folder:
+            booster.save_model(path := Path(folder, "model.txt"))
+            saved = Booster(model_file=path)
         seeds = [name for name in saved.params if name.endswith("seed")]
         settings = _without(saved.params, *seeds, *self._STOPPING, *self._ROUNDS, *self._OF_THE_RUN)
         if booster.pandas_categorical:  # The columns' types say it, and LightGBM would warn.

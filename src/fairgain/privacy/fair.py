@@ -1,10 +1,10 @@
 """How the fair classifiers divide a total (ε, δ), and why it holds.
 
-The parts of the budget add up. Without a public score, 40% of ε and half of δ buy a logistic one,
-by 100 steps of gradient descent on all records with clipping and Gaussian noise.
+The parts of the budget add up. Thresholds need a score. Unless it is public, 40% of ε and half of δ
+buy a logistic one, by 100 steps of gradient descent with clipping and Gaussian noise.
 
 The noise that a gap needs depends on the size m of the smallest cell that is compared. That is
-private, so both learners first release a lower bound on it:
+private, so the learners over thresholds first release a lower bound on it:
 
     M = m + Laplace(1/ε_M) − ln(1/δ_M)/ε_M
 

@@ -13,8 +13,7 @@ docs/census.md has the outline. These are the steps' finer points:
   layer. Linear, Conv2d, Embedding and LoRA layers count, and wide ones are projected at random. For
   dp-gbm, the leaves' curvatures play that part.
 - `similar`: from 12 models on, or without insides, cross-fitted regressions add what a row's label,
-  mean score, spread and leverage say. A row's spread is moved towards that of similar rows (Smyth
-  2004).
+  mean score, spread and leverage say.
 - `shrinkage`: a separation's interval is the posterior's, widened for the error that all rows
   share. `together` takes that error from a jackknife over blocks; under 12 models it is the
   regression's own.

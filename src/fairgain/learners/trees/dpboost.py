@@ -1,4 +1,7 @@
-"""DPBoost (Li et al. 2020), with a fixed tree shape and public split candidates."""
+"""DPBoost (Li et al. 2020), with a fixed tree shape and public split candidates.
+
+An ensemble's k-th tree has a share of the rows, and a bound on its leaves, that go as (1 − η)^k.
+"""
 
 from collections.abc import Iterator
 from typing import ClassVar

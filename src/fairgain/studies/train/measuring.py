@@ -68,7 +68,7 @@ def read_held_out(config: TrainConfig, own: GivenRows, most: int, progress: Prog
     other = read_rows(config.held_out, config, progress, ignore=(), **changes)
     _refuse_training_rows(own.contents, other.contents)
     if config.of_people:
-        ids, own_ids = (keys_of(pa.array(each.people, TEXT)) for each in (other, own))
+        ids, own_ids = (keys_of(pa.array(each.people.tolist(), TEXT)) for each in (other, own))
         if (trains := pd.Index(ids).isin(own_ids)).all():
             raise InputError("all of its people are in the training table; hold out others")
         if trains.any():
