@@ -323,7 +323,8 @@ print(*seen - set(sys.stdlib_module_names) - {"fairgain"})
         owners[name][0].replace("_", "-").lower()
         for name in run(sys.executable, "-c", script).stdout.split()
     }
-    assert needed == {pin.partition("==")[0] for pin in pins} - {"mlflow"}
+    # In pandas 3.0, compiled parts import dateutil in their caller's name.
+    assert needed - {"python-dateutil"} == {pin.partition("==")[0] for pin in pins} - {"mlflow"}
     contents = [path.read_bytes() for path in Path("m").rglob("*") if path.is_file()]
     for path in Path("m").rglob("*.pt2"):
         with zipfile.ZipFile(path) as archive:
