@@ -26,6 +26,7 @@ CHANGED = ["unfairness_estimate", "mean_risk", "bad_deals"]
 def overview(entries):
     for entry in entries:
         values = {key: shown(entry[key], None, 4) for key in [*VALUES, "accuracy"]}
+        values["group's risk"] = shown((entry["group_certificate"] or {}).get("risk"), None)
         yield {"setting": name(entry), **{key: entry[key] for key in COUNTS}, **values}
 
 
