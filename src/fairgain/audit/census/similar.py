@@ -68,6 +68,7 @@ def _binned(traits: Floats, rows: NDArray[np.int64], weights: Floats) -> NDArray
     return np.column_stack(list(map(np.searchsorted, edges.T, traits.T)))
 
 
+@_THREADS.wrap(limits=1)  # On a busy machine, threads make its small matrices many times slower.
 def smoothed(
     traits: Floats, values: Floats, person: NDArray[np.int64], weights: Floats | None = None
 ) -> Floats:
