@@ -153,6 +153,28 @@ def test_the_advice_prefers_noise_that_does_as_well(auc, verdict):
     assert verdict in line
 
 
+@pytest.mark.parametrize(
+    ("left", "auc", "wins"), [(7, 0.888, True), (9, 0.9, False), (0, 0.88, False)]
+)
+def test_a_remedy_must_beat_noise_by_more_than_its_margin(left, auc, wins):
+    plain = {"learner": "fc", "level": 0.1, "level_name": "sigma", "defense": "none"}
+    plain |= {"method": "dpsgd", "role": "plain", "bad_deals": 50, "auc": 0.9}
+    remedy = plain | {"method": "boundary", "role": "remedy", "bad_deals": 5, "auc": 0.89}
+    remedy |= {"bad_deals_change_interval": [-48, -42], "auc_change_interval": [-0.013, -0.007]}
+    noise = plain | {"role": "control", "level": 2, "bad_deals": left, "auc": auc}
+    [line] = advice([plain, remedy, noise])
+    assert ("Plain noise is the better choice" in line) == wins
+
+
+def test_the_advice_names_what_a_flip_costs_and_whom_it_exposes():
+    plain = {"learner": "fc", "level": 0.1, "level_name": "sigma", "defense": "none"}
+    plain |= {"method": "dpsgd", "role": "plain", "bad_deals": 50, "auc": 0.9, "accuracy": 0.85}
+    flip = plain | {"role": "remedy", "defense": "flip5", "auc": None, "accuracy": 0.815}
+    [line] = advice([plain, flip | {"bad_deals_change_interval": None, "newly_exposed": 3}])
+    assert "lowers the model's accuracy from 0.850 to 0.815" in line
+    assert "exposes about 3 whom plain training does not" in line
+
+
 @pytest.mark.parametrize(("auc", "is_named"), [(0.895, False), (0.85, True)])
 def test_the_advice_names_a_notable_loss_of_auc(auc, is_named):
     plain = {"learner": "fc", "level": 0.1, "level_name": "sigma", "defense": "none"}

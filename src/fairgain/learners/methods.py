@@ -37,13 +37,13 @@ class RegulariserSettings(CountSettings):
 class BoundarySettings(Config):
     """`Damping.for_noise` has the values of those that are not given."""
 
-    boundary_width: float | None = Field(None, gt=0)
+    boundary_width: float | None = Field(None, ge=1e-6)
     """How near the decision boundary a misclassified record counts in full, in weight space."""
     boundary_floor: float | None = Field(None, ge=0, le=1)
     """What one far from it counts."""
     boundary_start: float | None = Field(None, ge=0, lt=1)
     """The share of the steps in which all records count in full."""
-    boundary_right_side: float | None = Field(None, gt=0, le=1)
+    boundary_right_side: float | None = Field(None, ge=1e-6, le=1)
     """For a record that the model gets right, the width and the floor are this share of theirs."""
 
 

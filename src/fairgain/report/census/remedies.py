@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import hypot
 from typing import Any
 
 from fairgain.learners.methods import PLAIN
@@ -23,15 +24,15 @@ from fairgain.report.plotting import (
 from fairgain.report.wording import Entry
 
 FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "accuracy": ("Accuracy", partial(wording.number, decimals=3)),
+    "auc": ("Model's AUC", partial(wording.number, decimals=3)),
     "exposed": ("Exposed", partial(wording.number, decimals=0)),
     "bad_deals": ("Bad deals", partial(wording.number, decimals=0)),
     "unfairness_estimate": ("Mismatch δ̂", wording.number),
     "correlation": ("Risk with gain (r)", wording.number),
-    "true_correlation": ("The same without noise (ρ)", wording.number),
+    "true_correlation": ("True correlation (ρ)", wording.number),
     "mean_risk": ("Mean risk", wording.number),
     "mean_gain": ("Mean gain (points)", wording.points),
-    "accuracy": ("Accuracy", partial(wording.number, decimals=3)),
-    "auc": ("Model's AUC", partial(wording.number, decimals=3)),
 }
 _ROLES = {
     "plain": (INK, "square"),
@@ -40,7 +41,8 @@ _ROLES = {
     "not private": (VERMILION, "x"),
 }
 _NAMES = {"control": "more noise (the control)"}
-_NOTABLE_AUC = 0.01
+_NOTABLE_LOSS = 0.01
+_UTILITIES = {"auc": "AUC", "accuracy": "accuracy"}
 
 
 def name(row: Entry) -> str:
@@ -84,15 +86,21 @@ def _claim(row: Entry) -> str:
     )
 
 
+def _reach(row: Entry, key: str) -> float:
+    """Return half the width of the interval of a figure's change, or 0 if it has none."""
+    low, high = row.get(f"{key}_change_interval") or (0, 0)
+    return float(high - low) / 2
+
+
 def _point(row: Entry, key: str, scale: float) -> dict[str, Any]:
     colour, symbol = _ROLES[row["role"]]
-    low, high = row[f"{key}_change_interval"] or (0, 0)
-    value, reach = scale * row[key], scale * (high - low) / 2
+    value, reach = scale * row[key], scale * _reach(row, key)
+    least = value - reach if key == "mean_gain" else max(value - reach, 0)
     return {
         "mode": "markers",
         "name": _NAMES.get(row["role"], row["role"]),
         "x": [value],
-        "error_x": bars([value], [value - reach], [value + reach], colour),
+        "error_x": bars([value], [least], [value + reach], colour),
         "marker": {"color": colour, "symbol": symbol, "size": 8},
         "hovertemplate": f"{literal(name(row))}: %{{x:.4g}}<extra></extra>",
     }
@@ -100,17 +108,26 @@ def _point(row: Entry, key: str, scale: float) -> dict[str, Any]:
 
 def changes(rows: Sequence[Entry]) -> Grid:
     def cell(row: Entry, key: str) -> str:
+        form = FIGURES[key][1]
         if row.get(key) is None:
             return wording.MISSING
-        form, interval = FIGURES[key][1], row[f"{key}_change_interval"]
-        return form(row[key]) + (f" [{' to '.join(map(form, interval))}]" if interval else "")
+        if not row[f"{key}_change_interval"]:
+            return form(row[key])
+        return f"{form(row[key])} ± {form(_reach(row, key))}"
 
-    exposed, *others = (
-        Column(title, partial(cell, key=key)) for key, (title, _) in FIGURES.items()
-    )
-    newly = Column("Newly exposed", lambda row: wording.number(row.get("newly_exposed"), 0))
-    claim = numbers("Claimed ε", "epsilon_upper", wording.upper)
-    return tabulate(rows, [Column("Training", name, "name"), exposed, newly, *others, claim])
+    columns = [
+        Column("Training", name, "name"),
+        numbers("Claimed ε", "epsilon_upper", wording.upper),
+    ]
+    for key, (title, _) in FIGURES.items():
+        columns.append(Column(title, partial(cell, key=key)))
+        if key == "exposed":
+            columns.append(Column("Newly exposed", _newly_exposed))
+    return tabulate(rows, columns)
+
+
+def _newly_exposed(row: Entry) -> str:
+    return wording.number(row.get("newly_exposed"), decimals=0)
 
 
 def advice(comparison: Sequence[Entry]) -> list[str]:
@@ -134,13 +151,18 @@ def _judged(row: Entry, plain: Entry, controls: list[Entry]) -> str:
     if row.get("newly_exposed"):
         found += f" It exposes about {row['newly_exposed']:,} whom plain training does not."
     useful = "accuracy" if row["auc"] is None else "auc"
-    if useful == "auc" and plain["auc"] - row["auc"] > _NOTABLE_AUC:
-        found += f" It lowers the model's AUC from {plain['auc']:.3f} to {row['auc']:.3f}."
+    if plain[useful] - row[useful] > _NOTABLE_LOSS:
+        fall = f"from {plain[useful]:.3f} to {row[useful]:.3f}"
+        found += f" It lowers the model's {_UTILITIES[useful]} {fall}."
     for control in controls:
-        if control["bad_deals"] <= row["bad_deals"] and control[useful] >= row[useful]:
+        # A remedy must beat more noise by more than their margins of error.
+        deals, quality = (hypot(_reach(row, k), _reach(control, k)) for k in ("bad_deals", useful))
+        as_few = control["bad_deals"] <= row["bad_deals"] + deals
+        if as_few and control[useful] >= row[useful] - quality:
             return (
                 f"{found} Plain noise is the better choice: {wording.level(control)} leaves "
-                f"{control['bad_deals']:,}, with a model as good and a smaller ε."
+                f"{control['bad_deals']:,}, is not clearly worse in that or in its "
+                f"{_UTILITIES[useful]}, and has a smaller ε."
             )
     others = (
         " No tried level of noise leaves as few with a model as good, but each has a smaller ε."

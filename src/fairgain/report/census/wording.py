@@ -162,7 +162,7 @@ def _each_person(entry: Entry) -> str:
         return f"{counted(entry['games'], 'fresh game')} are too few to certify any one person."
     games = f"In {counted(entry['games'], 'fresh game')}"
     if not entry["certified"]:
-        return f"{games}, none of the {entry['confirmed']:,} worst off has a certified risk."
+        return f"{games}, none of the {entry['confirmed']:,} worst off has a certified risk alone."
     found = f"{games}, {entry['certified']:,} of the {entry['confirmed']:,} worst off"
     found += f" {'has' if entry['certified'] == 1 else 'have'} a certified risk above 0"
     if sure := entry.get("certified_exposed"):

@@ -157,6 +157,7 @@ def _changes(
     for name, reach in reaches.items():
         known = row is not plain and row[name] is not None and plain[name] is not None
         change = changes[f"{name}_change"] = row[name] - plain[name] if known else None
-        sure = change is not None and np.isfinite(reach)
-        changes[f"{name}_change_interval"] = [change - reach, change + reach] if sure else None
+        changes[f"{name}_change_interval"] = None
+        if change is not None and np.isfinite(reach):
+            changes[f"{name}_change_interval"] = [change - reach, change + reach]
     return changes
