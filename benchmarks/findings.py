@@ -11,6 +11,8 @@ from findings_format import figure, models_to_tell, name, shown
 from scipy.stats import t
 
 from fairgain.pipeline.params import read_profile
+from fairgain.shards.job import Stored
+from fairgain.shards.store import Store
 
 
 def with_utility(entry):
@@ -93,14 +95,25 @@ def defenses(entries):
             }
 
 
-def games(comparisons):
+def one_sample_separation(folder, entry):
+    """The multi-sample game's is in users.csv. The data has two classes."""
+    shards = Store(folder / "shards" / "compare").load(Stored(**entry["stored"]))
+    odds, member = shards.scores[:, 0, 1] - shards.scores[:, 0, 0], shards.member[:, 0]
+    spread = math.sqrt((odds[member].var(ddof=1) + odds[~member].var(ddof=1)) / 2)
+    return abs(odds[member].mean() - odds[~member].mean()) / spread
+
+
+def games(folder, comparisons, users):
     for entry in comparisons:
+        own = users[(users["user"] == entry["user"]) & (users["level"] == entry["level"])]
+        separations = one_sample_separation(folder, entry), own["separation"].iloc[0]
         one, multi = entry["one_sample"], entry["multi_sample"]
         yield {
             "setting": name(entry),
             "one-sample": round(one, 2),
             "multi-sample": round(multi, 2),
             "difference": shown(multi - one, entry["difference_interval"]),
+            "separations": "{:.2f}, {:.2f}".format(*separations),
         }
 
 
@@ -113,9 +126,10 @@ def protocol_tables(folder):
     print(f"{data['train_size']:,} rows, {plain[0]['games']:,} games, data {data['sha256'][:12]}")
     yield "Levels", levels(plain)
     yield "Changes", changes(plain)
-    yield "Unfair users", unfair_users(pd.read_csv(folder / "users.csv").query("defense == 'none'"))
+    users = pd.read_csv(folder / "users.csv", dtype={"user": str}).query("defense == 'none'")
+    yield "Unfair users", unfair_users(users)
     yield "Defenses", defenses(summary["results"])
-    yield "The two games", games(comparisons)
+    yield "The two games", games(folder, comparisons, users)
 
 
 def show(source, tables):
