@@ -15,6 +15,7 @@ TITLES = {"before": "DP-SGD", "after": "After rebalancing"}
 
 def census():
     people = pd.read_csv(RESULTS / "census/adult/people.csv")
+    people = people.query("learner == 'xgboost-default' and defense == 'none'")
     risk, gain = people["risk_estimate"], people["gain_estimate"]
     exposed, little = risk > EXPOSED_RISK, gain < LITTLE_GAIN
     figure = Figure(figsize=(8, 2.9), layout="constrained")
@@ -27,7 +28,9 @@ def census():
         style = {"color": color, "marker": marker, "s": 10, "linewidth": 0}
         axes.scatter(risk[own], 100 * gain[own], label=label, **style)
     axes.set(xlabel="estimated risk", ylabel="estimated gain, in points")
-    axes.set_title(f"A census of {len(people):,} people in UCI Adult, under DP-SGD at σ = 0.1")
+    axes.set_title(
+        f"A census of {len(people):,} people in UCI Adult, under XGBoost without privacy"
+    )
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, fontsize=9, markerscale=2)
     figure.savefig("docs/figures/census.png", dpi=110)
