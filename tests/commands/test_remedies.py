@@ -20,6 +20,8 @@ from fairgain.studies.census.compare import newly_exposed
 from fairgain.studies.rebalance.losers import Losers, Loss, losers
 
 QUIET = {"label": "income", "workers": 1, "progress": False, "track": False}
+PLAIN = {"learner": "fc", "level": 0.1, "level_name": "sigma", "method": "dpsgd", "defense": "none"}
+PLAIN |= {"role": "plain", "bad_deals": 50, "auc": 0.9, "accuracy": 0.85}
 
 
 def test_a_flip_goes_evenly_to_the_other_classes():
@@ -111,6 +113,19 @@ def test_methods_are_compared_with_more_noise_on_shared_draws():
     ]
 
 
+def test_a_change_in_rho_has_a_paired_interval():
+    """Each ρ alone is uncertain, but a rule that damps nothing changes it by exactly nothing."""
+    options = QUIET | {"sigma": [0.1, 0.3], "confirm": 0, "train_size": 300}
+    same = {"method": ["dpsgd", "boundary"], "settings": {"boundary_width": 1e6}}
+    summary = fairgain.run_census("adult", **options | same).summary
+    rows = {(row["role"], row["level"]): row for row in summary["comparison"]}
+    assert np.ptp(summary["results"][0]["true_correlation_interval"]) > 0.01
+    assert rows["remedy", 0.1]["true_correlation_change_interval"] == pytest.approx(
+        [0, 0], abs=1e-3
+    )
+    assert np.ptp(rows["control", 0.3]["true_correlation_change_interval"]) > 0.01
+
+
 def test_the_newly_exposed_are_counted_at_their_true_level():
     """A remedy hides 100 of the exposed and exposes 60 others. It has the draws of plain training,
     and so the errors of its estimates."""
@@ -138,14 +153,7 @@ def test_the_newly_exposed_are_counted_at_their_true_level():
     ("auc", "verdict"), [(0.9, "Plain noise is the better"), (0.8, "No tried level")]
 )
 def test_the_advice_prefers_noise_that_does_as_well(auc, verdict):
-    plain = {
-        "learner": "fc",
-        "level": 0.1,
-        "level_name": "sigma",
-        "method": "dpsgd",
-        "defense": "none",
-    }
-    plain |= {"role": "plain", "bad_deals": 50, "auc": 0.9, "bad_deals_change_interval": [-60, -30]}
+    plain = PLAIN | {"bad_deals_change_interval": [-60, -30]}
     remedy = plain | {"role": "remedy", "method": "boundary", "bad_deals": 5, "auc": 0.89}
     [line] = advice(
         [plain, remedy, plain | {"role": "control", "level": 2, "bad_deals": 0, "auc": auc}]
@@ -157,30 +165,24 @@ def test_the_advice_prefers_noise_that_does_as_well(auc, verdict):
     ("left", "auc", "wins"), [(7, 0.888, True), (9, 0.9, False), (0, 0.88, False)]
 )
 def test_a_remedy_must_beat_noise_by_more_than_its_margin(left, auc, wins):
-    plain = {"learner": "fc", "level": 0.1, "level_name": "sigma", "defense": "none"}
-    plain |= {"method": "dpsgd", "role": "plain", "bad_deals": 50, "auc": 0.9}
-    remedy = plain | {"method": "boundary", "role": "remedy", "bad_deals": 5, "auc": 0.89}
+    remedy = PLAIN | {"method": "boundary", "role": "remedy", "bad_deals": 5, "auc": 0.89}
     remedy |= {"bad_deals_change_interval": [-48, -42], "auc_change_interval": [-0.013, -0.007]}
-    noise = plain | {"role": "control", "level": 2, "bad_deals": left, "auc": auc}
-    [line] = advice([plain, remedy, noise])
+    noise = PLAIN | {"role": "control", "level": 2, "bad_deals": left, "auc": auc}
+    [line] = advice([PLAIN, remedy, noise])
     assert ("Plain noise is the better choice" in line) == wins
 
 
 def test_the_advice_names_what_a_flip_costs_and_whom_it_exposes():
-    plain = {"learner": "fc", "level": 0.1, "level_name": "sigma", "defense": "none"}
-    plain |= {"method": "dpsgd", "role": "plain", "bad_deals": 50, "auc": 0.9, "accuracy": 0.85}
-    flip = plain | {"role": "remedy", "defense": "flip5", "auc": None, "accuracy": 0.815}
-    [line] = advice([plain, flip | {"bad_deals_change_interval": None, "newly_exposed": 3}])
+    flip = PLAIN | {"role": "remedy", "defense": "flip5", "auc": None, "accuracy": 0.815}
+    [line] = advice([PLAIN, flip | {"bad_deals_change_interval": None, "newly_exposed": 3}])
     assert "lowers the model's accuracy from 0.850 to 0.815" in line
     assert "exposes about 3 whom plain training does not" in line
 
 
 @pytest.mark.parametrize(("auc", "is_named"), [(0.895, False), (0.85, True)])
 def test_the_advice_names_a_notable_loss_of_auc(auc, is_named):
-    plain = {"learner": "fc", "level": 0.1, "level_name": "sigma", "defense": "none"}
-    plain |= {"method": "dpsgd", "role": "plain", "bad_deals": 50, "auc": 0.9}
-    remedy = plain | {"method": "boundary", "role": "remedy", "auc": auc}
-    [line] = advice([plain, remedy | {"bad_deals": 5, "bad_deals_change_interval": [-60, -30]}])
+    remedy = PLAIN | {"method": "boundary", "role": "remedy", "auc": auc}
+    [line] = advice([PLAIN, remedy | {"bad_deals": 5, "bad_deals_change_interval": [-60, -30]}])
     assert (f"lowers the model's AUC from 0.900 to {auc:.3f}" in line) == is_named
 
 

@@ -104,6 +104,8 @@ def test_a_key_holds_the_rules_numbers_and_those_of_format_2_find_its_games(sigm
         return digest(learner.identity())
 
     assert key(**FORMAT_2, boundary_right_side=0.6) == digest(stored | FORMAT_2) != key(**FORMAT_2)
+    no_floor = FORMAT_2 | {"boundary_floor": 0.0}
+    assert key(**no_floor, boundary_right_side=0.6) == digest(stored | no_floor)
     assert key(boundary_floor=0) != key(boundary_floor=0.125) == key()
 
 
