@@ -5,11 +5,15 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from findings_census import census_tables
 from findings_format import figure, models_to_tell, name, shown
 from scipy.stats import t
 
+from fairgain.audit.defenses import log_odds
+from fairgain.audit.gaussian import separation
+from fairgain.audit.outcomes import Outcomes
 from fairgain.pipeline.params import read_profile
 from fairgain.shards.job import Stored
 from fairgain.shards.store import Store
@@ -96,11 +100,10 @@ def defenses(entries):
 
 
 def one_sample_separation(folder, entry):
-    """The multi-sample game's is in users.csv. The data has two classes."""
+    """The multi-sample game's is in users.csv. With two classes, the label only sets the sign."""
     shards = Store(folder / "shards" / "compare").load(Stored(**entry["stored"]))
-    odds, member = shards.scores[:, 0, 1] - shards.scores[:, 0, 0], shards.member[:, 0]
-    spread = math.sqrt((odds[member].var(ddof=1) + odds[~member].var(ddof=1)) / 2)
-    return abs(odds[member].mean() - odds[~member].mean()) / spread
+    odds = log_odds(shards.scores, np.array([1]))
+    return abs(separation(Outcomes(shards.member, odds, odds > 0))[0])
 
 
 def games(folder, comparisons, users):

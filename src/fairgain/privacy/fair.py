@@ -11,9 +11,9 @@ private, so the learners over thresholds first release a lower bound on it:
 M exceeds m only with probability δ_M/2. Otherwise one record moves a gap by at most Δ = 2/(M − 1),
 and the error by 1/n. If M ≤ 3, Δ is the gap's whole range.
 
-- The exponential mechanism draws a classifier with probability ∝ exp(−ε′·(error + gap) / 2(Δ +
-  1/n)). The published algorithm spends ε′ on M as well, so it is (2ε′, δ)-DP; here ε′ is half of
-  the budget.
+- The exponential mechanism draws a classifier with probability ∝
+  exp(−ε′·(error + gap) / 2(Δ + 1/n)). The published algorithm spends ε′ on M as well, so it is
+  (2ε′, δ)-DP; here ε′ is half of the budget.
 - No-regret over thresholds: a tenth of ε and half of δ release M. The learner adds Laplace noise of
   scale 2(1/n + |λ|Δ)/ε₀ to every classifier's cost and takes the least, which is ε₀-DP. Its gaps go
   to the auditor with Laplace noise of scale Δ/ε₀, and λ depends on these alone. T rounds are 2T
@@ -25,8 +25,8 @@ and the error by 1/n. If M ≤ 3, Δ is the gap's whole range.
   positives are released with Gaussian noise at sensitivity 1. All these releases compose exactly
   into one Gaussian mechanism (Dong et al. 2022), which is calibrated to (ε, δ).
 
-For a person with k rows, a record gets ε/k, and a δ that is smaller by the factor (e^ε −
-1)/(e^(ε/k) − 1). An ε so large that this δ would fall below 1e-100 is refused.
+For a person with k rows, a record gets ε/k, and a δ that is smaller by the factor
+(e^ε − 1)/(e^(ε/k) − 1). An ε so large that this δ would fall below 1e-100 is refused.
 """
 
 import math

@@ -81,11 +81,10 @@ class Network(DPSGD, Learner):
     def identity(self) -> dict[str, Any]:
         engine = "opacus" if self.engine == "opacus" else "fleet"
         kind = type(self).__name__
-        used = self.model_dump(include=self.keyed_settings)
+        used = self.model_dump(
+            include=self.keyed_settings, exclude=set(BOUNDARY.settings.model_fields)
+        )
         if self.by is BOUNDARY:
-            used = {
-                name: used[name] for name in used.keys() - BOUNDARY.settings.model_fields.keys()
-            }
             used |= self.damping.identity()
         return {**used, "engine": engine, "algorithm": kind, "version": _VERSION}
 

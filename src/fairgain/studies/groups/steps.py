@@ -13,9 +13,9 @@ probes for the trace. ‖gₐ‖ comes from a sketch of 512 numbers, is good to 
 for sampling. The reported values are means over the measurements.
 
 Theorem 3 holds if ‖gₐ‖(pₐ − pₐ²/2) ≥ 5C/2 + ‖gᵦ‖(1 + pᵦ + pᵦ²/2) at some epoch, with two sampling
-errors to spare; b is the other rows and p a share of the rows. It assumes full batches and 0 ⪯ ηH ⪯
-I for both Hessians, which is not checked. Theorem 4 holds if Tr Hₐ is clearly above the other
-rows', and fails if it is clearly below.
+errors to spare; b is the other rows and p a share of the rows. It assumes full batches and
+0 ⪯ ηH ⪯ I for both Hessians, which is not checked. Theorem 4 holds if Tr Hₐ is clearly above the
+other rows', and fails if it is clearly below.
 """
 
 from dataclasses import dataclass
