@@ -26,7 +26,6 @@ from fairgain.studies.census.config import CensusConfig
 from fairgain.studies.census.setup import read_census
 from fairgain.studies.screening.people import unfairness_at_random
 
-FLAGS = "--label income --models 12 --confirm 0 --workers 1 --no-track"
 FEW = {
     "label": "income",
     "models": 12,
@@ -66,8 +65,9 @@ def test_only_a_networks_option_means_a_network(options, settings):
 def test_the_default_census_ends_with_costs_that_hold_and_a_command_that_runs(monkeypatch, capsys):
     table, fresh = make_table(700).assign(row=range(700)), make_table(5000, seed=1)
     table.to_csv("my table.csv", index=False)
-    arguments = f"census 'my table.csv' {FLAGS} --ignore row --ignore job --train-size 600 --out c"
-    assert call(arguments, monkeypatch) == 0
+    # It has the default number of models, as a count from 12 is rough where nobody is exposed.
+    flags = "--label income --ignore row --ignore job --train-size 600 --confirm 0 --workers 1"
+    assert call(f"census 'my table.csv' {flags} --no-track --out c", monkeypatch) == 0
     last = capsys.readouterr().out.splitlines()[-9:]
     ordinary, weak, strong = json.loads(Path("c/summary.json").read_text())["results"]
 
@@ -76,7 +76,7 @@ def test_the_default_census_ends_with_costs_that_hold_and_a_command_that_runs(mo
     chances, truth = stock.predict_proba(fresh[COLUMNS])[:, 1], fresh["income"] == rare
     assert ordinary["auc"] == pytest.approx(roc_auc_score(truth, chances), abs=0.03)
     assert ordinary["recall"] == pytest.approx(recall_score(truth, chances > 0.5), abs=0.06)
-    assert ordinary["exposed_low"] > 10 * max(weak["exposed"], strong["exposed"], 1)
+    assert ordinary["exposed_low"] > 100 * max(weak["exposed"], strong["exposed"], 1)
 
     first_screen = text_of("c/report.html", "header")
     for shown in ("\n".join(last), first_screen):
