@@ -156,6 +156,25 @@ def test_values_beyond_the_range_are_counted_and_a_regression_stays_in_its_own(m
     assert {low, high} & set(values)
 
 
+def test_a_unit_is_doubted_only_if_many_rows_are_beyond_the_range():
+    table = make_table(3000)
+    model = fairgain.train(table, **QUIET | {"public_values": False, "epsilon": 3})
+    with pytest.warns(UserWarning, match=r"'hours' is outside .* in 1 of 100 row\(s\)$"):
+        model.predict(table[:100].assign(hours=[2400] + [40] * 99))
+    with pytest.warns(UserWarning, match=r"in 100 of 100 row\(s\); check their unit"):
+        model.predict(table[:100].assign(hours=2400))
+
+
+def test_an_unknown_value_is_read_as_its_warning_says(model):
+    row = people(1)
+    with pytest.warns(UserWarning, match="'pilot' in 1 row.* as none of its categories$"):
+        unknown = model.encode(row.assign(job="pilot"))
+    assert unknown.sum() == pytest.approx(model.encode(row).sum() - 1)
+    with pytest.warns(UserWarning, match="'age' has a gap in 1 row.* as its lowest number$"):
+        gap = model.encode(row.assign(age=None))
+    assert (gap == model.encode(row.assign(age=18))).all()
+
+
 def test_no_line_of_a_file_shifts_an_answer(model):
     frame = people(4).drop(columns="income")
     header, *rows = frame.to_csv(index=False).splitlines()

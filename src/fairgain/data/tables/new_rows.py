@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairgain.data.config import TableOptions
-from fairgain.data.schema import Categories, Numbers, Pictures, Schema, Tokens
+from fairgain.data.schema import Categories, Encoded, Numbers, Pictures, Schema, Tokens
 from fairgain.data.tables.categories import keys_of, places
 from fairgain.data.tables.cells import TEXT, TRUTH, Cells
 from fairgain.data.tables.columns import Column
@@ -22,6 +22,8 @@ from fairgain.data.tables.tokens import too_long
 from fairgain.errors import InputError, Problems
 
 _MOST_NAMED = 5
+_USUAL_OUTSIDE = 0.1
+"""A range that was chosen privately may leave out this share of the rows that it was chosen on."""
 _OTHER_ORDER = {"dmy": "mdy", "mdy": "dmy", "ymd": "ymd"}
 
 
@@ -153,7 +155,7 @@ def _doubts(table: Table, read: Column) -> Iterator[str]:
             named += f" and {len(unknown) - _MOST_NAMED:,} more"
         yield (
             f"column {column.name!r} has {named} in {rows.sum():,} row(s), which the model does "
-            "not know; it reads that as none of its categories, or as its lowest number"
+            f"not know; it reads that as {_stand_in(column)}"
         )
     if isinstance(column, Tokens) and isinstance(values, Cells):
         cut = too_long(values.values.to_pylist(), column)[values.codes]
@@ -162,8 +164,19 @@ def _doubts(table: Table, read: Column) -> Iterator[str]:
     if not isinstance(column, Numbers) or isinstance(values, Cells):
         return
     if count := np.count_nonzero((values < column.low) | (values > column.high)):
-        ending = "it reads those as the nearer end" if column.is_scaled else "check their unit"
-        yield (
+        doubt = (
             f"column {column.name!r} is outside the model's range, {column.summary}, in {count:,} "
-            f"of {len(values):,} row(s); {ending}"
+            f"of {len(values):,} row(s)"
         )
+        if column.is_scaled:
+            doubt += "; it reads those as the nearer end"
+        if count > _USUAL_OUTSIDE * len(values):
+            doubt += "; check their unit"
+        yield doubt
+
+
+def _stand_in(column: Encoded) -> str:
+    """Return what `as_features` makes of a value that the column has no feature for."""
+    if not isinstance(column, Numbers):
+        return "none of its categories"
+    return "its lowest number" if column.is_scaled else "0"
