@@ -84,6 +84,14 @@ def test_a_tables_paths_start_from_its_folder_and_its_other_columns_are_no_featu
     assert dataset.roles == {"File": "picture", "y": "label", "who": "user", "age": "ignored"}
 
 
+def test_an_accent_in_a_path_may_be_spelled_either_way():
+    save("caf\u00e9.png")
+    save("Zoe\u0308.png", "blue")
+    pd.DataFrame({"file": ["cafe\u0301.png", "Zo\u00eb.png"], "y": [0, 1]}).to_csv("list.csv")
+    dataset = load("list.csv", picture="file", label="y")
+    assert dataset.features[:, :, 0, 0].tolist() == [[255, 0, 0], [0, 0, 255]]
+
+
 @pytest.mark.parametrize(
     ("path", "message"),
     [

@@ -1,6 +1,8 @@
 """A table's column of pictures: from its paths to the model's input."""
 
+import os
 import sys
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,9 +34,17 @@ def with_whole_paths(table: Table, column: str | None, folder: Path) -> Table:
         return table
     name, folder = table.find(column, "picture column"), folder.absolute()
     written = [each.strip().replace("\\", "/") for each in table.columns[name].to_pylist()]
-    whole = pa.array([str(folder / each) if each else "" for each in written], TEXT)
+    whole = pa.array([_as_on_disk(folder, each) if each else "" for each in written], TEXT)
     columns = table.columns | {name: whole}
     return replace(table, columns=columns, ids=np.array(written, dtype=str), original=None)
+
+
+def _as_on_disk(folder: Path, written: str) -> str:
+    """Return the file's whole path. macOS takes é and e with an accent for one name, so a table
+    from there may spell it the other way."""
+    spellings = [written, *(unicodedata.normalize(form, written) for form in ("NFC", "NFD"))]
+    paths = [str(folder / each) for each in spellings]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def files_in(table: Table, column: str) -> list[Path]:
