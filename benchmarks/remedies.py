@@ -1,11 +1,13 @@
 """What the remedies for everyone achieve, by a census of 60 models, against plain DP-SGD.
 
-    python benchmarks/remedies.py compare DATA [--label COL] [--sigma S] [--seed N]...
+    python benchmarks/remedies.py compare DATA [--label COL] [--rows N] [--sigma S] [--seed N]...
     python benchmarks/remedies.py damping DATA ...   # boundary alone, without intervals
     python benchmarks/remedies.py newly DATA ...     # the count of the newly exposed, and the truth
+    python benchmarks/remedies.py rho DATA ...       # the coverage of a change in ρ
     python benchmarks/remedies.py search DATA ...    # Optuna, over boundary's settings
 
-The learner is small-fc on 4,000 rows. Each image counts as a person, and trains for 10 epochs.
+The learner is small-fc, on 4,000 rows by default.
+Each image counts as a person, and trains for 10 epochs.
 """
 
 import argparse
@@ -13,11 +15,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import optuna
 import pandas as pd
 from census import EXPOSED, images_as_people, plain_difference
 
 import fairgain
+from fairgain.audit.census.together import with_interval
 from fairgain.progress import Progress
 from fairgain.shards.runner import open_runner
 from fairgain.studies.census.compare import newly_exposed
@@ -30,7 +34,7 @@ FIGURES += ["mean_gain", "accuracy", "auc", "epsilon_upper"]
 CHANGES = ["newly_exposed", "true_correlation_change_interval"]
 CHANGES += ["unfairness_estimate_change_interval"]
 SIGMAS = [0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10]
-TRUTH_MODELS, RUNS = 800, 3
+TRUTH_MODELS, RUNS, COVERAGE_RUNS = 800, 3, 20
 
 
 def screened(options, **more):
@@ -64,10 +68,14 @@ def compare(options):
     return pd.DataFrame(table)[["method", "defense", "level", *FIGURES, *CHANGES]]
 
 
+def with_boundary(options):
+    given = {key: value for key, value in options.items() if key != "out"}
+    return CensusConfig.parse(given | {"method": ["dpsgd", "boundary"], "unit": "record"})
+
+
 def newly(options):
     """The truth is the plain difference, in less out, over models that no census has seen."""
-    given = {key: value for key, value in options.items() if key != "out"}
-    config = CensusConfig.parse(given | {"method": ["dpsgd", "boundary"], "unit": "record"})
+    config = with_boundary(options)
     census = replace(read_census(config, Progress(quiet=True)), controls=[])
     with open_runner(options["out"], config, Progress(quiet=True)) as runner:
         many = replace(census, models=TRUTH_MODELS, purpose="truth")
@@ -80,6 +88,39 @@ def newly(options):
             plain, remedy = screen(replace(census, purpose=f"run {run}"), runner)
             counted.append(newly_exposed(remedy.people[0].table, plain.people[0].table))
     return pd.DataFrame({"counted": counted, "true": (after & ~before).sum()})
+
+
+def true_rho(census, runner):
+    """The errors of two sets of models are independent, so they drop out of these covariances."""
+    first, second = (
+        plain_difference(replace(census, models=TRUTH_MODELS, purpose=purpose), runner)
+        for purpose in ("truth", "more truth")
+    )
+
+    def covariance(one, other):
+        return np.cov(first[one], second[other])[0, 1]
+
+    shared = (covariance("separation", "gain") + covariance("gain", "separation")) / 2
+    return shared / np.sqrt(covariance("separation", "separation") * covariance("gain", "gain"))
+
+
+def rho(options):
+    """The change in ρ from plain training, to `boundary` and to the first control's noise."""
+    config = with_boundary(options)
+    census = read_census(config, Progress(quiet=True))
+    census = replace(census, settings=[*census.settings, census.controls[0]], controls=[])
+    rows = []
+    with open_runner(options["out"], config, Progress(quiet=True)) as runner:
+        truths = [true_rho(replace(census, settings=[each]), runner) for each in census.settings]
+        for run in range(COVERAGE_RUNS):
+            screens = screen(replace(census, purpose=f"run {run}"), runner)
+            plain, *others = (each.people[0].correlations for each in screens)
+            for name, other, truth in zip(("boundary", "noise"), others, truths[1:], strict=True):
+                change, (low, high) = with_interval(other - plain, 0.95)
+                true = truth - truths[0]
+                figures = {"estimated": change, "width": high - low, "held": low < true < high}
+                rows.append({"change to": name, "true": true, **figures})
+    return pd.DataFrame(rows).groupby("change to", as_index=False).mean()
 
 
 def search(options):
@@ -104,22 +145,26 @@ def search(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (compare, damping, newly, search)}
+    parts = {part.__name__: part for part in (compare, damping, newly, rho, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data")
     parser.add_argument("--label")
     parser.add_argument("--images", action="store_true")
+    parser.add_argument("--rows", type=int, default=4000)
+    parser.add_argument("--epochs", type=int)
     parser.add_argument("--sigma", type=float, default=0.1)
     parser.add_argument("--seed", type=int, action="append")
     parser.add_argument("--workers", type=int)
     given = parser.parse_args()
     with TemporaryDirectory() as folder:
-        options = {"data": given.data, "label": given.label, "train_size": 4000}
+        options = {"data": given.data, "label": given.label, "train_size": given.rows}
         options |= {"learner": "small-fc", "sigma": given.sigma, "workers": given.workers}
         options |= {"progress": False, "track": False}
         if given.images:
             options |= {"data": images_as_people(given.data, folder), "epochs": 10}
+        if given.epochs:
+            options["epochs"] = given.epochs
         for seed in given.seed or [1]:
             table = parts[given.part](options | {"seed": seed, "out": Path(folder, str(seed))})
             print(f"Seed {seed}\n{table.round(4).to_string(index=False)}", flush=True)
