@@ -156,12 +156,12 @@ def test_values_beyond_the_range_are_counted_and_a_regression_stays_in_its_own(m
     assert {low, high} & set(values)
 
 
-def test_a_unit_is_doubted_only_if_many_rows_are_beyond_the_range():
+def test_a_unit_is_doubted_only_if_most_rows_are_beyond_the_range():
     table = make_table(3000)
     model = fairgain.train(table, **QUIET | {"public_values": False, "epsilon": 3})
-    with pytest.warns(UserWarning, match=r"'hours' is outside .* in 1 of 100 row\(s\)$"):
-        model.predict(table[:100].assign(hours=[2400] + [40] * 99))
-    with pytest.warns(UserWarning, match=r"in 100 of 100 row\(s\); check their unit"):
+    with pytest.warns(UserWarning, match=r"'hours' is outside .* in 30 of 100 .* many rows$"):
+        model.predict(table[:100].assign(hours=[2400] * 30 + [40] * 70))
+    with pytest.warns(UserWarning, match=r"in 100 of 100 .* Are they in the unit"):
         model.predict(table[:100].assign(hours=2400))
 
 

@@ -22,8 +22,6 @@ from fairgain.data.tables.tokens import too_long
 from fairgain.errors import InputError, Problems
 
 _MOST_NAMED = 5
-_USUAL_OUTSIDE = 0.1
-"""A range that was chosen privately may leave out this share of the rows that it was chosen on."""
 _OTHER_ORDER = {"dmy": "mdy", "mdy": "dmy", "ymd": "ymd"}
 
 
@@ -170,8 +168,11 @@ def _doubts(table: Table, read: Column) -> Iterator[str]:
         )
         if column.is_scaled:
             doubt += "; it reads those as the nearer end"
-        if count > _USUAL_OUTSIDE * len(values):
-            doubt += "; check their unit"
+        else:
+            doubt += "; that range only marks where training found many rows"
+        # A range that was chosen privately leaves out some of the rows that it was chosen on.
+        if count > len(values) / 2:
+            doubt += ". Are they in the unit that it trained on?"
         yield doubt
 
 
