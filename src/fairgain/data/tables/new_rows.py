@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairgain.data.config import TableOptions
-from fairgain.data.schema import Categories, Encoded, Numbers, Pictures, Schema, Tokens
+from fairgain.data.schema import Categories, Numbers, Pictures, Schema, Tokens
 from fairgain.data.tables.categories import keys_of, places
 from fairgain.data.tables.cells import TEXT, TRUTH, Cells
 from fairgain.data.tables.columns import Column
@@ -151,9 +151,10 @@ def _doubts(table: Table, read: Column) -> Iterator[str]:
         named = ", ".join(repr(each[:60]) if each else "a gap" for each in unknown[:_MOST_NAMED])
         if len(unknown) > _MOST_NAMED:
             named += f" and {len(unknown) - _MOST_NAMED:,} more"
+        stand_in = "its lowest number" if isinstance(column, Numbers) else "none of its categories"
         yield (
             f"column {column.name!r} has {named} in {rows.sum():,} row(s), which the model does "
-            f"not know; it reads that as {_stand_in(column)}"
+            f"not know; it reads that as {stand_in}"
         )
     if isinstance(column, Tokens) and isinstance(values, Cells):
         cut = too_long(values.values.to_pylist(), column)[values.codes]
@@ -174,10 +175,3 @@ def _doubts(table: Table, read: Column) -> Iterator[str]:
         if count > len(values) / 2:
             doubt += ". Are they in the unit that it trained on?"
         yield doubt
-
-
-def _stand_in(column: Encoded) -> str:
-    """Return what `as_features` makes of a value that the column has no feature for."""
-    if not isinstance(column, Numbers):
-        return "none of its categories"
-    return "its lowest number" if column.is_scaled else "0"

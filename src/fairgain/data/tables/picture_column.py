@@ -42,6 +42,8 @@ def with_whole_paths(table: Table, column: str | None, folder: Path) -> Table:
 def _as_on_disk(folder: Path, written: str) -> str:
     """Return the file's whole path. macOS takes é and e with an accent for one name, so a table
     from there may spell it the other way."""
+    if written.isascii():
+        return str(folder / written)
     spellings = [written, *(unicodedata.normalize(form, written) for form in ("NFC", "NFD"))]
     paths = [str(folder / each) for each in spellings]
     return next(filter(os.path.exists, paths), paths[0])
